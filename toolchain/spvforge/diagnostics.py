@@ -1,0 +1,62 @@
+"""Located messages about a source, and the exception that carries them to Python callers."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+_SHOWN_WIDTH = 160
+
+
+class Diagnostic(NamedTuple):
+    """One message. Lines and columns count from 1; a line of 0 means the whole file."""
+
+    severity: str  # "error", "warning" or "note"
+    message: str
+    line: int = 0
+    column: int = 0
+    source_line: str = ""
+
+    def render(self, path: str) -> str:
+        """`path:line:column: error: message`, then the source line and a caret."""
+        if not self.line:
+            return f"{path}: {self.severity}: {self.message}"
+        start = max(0, self.column - _SHOWN_WIDTH * 3 // 4) if len(self.source_line) > _SHOWN_WIDTH else 0
+        shown = "".join(c if c.isprintable() or c == "\t" else "?" for c in self.source_line[start:][:_SHOWN_WIDTH])
+        indent = "".join(c if c == "\t" else " " for c in shown[: self.column - 1 - start])
+        return f"{path}:{self.line}:{self.column}: {self.severity}: {self.message}\n{shown}\n{indent}^"
+
+
+class CompileError(Exception):
+    """A source could not be compiled. `diagnostics` says where and why."""
+
+    def __init__(self, diagnostics: Iterable[Diagnostic], path: str = "<source>") -> None:
+        self.diagnostics = tuple(diagnostics)
+        self.path = path
+        super().__init__(self.diagnostics, path)
+
+    def __str__(self) -> str:
+        return "\n".join(diagnostic.render(self.path) for diagnostic in self.diagnostics)
+
+
+class SourceError(Exception):
+    """Raised inside the compiler. `at` is a token's index (a word's, in a binary), or -1 if the raiser has none."""
+
+    def __init__(self, message: str, at: int = -1, notes: Iterable[tuple[str, int]] = ()) -> None:
+        super().__init__(message)
+        self.message = message
+        self.at = at
+        self.notes = tuple(notes)
+
+    def locate(self, at: int) -> "SourceError":
+        """Gives the error a place, unless it has one."""
+        if self.at < 0:
+            self.at = at
+        return self
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """The end of a message that offers the nearest known name, or nothing if none is near."""
+    from difflib import get_close_matches
+
+    by_folded = {candidate.casefold(): candidate for candidate in sorted(known)}
+    nearest = get_close_matches(name.casefold()[:200], by_folded, n=1, cutoff=0.7)
+    return f"; did you mean '{by_folded[nearest[0]]}'?" if nearest else ""

@@ -1,0 +1,43 @@
+"""What the compiler takes and gives. The build layer uses these without importing the compiler."""
+
+import re
+from typing import NamedTuple
+
+from spvforge.diagnostics import Diagnostic
+from spvforge.target import Target
+
+
+class Options(NamedTuple):
+    """All that changes the bytes of an artifact, besides the source and the compiler's own code."""
+
+    target: Target | None = None  # None: the source's own, else the default
+    index_bits: int | None = None  # 32 or 64; None: the target's
+    workgroup_size: tuple[int, int, int] | None = None  # for kernels that state none
+    restrict: bool = False  # buffer arguments never overlap
+    scalars: str = "buffers"  # or "push-constants"
+    spec: tuple[tuple[int, str], ...] = ()  # specialisation constants: (id, value as typed), sorted
+    debug_path: str | None = None  # the path that debug information names; None without -g
+    symbol_prefix: str = ""
+    symbol_stem: str = ""  # the source's stem, in a library
+    cpu: str | None = None  # objects only; never "native", which is resolved first
+    cpu_features: str = ""  # objects only
+    triple: str | None = None  # objects only; None: this machine's
+
+
+class Compilation(NamedTuple):
+    """The result of one source. It failed, and has no artifacts, if any diagnostic is an error."""
+
+    artifacts: dict[str, bytes]  # by kind: "spv", "ll", "json", "o"
+    diagnostics: tuple[Diagnostic, ...]
+    validator_environment: str = ""  # spirv-val's --target-env for the "spv" artifact
+
+
+def c_identifier(text: str) -> str:
+    """`text` with `_` for each character that C does not allow in a name."""
+    return re.sub(r"[^A-Za-z0-9_]|^(?=[0-9])", "_", text)
+
+
+def kernel_symbol(options: Options, entry: str) -> str:
+    """What a kernel's C names start with. The stem is left out where it equals the entry."""
+    stem = f"{options.symbol_stem}_" if options.symbol_stem not in ("", entry) else ""
+    return c_identifier(options.symbol_prefix + stem + entry)
