@@ -1,0 +1,57 @@
+"""Turns a manifest into jobs: each source of each set, for each of its targets and variants."""
+
+import os
+from collections.abc import Collection
+from glob import glob
+
+from spvforge.build.jobs import Job, plan_jobs
+from spvforge.build.manifest import KernelSet, Manifest
+from spvforge.diagnostics import CompileError, Diagnostic
+
+
+def plan_project(
+    manifest: Manifest, output: str, validate: bool, spirv_val: str | None, only: Collection[str] | None = None
+) -> list[Job]:
+    """Outputs are `<output>/<target>/<the source's path>[.<variant>].<kind>`. Raises CompileError."""
+    if not manifest.kernels:
+        message = "it lists nothing to build; add 'kernels:', with an item such as '- sources: \"*.mlir\"'"
+        raise CompileError([Diagnostic("error", message)], manifest.path)
+    root = os.path.dirname(manifest.path)
+    jobs = []
+    for kernels in manifest.kernels:
+        sources = _find_sources(manifest, kernels, output)
+        for target, common in kernels.recipes.items():
+            if only and target not in only:
+                continue
+            common = common._replace(validate=common.validate or validate, spirv_val=spirv_val or common.spirv_val)
+            for variant, defines in (kernels.variants or {"": ()}).items():
+                recipe = common.with_variant(variant, defines)
+                label = f"target {target}" + (f", variant {variant}" if variant else "")
+                for source in sources:
+                    inside = [part for part in os.path.splitext(source)[0].split(os.sep) if part != os.pardir]
+                    base = os.path.normpath(os.path.join(output, target, *inside)) + (f".{variant}" if variant else "")
+                    jobs += plan_jobs(os.path.normpath(os.path.join(root, source)), recipe, base, label)
+    return jobs
+
+
+def _find_sources(manifest: Manifest, kernels: KernelSet, output: str) -> list[str]:
+    """Relative to the manifest's folder. What an earlier build wrote is not a source."""
+    root = os.path.abspath(os.path.dirname(manifest.path))
+    written = tuple(
+        os.path.join(os.path.abspath(output), target, "") for each in manifest.kernels for target in each.recipes
+    )
+
+    def matches(pattern: str) -> set[str]:
+        paths = (os.path.normpath(os.path.join(root, name)) for name in glob(pattern, root_dir=root, recursive=True))
+        return {
+            os.path.relpath(path, root)
+            for path in paths
+            if not os.path.isdir(path) and (path.endswith(".mlir") or not path.startswith(written))
+        }
+
+    found: set[str] = set()
+    for pattern in kernels.sources:
+        if not (names := matches(pattern.glob)):
+            raise CompileError([pattern.unmatched], manifest.path)
+        found |= names
+    return sorted(found.difference(*map(matches, kernels.exclude)))

@@ -1,0 +1,114 @@
+"""Turns jobs into results: from the caches where it can, and else through the workers."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from spvforge.build.caching import Caches
+from spvforge.build.jobs import Job, Result, failure
+from spvforge.build.records import explain_miss
+from spvforge.build.settings import CacheSettings
+from spvforge.build.tasks import Task, digest_tokens, run_task
+from spvforge.build.unit import Unit
+from spvforge.build.workers import Pool, WorkerDied
+from spvforge.diagnostics import CompileError
+from spvforge.options import Compilation
+
+# A batch's sources and artifacts are in memory together.
+_JOBS_PER_BATCH = 256
+_SOURCE_BYTES_PER_BATCH = 8 << 20
+
+# Rough costs in seconds, by which the pool decides whether to start workers.
+_COMPILE_PER_BYTE = 5e-7
+_LEX_PER_BYTE = 5e-8
+_PER_ARTIFACT = {"o": 0.02}
+_PER_VALIDATION = 0.005
+
+
+class Session:
+    """Threads may share a session. It writes no outputs."""
+
+    def __init__(self, settings: CacheSettings, pool: Pool, warn: Callable[[str], None]) -> None:
+        self._caches = None if settings.no_cache else Caches(settings, warn)
+        self._pool = pool
+
+    def build(self, jobs: Sequence[Job]) -> Iterator[Result]:
+        """One result for each job, in the order in which they finish."""
+        batch: list[Unit] = []
+        size = 0
+        for job in jobs:
+            try:
+                batch.append(Unit(job))
+                size += len(batch[-1].source)
+            except OSError as error:
+                yield failure(job, f"cannot read it: {error.strerror}")
+            except CompileError as error:
+                yield Result(job, "failed", {}, error.diagnostics)
+            except ValueError as error:
+                yield failure(job, str(error))
+            if len(batch) == _JOBS_PER_BATCH or size > _SOURCE_BYTES_PER_BATCH:
+                yield from self._build_batch(batch)
+                batch, size = [], 0
+        yield from self._build_batch(batch)
+
+    def remote_counts(self) -> dict[str, int]:
+        return dict(self._caches.remote.counts) if self._caches and self._caches.remote else {}
+
+    def close(self) -> None:
+        if self._caches:
+            self._caches.close()
+
+    def _build_batch(self, units: list[Unit]) -> Iterator[Result]:
+        caches = self._caches
+        new = self._look_up(caches, units) if caches else set()
+        unfinished = []
+        for unit in units:
+            if unit.missing() or unit.unvalidated:
+                unfinished.append(unit)
+                continue
+            if caches and unit in new:
+                caches.keep(unit, (), share=True)
+            yield unit.result("cached", unit.origin)
+        tasks = [_task(unit, wants_tokens=caches is not None) for unit in unfinished]
+        for index, reply in self._pool.map(run_task, tasks, sum(map(_cost, tasks))):
+            unit, kinds = unfinished[index], tasks[index].kinds
+            if isinstance(reply, WorkerDied):
+                yield failure(unit.job, str(reply))
+                continue
+            compilation, tokens = reply
+            unit.tokens = unit.tokens if tokens is None else tokens
+            reason = (explain_miss(unit) if caches else "the cache is off") if kinds else unit.origin
+            unit.add(compilation)
+            result = unit.result("compiled" if kinds else "cached", reason)
+            if caches and result.status != "failed":
+                caches.keep(unit, kinds, share=unit in new)
+            yield result
+        if caches:
+            caches.flush()
+
+    def _look_up(self, caches: Caches, units: list[Unit]) -> set[Unit]:
+        """Fills in what is cached. Returns the units whose exact bytes no cache has results for."""
+        caches.find_histories(units)
+        caches.find_artifacts(units)
+        caches.find_remotely([unit for unit in units if unit.missing()])
+        new = [unit for unit in units if unit.missing()]
+        if new and caches.local.exists():
+            unlexed = [unit for unit in new if unit.tokens is None]
+            sources = [unit.source for unit in unlexed]
+            for index, tokens in self._pool.map(digest_tokens, sources, sum(map(len, sources)) * _LEX_PER_BYTE):
+                unlexed[index].tokens = "" if isinstance(tokens, WorkerDied) else tokens
+            caches.find_artifacts(unlexed)
+        caches.find_validations(units)
+        return set(new)
+
+
+def _task(unit: Unit, wants_tokens: bool) -> Task:
+    unchecked = {each.kind: unit.artifacts[each.kind] for each in unit.unvalidated if each.kind in unit.artifacts}
+    cached = Compilation(unchecked, (), unit.validator_environment)
+    wants_tokens = wants_tokens and unit.tokens is None and bool(unit.missing())
+    return Task(unit.source, unit.options, unit.missing(), unit.unvalidated, cached, wants_tokens)
+
+
+def _cost(task: Task) -> float:
+    compiling = len(task.source) * _COMPILE_PER_BYTE if task.kinds else 0
+    return (
+        compiling + sum(_PER_ARTIFACT.get(kind, 0.0003) for kind in task.kinds) + _PER_VALIDATION * len(task.validators)
+    )

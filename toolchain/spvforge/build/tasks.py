@@ -1,0 +1,44 @@
+"""The work on one source that is worth a process of its own: compiling, validating and digesting its tokens."""
+
+from typing import NamedTuple
+
+from spvforge.build.validation import Validator
+from spvforge.diagnostics import Diagnostic
+from spvforge.options import Compilation, Options
+
+
+class Task(NamedTuple):
+    source: bytes
+    options: Options
+    kinds: tuple[str, ...]  # to compile; none if all were cached
+    validators: tuple[Validator, ...]
+    cached: Compilation  # the cached artifacts that are yet to be validated
+    wants_tokens: bool
+
+
+def run_task(task: Task) -> tuple[Compilation, str | None]:
+    """The new artifacts, and the digest of the tokens if it is wanted."""
+    tokens = digest_tokens(task.source) if task.wants_tokens else None
+    compiled = Compilation({}, ())
+    if task.kinds:
+        from spvforge.compiler import compile_source
+
+        compiled = compile_source(task.source, task.options, task.kinds)
+        if not compiled.artifacts:
+            return compiled, tokens
+    for validator in task.validators:
+        origin = compiled if validator.kind in task.kinds else task.cached
+        try:
+            complaint = validator.complaint(origin.artifacts[validator.kind], origin.validator_environment)
+        except (OSError, ImportError) as error:
+            complaint = f"cannot run the validator: {error}"
+        if complaint:
+            return Compilation({}, (*compiled.diagnostics, Diagnostic("error", complaint))), tokens
+    return compiled, tokens
+
+
+def digest_tokens(source: bytes) -> str:
+    """Empty for a source that has no tokens, such as a binary."""
+    from spvforge.syntax.lexer import token_digest
+
+    return token_digest(source) or ""

@@ -1,0 +1,75 @@
+"""A job on its way through a build: what is known of it so far."""
+
+from hashlib import sha256
+from typing import TYPE_CHECKING
+
+from spvforge.build.jobs import Job, Result, read_source, source_stem
+from spvforge.build.text import fill_template, locate_in_template
+from spvforge.build.validation import find_validators
+from spvforge.diagnostics import Diagnostic
+from spvforge.options import Compilation, Options
+
+if TYPE_CHECKING:
+    from spvforge.build.records import PastBuild
+
+
+def job_options(job: Job) -> Options:
+    options = job.recipe.options
+    return options._replace(debug_path=job.path.replace("\\", "/")) if job.recipe.debug else options
+
+
+def compiler_kinds(emit: tuple[str, ...]) -> tuple[str, ...]:
+    """The artifacts that the compiler must make. A header is written from two of them."""
+    return tuple(dict.fromkeys(part for kind in emit for part in (("spv", "json") if kind == "h" else (kind,))))
+
+
+class Unit:
+    """Reads the source once, so that the same bytes are hashed and compiled.
+
+    Raises OSError for a source that cannot be read, CompileError for a wrong template, and ValueError for a missing
+    validator.
+    """
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self.template = read_source(job.path) if job.text is None else job.text
+        self.source = fill_template(self.template, dict(job.recipe.defines))
+        self.source_digest = sha256(self.source).hexdigest()
+        self.options = job_options(job)
+        self.kinds = compiler_kinds(job.recipe.emit)
+        self.validators = find_validators(job.recipe)
+        self.unvalidated = self.validators
+        # The digest of the tokens: None until known, and empty where lines and names matter or there are no tokens.
+        self.tokens: str | None = "" if job.recipe.debug else None
+        self.history: list[PastBuild] = []
+        self.origin = "local cache"
+        self.artifacts: dict[str, bytes] = {}
+        self.diagnostics: list[Diagnostic] = []
+        self.validator_environment = ""
+
+    def missing(self) -> tuple[str, ...]:
+        return tuple([kind for kind in self.kinds if kind not in self.artifacts])
+
+    def add(self, compilation: Compilation) -> None:
+        self.artifacts.update(compilation.artifacts)
+        known = set(self.diagnostics)
+        self.diagnostics += [each for each in compilation.diagnostics if each not in known]
+        if "spv" in compilation.artifacts:
+            self.validator_environment = compilation.validator_environment
+
+    def result(self, status: str, reason: str) -> Result:
+        job = self.job
+        defines = dict(job.recipe.defines)
+        diagnostics = [locate_in_template(each, self.template, defines) for each in self.diagnostics]
+        if any(each.severity == "error" for each in diagnostics):
+            return Result(job, "failed", {}, tuple(diagnostics), reason)
+        if "h" in job.recipe.emit:
+            from spvforge.build.header import Module, standalone_header
+
+            stem = source_stem(job.outputs[job.recipe.emit.index("h")])
+            module = Module(job.path, self.options.symbol_prefix + stem, self.artifacts["json"], self.artifacts["spv"])
+            try:
+                self.artifacts["h"] = standalone_header(module).encode()
+            except ValueError as error:
+                return Result(job, "failed", {}, (*diagnostics, Diagnostic("error", str(error))), reason)
+        return Result(job, status, self.artifacts, tuple(diagnostics), reason)

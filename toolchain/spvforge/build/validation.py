@@ -1,0 +1,65 @@
+"""Checks artifacts with spirv-val and with LLVM's verifier."""
+
+import os
+from functools import cache
+from hashlib import sha256
+from typing import NamedTuple
+
+from spvforge.build.keys import llvm_version, make_key
+from spvforge.build.recipe import Recipe
+
+
+class Validator(NamedTuple):
+    kind: str  # of the artifacts that it checks
+    identity: str  # changes when the validator does
+    program: str = ""
+
+    def record_key(self, artifact: bytes, environment: str) -> bytes:
+        """The key of the record that says that this validator accepted `artifact`."""
+        environment = environment if self.kind == "spv" else ""
+        return make_key("valid", self.identity, environment, sha256(artifact).hexdigest())
+
+    def complaint(self, artifact: bytes, environment: str) -> str | None:
+        if self.kind == "ll":
+            from spvforge.llvm.native import verify
+
+            reason = verify(artifact)
+            return reason and f"LLVM's verifier rejects the output: {reason.strip()}"
+        status, output = _run([self.program, "--target-env", environment, "-"], artifact)
+        return f"spirv-val rejects the output for {environment}: {output}" if status else None
+
+
+def find_validators(recipe: Recipe) -> tuple[Validator, ...]:
+    """Those that the recipe asks for. Raises ValueError if spirv-val is one and is missing."""
+    found = []
+    if recipe.validate and ("spv" in recipe.emit or "h" in recipe.emit):
+        found.append(_spirv_val(recipe.spirv_val))
+    if recipe.validate and "ll" in recipe.emit and llvm_version():
+        found.append(Validator("ll", f"llvmlite {llvm_version()}"))
+    return tuple(found)
+
+
+@cache
+def _spirv_val(name: str) -> Validator:
+    from shutil import which
+
+    if not (program := which(name)):
+        raise ValueError(
+            f"validation needs '{name}', which was not found. Install SPIRV-Tools (the package spirv-tools of apt, "
+            "dnf, Homebrew and conda, or the Vulkan SDK), or name the program in SPVFORGE_SPIRV_VAL"
+        )
+    try:
+        # The program may be a wrapper, or load its checks from a library, so its bytes alone do not identify it.
+        _, version = _run([program, "--version"], b"")
+        with open(program, "rb") as file:
+            identity = make_key(sha256(file.read()).hexdigest(), version).hex()
+    except OSError as error:
+        raise ValueError(f"cannot run the validator {program}: {error.strerror}") from None
+    return Validator("spv", identity, os.path.abspath(program))
+
+
+def _run(command: list[str], given: bytes) -> tuple[int, str]:
+    import subprocess
+
+    done = subprocess.run(command, input=given, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, check=False)
+    return done.returncode, done.stdout.decode(errors="replace").strip()

@@ -1,0 +1,76 @@
+"""The flags that subcommands share. Each is stored under the name of its setting."""
+
+import argparse
+import os
+from functools import partial
+
+from spvforge.build.recipe import MANIFEST_NAME, Recipe, make_recipe, read_count
+
+_SHORT_FLAGS = {"defines": "-D", "debug": "-g"}
+
+
+class UsageError(Exception):
+    """The command was called wrongly."""
+
+
+def new_parser(program: str, description: str) -> argparse.ArgumentParser:
+    # Without a width, argparse imports shutil to ask the terminal.
+    formatter = partial(argparse.HelpFormatter, max_help_position=32, width=100)
+    return argparse.ArgumentParser(program, description=description, formatter_class=formatter, allow_abbrev=False)
+
+
+def flag_name(setting: str) -> str:
+    """How the user spelt a setting: as a flag, unless it is an environment variable."""
+    return setting if setting.isupper() else _SHORT_FLAGS.get(setting, "--" + setting.replace("_", "-"))
+
+
+def add_compiler_flags(parser: argparse.ArgumentParser) -> None:
+    """Those that `read_recipe` reads."""
+    add = parser.add_argument_group("compiler").add_argument
+    add("--target", metavar="T", help="such as vulkan1.2, opencl2.0, vulkan1.1+Int64, or one from the manifest")
+    add("--manifest", metavar="FILE", help=f"the manifest that names the target (default: {MANIFEST_NAME})")
+    add("-D", dest="defines", action="append", metavar="NAME=VALUE", help="fill in ${NAME}")
+    add("-g", dest="debug", action="store_true", help="put source lines and names into the outputs")
+    add("--index-bits", metavar="32|64", help="the width of index (default: 32 on Vulkan, 64 on OpenCL)")
+    add("--workgroup-size", metavar="X,Y,Z", help="for kernels that state none")
+    add("--restrict", action="store_true", help="promise that buffer arguments never overlap")
+    add("--scalars", metavar="HOW", help="pass scalars on Vulkan as buffers (the default) or push-constants")
+    add("--spec", action="append", metavar="ID=VALUE", help="set a specialisation constant")
+    add("--symbol-prefix", metavar="P", help="start each C name with P")
+    add("--cpu", metavar="NAME|native", help="the CPU that objects are for (default: any of the architecture)")
+    add("--triple", metavar="T", help="the platform that objects are for (default: this one)")
+
+
+def read_recipe(arguments: argparse.Namespace) -> Recipe:
+    if arguments.manifest and not os.path.exists(arguments.manifest):
+        raise UsageError(f"there is no manifest {arguments.manifest}")
+    return make_recipe(vars(arguments), arguments.manifest or MANIFEST_NAME)
+
+
+def add_build_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("build").add_argument
+    add("-j", "--jobs", type=_jobs, metavar="N", help="the most worker processes (default: the usable cores)")
+    add("--validate", action="store_true", help="check the outputs with spirv-val and LLVM's verifier")
+    add("--spirv-val", metavar="PROGRAM", default=os.environ.get("SPVFORGE_SPIRV_VAL"), help="the validator to run")
+    add("--explain", action="store_true", help="say why each file was compiled")
+    add("--report", metavar="FILE", help="write each file's status as JSON")
+    caches = parser.add_argument_group("caches", "Each has an environment variable, such as SPVFORGE_CACHE_DIR.")
+    add_local_cache_flags(caches)
+    switch = partial(caches.add_argument, action="store_true", default=None)
+    switch("--no-cache", help="use neither cache")
+    caches.add_argument("--remote-cache", metavar="URL", help="a server that speaks Bazel's HTTP cache protocol")
+    switch("--remote-read-only", help="upload nothing")
+    caches.add_argument("--remote-timeout", metavar="SECONDS", help="the whole wait for a slow server (default: 1.5)")
+
+
+def add_local_cache_flags(group: argparse._ActionsContainer) -> None:
+    group.add_argument("--cache-dir", metavar="DIR", help="the local cache (default: in the user's cache folder)")
+    group.add_argument("--cache-max-size", metavar="SIZE", help="its size limit (default: 1G)")
+    group.add_argument("--cache-read-only", action="store_true", default=None, help="change nothing in it")
+
+
+def _jobs(text: str) -> int:
+    try:
+        return read_count(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(error) from None

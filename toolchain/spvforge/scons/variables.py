@@ -1,0 +1,80 @@
+"""Reads the SPVFORGE_* construction variables."""
+
+import os
+from typing import Any
+
+from SCons.Errors import UserError
+
+from spvforge.build.recipe import MANIFEST_NAME, SETTINGS, Recipe, SettingError, make_recipe
+from spvforge.build.settings import CacheSettings, make_cache_settings, variable_name
+from spvforge.diagnostics import CompileError, suggest
+
+_RECIPE_SETTINGS = ("target", "manifest", *SETTINGS)
+_RECIPE_VARIABLES = tuple(map(variable_name, _RECIPE_SETTINGS))
+_OTHER_SETTINGS = ("output_dir", "jobs", "explain", "report", "comstr")
+_VARIABLES = {*_RECIPE_VARIABLES, *map(variable_name, (*CacheSettings._fields, *_OTHER_SETTINGS))}
+
+_recipes: dict[str, Recipe] = {}
+
+
+def with_overrides(env: Any, overrides: dict[str, Any]) -> Any:
+    """The environment of one call of a builder."""
+    for name in overrides:
+        if name.startswith("SPVFORGE_") and name not in _VARIABLES:
+            raise UserError(f"unknown variable {name}{suggest(name, _VARIABLES)}")
+    return env.Override(overrides)
+
+
+def variable(env: Any, setting: str) -> Any:
+    return _expand(env, env.get(variable_name(setting)))
+
+
+def path_variable(env: Any, setting: str) -> str | None:
+    """An absolute path. A relative one starts at the top folder, as does one that starts with '#'."""
+    value = variable(env, setting)
+    if not value:
+        return None
+    if hasattr(value, "srcnode"):
+        return str(value.srcnode().abspath)
+    text = os.path.expanduser(value)
+    return str(os.path.join(env.fs.Top.abspath, text[1:].lstrip("/") if text.startswith("#") else text))
+
+
+def read_recipe(env: Any) -> Recipe:
+    """Raises UserError. This runs for each target of a no-op build, so equal values are read only once."""
+    values = [_expand(env, value) for value in map(env.get, _RECIPE_VARIABLES)]
+    key = repr(values)
+    if key not in _recipes:
+        settings = dict(zip(_RECIPE_SETTINGS, values))
+        manifest = path_variable(env, "manifest") or os.path.join(env.fs.Top.abspath, MANIFEST_NAME)
+        try:
+            _recipes[key] = make_recipe(settings, manifest)
+        except SettingError as error:
+            raise _user_error(error) from None
+        except CompileError as error:
+            raise UserError(str(error)) from None
+    return _recipes[key]
+
+
+def find_spirv_val(env: Any) -> str:
+    """SCons keeps the user's PATH out of ENV, so a bare name is returned for a search there."""
+    name = str(variable(env, "spirv_val") or os.environ.get("SPVFORGE_SPIRV_VAL") or "spirv-val")
+    if os.path.dirname(name) or name.startswith("#"):
+        return path_variable(env, "spirv_val") or name
+    return str(env.WhereIs(name) or name)
+
+
+def read_cache_settings(env: Any) -> CacheSettings:
+    given = {name: variable(env, name) for name in CacheSettings._fields}
+    try:
+        return make_cache_settings({**given, "cache_dir": path_variable(env, "cache_dir")})
+    except SettingError as error:
+        raise _user_error(error) from None
+
+
+def _expand(env: Any, value: Any) -> Any:
+    return env.subst(value) if isinstance(value, str) and "$" in value else value
+
+
+def _user_error(error: SettingError) -> Any:
+    return UserError(f"{error.setting if error.setting.isupper() else variable_name(error.setting)}: {error.message}")
