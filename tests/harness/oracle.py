@@ -64,6 +64,16 @@ def _reflect(type_text, index_bits):
     }
 
 
+def _normalised(source):
+    """The source as upstream prints it, without aliases or memory spaces."""
+    text = _tool(["mlir-opt", "--mlir-print-local-scope"], source_bytes(source)).decode()
+    text = re.sub(r", #(spirv\.storage_class|gpu\.address_space)<\w+>", "", text)
+    # Upstream cannot read back its own cf.switch with a negative i64 case, or with `%x#1` on its default edge.
+    text = re.sub(r"\d{19,}(?=: \^)", lambda case: str((int(case[0]) + 2**63) % 2**64 - 2**63), text)
+    text = re.sub(r"%(\w+):(\d+)(?=,| =)", lambda m: ", ".join(f"%r.{m[1]}.{k}" for k in range(int(m[2]))), text)
+    return re.sub(r"%(\w+)#(\d+)", r"%r.\1.\2", text)
+
+
 def _find_kernel(text, name):
     """The body of the gpu.module that holds the kernel, and the match of the kernel's first line."""
     found = []
@@ -128,9 +138,7 @@ def _entry(name, types, grid, block):
 
 def oracle(source, arguments, grid=1, *, kernel=None, block=None, index_bits=64, timeout=60):
     """Every argument after upstream's run. Upstream lowers `vector` ops on memrefs only for `index_bits=64`."""
-    text = _tool(["mlir-opt", "--mlir-print-local-scope"], source_bytes(source)).decode()
-    text = re.sub(r", #(spirv\.storage_class|gpu\.address_space)<\w+>", "", text)
-    body, header = _find_kernel(text, kernel)
+    body, header = _find_kernel(_normalised(source), kernel)
     stated = re.search(r"workgroup_size = \[(.*?)\]", header[0]) or re.search(
         r"block_size = array<i32: (.*?)>", header[0]
     )

@@ -1,0 +1,43 @@
+"""Runs a case on upstream and on our targets, and says how they differ."""
+
+import re
+import traceback
+from typing import NamedTuple
+
+from harness import DeviceError, OracleError, compare, oracle, run
+from spvforge.diagnostics import CompileError
+
+_TIMEOUT = 30
+
+
+class Failure(NamedTuple):
+    target: str
+    message: str
+
+    def kind(self):
+        """What must stay the same while a case shrinks: the gist of the message, without names and numbers."""
+        gist = "wrong result" if self.message.startswith("wrong result") else self.message.splitlines()[0]
+        return self.target, re.sub(r"'.*?'|\d+", "", gist)[:80]
+
+
+def failures(case, targets=None):
+    setup = case.setup
+    try:
+        expected = oracle(case.source, case.arguments, setup.grid, index_bits=setup.oracle_index_bits, timeout=_TIMEOUT)
+    except (OracleError, AssertionError) as error:
+        return [Failure("upstream", str(error))]
+    found = []
+    for target in setup.targets if targets is None else targets:
+        options = {"index_bits": setup.index_bits, "scalars": setup.scalars, "timeout": _TIMEOUT}
+        try:
+            compare(
+                run(case.source, case.arguments, setup.grid, target, **options),
+                case.arguments,
+                expected,
+                "wrong result",
+            )
+        except (AssertionError, CompileError, DeviceError) as error:
+            found.append(Failure(target, str(error)))
+        except Exception as error:
+            found.append(Failure(target, f"{error!r}\n{traceback.format_exc(limit=-4)}"))
+    return found
