@@ -56,6 +56,17 @@ class Target(NamedTuple):
             self.spirv_minor >= core_since or any(extension in self.extensions for extension in extensions)
         )
 
+    @property
+    def storage_buffer_extension(self) -> str:
+        """The target's extension that gives the StorageBuffer class before SPIR-V 1.3, or "" if it has none."""
+        offered_by = ("SPV_KHR_storage_buffer_storage_class", "SPV_KHR_variable_pointers")
+        return next((extension for extension in offered_by if extension in self.extensions), "")
+
+    @property
+    def has_storage_buffer_class(self) -> bool:
+        """Without it, buffers are BufferBlocks in the Uniform class."""
+        return self.spirv_minor >= 3 or bool(self.storage_buffer_extension)
+
     def limit(self, name: str) -> tuple[int, ...] | None:
         return dict(self.limits).get(name)
 

@@ -1,0 +1,116 @@
+"""The compiler: a pure function from a source's bytes and options to artifacts and diagnostics."""
+
+import sys
+from collections.abc import Collection
+
+from spvforge import dialects, limits
+from spvforge.diagnostics import CompileError, Diagnostic, SourceError
+from spvforge.ir.debug import DebugInfo
+from spvforge.ir.nodes import Module
+from spvforge.llvm.writer import write_llvm
+from spvforge.lower.environments import check_limits
+from spvforge.lower.program import Program
+from spvforge.options import Compilation, Options
+from spvforge.passes import pipeline
+from spvforge.spirv.writer import write_spirv
+from spvforge.syntax.lexer import Source, check_is_text, check_size
+from spvforge.syntax.parser import Parser
+from spvforge.target import validator_environment
+
+_FRAMES = 100 * limits.NESTING  # passes recurse over nests, several frames a level
+_MOST_ERRORS = 20
+
+
+def compile_source(
+    source: bytes, options: Options, emit: Collection[str], observe: pipeline.Observer | None = None
+) -> Compilation:
+    """`emit` holds any of "spv", "ll", "json" and "o". `observe` sees the module after each pass."""
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), _FRAMES))
+    job = _Job(source, options, observe)
+    try:
+        module = job.read()
+        if not job.errors:
+            job.write(module, emit)
+    except SourceError as error:
+        job.errors.append(error)
+    except Exception as error:
+        return Compilation({}, (*job.diagnostics(), _internal_error(error)))
+    return Compilation({} if job.errors else job.artifacts, job.diagnostics(), job.environment)
+
+
+def dump_ir(source: bytes, options: Options, pass_name: str) -> str:
+    """The kernel IR after a pass."""
+    from spvforge.ir.printer import print_module
+
+    names = [step.name for step in (pipeline.LOWER, *pipeline.COMMON, *pipeline.SPIRV, *pipeline.CPU)]
+    if pass_name not in names:
+        raise ValueError(f"unknown pass '{pass_name}'. The passes are {', '.join(names)}")
+    seen: dict[str, Module] = {}
+    kind = "ll" if any(step.name == pass_name for step in pipeline.CPU) else "spv"
+    result = compile_source(source, options, [kind], lambda step, module: seen.update({step.name: module}))
+    if pass_name not in seen:
+        raise CompileError(result.diagnostics)
+    return print_module(seen[pass_name])
+
+
+class _Job:
+    def __init__(self, data: bytes, options: Options, observe: pipeline.Observer | None) -> None:
+        self.data = data
+        self.source = Source(b"")
+        self.options = options
+        self.observe = observe
+        self.errors: list[SourceError] = []
+        self.warnings: list[SourceError] = []
+        self.artifacts: dict[str, bytes] = {}
+        self.environment = ""
+
+    def read(self) -> Module:
+        check_size(self.data)
+        check_is_text(self.data)
+        self.source = Source(self.data)
+        parser = Parser(self.source.tokens(), dialects)
+        self.errors = parser.errors
+        program = Program(parser.file(), parser.tokens, self.options)
+        self.warnings = program.warnings
+        module = program.lower(parser.broken)
+        self.errors += program.errors
+        return module
+
+    def write(self, module: Module, emit: Collection[str]) -> None:
+        options, artifacts = self.options, self.artifacts
+        module = pipeline.run(module, (pipeline.LOWER, *pipeline.COMMON), self.observe)
+        for function in module.functions:
+            check_limits(function, module.target)
+        debug = None if options.debug_path is None else DebugInfo(options.debug_path, self.source.position)
+        if "spv" in emit or "json" in emit:
+            binary = write_spirv(pipeline.run(module, pipeline.SPIRV, self.observe), debug)
+            self.environment = validator_environment(module.target, binary.capabilities)
+            if "spv" in emit:
+                artifacts["spv"] = binary.data
+            if "json" in emit:
+                from spvforge.reflection import write_reflection
+
+                artifacts["json"] = write_reflection(module, binary, options)
+        if "ll" in emit:
+            artifacts["ll"] = write_llvm(pipeline.run(module, pipeline.CPU, self.observe), options, debug).encode()
+        if "o" in emit:
+            from spvforge.llvm.objects import compile_object
+
+            artifacts["o"] = compile_object(module, options, debug, self.observe)
+
+    def diagnostics(self) -> tuple[Diagnostic, ...]:
+        found = [self.source.diagnostic("warning", warning.message, warning.at) for warning in self.warnings]
+        distinct = {(error.at, error.message): error for error in self.errors}
+        for _, error in sorted(distinct.items(), key=lambda item: item[0])[:_MOST_ERRORS]:
+            found.append(self.source.diagnostic("error", error.message, error.at))
+            found += (self.source.diagnostic("note", *note) for note in error.notes)
+        return tuple(found)
+
+
+def _internal_error(error: Exception) -> Diagnostic:
+    from traceback import extract_tb
+
+    frame = extract_tb(error.__traceback__)[-1]
+    place = f"{frame.filename.rpartition('spvforge')[2][1:]}:{frame.lineno}"
+    advice = "This is a fault of spvforge: please report it, with the source, on the project's issue tracker"
+    return Diagnostic("error", f"internal error: {type(error).__name__} at {place}: {str(error)[:300]}. {advice}")

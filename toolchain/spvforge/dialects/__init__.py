@@ -1,0 +1,61 @@
+"""One module for each dialect, loaded when a source first uses it. Each has `RULES`: its ops, by their bare names."""
+
+from collections.abc import Callable
+from importlib import import_module
+
+from spvforge.diagnostics import SourceError, suggest
+from spvforge.syntax.parser import Parser
+from spvforge.syntax.tree import Rule
+from spvforge.syntax.types import SourceType
+
+DIALECTS = ("affine", "arith", "builtin", "cf", "func", "gpu", "index", "math", "memref", "scf")
+RULES: dict[str, Rule] = {}
+
+# Ops that their parent's dialect lets one write without a prefix.
+_UNPREFIXED = {
+    "module": "builtin.module",
+    "return": "func.return",
+    "call": "func.call",
+    "unrealized_conversion_cast": "builtin.unrealized_conversion_cast",
+}
+
+_OUTLINE = "--gpu-kernel-outlining"
+_TO_KERNELS = f"--gpu-map-parallel-loops --convert-parallel-loops-to-gpu {_OUTLINE}"
+_BUFFERIZE = "--one-shot-bufferize=bufferize-function-boundaries"
+_LINALG = f"{_BUFFERIZE} --convert-linalg-to-parallel-loops {_TO_KERNELS}"
+
+# What stands above this compiler's level, by op or dialect, and the passes that bring it down.
+_PASSES_FIRST = {
+    "gpu.launch": _OUTLINE,
+    "scf.parallel": _TO_KERNELS,
+    "scf.forall": f"--scf-forall-to-parallel {_TO_KERNELS}",
+    "affine.parallel": f"--lower-affine {_TO_KERNELS}",
+    "linalg": _LINALG,
+    "tensor": f"--convert-tensor-to-linalg {_LINALG}",
+    "bufferization": _BUFFERIZE,
+    "tosa": f"--pass-pipeline='builtin.module(func.func(tosa-to-linalg-named,tosa-to-linalg))', then {_LINALG}",
+}
+
+
+def load(dialect: str) -> dict[str, Rule]:
+    rules: dict[str, Rule] = import_module(f"{__name__}.{dialect}").RULES
+    return rules
+
+
+def find(name: str, /) -> tuple[str, Rule]:
+    name = _UNPREFIXED.get(name, name)
+    dialect, _, bare = name.partition(".")
+    rules = load(dialect) if dialect in DIALECTS else {}
+    if bare in rules:
+        RULES[name] = rules[bare]
+        return name, rules[bare]
+    if passes := _PASSES_FIRST.get(name, _PASSES_FIRST.get(dialect)):
+        raise SourceError(f"'{name}' is above the level that spvforge compiles; first run: mlir-opt {passes}")
+    known = [f"{other}.{op}" for other in ([dialect] if rules else DIALECTS) for op in load(other)]
+    raise SourceError(f"the op '{name}' is not supported{suggest(name, known)}")
+
+
+def type_parser(name: str, /) -> Callable[[Parser, str], SourceType | None] | None:
+    """For the type `!name`: its dialect's `parse_type`, if it has one."""
+    dialect = name.partition(".")[0]
+    return getattr(import_module(f"{__name__}.{dialect}"), "parse_type", None) if dialect in DIALECTS else None

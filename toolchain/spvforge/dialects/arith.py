@@ -1,0 +1,198 @@
+"""The arith dialect."""
+
+from collections.abc import Callable
+from typing import Any
+
+from spvforge.ir import compound
+from spvforge.ir import types as ir
+from spvforge.ir.builder import Builder
+from spvforge.ir.nodes import Value, constant
+from spvforge.lower.constants import attribute_constant
+from spvforge.lower.elementwise import FLOATS, INTEGERS, Kinds, conversion, each, elementwise, require_alike
+from spvforge.lower.lowering import Lowering
+from spvforge.syntax import forms
+from spvforge.syntax.attributes import Dense, Number, plain
+from spvforge.syntax.parser import Parser
+from spvforge.syntax.tree import Operation, Rule
+from spvforge.syntax.types import I1, SourceType, with_scalar
+
+# In the order of their numbers in the generic form.
+INTEGER_PREDICATES = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge")
+_FLOAT_PREDICATES = tuple("false oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno true".split())
+_ROUNDINGS = ("to_nearest_even", "downward", "upward", "toward_zero", "to_nearest_away")
+
+
+def _parse_constant(p: Parser, op: Operation) -> forms.Types:
+    p.attribute_dictionary(op.attrs)
+    value = op.attrs["value"] = p.attribute()
+    op.require(isinstance(value, Number | Dense), "needs a number or dense elements")
+    return (value.type,)
+
+
+def lower_constant(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
+    return attribute_constant(lowering.types, op.attrs.get("value"), op.results[0].type)
+
+
+def compare_floats(b: Builder, predicate: str, x: Value, y: Value) -> Value:
+    if predicate in ("true", "false"):
+        return constant(ir.BOOL, predicate == "true")
+    if predicate in ("ord", "uno"):
+        unordered = b("or", b("isnan", x), b("isnan", y))
+        return unordered if predicate == "uno" else b.not_(unordered)
+    return b.binary(f"f{predicate}", x, y)
+
+
+def _comparison(
+    predicates: tuple[str, ...], kinds: Kinds, build: Callable[[Builder, str, Value, Value], Value]
+) -> Rule:
+    def parse(p: Parser, op: Operation) -> forms.Types:
+        op.attrs["predicate"] = p.keyword(predicates, "a predicate")
+        p.expect(",")
+        return (with_scalar(forms.same_type(p, op)[0], I1),)
+
+    def lower(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
+        type, predicate = op.operands[0].type, op.choice("predicate", predicates)
+        require_alike(op, type, kinds)
+        op.require_types(op.results, [with_scalar(type, I1)], "its result")
+        return each(lowering, lambda b, x, y: build(b, predicate, x, y), args)
+
+    return Rule(parse, lower, 2)
+
+
+def _parse_select(p: Parser, op: Operation) -> forms.Types:
+    uses = p.uses()
+    condition, type = I1, p.trailing_type(op)
+    if p.accept(","):
+        condition, type = type, p.type()
+    op.operands = p.resolve_all(uses, [condition, type, type])
+    return (type,)
+
+
+def _lower_select(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
+    type, b = op.results[0].type, lowering.b
+    op.require_types(
+        op.operands, [I1 if op.operands[0].type is I1 else with_scalar(type, I1), type, type], "its operands"
+    )
+    if isinstance(args[1], Value) or not isinstance(args[0], Value):
+        return each(lowering, Builder.select, args)
+    pairs = zip(lowering.flatten([type], args[1:2]), lowering.flatten([type], args[2:]))
+    return lowering.unflatten([type], [b.select(args[0], *pair) for pair in pairs])[0]
+
+
+def _extended(build: Callable[[Builder, Value, Value], tuple[Value, Value]], carries: bool = False) -> Rule:
+    """An op with two results: the low part, and the high part or the carry."""
+
+    def parse(p: Parser, op: Operation) -> forms.Types:
+        (type,) = forms.same_type(p, op)
+        return (type, p.type() if carries and p.accept(",") else type)
+
+    def lower(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
+        type = op.operands[0].type
+        require_alike(op, type, INTEGERS)
+        op.require_types(op.results, [type, with_scalar(type, I1) if carries else type], "its results")
+        pairs = each(lowering, build, args)
+        return [list(parts) for parts in zip(*pairs)] if type.kind == "vector" else pairs
+
+    return Rule(parse, lower, 2, 2)
+
+
+def _add_with_carry(b: Builder, x: Value, y: Value) -> tuple[Value, Value]:
+    total = b("add", x, y)
+    return total, b("ult", total, x)
+
+
+def _truncate_float(b: Builder, x: Value, type: ir.Type, rounding: str) -> Value:
+    """Rounds to nearest, and takes one step back if that went the forbidden way."""
+    nearest = b.convert("fptrunc", x, type)
+    if rounding == "to_nearest_even":
+        return nearest
+    back, bits = b.convert("fpext", nearest, x.type), b.bits(nearest)
+    grew, shrank = b("fogt", b("fabs", back), b("fabs", x)), b("folt", b("fabs", back), b("fabs", x))
+    negative = b("slt", bits, 0)
+    outwards = {"toward_zero": constant(ir.BOOL, 0), "downward": negative, "upward": b.not_(negative)}[rounding]
+    stepped = b.select(outwards, b("add", bits, b.resize(shrank, bits.type)), b("sub", bits, b.resize(grew, bits.type)))
+    return b.convert("bitcast", stepped, type)
+
+
+def _lower_truncf(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
+    rounding = _ROUNDINGS[0] if plain(op.attrs.get("roundingmode")) is None else op.choice("roundingmode", _ROUNDINGS)
+    op.require(rounding != "to_nearest_away", "does not support the rounding mode to_nearest_away")
+    rule = conversion(lambda b, x, type: _truncate_float(b, x, type, rounding), FLOATS, FLOATS, _narrows)
+    return rule.lower(lowering, op, args)
+
+
+def _widens(source: SourceType, result: SourceType) -> bool:
+    return source.bits < result.bits
+
+
+def _narrows(source: SourceType, result: SourceType) -> bool:
+    return source.bits > result.bits
+
+
+def _convert(
+    op: str, source: Kinds, result: Kinds, widths: Callable[[SourceType, SourceType], bool] = lambda *_: True
+) -> Rule:
+    return conversion(lambda b, value, type: b.convert(op, value, type), source, result, widths)
+
+
+def index_cast(signed: bool) -> Rule:
+    def one_is_index(source: SourceType, result: SourceType) -> bool:
+        return source.kind != result.kind
+
+    return conversion(lambda b, value, type: b.resize(value, type, signed), INTEGERS, INTEGERS, one_is_index)
+
+
+_FIXED = ("int",)
+RULES = {
+    "constant": Rule(_parse_constant, lower_constant, 0),
+    "addi": elementwise("add", 2, INTEGERS),
+    "subi": elementwise("sub", 2, INTEGERS),
+    "muli": elementwise("mul", 2, INTEGERS),
+    "divsi": elementwise("sdiv", 2, INTEGERS),
+    "divui": elementwise("udiv", 2, INTEGERS),
+    "remsi": elementwise(compound.remainder, 2, INTEGERS),
+    "remui": elementwise("urem", 2, INTEGERS),
+    "floordivsi": elementwise(compound.floor_divide, 2, INTEGERS),
+    "ceildivsi": elementwise(compound.ceil_divide, 2, INTEGERS),
+    "ceildivui": elementwise(compound.ceil_divide_unsigned, 2, INTEGERS),
+    "andi": elementwise("and", 2, INTEGERS),
+    "ori": elementwise("or", 2, INTEGERS),
+    "xori": elementwise("xor", 2, INTEGERS),
+    "shli": elementwise("shl", 2, INTEGERS),
+    "shrsi": elementwise("ashr", 2, INTEGERS),
+    "shrui": elementwise("lshr", 2, INTEGERS),
+    "minsi": elementwise("smin", 2, INTEGERS),
+    "maxsi": elementwise("smax", 2, INTEGERS),
+    "minui": elementwise("umin", 2, INTEGERS),
+    "maxui": elementwise("umax", 2, INTEGERS),
+    "addui_extended": _extended(_add_with_carry, carries=True),
+    "mulsi_extended": _extended(lambda b, x, y: (b("mul", x, y), b("smulhi", x, y))),
+    "mului_extended": _extended(lambda b, x, y: (b("mul", x, y), b("umulhi", x, y))),
+    "negf": elementwise("fneg", 1, FLOATS),
+    "addf": elementwise("fadd", 2, FLOATS),
+    "subf": elementwise("fsub", 2, FLOATS),
+    "mulf": elementwise("fmul", 2, FLOATS),
+    "divf": elementwise("fdiv", 2, FLOATS),
+    "remf": elementwise("frem", 2, FLOATS),
+    "minimumf": elementwise(compound.minimum, 2, FLOATS),
+    "maximumf": elementwise(compound.maximum, 2, FLOATS),
+    "minnumf": elementwise(compound.minnum, 2, FLOATS),
+    "maxnumf": elementwise(compound.maxnum, 2, FLOATS),
+    "minf": elementwise(compound.minimum, 2, FLOATS),  # LLVM 17's name for minimumf
+    "maxf": elementwise(compound.maximum, 2, FLOATS),
+    "cmpi": _comparison(INTEGER_PREDICATES, INTEGERS, Builder.binary),
+    "cmpf": _comparison(_FLOAT_PREDICATES, FLOATS, compare_floats),
+    "select": Rule(_parse_select, _lower_select, 3),
+    "extui": _convert("zext", _FIXED, _FIXED, _widens),
+    "extsi": _convert("sext", _FIXED, _FIXED, _widens),
+    "trunci": _convert("trunc", _FIXED, _FIXED, _narrows),
+    "extf": _convert("fpext", FLOATS, FLOATS, _widens),
+    "truncf": Rule(forms.conversion, _lower_truncf, 1),
+    "uitofp": _convert("uitofp", _FIXED, FLOATS),
+    "sitofp": _convert("sitofp", _FIXED, FLOATS),
+    "fptoui": _convert("fptoui", FLOATS, _FIXED),
+    "fptosi": _convert("fptosi", FLOATS, _FIXED),
+    "bitcast": _convert("bitcast", _FIXED + FLOATS, _FIXED + FLOATS, lambda source, result: source.bits == result.bits),
+    "index_cast": index_cast(signed=True),
+    "index_castui": index_cast(signed=False),
+}

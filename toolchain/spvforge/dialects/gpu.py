@@ -1,0 +1,73 @@
+"""The gpu dialect."""
+
+from typing import Any
+
+from spvforge.dialects.builtin import YIELD, misplaced
+from spvforge.ir import types as ir
+from spvforge.ir.nodes import Value
+from spvforge.lower.lowering import Lowering
+from spvforge.syntax import forms
+from spvforge.syntax.parser import Parameter, Parser
+from spvforge.syntax.tree import Operation, Rule
+from spvforge.syntax.types import INDEX
+
+_DIMENSIONS = ("x", "y", "z")
+
+
+def _parse_module(p: Parser, op: Operation) -> forms.Types:
+    op.attrs["sym_name"] = p.symbol()
+    if p.peek() == "<":
+        p.skip_brackets()
+    if p.peek() == "[":
+        op.attrs["targets"] = p.attribute()
+    forms.keyword_attributes(p, op)
+    op.regions = [p.region_of(op)]
+    return ()
+
+
+def _parse_function(p: Parser, op: Operation) -> forms.Types:
+    def attribution() -> Parameter:
+        parameter = p.parameter()
+        p.attribute_dictionary({})
+        p.location()
+        return parameter
+
+    parameters = forms.signature(p, op)
+    workgroup = p.bracketed("(", attribution) if p.accept("workgroup") else []
+    private = p.bracketed("(", attribution) if p.accept("private") else []
+    if p.accept("kernel"):
+        op.attrs["gpu.kernel"] = True
+    forms.function_body(p, op, parameters + workgroup + private)
+    op.attrs["workgroup_attributions"] = len(workgroup)
+    return ()
+
+
+def _id(builtin: str, has_dimension: bool = True) -> Rule:
+    def parse(p: Parser, op: Operation) -> forms.Types:
+        if has_dimension:
+            op.attrs["dimension"] = p.keyword(_DIMENSIONS, "x, y or z")
+        if p.accept("upper_bound"):
+            p.integer()
+        p.attribute_dictionary(op.attrs)
+        return (p.type() if p.accept(":") else INDEX,)
+
+    def lower(lowering: Lowering, op: Operation, args: list[Any]) -> Value:
+        op.require_types(op.results, [INDEX], "its result")
+        dimension = _DIMENSIONS.index(op.choice("dimension", _DIMENSIONS)) if has_dimension else None
+        type = ir.I64 if has_dimension and lowering.target.api == "opencl" else ir.I32
+        return lowering.b.resize(lowering.b.builtin(builtin, dimension, type), lowering.types.index)
+
+    return Rule(parse, lower, 0)
+
+
+RULES = {
+    "module": Rule(_parse_module, misplaced, 0, 0, regions=1),
+    "module_end": Rule(forms.nothing, misplaced, 0, 0),
+    "func": Rule(_parse_function, misplaced, 0, 0, regions=1, isolated=True),
+    "return": YIELD,
+    "thread_id": _id("LocalInvocationId"),
+    "block_id": _id("WorkgroupId"),
+    "global_id": _id("GlobalInvocationId"),
+    "block_dim": _id("WorkgroupSize"),
+    "grid_dim": _id("NumWorkgroups"),
+}

@@ -1,0 +1,1 @@
+"""The kernel IR: small, typed SSA that every input lowers to and every output is written from."""

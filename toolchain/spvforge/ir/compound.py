@@ -1,0 +1,117 @@
+"""Operations that take several instructions on every target, built so that they keep MLIR's meaning at the edges."""
+
+import math
+from collections.abc import Callable
+
+from spvforge.ir.builder import Builder
+from spvforge.ir.nodes import Value, number, signed
+from spvforge.ir.types import Type
+
+
+def _log2(value: Value) -> int | None:
+    """Of a constant that is a positive power of two."""
+    return (
+        value.attr.bit_length() - 1
+        if value.op == "const" and signed(value) > 0 and value.attr.bit_count() == 1
+        else None
+    )
+
+
+def _rest(b: Builder, x: Value, y: Value) -> Value:
+    """Vulkan leaves OpSRem undefined for negative operands. LLVM makes one instruction of this again."""
+    return b("sub", x, b("mul", b("sdiv", x, y), y))
+
+
+def remainder(b: Builder, x: Value, y: Value) -> Value:
+    """Signed. The lowest integer leaves 0 when divided by -1, where a CPU would trap."""
+    return _rest(b, x, b.select(b("eq", y, -1), 1, y))
+
+
+def _divide_and_round(b: Builder, x: Value, y: Value, direction: str, signs: str) -> Value:
+    quotient, rest = b("sdiv", x, y), _rest(b, x, y)
+    return b(direction, quotient, b.resize(b("and", b("ne", rest, 0), b(signs, b("xor", rest, y), 0)), x.type))
+
+
+def floor_divide(b: Builder, x: Value, y: Value) -> Value:
+    shift = _log2(y)
+    return _divide_and_round(b, x, y, "sub", "slt") if shift is None else b("ashr", x, shift)
+
+
+def ceil_divide(b: Builder, x: Value, y: Value) -> Value:
+    return _divide_and_round(b, x, y, "add", "sge")
+
+
+def ceil_divide_unsigned(b: Builder, x: Value, y: Value) -> Value:
+    return b.select(b("eq", x, 0), x, b("add", b("udiv", b("sub", x, 1), y), 1))
+
+
+def modulo(b: Builder, x: Value, y: Value) -> Value:
+    """For a positive `y`; never negative."""
+    if _log2(y) is not None:
+        return b("and", x, y.attr - 1)
+    rest = _rest(b, x, y)
+    return b.select(b("slt", rest, 0), b("add", rest, y), rest)
+
+
+def count_trailing_zeros(b: Builder, x: Value) -> Value:
+    """The width, for zero."""
+    return b("ctpop", b("and", b.not_(x), b("sub", x, 1)))
+
+
+def sign_bit(b: Builder, x: Value) -> Value:
+    return b("slt", b.bits(x), 0)
+
+
+def copy_sign(b: Builder, magnitude: Value, sign: Value) -> Value:
+    mask = 1 << magnitude.type.bits - 1
+    bits = b("or", b("and", b.bits(magnitude), mask - 1), b("and", b.bits(sign), mask))
+    return b.convert("bitcast", bits, magnitude.type)
+
+
+def minimum(b: Builder, x: Value, y: Value) -> Value:
+    """NaN if either is; -0 is below +0."""
+    first = b.select(sign_bit(b, x), b("fole", x, y), b("folt", x, y))
+    return b.select(b("or", first, b("isnan", x)), x, y)
+
+
+def maximum(b: Builder, x: Value, y: Value) -> Value:
+    first = b.select(sign_bit(b, x), b("fogt", x, y), b("foge", x, y))
+    return b.select(b("or", first, b("isnan", x)), x, y)
+
+
+def minnum(b: Builder, x: Value, y: Value) -> Value:
+    """The other one if either is NaN. Of -0 and +0, MLIR allows either."""
+    return b.select(b("or", b("folt", x, y), b("isnan", y)), x, y)
+
+
+def maxnum(b: Builder, x: Value, y: Value) -> Value:
+    return b.select(b("or", b("fogt", x, y), b("isnan", y)), x, y)
+
+
+def retype(b: Builder, value: Value, type: Type, convert: Callable[[Value, Type], Value]) -> Value:
+    """`value` as a `type` of the same shape, with `convert` applied to each scalar that differs."""
+    if value.type is type or type.kind == "pointer":
+        return value
+    if type.bits:
+        return convert(value, type)
+    return b.construct(type, [retype(b, b.extract(value, i), type.part(i), convert) for i in range(type.count)])
+
+
+_FLOAT_CHOICES = {"minimum": minimum, "maximum": maximum, "minnum": minnum, "maxnum": maxnum}
+
+
+def combine(b: Builder, reduction: str, x: Value, y: Value) -> Value:
+    """One step of a reduction or atomic update. `reduction` is in ops.REDUCTIONS, or is "exchange"."""
+    if reduction in _FLOAT_CHOICES:
+        return _FLOAT_CHOICES[reduction](b, x, y)
+    return y if reduction == "exchange" else b(reduction, x, y)
+
+
+def identity(reduction: str, type: Type) -> Value:
+    """The value that `combine` leaves all others unchanged with."""
+    sign = 1 << type.bits - 1
+    values = {
+        "add": 0, "or": 0, "xor": 0, "umax": 0, "mul": 1, "and": -1, "umin": -1, "smin": sign - 1, "smax": sign,
+        "fadd": -0.0, "fmul": 1.0, "minimum": math.inf, "maximum": -math.inf, "minnum": math.nan, "maxnum": math.nan,
+    }  # fmt: skip
+    return number(type, values[reduction])

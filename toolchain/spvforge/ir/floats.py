@@ -1,0 +1,32 @@
+"""Conversions between Python's floats and the bits of the IR's float types."""
+
+import math
+import struct
+
+from spvforge.ir.types import BF16, F16, F32, F64, Type
+
+FRACTION_BITS = {F16: 10, BF16: 7, F32: 23, F64: 52}
+_CODES = {F16: "<e", F32: "<f", F64: "<d"}
+
+
+def infinity_bits(type: Type) -> int:
+    return (1 << type.bits - 1) - (1 << FRACTION_BITS[type])
+
+
+def float_bits(number: float, type: Type) -> int:
+    """`number`, rounded once to the nearest value of `type`, ties to even."""
+    if type is BF16:
+        if math.isfinite(number) and number:
+            quantum = 2.0 ** (max(math.frexp(number)[1], -125) - 8)
+            number = math.copysign(round(number / quantum) * quantum, number)
+        return float_bits(number, F32) >> 16
+    try:
+        return int.from_bytes(struct.pack(_CODES[type], number), "little")
+    except OverflowError:
+        return infinity_bits(type) | (number < 0) << type.bits - 1
+
+
+def float_value(bits: int, type: Type) -> float:
+    if type is BF16:
+        return float_value(bits << 16, F32)
+    return float(struct.unpack(_CODES[type], bits.to_bytes(type.bits // 8, "little"))[0])

@@ -1,0 +1,96 @@
+"""Folds an instruction to a value that already exists. Float arithmetic is left to run on the device."""
+
+import operator
+from collections.abc import Callable
+
+from spvforge.ir.nodes import Value, aggregate, constant, number, signed, undefined
+from spvforge.ir.types import BOOL, Type
+
+
+def _quotient(a: int, b: int) -> int:
+    return abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
+
+
+_UNSIGNED: dict[str, Callable[[int, int], int]] = {
+    "add": operator.add, "sub": operator.sub, "mul": operator.mul, "udiv": operator.floordiv, "urem": operator.mod,
+    "and": operator.and_, "or": operator.or_, "xor": operator.xor, "shl": operator.lshift, "lshr": operator.rshift,
+    "umin": min, "umax": max, "eq": operator.eq, "ne": operator.ne,
+    "ult": operator.lt, "ule": operator.le, "ugt": operator.gt, "uge": operator.ge,
+}  # fmt: skip
+_SIGNED: dict[str, Callable[[int, int], int]] = {
+    "sdiv": _quotient, "ashr": operator.rshift, "smin": min, "smax": max,
+    "slt": operator.lt, "sle": operator.le, "sgt": operator.gt, "sge": operator.ge,
+}  # fmt: skip
+_DIVISIONS = frozenset({"sdiv", "udiv", "urem"})
+_SHIFTS = frozenset({"shl", "lshr", "ashr"})
+_ZERO_IS_NEUTRAL = frozenset({"add", "sub", "or", "xor", *_SHIFTS})
+_EXACT_IN_DOUBLE = 1 << 53
+
+
+def fold_binary(op: str, type: Type, left: Value, right: Value) -> Value | None:
+    """For an op whose right operand is a constant."""
+    if right.type.kind != "int":
+        return None
+    k = right.attr
+    if (op in _DIVISIONS and k == 0) or (op in _SHIFTS and k >= type.bits):
+        return constant(type, 0)  # undefined in the source, and some drivers reject it even where it never runs
+    if left.op == "const":
+        if op in _UNSIGNED:
+            return constant(type, _UNSIGNED[op](left.attr, k))
+        return constant(type, _SIGNED[op](signed(left), signed(right))) if op in _SIGNED else None
+    if k == 0 and op in _ZERO_IS_NEUTRAL:
+        return left
+    if k == 0 and op in ("mul", "and"):
+        return right
+    if k == 1 and op in ("mul", "udiv", "sdiv"):
+        return left
+    if k == (1 << right.type.bits) - 1 and op in ("and", "or"):
+        return left if op == "and" else right
+    if op == "xor" and left.op == "xor" and left.args[1] is right:
+        return left.args[0]
+    if op == "eq" and left.op == "select" and left.args[1] is right and left.args[2].op == "const":
+        return left.args[0]
+    if op == "ne" and k == 0 and left.op == "zext" and left.args[0].type is BOOL:
+        return left.args[0]
+    return None
+
+
+def fold_conversion(op: str, type: Type, value: Value) -> Value | None:
+    if value.type is type:
+        return value
+    if value.op == "const" and type.bits:
+        if op in ("zext", "trunc", "bitcast"):
+            return constant(type, value.attr)
+        if op == "sext":
+            return constant(type, signed(value))
+        if op in ("sitofp", "uitofp"):
+            exact = signed(value) if op == "sitofp" else value.attr
+            return number(type, exact) if abs(exact) <= _EXACT_IN_DOUBLE else None
+    undone = value.op in ("zext", "sext") if op == "trunc" else op == value.op == "bitcast"
+    return value.args[0] if undone and value.args[0].type is type else None
+
+
+def fold_select(condition: Value, if_true: Value, if_false: Value) -> Value | None:
+    if condition.op == "const":
+        return if_true if condition.attr else if_false
+    if if_true is if_false or if_false.op == "undef":
+        return if_true
+    if if_true.op == "undef":
+        return if_false
+    if if_true.type is BOOL and if_true.op == if_false.op == "const" and if_true.attr:
+        return condition
+    return None
+
+
+def fold_extract(composite: Value, index: int) -> Value | None:
+    if composite.op in ("construct", "aggregate"):
+        return composite.args[index]
+    return undefined(composite.type.part(index)) if composite.op == "undef" else None
+
+
+def fold_construct(type: Type, parts: tuple[Value, ...]) -> Value | None:
+    if all(part.op in ("const", "aggregate") for part in parts):
+        return aggregate(type, parts)
+    whole = parts[0].args[0] if parts[0].op == "extract" else parts[0]
+    rebuilt = all(part.op == "extract" and part.args[0] is whole and part.attr == i for i, part in enumerate(parts))
+    return whole if rebuilt and whole.type is type else None

@@ -1,0 +1,58 @@
+"""What a host must know to launch a kernel. docs/abi.md gives the meaning of each field."""
+
+from typing import NamedTuple
+
+
+class Argument(NamedTuple):
+    """An argument as the host sees it. On the CPU, the i-th is `args[i]`."""
+
+    name: str
+    kind: str  # "buffer" or "scalar"
+    type: str
+    element: str | None
+    element_count: int = 1
+    shape: tuple[int | None, ...] = ()
+    offset: int | None = 0
+    strides: tuple[int | None, ...] | None = None
+    restrict: bool = False
+    storage: str = "storage_buffer"  # or "uniform_buffer", "push_constant", "pointer", "value"
+    set: int = 0
+    binding: int = 0
+    byte_offset: int = 0  # in the push constants
+
+
+class Constant(NamedTuple):
+    """A `?` in an argument's type."""
+
+    argument: int
+    role: str  # "size", "offset" or "stride"
+    dimension: int
+    byte_offset: int
+
+
+class Specialization(NamedTuple):
+    """The `attr` of a `spec` value."""
+
+    id: int
+    name: str
+
+
+class Kernel(NamedTuple):
+    """A kernel's interface.
+
+    Its function has a parameter for each argument: a pointer, or a scalar where the storage is `value` or
+    `push_constant`. If there are constants, a parameter for each follows. A kernel that was read from SPIR-V may
+    instead end with a pointer to its push-constant block.
+    """
+
+    arguments: tuple[Argument, ...]
+    constants: tuple[Constant, ...] = ()
+    push_constants_size: int = 0
+    workgroup_size: tuple[int, int, int] = (1, 1, 1)  # the default, in a dimension that the host chooses
+    size_ids: tuple[int | None, int | None, int | None] = (None, None, None)  # specialisation ids of those dimensions
+    known_grid_size: tuple[int, int, int] | None = None
+    subgroup_size: int | None = None
+
+    @property
+    def sized(self) -> bool:
+        return self.size_ids == (None, None, None)

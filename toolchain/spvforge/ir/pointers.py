@@ -1,0 +1,56 @@
+"""Where a function's pointers may lead, and which memory it reads and writes."""
+
+from collections.abc import Iterator
+
+from spvforge.ir.nodes import Function, Nest, Value, instructions_in, root_of
+from spvforge.ir.ops import MEMORY_ACCESS
+
+
+def flows(function: Function) -> Iterator[tuple[Value, Value]]:
+    """Each (receiver, source) where a select, block parameter or result takes on another value."""
+    for value in instructions_in(function.block):
+        if value.op == "select":
+            yield from ((value, choice) for choice in value.args[1:])
+        elif isinstance(value, Nest) and value.blocks:
+            is_loop = value.op == "loop"
+            yield from zip(value.blocks[0].params if is_loop else (), value.args)
+            for block in value.blocks:
+                again = is_loop and block.exit.op == "yield"
+                yield from zip(value.blocks[0].params if again else value.results, block.exit.args)
+                for edge in block.exit.edges:
+                    yield from zip(edge.target.params, edge.args)
+
+
+class Origins:
+    """The function parameters, variables and globals that each pointer may lead into."""
+
+    def __init__(self, function: Function) -> None:
+        receivers: dict[Value, list[Value]] = {}
+        self._origins: dict[Value, dict[Value, None]] = {}
+        for receiver, source in flows(function):
+            if receiver.type.kind == "pointer":
+                receivers.setdefault(root_of(source), []).append(receiver)
+                self._origins[receiver] = {}
+        for origin in [value for value in receivers if value not in self._origins and value.op != "undef"]:
+            pending = list(receivers[origin])
+            for receiver in pending:
+                if origin not in self._origins[receiver]:
+                    self._origins[receiver][origin] = None
+                    pending += receivers.get(receiver, ())
+
+    def of(self, pointer: Value) -> list[Value]:
+        root = root_of(pointer)
+        return list(self._origins.get(root, () if root.op == "undef" else (root,)))
+
+
+def read_and_written(function: Function) -> tuple[set[Value], set[Value]]:
+    """For a function in which calls that take pointers are inlined."""
+    origins = Origins(function)
+    read: set[Value] = set()
+    written: set[Value] = set()
+    for value in instructions_in(function.block):
+        if value.op in MEMORY_ACCESS:
+            reached = origins.of(value.args[0])
+            read.update(reached if value.op != "store" else ())
+            written.update(reached if value.op not in ("load", "atomic_load") else ())
+    return read, written

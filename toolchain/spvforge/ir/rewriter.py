@@ -1,0 +1,188 @@
+"""The base of every pass: builds a function again, instruction by instruction."""
+
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+from spvforge.diagnostics import SourceError
+from spvforge.ir import types
+from spvforge.ir.builder import Builder, Values
+from spvforge.ir.nodes import Block, Edge, Exit, Function, Module, Nest, Value, aggregate, constant, undefined
+from spvforge.ir.ops import CONVERT, PURE
+from spvforge.ir.types import Type
+
+
+class Rewriter:
+    """Copies a module. A pass overrides `applies`, and `instruction`, `nest` or `scalar_type` for what it changes."""
+
+    b: Builder
+
+    def __init__(self, module: Module) -> None:
+        self.module = module
+        self.target = module.target
+        self.values: dict[Value, Value] = {}
+        self._functions: dict[Function, Function] = {}
+        self._types: dict[Type, Type] = {}
+
+    def run(self) -> Module:
+        return self.module._replace(functions=[self.function(function) for function in self.module.functions])
+
+    def applies(self, function: Function) -> bool:
+        """Whether the pass would change `function` itself. Callers are always rebuilt, to reach their callees."""
+        return True
+
+    def function(self, old: Function) -> Function:
+        if "call" not in old.ops and not self.applies(old):
+            return old
+        if old not in self._functions:
+            try:
+                self._functions[old] = self._rebuild(old)
+            except SourceError as error:
+                raise error.locate(old.at) from None
+        return self._functions[old]
+
+    def _rebuild(self, old: Function) -> Function:
+        new = Function(old.name, *self.signature(old), old.linkage, old.kernel, old.at)
+        new.names = old.names
+        if old.linkage == "import":
+            return new
+        caller = getattr(self, "b", None)
+        self.b = Builder(new)
+        self.b.finish(self.body(old, new.block.params))
+        self.b = caller or self.b
+        return new
+
+    def signature(self, old: Function) -> tuple[list[Type], list[Type]]:
+        return [self.type(param.type) for param in old.block.params], [self.type(type) for type in old.result_types]
+
+    def body(self, old: Function, params: Values) -> Values:
+        """Builds the new function's body, and gives its results."""
+        return self.inline(old.block, params)
+
+    # Types
+
+    def scalar_type(self, type: Type) -> Type:
+        return type
+
+    def type(self, old: Type) -> Type:
+        if old not in self._types:
+            self._types[old] = self.scalar_type(old) if old.bits else self.composite_type(old)
+        return self._types[old]
+
+    def composite_type(self, old: Type) -> Type:
+        if old.kind == "pointer":
+            return types.pointer(self.type(old.element), old.space)
+        if old.kind == "struct":
+            return types.struct(tuple(map(self.type, old.members)), old.offsets)
+        if old.kind == "array":
+            return types.array(self.type(old.element), old.count, old.stride)
+        if old.kind == "vector":
+            element = self.type(old.element)
+            return (
+                types.vector(element, old.count)
+                if element.bits
+                else types.array(element, old.count, types.stride_of(old))
+            )
+        return old
+
+    # Values
+
+    def value(self, old: Value) -> Value:
+        new = self.values.get(old)
+        if new is None:
+            new = self.values[old] = self.unplaced(old)
+        return new
+
+    def operands(self, old: Iterable[Value]) -> tuple[Value, ...]:
+        values = self.values
+        return tuple([values.get(value) or self.value(value) for value in old])
+
+    def unplaced(self, old: Value) -> Value:
+        """The new form of a value that stands in no block."""
+        type = self.type(old.type)
+        if old.op == "const":
+            return constant(type, old.attr)
+        if old.op == "aggregate":
+            return aggregate(type, self.operands(old.args))
+        if old.op == "undef":
+            return undefined(type)
+        assert old.op in ("spec", "variable", "global"), f"'{old.op}' is used before its definition"
+        return old if type is old.type else Value(old.op, type, self.operands(old.args), old.attr, old.at)
+
+    # Instructions
+
+    def inline(self, block: Block, params: Values = ()) -> Values:
+        """Builds the instructions of `block` in the current one. Gives the operands of its exit."""
+        values, b = self.values, self.b
+        values.update(zip(block.params, params))
+        for old in block.body:
+            b.at = old.at
+            args = tuple([values.get(value) or self.value(value) for value in old.args])
+            try:
+                if isinstance(old, Nest):
+                    values.update(zip(old.results, self.nest(old, args)))
+                else:
+                    values[old] = self.instruction(old, args)
+            except SourceError as error:
+                raise error.locate(old.at) from None
+        return self.operands(block.exit.args)
+
+    def instruction(self, old: Value, args: tuple[Value, ...]) -> Value:
+        """The new form of `old`, given the new forms of its operands."""
+        return self.emit(old.op, self._types.get(old.type) or self.type(old.type), args, old.attr)
+
+    def emit(self, op: str, type: Type, args: tuple[Value, ...], attr: Any = None) -> Value:
+        b = self.b
+        if op not in PURE:
+            return b.effect(op, type, args, attr)
+        if op == "access":
+            return b.access(*args)
+        if op == "construct":
+            return b.construct(type, args)
+        if len(args) == 2:
+            return b.binary(op, args[0], args[1], attr)
+        if op in CONVERT:
+            return b.convert(op, args[0], type)
+        if op == "select":
+            return b.select(*args)
+        if op == "extract":
+            return b.extract(args[0], attr)
+        if op == "builtin":
+            return b.builtin(attr[0], attr[1], type)
+        return b.generic(args[0]) if op == "generic" else b.pure(op, type, args, attr)
+
+    def nest(self, old: Nest, args: tuple[Value, ...]) -> Values:
+        """The results of the new form of `old`."""
+        b = self.b
+        if old.op == "call":
+            return b.call(self.function(old.attr), args)
+        if old.op == "loop":
+            head, body = old.blocks
+            return b.loop(args, partial(self.loop_head, head), lambda *_: self.inline(body), head.exit.weights)
+        if old.op == "graph":
+            return self._graph(old)
+        arms = [partial(self.inline, block) for block in old.blocks]
+        if old.op == "if":
+            return b.if_(args[0], arms[0], arms[1], old.attr)
+        if old.op == "switch":
+            return b.switch(args[0], old.attr, arms)
+        return b.nest(old.op, args, [b.arm(arms[0])], [], old.attr)
+
+    def loop_head(self, head: Block, params: Values) -> tuple[Value, Values]:
+        results = self.inline(head, params)
+        assert head.exit.selector
+        return self.value(head.exit.selector), results
+
+    def _graph(self, old: Nest) -> Values:
+        blocks = {block: Block([self.type(param.type) for param in block.params]) for block in old.blocks}
+        for source, block in blocks.items():
+            outer = self.b.enter(block)
+            args = tuple(self.inline(source, block.params))
+            exit = source.exit
+            edges = tuple(Edge(blocks[edge.target], self.operands(edge.args)) for edge in exit.edges)
+            block.exit = Exit(
+                exit.op, args, exit.selector and self.value(exit.selector), edges, exit.cases, exit.weights
+            )
+            self.b.leave(outer)
+        self.b.at = old.at
+        return self.b.nest("graph", (), list(blocks.values()), [self.type(result.type) for result in old.results])

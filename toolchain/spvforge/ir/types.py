@@ -1,0 +1,123 @@
+"""Types of the kernel IR, and their layout in memory. Types are interned: compare them with `is`."""
+
+from functools import cache
+from typing import Any
+
+# Address spaces. Buffer is StorageBuffer on Vulkan and CrossWorkgroup on OpenCL. A Generic pointer is one of
+# several, chosen at run time; `passes.choices` removes those before SPIR-V is written.
+BUFFER = "Buffer"
+UNIFORM = "Uniform"
+PUSH_CONSTANT = "PushConstant"
+WORKGROUP = "Workgroup"
+FUNCTION = "Function"
+PRIVATE = "Private"
+CONSTANT = "Constant"
+GENERIC = "Generic"
+HOST_VISIBLE = (BUFFER, UNIFORM, PUSH_CONSTANT)
+
+
+class Type:
+    """A void, int, float, vector, array, struct or pointer. Integers have no sign, and `i1` is the boolean."""
+
+    __slots__ = ("bits", "constants", "count", "element", "kind", "members", "name", "offsets", "space", "stride")
+
+    element: "Type"  # of a vector or array; what a pointer points to
+
+    def __init__(self, kind: str, name: str, bits: int = 0) -> None:
+        self.kind = kind
+        self.name = name
+        self.bits = bits  # 0 unless a scalar
+        self.count = 0  # 0 for an array whose length is not known
+        self.stride = 0  # in bytes; 0 for an array without an explicit layout
+        self.members: tuple[Type, ...] = ()
+        self.offsets: tuple[int, ...] | None = None  # None for a struct without an explicit layout, which is packed
+        self.space = ""
+        self.constants: dict[Any, Any] = {}
+
+    def __repr__(self) -> str:
+        return self.name
+
+    def part(self, index: int) -> "Type":
+        """The type of a member or element."""
+        return self.members[index] if self.kind == "struct" else self.element
+
+
+@cache
+def integer(bits: int) -> Type:
+    return Type("int", f"i{bits}", bits)
+
+
+VOID = Type("void", "void")
+BOOL, I8, I16, I32, I64 = map(integer, (1, 8, 16, 32, 64))
+F16 = Type("float", "f16", 16)
+BF16 = Type("float", "bf16", 16)
+F32 = Type("float", "f32", 32)
+F64 = Type("float", "f64", 64)
+
+
+@cache
+def vector(element: Type, count: int, /) -> Type:
+    """Vectors are only built, taken apart, loaded, stored and passed: all arithmetic is scalar."""
+    result = Type("vector", f"<{count} x {element}>")
+    result.element, result.count = element, count
+    return result
+
+
+@cache
+def array(element: Type, count: int, stride: int, /) -> Type:
+    result = Type("array", f"[{count or '?'} x {element}{f', stride {stride}' if stride else ''}]")
+    result.element, result.count, result.stride = element, count, stride
+    return result
+
+
+@cache
+def struct(members: tuple[Type, ...], offsets: tuple[int, ...] | None, /) -> Type:
+    places = [f" @{offset}" for offset in offsets] if offsets else [""] * len(members)
+    name = ", ".join(f"{member}{place}" for member, place in zip(members, places))
+    result = Type("struct", "{" + (name if len(name) < 400 else f"{name[:400]}...") + "}")
+    result.members, result.offsets, result.count = members, offsets, len(members)
+    return result
+
+
+@cache
+def pointer(element: Type, space: str, /) -> Type:
+    result = Type("pointer", f"ptr<{element}, {space}>")
+    result.element, result.space = element, space
+    return result
+
+
+def elements_pointer(element: Type, count: int, space: str) -> Type:
+    """A pointer to packed elements: the base of a memref."""
+    return pointer(array(element, count, size_of(element) if space in HOST_VISIBLE else 0), space)
+
+
+@cache
+def size_of(type: Type) -> int:
+    """Bytes from the start of a value to its end. A struct has no padding after its last member."""
+    if type.bits:
+        return 1 << (max(type.bits, 8) - 1).bit_length() >> 3
+    if type.kind == "struct":
+        return max((offset + size_of(member) for member, offset in zip(type.members, offsets_of(type))), default=0)
+    return 8 if type.kind == "pointer" else type.count * stride_of(type)
+
+
+def stride_of(type: Type) -> int:
+    return type.stride or size_of(type.element)
+
+
+@cache
+def offsets_of(type: Type) -> tuple[int, ...]:
+    if type.offsets is not None:
+        return type.offsets
+    offsets = [0]
+    for member in type.members:
+        offsets.append(offsets[-1] + size_of(member))
+    return tuple(offsets[:-1])
+
+
+@cache
+def scalars_in(type: Type) -> frozenset[Type]:
+    """The scalar types that `type` is made of or points to."""
+    if type.bits or type is VOID:
+        return frozenset([type] if type.bits else [])
+    return frozenset().union(*map(scalars_in, type.members if type.kind == "struct" else [type.element]))

@@ -1,0 +1,12 @@
+"""The stated limits on input. Each is far above real use; past it, a source is refused at once."""
+
+SOURCE_BYTES = 64 << 20
+NESTING = 1000  # of regions, types, attributes, expressions and calls; SPIR-V allows 1,023 levels of control flow
+INTEGER_BITS = 64
+RANK = 64
+VECTOR_ELEMENTS = 16_384
+CONSTANT_ELEMENTS = 65_000  # a SPIR-V instruction holds at most 65,535 words
+INSTRUCTIONS = 1_000_000  # in one function, once vectors are split and calls inlined
+NAME_BYTES = 4096
+LOCAL_MEMORY_BYTES = 1 << 20  # of one workgroup or private variable; on the CPU these live on the stack
+WORKGROUP_INVOCATIONS = 65_536

@@ -1,0 +1,1 @@
+"""Writes LLVM IR for the CPU, and turns it into objects through llvmlite."""

@@ -1,0 +1,141 @@
+"""Spells types and constants in LLVM IR.
+
+With no target named, LLVM aligns `i64` to 4 bytes. So memory is never addressed through these types, only by bytes.
+"""
+
+import re
+import struct
+from functools import cache
+
+from spvforge.ir import types
+from spvforge.ir.nodes import Value, signed
+from spvforge.ir.types import BF16, BOOL, F16, F32, F64, Type
+
+_FLOATS = {F16: "half", BF16: "bfloat", F32: "float", F64: "double"}
+
+
+@cache
+def spell(type: Type) -> str:
+    if type.kind in ("int", "void"):
+        return type.name
+    if type.kind == "float":
+        return _FLOATS[type]
+    if type.kind == "pointer":
+        return "ptr"
+    if type.kind == "vector":
+        return f"<{type.count} x {spell(type.element)}>"
+    if type.kind == "array":
+        padding = _element_padding(type)
+        element = f"<{{ {spell(type.element)}, [{padding} x i8] }}>" if padding else spell(type.element)
+        return f"[{type.count} x {element}]"
+    members = ", ".join(f"[{part} x i8]" if isinstance(part, int) else spell(part[1]) for part in _fields(type))
+    return f"{{ {members} }}" if _is_natural(type) else f"<{{ {members} }}>"
+
+
+@cache
+def _size_and_alignment(type: Type) -> tuple[int, int]:
+    """Of the LLVM type, on a 64-bit target."""
+    if type.kind == "array":
+        size, alignment = _size_and_alignment(type.element)
+        return (size + _element_padding(type)) * type.count, 1 if _element_padding(type) else alignment
+    if type.kind != "struct":
+        size = 1 << (types.size_of(type) - 1).bit_length()
+        return size, size
+    if not _is_natural(type):
+        return sum(part if isinstance(part, int) else _size_and_alignment(part[1])[0] for part in _fields(type)), 1
+    alignment = max((_size_and_alignment(member)[1] for member in type.members), default=1)
+    end = types.offsets_of(type)[-1] + _size_and_alignment(type.members[-1])[0] if type.members else 0
+    return end + -end % alignment, alignment
+
+
+def _element_padding(array: Type) -> int:
+    return max(0, array.stride - _size_and_alignment(array.element)[0])
+
+
+@cache
+def _is_natural(type: Type) -> bool:
+    end = 0
+    for member, offset in zip(type.members, type.offsets or ()):
+        size, alignment = _size_and_alignment(member)
+        if offset != end + -end % alignment:
+            return False
+        end = offset + size
+    return type.offsets is not None
+
+
+@cache
+def _fields(type: Type) -> list[tuple[int, Type] | int]:
+    """A struct's members, each with its index, in the order of their offsets; and the bytes of padding between."""
+    if type.offsets is None or _is_natural(type):
+        return list(enumerate(type.members))
+    fields: list[tuple[int, Type] | int] = []
+    end = 0
+    for offset, index in sorted((offset, index) for index, offset in enumerate(type.offsets)):
+        fields += [offset - end] if offset > end else []
+        fields.append((index, type.members[index]))
+        end = max(offset, end) + _size_and_alignment(type.members[index])[0]
+    return fields
+
+
+def part_path(type: Type, index: int) -> str:
+    """The indices of a member or element in `extractvalue` and `insertvalue`."""
+    if type.kind == "struct":
+        return str(_fields(type).index((index, type.members[index])))
+    return f"{index}, 0" if _element_padding(type) else str(index)
+
+
+def spell_scalar(value: Value) -> str:
+    type, bits = value.type, value.attr
+    if type.kind == "int":
+        return ("true" if bits else "false") if type is BOOL else str(signed(value))
+    if type is F32:  # written as the double of the same value; converting a NaN in Python could change its bits
+        special = bits & 0x7F800000 == 0x7F800000
+        wide = bits >> 31 << 63 | 0x7FF << 52 | (bits & 0x7FFFFF) << 29
+        bits = (
+            wide
+            if special
+            else int.from_bytes(struct.pack("<d", *struct.unpack("<f", bits.to_bytes(4, "little"))), "little")
+        )
+    return f"0x{'H' if type is F16 else 'R'}{bits:04X}" if type.bits == 16 else f"0x{bits:016X}"
+
+
+def spell_constant(value: Value) -> str:
+    type = value.type
+    if value.op in ("const", "spec"):
+        return spell_scalar(value.args[0] if value.args else value)
+    if value.op == "undef":
+        return "null" if type.kind == "pointer" else "zeroinitializer"
+    parts = [f"{spell(part.type)} {spell_constant(part)}" for part in value.args]
+    if type.kind == "vector":
+        return f"<{', '.join(parts)}>"
+    if type.kind == "array":
+        if padding := _element_padding(type):
+            filler = f"[{padding} x i8]"
+            parts = [
+                f"<{{ {spell(type.element)}, {filler} }}> <{{ {part}, {filler} zeroinitializer }}>" for part in parts
+            ]
+        return f"[{', '.join(parts)}]"
+    fields = ", ".join(
+        f"[{part} x i8] zeroinitializer" if isinstance(part, int) else parts[part[0]] for part in _fields(type)
+    )
+    return f"{{ {fields} }}" if _is_natural(type) else f"<{{ {fields} }}>"
+
+
+def image(value: Value) -> bytes:
+    """A constant's bytes in memory."""
+    data = bytearray(types.size_of(value.type))
+    if value.op in ("const", "spec"):
+        return int((value.args[0] if value.args else value).attr).to_bytes(len(data), "little")
+    for i, part in enumerate(value.args):
+        start = types.offsets_of(value.type)[i] if value.type.kind == "struct" else i * types.stride_of(value.type)
+        data[start : start + types.size_of(part.type)] = image(part)
+    return bytes(data)
+
+
+def quote(text: str | bytes) -> str:
+    data = text if isinstance(text, bytes) else text.encode("utf-8", "surrogateescape")
+    return '"' + re.sub(rb'[^ -~]|["\\]', lambda match: b"\\%02X" % match[0][0], data).decode() + '"'
+
+
+def symbol(name: str) -> str:
+    return f"@{name}" if re.fullmatch(r"[A-Za-z_.$][\w.$]*", name, re.ASCII) else f"@{quote(name)}"

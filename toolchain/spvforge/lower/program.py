@@ -1,0 +1,108 @@
+"""Lowers a file: finds its kernels or, if it has none, its library functions, and settles their target and names."""
+
+from collections.abc import Callable, Collection, Sequence
+from typing import Any
+
+from spvforge import limits
+from spvforge.diagnostics import SourceError
+from spvforge.ir.nodes import Function, Module
+from spvforge.ir.types import integer
+from spvforge.lower.converter import Converter
+from spvforge.lower.environments import stated_target
+from spvforge.lower.functions import lower_internal, lower_linked
+from spvforge.lower.kernels import lower_kernel
+from spvforge.lower.scopes import Scope
+from spvforge.options import Options
+from spvforge.syntax.tree import Operation
+
+Member = tuple[Scope, Operation]
+LowerFunction = Callable[["Program", Scope, Operation], Function]
+FUNCTIONS = ("func.func", "gpu.func")
+
+
+def is_kernel(op: Operation) -> bool:
+    marks = ("gpu.kernel", "kernel") if op.name == "gpu.func" else ("gpu.kernel", "spirv.entry_point_abi")
+    return any(mark in op.attrs for mark in marks)
+
+
+class _CallsBrokenFunction(Exception):
+    pass
+
+
+class Program:
+    """After `lower`, a non-empty `errors` means that its module is incomplete."""
+
+    def __init__(self, ops: Sequence[Operation], tokens: list[str], options: Options) -> None:
+        self.tokens = tokens
+        self.debug_tokens = tokens if options.debug_path is not None else []
+        self.options = options
+        self.errors: list[SourceError] = []
+        self.warnings: list[SourceError] = []
+        self.globals: dict[Operation, Any] = {}  # the lowered forms of symbols that are not functions
+        members = list(Scope(ops).members())
+        for _, op in members:
+            op.require("sym_name" in op.attrs or op.name == "gpu.module_end", "must be inside a function")
+        functions = [member for member in members if member[1].name in FUNCTIONS]
+        self.kernels = [member for member in functions if is_kernel(member[1])]
+        self._roots = self.kernels or functions
+        self.target = options.target or stated_target(self._roots or members, self.warn)
+        self.types = Converter(integer(options.index_bits or (64 if self.target.api == "opencl" else 32)))
+        self._functions: dict[tuple[Operation, LowerFunction], Function] = {}
+        self._broken: Collection[Operation] = ()
+        self._active: list[Operation] = []
+
+    def warn(self, message: str, at: int) -> None:
+        self.warnings.append(SourceError(message, at))
+
+    def lower(self, broken: Collection[Operation]) -> Module:
+        """`broken` has the functions whose bodies could not be parsed. They and their callers are left out."""
+        self._broken = broken
+        functions = []
+        for (scope, op), name in zip(self._roots, self._names()):
+            try:
+                if op not in broken:
+                    functions.append(self._lower_root(scope, op, name))
+            except _CallsBrokenFunction:
+                continue
+            except SourceError as error:
+                self.errors.append(error.locate(op.at))
+        return Module(functions, self.target, self.types.index)
+
+    def _lower_root(self, scope: Scope, op: Operation, name: str) -> Function:
+        self._active = []
+        if not self.kernels:
+            return self.function(op, scope, op, lower_linked)
+        self._active = [op]
+        return lower_kernel(self, scope, op, name)
+
+    def _names(self) -> list[str]:
+        names = [op.attribute("sym_name", str) for _, op in self._roots]
+        if self.kernels and len(set(names)) < len(names):
+            names = [f"{scope.name}_{name}" if scope.name else name for (scope, _), name in zip(self._roots, names)]
+        named: dict[str, Operation] = {}
+        for (_, op), name in zip(self._roots, names):
+            valid = name and name.isprintable() and len(name.encode()) <= limits.NAME_BYTES
+            op.require(valid, f"needs a name of 1 to {limits.NAME_BYTES:,} bytes of printable UTF-8")
+            if named.setdefault(name, op) is not op:
+                raise SourceError(
+                    f"two functions of this file are named '{name}'", op.at, [("the other is here", named[name].at)]
+                )
+        return names
+
+    def function(self, user: Operation, scope: Scope, op: Operation, lower: LowerFunction = lower_internal) -> Function:
+        """The function `op`, lowered once in each form."""
+        if op in self._broken:
+            raise _CallsBrokenFunction
+        if op in self._active:
+            cycle = " -> ".join(f"@{f.attrs['sym_name']}" for f in [*self._active[self._active.index(op) :], op])
+            raise user.error(f"makes a recursion, which SPIR-V does not allow: {cycle}")
+        if (op, lower) not in self._functions:
+            user.require(len(self._active) < limits.NESTING, f"is more than {limits.NESTING:,} calls deep")
+            self._active.append(op)
+            try:
+                self._functions[op, lower] = lower(self, scope, op)
+            except SourceError as error:
+                raise error.locate(op.at) from None
+            finally:
+                self._active.pop()
+        return self._functions[op, lower]

@@ -1,0 +1,80 @@
+"""Builds the atomic updates that a target has no instruction for, as compare-and-swap loops.
+
+Afterwards each `atomic` is one that `is_native` accepts, and none is on memory that only one thread uses.
+"""
+
+from collections.abc import Callable, Collection
+
+from spvforge.ir import compound
+from spvforge.ir.builder import Builder, Values
+from spvforge.ir.nodes import Function, Module, Value
+from spvforge.ir.rewriter import Rewriter
+from spvforge.ir.types import FUNCTION, PRIVATE, WORKGROUP
+from spvforge.target import Target
+
+_INTEGER_UPDATES = ("add", "and", "or", "xor", "smin", "smax", "umin", "umax", "exchange")
+_ATOMICS = frozenset({"atomic", "atomic_load", "cmpxchg"})
+
+
+def update_atomically(b: Builder, pointer: Value, update: Callable[[Value], Value]) -> Value:
+    """Replaces what is at `pointer` by `update` of it. Gives the value that was replaced."""
+    type = pointer.type.element
+
+    def attempt(params: Values) -> tuple[Value, Values]:
+        at = b.at
+        new = update(params[0])
+        b.at = at
+        found = b.effect("cmpxchg", type, (pointer, params[0], new))
+        return b("ne", b.bits(found), b.bits(params[0])), [found]
+
+    return b.loop([b.effect("atomic_load", type, (pointer,))], attempt, lambda _, found: found)[0]
+
+
+class Atomics(Rewriter):
+    def __init__(self, module: Module, is_native: Callable[[Value], bool], unshared: Collection[str]) -> None:
+        super().__init__(module)
+        self.is_native = is_native
+        self.unshared = unshared
+
+    def applies(self, function: Function) -> bool:
+        return not _ATOMICS.isdisjoint(function.ops)
+
+    def instruction(self, old: Value, args: tuple[Value, ...]) -> Value:
+        b = self.b
+        if old.op in _ATOMICS and args[0].type.space in self.unshared:
+            found = b.load(args[0])
+            if old.op == "atomic":
+                b.store(args[0], compound.combine(b, old.attr, found, args[1]))
+            elif old.op == "cmpxchg":
+                b.store(args[0], b.select(b("eq", b.bits(found), b.bits(args[1])), args[2], found))
+            return found
+        if old.op == "atomic" and not self.is_native(old):
+            return update_atomically(b, args[0], lambda found: compound.combine(b, old.attr, found, args[1]))
+        return super().instruction(old, args)
+
+
+def for_spirv(module: Module) -> Module:
+    def is_native(atomic: Value) -> bool:
+        if atomic.type.kind == "int":
+            return atomic.attr in _INTEGER_UPDATES and atomic.type.bits >= 32
+        return (
+            atomic.attr == "fadd"
+            and _states(module.target, f"AtomicFloat{atomic.type.bits}AddEXT")
+            and atomic.type.bits >= 32
+        )
+
+    return Atomics(module, is_native, (FUNCTION, PRIVATE)).run()
+
+
+def _states(target: Target, capability: str) -> bool:
+    """Few devices have this capability, so it is used only where the user names it."""
+    return not target.unrestricted and target.allows(capability)
+
+
+def for_cpu(module: Module) -> Module:
+    """One thread runs all of a workgroup."""
+    return Atomics(
+        module,
+        lambda atomic: atomic.type.kind == "int" and atomic.attr in _INTEGER_UPDATES,
+        (FUNCTION, PRIVATE, WORKGROUP),
+    ).run()

@@ -1,0 +1,91 @@
+"""The passes of each output, in order. A pass is imported only if a module has what sets it off."""
+
+from collections.abc import Callable, Collection, Sequence
+from importlib import import_module
+from typing import NamedTuple
+
+from spvforge.ir import ops
+from spvforge.ir.nodes import Module, all_functions
+from spvforge.ir.types import BF16, F16, GENERIC, I64, Type, scalars_in
+
+
+class Census(NamedTuple):
+    """What a module uses."""
+
+    ops: set[str]
+    scalars: set[Type]
+    spaces: set[str]
+    module: Module
+
+    def has(self, names: Collection[str]) -> bool:
+        return not self.ops.isdisjoint(names)
+
+
+def _census(module: Module) -> Census:
+    functions = all_functions(module)
+    types = set().union(*(function.types for function in functions))
+    used = set().union(*(function.ops for function in functions))
+    return Census(used, set().union(*map(scalars_in, types)), {type.space for type in types}, module)
+
+
+class Pass(NamedTuple):
+    name: str
+    entry: str  # in this package: a function from Module to Module, or a Rewriter
+    needed: Callable[[Census], object]
+    removes: tuple[str, ...] = ()  # ops that are gone afterwards, for the verifier
+
+    def apply(self, module: Module) -> Module:
+        file, _, name = self.entry.partition(".")
+        result = getattr(import_module(f"{__package__}.{file}"), name)(module)
+        return result if isinstance(result, Module) else Module._make(result.run())
+
+
+def _is_vulkan(census: Census) -> bool:
+    return census.module.target.api == "vulkan"
+
+
+def _has_odd_widths(census: Census) -> bool:
+    return any(type.kind == "int" and type.bits not in (1, 32, 64) for type in census.scalars)
+
+
+_ATOMICS = ("atomic", "atomic_load", "cmpxchg")
+_PLAIN_FLOAT_OPS = {"fadd", "fsub", "fmul", "fdiv", "fneg", "fabs", "floor", "ceil", "ftrunc", "roundeven", "sqrt"}
+_MATH = ops.FLOAT_ARITHMETIC - _PLAIN_FLOAT_OPS
+_STRUCTURE = Pass("structure", "structure.Structure", lambda c: "graph" in c.ops, ("graph",))
+_PROMOTE = Pass("promote", "promote.Promote", lambda c: "variable" in c.ops)
+
+LOWER = Pass("lower", "", lambda c: False)  # stands for the front end, so that its result can be observed
+COMMON = (Pass("inline", "inline.Inline", lambda c: "call" in c.ops),)
+SPIRV = (
+    _STRUCTURE,
+    _PROMOTE,
+    Pass("choices", "choices.Choices", lambda c: GENERIC in c.spaces, ("generic",)),
+    Pass("atomics", "atomics.for_spirv", lambda c: c.has(_ATOMICS)),
+    Pass("half-floats", "half_floats.for_spirv", lambda c: c.scalars & {F16, BF16}),
+    Pass("vulkan-math", "vulkan_math.VulkanMath", lambda c: _is_vulkan(c) and c.has(_MATH)),
+    Pass("storage", "storage.retype_storage", lambda c: c.has(_ATOMICS) or any(t.bits in (8, 16) for t in c.scalars)),
+    Pass("narrow-integers", "narrow_integers.NarrowIntegers", _has_odd_widths),
+    Pass(
+        "wide-integers",
+        "wide_integers.WideIntegers",
+        lambda c: I64 in c.scalars and not c.module.target.allows("Int64"),
+    ),
+    Pass("bit-counts", "bit_counts.BitCounts", lambda c: _is_vulkan(c) and c.has(ops.INT_UNARY)),
+)
+CPU = (
+    Pass("cpu-atomics", "atomics.for_cpu", lambda c: c.has(_ATOMICS)),
+    Pass("cpu-half-floats", "half_floats.for_cpu", lambda c: c.scalars & {F16, BF16}),
+)
+
+Observer = Callable[[Pass, Module], None]
+
+
+def run(module: Module, passes: Sequence[Pass], observe: Observer | None = None) -> Module:
+    census = _census(module)
+    for step in passes:
+        if step.needed(census):
+            module = step.apply(module)
+            census = _census(module)
+        if observe:
+            observe(step, module)
+    return module

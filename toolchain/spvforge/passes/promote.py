@@ -1,0 +1,105 @@
+"""Turns variables into SSA values, where every use loads or stores one fixed part of them.
+
+Needs structured code: with it, the values that meet after a nest are simply the ones that the nest stores.
+"""
+
+from functools import partial
+
+from spvforge.ir.builder import Values
+from spvforge.ir.nodes import Block, Function, Nest, Value, exit_operands, root_of, undefined
+from spvforge.ir.rewriter import Rewriter
+from spvforge.ir.types import Type
+
+Slot = tuple[Value, tuple[int, ...], Type]  # a variable, the path to a part of it, and that part's type
+
+
+class Promote(Rewriter):
+    def applies(self, function: Function) -> bool:
+        return "variable" in function.ops
+
+    def body(self, old: Function, params: Values) -> Values:
+        if "call" in old.ops:  # this pass keeps state for one function at a time
+            for callee in _Uses(old).callees:
+                self.function(callee)
+        self.uses = _Uses(old)
+        self.current: dict[Slot, Value] = {}
+        return super().body(old, params)
+
+    def _read(self, slots: list[Slot]) -> list[Value]:
+        return [self.current.get(slot) or undefined(slot[2]) for slot in slots]
+
+    def instruction(self, old: Value, args: tuple[Value, ...]) -> Value:
+        slot = self.uses.slots.get(old)
+        if slot is None or slot[0] in self.uses.escaped:
+            return super().instruction(old, args)
+        if old.op == "store":
+            self.current[slot] = args[1]
+        return self._read([slot])[0]
+
+    def nest(self, old: Nest, args: tuple[Value, ...]) -> Values:
+        slots = [slot for slot in self.uses.stored[old] if slot[0] not in self.uses.escaped]
+        if not slots:
+            return super().nest(old, args)
+        before = self._read(slots)
+
+        def arm(block: Block) -> Values:
+            self.current.update(zip(slots, before))
+            return [*self.inline(block), *self._read(slots)]
+
+        def head(params: Values) -> tuple[Value, Values]:
+            self.current.update(zip(slots, params[len(args) :]))
+            condition, results = self.loop_head(old.blocks[0], params[: len(args)])
+            return condition, [*results, *self._read(slots)]
+
+        def body(*_: Values) -> Values:
+            return [*self.inline(old.blocks[1]), *self._read(slots)]
+
+        arms = [partial(arm, block) for block in old.blocks]
+        if old.op == "loop":
+            results = self.b.loop([*args, *before], head, body, old.blocks[0].exit.weights)
+        elif old.op == "if":
+            results = self.b.if_(args[0], arms[0], arms[1], old.attr)
+        else:
+            results = self.b.switch(args[0], old.attr, arms)
+        self.current.update(zip(slots, results[len(old.results) :]))
+        return results
+
+
+class _Uses:
+    def __init__(self, function: Function) -> None:
+        self.slots: dict[Value, Slot] = {}  # of loads and stores
+        self.stored: dict[Nest, dict[Slot, None]] = {}
+        self.escaped: set[Value] = set()
+        self.callees: list[Function] = []
+        self._scan(function.block, {})
+        paths = {slot[:2] for slot in self.slots.values()}
+        self.escaped.update(root for root, path in paths if any((root, path[:n]) in paths for n in range(len(path))))
+
+    def _scan(self, block: Block, stored: dict[Slot, None]) -> None:
+        for value in block.body:
+            operands = value.args
+            if value.op in ("load", "store") and (slot := _slot(operands[0])):
+                self.slots[value] = slot
+                operands = operands[1:]
+                if operands:
+                    stored[slot] = None
+            if value.op != "access":
+                self._escape(operands)
+            if isinstance(value, Nest):
+                self.callees += [value.attr] if value.op == "call" else []
+                inner = self.stored[value] = {}
+                for nested in value.blocks:
+                    self._scan(nested, inner)
+                stored.update(inner)
+        self._escape(exit_operands(block.exit))
+
+    def _escape(self, operands: Values) -> None:
+        self.escaped.update(root_of(operand) for operand in operands if operand.type.kind == "pointer")
+
+
+def _slot(pointer: Value) -> Slot | None:
+    root, *path = pointer.args if pointer.op == "access" else (pointer,)
+    part = pointer.type.element
+    if root.op != "variable" or any(index.op != "const" for index in path):
+        return None
+    return root, tuple(index.attr for index in path), part

@@ -1,0 +1,1 @@
+"""Reads and writes SPIR-V binaries."""
