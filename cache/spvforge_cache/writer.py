@@ -26,6 +26,7 @@ class Writer(diskcache.Cache):  # type: ignore[misc]
 
     def __init__(self, directory: str, patience: float) -> None:
         self._patience = patience
+        self._is_new = True
         # Settings persist in the database, so each one is passed.
         super().__init__(
             directory,
@@ -49,6 +50,9 @@ class Writer(diskcache.Cache):  # type: ignore[misc]
 
     def _execute(self, statement: str, parameters: tuple[object, ...] = ()) -> sqlite3.Cursor:
         connection: sqlite3.Connection = self._con
+        if self._is_new:  # diskcache sets this too, but only after it has waited for the disk several times.
+            self._is_new = False
+            self._execute("PRAGMA synchronous = 0")
         deadline = time.monotonic() + self._patience
         while True:
             try:

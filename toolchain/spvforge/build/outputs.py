@@ -1,6 +1,7 @@
 """Puts a job's files in place: all of them and each whole, or none."""
 
 import os
+import sys
 from contextlib import suppress
 
 from spvforge.build.jobs import Result, failure
@@ -24,12 +25,14 @@ def write_outputs(result: Result) -> Result:
 
 def write_file(path: str, content: bytes) -> None:
     """Atomic. A file that already has this content keeps its time, so that nothing is relinked for it."""
-    with suppress(OSError):
-        if os.stat(path).st_size == len(content):
-            with open(path, "rb", buffering=0) as old:
-                if old.read() == content:
-                    return
     folder = os.path.dirname(path)
+    with suppress(OSError):  # The way below works everywhere, and says why if it does not.
+        if os.path.isfile(path):
+            with open(path, "rb", buffering=0) as old:
+                if old.read(len(content) + 1) == content:
+                    return
+        elif sys.platform == "linux":
+            return _create_unnamed(folder, path, content)
     temporary = os.path.join(folder, f".spvforge-{os.urandom(6).hex()}.tmp")
     try:
         try:
@@ -42,6 +45,15 @@ def write_file(path: str, content: bytes) -> None:
         with suppress(OSError):
             os.remove(temporary)
         raise
+
+
+def _create_unnamed(folder: str, path: str, content: bytes) -> None:
+    """The file gets a name only once it is whole, so not even a killed build leaves a temporary one."""
+    with open(os.open(folder or ".", os.O_TMPFILE | os.O_WRONLY, 0o666), "wb", buffering=4096) as file:
+        file.write(content)
+        file.flush()
+        # Only with a dir_fd does Python call linkat(2), which can follow the link in /proc.
+        os.link(f"/proc/self/fd/{file.fileno()}", path, src_dir_fd=file.fileno())
 
 
 def _create(path: str, content: bytes) -> None:

@@ -6,6 +6,11 @@ from spvforge.build.validation import Validator
 from spvforge.diagnostics import Diagnostic
 from spvforge.options import Compilation, Options
 
+_ADVICE = (
+    "Unless the source is invalid SPIR-V or the validator is too old, this is a fault of spvforge: "
+    "please report it, with the source, on the project's issue tracker"
+)
+
 
 class Task(NamedTuple):
     source: bytes
@@ -31,10 +36,14 @@ def run_task(task: Task) -> tuple[Compilation, str | None]:
         try:
             complaint = validator.complaint(origin.artifacts[validator.kind], origin.validator_environment)
         except (OSError, ImportError) as error:
-            complaint = f"cannot run the validator: {error}"
+            return _failed(compiled, f"cannot run the validator: {error}"), tokens
         if complaint:
-            return Compilation({}, (*compiled.diagnostics, Diagnostic("error", complaint))), tokens
+            return _failed(compiled, f"internal error: {complaint}\n{_ADVICE}"), tokens
     return compiled, tokens
+
+
+def _failed(compiled: Compilation, message: str) -> Compilation:
+    return Compilation({}, (*compiled.diagnostics, Diagnostic("error", message)))
 
 
 def digest_tokens(source: bytes) -> str:
