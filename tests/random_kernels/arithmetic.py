@@ -96,9 +96,9 @@ def float_op(writer):
     type = _float_type(writer)
     name = writer.random.choice(["addf", "subf", "mulf", "divf"] * 2 + ["minimumf", "maximumf", "minnumf", "maxnumf"])
     result = writer.arith(name, writer.value(type), writer.operand(type))
-    if name == "mulf" and writer.chance(0.5):  # tempts a driver to fuse the two
-        result = writer.arith("addf", result, writer.operand(type))
-    writer.keep(result if name.startswith(("min", "max")) else writer.tame(result))
+    if writer.chance(0.5):  # tempts a driver to fuse or reassociate the two
+        result = writer.arith(writer.random.choice(["addf", "subf"]), result, writer.operand(type))
+    writer.keep(writer.tame(result))
 
 
 @statement("floats")
@@ -113,7 +113,11 @@ def float_cast(writer):
     value = writer.value(_float_type(writer))
     type = value.type.of(_float_type(writer).element)
     if growth := writer.bits(type) - writer.bits(value.type):
-        writer.keep(writer.tame(writer.cast("extf" if growth > 0 else "truncf", value, type)))
+        there, back = ("extf", "truncf") if growth > 0 else ("truncf", "extf")
+        result = writer.cast(there, value, type)
+        if writer.chance(0.3):  # tempts a driver to drop both
+            result = writer.cast(back, result, value.type)
+        writer.keep(writer.tame(result))
 
 
 @statement("floats")
@@ -124,6 +128,8 @@ def integer_to_float(writer):
     source = writer.number_type(lambda t: not t.is_float and t.element != "index" and writer.bits(t) <= most)
     value = writer.value(type.of(source.element if source else "i8"))
     result = writer.cast(writer.random.choice(["sitofp", "uitofp"]), value, type)
+    if writer.chance(0.3) and writer.bits(value.type) < 15:  # so that rounding stays in range
+        writer.keep(writer.cast("fptosi", result, type.of("i16")))
     writer.observe([result])
     writer.keep(writer.tame(result))
 

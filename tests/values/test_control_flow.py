@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pytest
 
-from harness import TARGETS, build, check_elementwise
+from harness import TARGETS, build, check_elementwise, elementwise
 from spvforge.diagnostics import CompileError
 
 CONSTANTS = "".join(f"%c{number} = arith.constant {number} : i32\n" for number in range(11))
@@ -152,15 +152,18 @@ def test_a_helper_returns_several_results_from_inside_two_loops():
     check_against(expected, body, declarations=helper)
 
 
-def test_a_long_chain_of_early_exits_does_not_nest():
-    """SPIR-V allows 1,023 levels."""
-    blocks = 1100
+def early_exits(blocks):
     lines = ["cf.br ^b0"]
     for k in range(blocks):
         lines += [f"^b{k}:", f"%k{k} = arith.constant {k} : i32", f"%is{k} = arith.cmpi sle, %a, %k{k} : i32"]
         lines.append(f"cf.cond_br %is{k}, ^end(%k{k} : i32), ^b{k + 1}")
-    lines += [f"^b{blocks}:", "cf.br ^end(%b : i32)", "^end(%r0: i32):"]
-    check_against(lambda a, b: (a if a < blocks else b,), "\n".join(lines), [0, 500, 1099, 2000], targets="vulkan1.1")
+    return "\n".join([*lines, f"^b{blocks}:", "cf.br ^end(%b : i32)", "^end(%r0: i32):"])
+
+
+def test_a_long_chain_of_early_exits():
+    check_against(lambda a, b: (a if a < 150 else b,), early_exits(150), [0, 70, 149, 200])
+    # Lavapipe takes many seconds over this one. It is enough that spirv-val finds no more than 1,023 levels.
+    build(elementwise(early_exits(1100), ["i32", "i32"], ["i32"], 1), "vulkan1.1")
 
 
 def test_recursion_is_a_located_error():

@@ -79,7 +79,21 @@ def test_identities_that_do_not_hold_for_floats_are_not_folded():
         %r3 = arith.subf %zero, %a : f32
         %r4 = arith.cmpf oeq, %a, %a : f32"""
     zero = np.float32(0)
-    check_elementwise(body, [a], [a + zero, a * zero, a - a, zero - a, ~np.isnan(a)])
+    # Without that capability, Vulkan lets a driver ignore the sign of a zero, and lavapipe folds `x + 0`.
+    targets = ["vulkan1.2+SignedZeroInfNanPreserve", "opencl", "cpu", "object"]
+    check_elementwise(body, [a], [a + zero, a * zero, a - a, zero - a, ~np.isnan(a)], targets)
+
+
+def test_narrowing_is_not_undone_by_widening():
+    a = np.random.default_rng(0).uniform(-9, 9, 50)
+    b = np.float32(a)
+    body = """%single = arith.truncf %a : f64 to f32
+        %r0 = arith.extf %single : f32 to f64
+        %half = arith.truncf %b : f32 to f16
+        %r1 = arith.extf %half : f16 to f32
+        %brain = arith.truncf %b : f32 to bf16
+        %r2 = arith.extf %brain : bf16 to f32"""
+    check_elementwise(body, [a, b], [np.float64(b), *(np.float32(b.astype(DTYPES[type])) for type in ("f16", "bf16"))])
 
 
 def test_remainder_has_the_sign_of_the_dividend():
