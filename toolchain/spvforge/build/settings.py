@@ -19,7 +19,7 @@ class CacheSettings(NamedTuple):
     cache_read_only: bool = False
     remote_cache: str | None = None
     remote_read_only: bool = False
-    remote_timeout: float = 1.5
+    remote_timeout: float = 1.25
 
     def directory(self) -> str:
         if self.cache_dir:

@@ -7,7 +7,7 @@ from spvforge.diagnostics import CompileError, Diagnostic, suggest
 
 _SPIRV_MAGIC = (b"\x03\x02\x23\x07", b"\x07\x23\x02\x03")
 _BOM = b"\xef\xbb\xbf"
-_MARKER = rb"(?m)^[ \t]*// -----[ \t\r]*$"
+_MARKER = rb"(?m)^[ \t]*// -----[ \t\r]*(?=//|$)"  # mlir-opt's IR dumps put a comment after it
 _STRING_OR_COMMENT_OR_NAME = rb'"(?:[^"\\\n]|\\.)*+"?|//.*|\$\{[^\s{}]*\}?'
 _NAME = rb"\$\{([A-Za-z_][A-Za-z0-9_]*)\}"
 

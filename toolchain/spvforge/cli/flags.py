@@ -60,7 +60,7 @@ def add_build_flags(parser: argparse.ArgumentParser) -> None:
     switch("--no-cache", help="use neither cache")
     caches.add_argument("--remote-cache", metavar="URL", help="a server that speaks Bazel's HTTP cache protocol")
     switch("--remote-read-only", help="upload nothing")
-    caches.add_argument("--remote-timeout", metavar="SECONDS", help="the whole wait for a slow server (default: 1.5)")
+    caches.add_argument("--remote-timeout", metavar="SECONDS", help="the whole wait for a slow server (default: 1.25)")
 
 
 def add_local_cache_flags(group: argparse._ActionsContainer) -> None:
