@@ -53,6 +53,7 @@ def test_a_wheel_compiles_without_the_host_extra(repository, tmp_path):
 
 
 def test_an_install_from_git_builds_the_quickstart(repository, tmp_path):
-    run = installed(f"spvforge[host] @ git+{repository.as_uri()}", repository)
+    # Older releases of pip take a file URL here only if it names a host.
+    run = installed(f"spvforge[host] @ git+file://localhost{repository}", repository)
     run("scons", "-Q")
     assert output_of(tmp_path / "project/app", cwd=tmp_path)

@@ -68,7 +68,7 @@ class Setup:
             "vulkan",
             f"vulkan1.{random.randint(0, 1)}{needed}",
             f"vulkan1.{random.randint(0, 3)}{needed}{some}",
-            f"{random.choice(['opencl1.2', 'opencl2.0', 'opencl3.0'])}{needed}{'+Float16' * ('Float16' in some)}",
+            f"{random.choice(['opencl1.2', 'opencl2.0', 'opencl3.0'])}{needed}",  # PoCL has no f16 built-ins
             "cpu",
             "object",
         )

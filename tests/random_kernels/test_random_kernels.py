@@ -1,5 +1,6 @@
 """A quick slice of what `./dev fuzz` runs at length."""
 
+from itertools import count, islice
 from random import Random
 
 import pytest
@@ -10,10 +11,16 @@ from random_kernels.plan import count_statements, shrink
 from random_kernels.verdict import failures
 
 
-@pytest.mark.parametrize("seed", range(8))
-def test_a_random_kernel_agrees_with_upstream(seed):
-    setup = Setup(seed)
-    found = failures(write_case(setup, setup.plan()))
+def short_cases():
+    """Drivers take seconds over the longest kernels."""
+    cases = (write_case(setup, setup.plan()) for setup in map(Setup, count()))
+    return (case for case in cases if case.source.count("\n") < 300)
+
+
+@pytest.mark.parametrize("number", range(8))
+def test_a_random_kernel_agrees_with_upstream(number):
+    case = next(islice(short_cases(), number, None))
+    seed, found = case.setup.seed, failures(case)
     assert not found, f"./dev fuzz --seed {seed} -n 1 shrinks this: {found[0].target}: {found[0].message}"
 
 
