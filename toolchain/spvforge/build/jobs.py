@@ -84,4 +84,4 @@ def check_outputs(jobs: Iterable[Job]) -> None:
             if first is not job:
                 raise ValueError(f"{first.path} and {job.path} would both write {output}")
     for clash in sorted(sources & writers.keys()):
-        raise ValueError(f"the output {writers[clash][1]} is also an input; choose another place or kind with -o or --emit")
+        raise ValueError(f"the output {writers[clash][1]} is also an input; change -o or --emit")
