@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import kernels
-from measuring import Command, at_most, compare
+from measuring import Command, at_most, compare, measure
 
 BUFFER = "memref<64xi32>"
 
@@ -115,6 +115,7 @@ def main() -> None:
         inputs = {"empty": [kernel(["%result = arith.addi %v0, %one : i32"])], "1": shape(size), "10": shape(10 * size)}
         with tempfile.TemporaryDirectory() as scratch:
             commands = {label: compiling(sources, Path(scratch, label)) for label, sources in inputs.items()}
+            measure(commands["empty"])  # so that compiling Python's bytecode counts in no run
             empty, small, large = compare(commands, arguments.rounds).values()
         print(
             f"{name}: {size} in {small.seconds:.2f} s and {small.megabytes:.0f} MB, "
