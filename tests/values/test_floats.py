@@ -79,8 +79,7 @@ def test_identities_that_do_not_hold_for_floats_are_not_folded():
         %r3 = arith.subf %zero, %a : f32
         %r4 = arith.cmpf oeq, %a, %a : f32"""
     zero = np.float32(0)
-    # Without that capability, Vulkan lets a driver ignore the sign of a zero, and lavapipe folds `x + 0`.
-    targets = ["vulkan1.2+SignedZeroInfNanPreserve", "opencl", "cpu", "object"]
+    targets = ["vulkan", "vulkan1.2+SignedZeroInfNanPreserve", "opencl", "cpu", "object"]
     check_elementwise(body, [a], [a + zero, a * zero, a - a, zero - a, ~np.isnan(a)], targets)
 
 

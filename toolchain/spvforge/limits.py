@@ -9,4 +9,5 @@ CONSTANT_ELEMENTS = 65_000  # a SPIR-V instruction holds at most 65,535 words
 INSTRUCTIONS = 1_000_000  # in one function, once vectors are split and calls inlined
 NAME_BYTES = 4096
 LOCAL_MEMORY_BYTES = 1 << 20  # of one workgroup or private variable; on the CPU these live on the stack
+BARRIER_STATE_BYTES = 4 << 20  # that a workgroup's invocations keep across barriers, also on the stack
 WORKGROUP_INVOCATIONS = 65_536

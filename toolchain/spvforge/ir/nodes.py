@@ -101,7 +101,7 @@ class Function:
         self.at = at
         self.names: dict[int, str] = {}  # under -g: what the source calls the value made at each place
         # What the function uses, so that a pass can tell at once that it has nothing to do.
-        self.ops: set[str] = set()
+        self.ops: set[str] = set()  # and the names of its builtins
         self.types: set[Type] = {*param_types, *result_types}
 
 

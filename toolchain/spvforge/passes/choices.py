@@ -31,8 +31,8 @@ class Choices(Rewriter):
 
     def _is_native(self, generic: Type) -> bool:
         types = list(self.candidates.get(generic, ()))
-        allowed = self.target.api == "opencl" or self.target.allows("VariablePointersStorageBuffer")
-        return allowed and len(types) == 1 and types[0].space == BUFFER
+        allowed = self.target.api == "opencl" or self.target.allows("VariablePointers")
+        return allowed and len(self.numbers) > 1 and len(types) == 1 and types[0].space == BUFFER
 
     def value(self, old: Value) -> Value:
         if old.op != "undef" or old.type.space != GENERIC:

@@ -48,6 +48,11 @@ def _has_odd_widths(census: Census) -> bool:
     return any(type.kind == "int" and type.bits not in (1, 32, 64) for type in census.scalars)
 
 
+def _uses_subgroups(census: Census) -> bool:
+    return census.has(ops.COLLECTIVE - {"barrier"}) or any("ubgroup" in name for name in census.ops)
+
+
+_ROUNDED = ("fadd", "fsub", "fmul", "fdiv", "fptrunc")
 _ATOMICS = ("atomic", "atomic_load", "cmpxchg")
 _PLAIN_FLOAT_OPS = {"fadd", "fsub", "fmul", "fdiv", "fneg", "fabs", "floor", "ceil", "ftrunc", "roundeven", "sqrt"}
 _MATH = ops.FLOAT_ARITHMETIC - _PLAIN_FLOAT_OPS
@@ -59,10 +64,12 @@ COMMON = (Pass("inline", "inline.Inline", lambda c: "call" in c.ops),)
 SPIRV = (
     _STRUCTURE,
     _PROMOTE,
+    Pass("collectives", "collectives.ForSpirv", lambda c: c.has(("reduce", "shuffle"))),
     Pass("choices", "choices.Choices", lambda c: GENERIC in c.spaces, ("generic",)),
     Pass("atomics", "atomics.for_spirv", lambda c: c.has(_ATOMICS)),
     Pass("half-floats", "half_floats.for_spirv", lambda c: c.scalars & {F16, BF16}),
     Pass("vulkan-math", "vulkan_math.VulkanMath", lambda c: _is_vulkan(c) and c.has(_MATH)),
+    Pass("exact-floats", "exact_floats.ExactFloats", lambda c: _is_vulkan(c) and c.has(_ROUNDED)),
     Pass("storage", "storage.retype_storage", lambda c: c.has(_ATOMICS) or any(t.bits in (8, 16) for t in c.scalars)),
     Pass("narrow-integers", "narrow_integers.NarrowIntegers", _has_odd_widths),
     Pass(
@@ -73,8 +80,12 @@ SPIRV = (
     Pass("bit-counts", "bit_counts.BitCounts", lambda c: _is_vulkan(c) and c.has(ops.INT_UNARY)),
 )
 CPU = (
+    _STRUCTURE._replace(name="cpu-structure", needed=lambda c: "graph" in c.ops and c.has(ops.COLLECTIVE), removes=()),
+    _PROMOTE._replace(name="cpu-promote", needed=lambda c: "variable" in c.ops and c.has(ops.COLLECTIVE)),
+    Pass("cpu-collectives", "collectives.ForCpu", _uses_subgroups),
     Pass("cpu-atomics", "atomics.for_cpu", lambda c: c.has(_ATOMICS)),
     Pass("cpu-half-floats", "half_floats.for_cpu", lambda c: c.scalars & {F16, BF16}),
+    Pass("cpu-barriers", "barriers.Barriers", lambda c: c.has(ops.COLLECTIVE)),
 )
 
 Observer = Callable[[Pass, Module], None]
@@ -85,7 +96,7 @@ def run(module: Module, passes: Sequence[Pass], observe: Observer | None = None)
     for step in passes:
         if step.needed(census):
             module = step.apply(module)
-            census = _census(module)
+            census = census if module.functions == census.module.functions else _census(module)
         if observe:
             observe(step, module)
     return module

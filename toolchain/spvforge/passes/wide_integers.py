@@ -20,6 +20,7 @@ _CHOOSE_FIRST_IF = {"smin": "slt", "smax": "sgt", "umin": "ult", "umax": "ugt"}
 _NEEDS_INT64 = {
     "atomic": "a 64-bit atomic needs the capabilities Int64 and Int64Atomics",
     "builtin": "OpenCL's ids have 64 bits, so they need the capability Int64",
+    "reduce": "reducing 64 bits over a subgroup needs the capability Int64",
     "printf": "printing a 64-bit integer needs the capability Int64",
     "spec": "a 64-bit specialisation constant needs the capability Int64",
 }

@@ -3,7 +3,7 @@
 from spvforge.diagnostics import SourceError
 from spvforge.ir import types
 from spvforge.ir.nodes import Global, Value, aggregate, constant
-from spvforge.ir.types import BOOL, I8, I32, VOID
+from spvforge.ir.types import I8, I32, VOID
 from spvforge.spirv.grammar import ENUMS
 from spvforge.spirv.instructions import InstructionWriter
 from spvforge.spirv.sections import put
@@ -11,7 +11,7 @@ from spvforge.spirv.sections import put
 _REDUCTIONS = {
     "add": "IAdd", "mul": "IMul", "and": "BitwiseAnd", "or": "BitwiseOr", "xor": "BitwiseXor",
     "smin": "SMin", "smax": "SMax", "umin": "UMin", "umax": "UMax",
-    "fadd": "FAdd", "fmul": "FMul", "minnum": "FMin", "maxnum": "FMax",
+    "fadd": "FAdd", "fmul": "FMul",
 }  # fmt: skip
 _DEBUG_PRINTF = 1  # the only instruction of NonSemantic.DebugPrintf
 
@@ -31,8 +31,7 @@ def write_collective(writer: InstructionWriter, value: Value) -> int:
             module.require("GroupNonUniformClustered", "a clustered reduction")
         operands = [ENUMS["GroupOperation"]["ClusteredReduce" if cluster else mode], *operands]
         operands += [module.word(cluster)] if cluster else []
-        name = _REDUCTIONS[reduction].replace("Bitwise", "Logical" if value.type is BOOL else "Bitwise")
-        return writer.emit(f"GroupNonUniform{name}", value.type, subgroup, *operands)
+        return writer.emit(f"GroupNonUniform{_REDUCTIONS[reduction]}", value.type, subgroup, *operands)
     module.require("GroupNonUniform" + ("" if op == "elect" else op.title()), f"a subgroup {op}")
     return writer.emit(f"GroupNonUniform{op.title()}", value.type, subgroup, *operands)
 

@@ -46,7 +46,7 @@ _ATOMICS = {
     "smin": "AtomicSMin", "smax": "AtomicSMax", "umin": "AtomicUMin", "umax": "AtomicUMax", "fadd": "AtomicFAddEXT",
 }  # fmt: skip
 _OPCODES = {op: INSTRUCTIONS[name][0] for op, name in _CORE.items()}
-_CONTRACTIBLE = frozenset({"fadd", "fsub", "fmul", "fdiv", "fneg", "fma"})
+_CONTRACTIBLE = frozenset({"fadd", "fsub", "fmul", "fdiv", "fneg", "fma", "fpext", "fptrunc"})
 _SPECIAL_FOR_BOOLEANS = frozenset({*_LOGICAL, "zext", "sext"})
 _NO_CONTRACTION = (3 << 16 | INSTRUCTIONS["Decorate"][0], ENUMS["Decoration"]["NoContraction"])
 
@@ -131,7 +131,9 @@ class InstructionWriter:
             return
         if type.space not in (types.BUFFER, types.WORKGROUP):
             raise SourceError(f"Vulkan cannot choose at run time between pointers to {type.space} memory")
-        capability = "VariablePointersStorageBuffer" if type.space == types.BUFFER else "VariablePointers"
+        # VariablePointersStorageBuffer alone allows only choices within one buffer.
+        lesser = type.space == types.BUFFER and not self.module.target.allows("VariablePointers")
+        capability = "VariablePointersStorageBuffer" if lesser else "VariablePointers"
         self.module.require(capability, "a pointer that is chosen at run time, or passed to a function,")
 
     def extended(self, name: str, type: Type, *operands: int) -> int:

@@ -1,4 +1,4 @@
-"""The gpu dialect."""
+"""The gpu dialect's modules, functions and ids."""
 
 from typing import Any
 
@@ -70,4 +70,8 @@ RULES = {
     "global_id": _id("GlobalInvocationId"),
     "block_dim": _id("WorkgroupSize"),
     "grid_dim": _id("NumWorkgroups"),
+    "lane_id": _id("SubgroupLocalInvocationId", has_dimension=False),
+    "subgroup_id": _id("SubgroupId", has_dimension=False),
+    "subgroup_size": _id("SubgroupSize", has_dimension=False),
+    "num_subgroups": _id("NumSubgroups", has_dimension=False),
 }

@@ -1,0 +1,116 @@
+"""Subgroup ops. Each kernel reports its subgroup size, which differs between devices."""
+
+import numpy as np
+import pytest
+
+from harness import kernel, run
+from harness.comparison import assert_same
+from harness.sources import type_of
+
+SIZE = 64
+CAPABILITIES = "+GroupNonUniformArithmetic+GroupNonUniformShuffle+GroupNonUniformClustered"
+TARGETS = ("vulkan", f"vulkan1.1{CAPABILITIES}", "cpu", "object")
+
+
+def check_subgroups(body, x, expect, targets=TARGETS):
+    """`body` makes `%r` from `%v`. `expect` maps the inputs, one subgroup a row, to the results."""
+    buffer = f"memref<{SIZE}x{type_of(x)}>"
+    lines = ["%size = gpu.subgroup_size : index", "%lane = gpu.lane_id", "%width = index.castu %size : index to i32"]
+    lines += ["memref.store %width, %reported[] : memref<i32>", f"%v = memref.load %x[%i] : {buffer}", body]
+    source = kernel(
+        f"%reported: memref<i32>, %x: {buffer}", "\n".join([*lines, f"memref.store %r, %x[%i] : {buffer}"]), SIZE
+    )
+    for target in targets:
+        size, found = run(source, [np.zeros((), np.int32), x], 1, target)
+        rows = x.reshape(-1, int(size))
+        assert_same(found, np.broadcast_to(expect(rows), rows.shape).astype(x.dtype).ravel(), target)
+
+
+X = np.random.default_rng(2).integers(-100, 100, SIZE, np.int32)
+
+
+def test_ids():
+    body = """
+    %id = gpu.subgroup_id : index
+    %count = gpu.num_subgroups : index
+    %code = affine.apply affine_map<(a, b, c) -> (a * 10000 + b * 100 + c)>(%count, %id, %lane)
+    %r = index.castu %code : index to i32"""
+    check_subgroups(body, X, lambda rows: len(rows) * 10000 + np.tensordot([100, 1], np.indices(rows.shape), 1))
+
+
+@pytest.mark.parametrize(
+    ("kind", "dtype", "expect"),
+    [
+        ("add", np.int32, np.sum),
+        ("minsi", np.int8, np.min),
+        ("maxui", np.uint16, np.max),
+        ("add", np.float16, np.sum),
+        ("minimumf", np.float32, np.min),
+        ("maxnumf", np.float32, np.nanmax),
+        ("maximumf", np.float16, np.max),
+        ("minnumf", np.float32, np.nanmin),
+    ],
+)
+def test_reduce(kind, dtype, expect):
+    x = X.astype(dtype)
+    if kind.endswith("f"):
+        x[5] = np.nan
+    type = type_of(x)
+    body = f"%r = gpu.subgroup_reduce {kind} %v uniform : ({type}) -> {type}"
+    check_subgroups(body, x, lambda rows: expect(rows, axis=1, keepdims=True))
+
+
+def test_reduce_takes_only_the_active_lanes():
+    body = """
+    %zero = arith.constant 0 : i32
+    %positive = arith.cmpi sgt, %v, %zero : i32
+    %r = scf.if %positive -> i32 {
+      %sum = gpu.subgroup_reduce add %v : (i32) -> i32
+      scf.yield %sum : i32
+    } else {
+      %first = gpu.subgroup_broadcast %v, first_active_lane : i32
+      scf.yield %first : i32
+    }"""
+
+    def expect(rows):
+        first = np.take_along_axis(rows, (rows <= 0).argmax(1, keepdims=True), 1)
+        return np.where(rows > 0, rows.clip(0).sum(1, keepdims=True), first)
+
+    check_subgroups(body, X, expect)
+
+
+@pytest.mark.parametrize("stride", [1, 2])
+def test_reduce_clusters(stride):
+    body = f"%r = gpu.subgroup_reduce add %v cluster(size = 2, stride = {stride}) : (i32) -> i32"
+    check_subgroups(body, X, lambda rows: rows + rows[:, np.arange(rows.shape[1]) ^ stride])
+
+
+@pytest.mark.parametrize(
+    ("mode", "dtype", "source"),
+    [
+        ("xor", np.float32, lambda lane: lane ^ 3),
+        ("up", np.int64, lambda lane: lane - 3),
+        ("down", np.float16, lambda lane: lane + 3),
+        ("idx", np.int8, lambda lane: lane * 0 + 3),
+    ],
+)
+def test_shuffle(mode, dtype, source):
+    x = X.astype(dtype)
+    body = f"""
+    %three = arith.constant 3 : i32
+    %moved, %valid = gpu.shuffle {mode} %v, %three, %width : {type_of(x)}
+    %none = arith.constant {dtype(0)} : {type_of(x)}
+    %r = arith.select %valid, %moved, %none : {type_of(x)}"""
+
+    def expect(rows):
+        lanes = source(np.arange(rows.shape[1]))
+        return np.where((lanes >= 0) & (lanes < rows.shape[1]), rows.take(lanes, 1, mode="clip"), 0)
+
+    check_subgroups(body, x, expect)
+
+
+def test_rotate():
+    body = """
+    %one = arith.constant 1 : i32
+    %r, %valid = gpu.rotate %v, %one, %width : i32"""
+    check_subgroups(body, X, lambda rows: np.roll(rows, -1, 1))

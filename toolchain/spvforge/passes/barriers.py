@@ -1,0 +1,182 @@
+"""Splits a kernel at its barriers and subgroup ops, so that one CPU thread can run a whole workgroup.
+
+The result is the code of one workgroup. What all invocations compute alike is done once. The code between two
+collective ops becomes an `invocations` nest, as in MCUDA (Stratton, Stone and Hwu, 2008). Where invocations may take
+different ways through an if or loop that holds a collective op, they go through it in lock step, under a mask.
+
+Needs structured code, `inline` and `collectives`. Afterwards a kernel has no collective op.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from spvforge.ir import compound, workgroups
+from spvforge.ir.builder import Values
+from spvforge.ir.nodes import Block, Function, Nest, Value, constant, instructions_in
+from spvforge.ir.ops import COLLECTIVE
+from spvforge.ir.rewriter import Rewriter
+from spvforge.ir.types import I32
+from spvforge.ir.uniformity import is_workgroup_reduction, varying_values
+from spvforge.passes.invocation_loops import InvocationLoops, Mask
+
+_ZERO, _ONE = constant(I32, 0), constant(I32, 1)
+
+
+class Barriers(Rewriter):
+    def applies(self, function: Function) -> bool:
+        return function.kernel is not None and not COLLECTIVE.isdisjoint(function.ops)
+
+    def body(self, old: Function, params: Values) -> Values:
+        if not self.applies(old):
+            return super().body(old, params)
+        self.values.update(zip(old.block.params, params))
+        _Splitter(self, old).block(old.block, None, ())
+        return ()
+
+
+class _Splitter:
+    def __init__(self, rewriter: Rewriter, function: Function) -> None:
+        self.rewriter, self.b = rewriter, rewriter.b
+        nests = [value for value in instructions_in(function.block) if isinstance(value, Nest)]
+        self.split: set[Value] = set()  # the nests that hold a collective op
+        for nest in reversed(nests):
+            if any(value.op in COLLECTIVE or value in self.split for block in nest.blocks for value in block.body):
+                self.split.add(nest)
+        whole = [nest for nest in nests if nest not in self.split]
+        self.varying = varying_values(function, ("LocalInvocationId", "GlobalInvocationId"), whole)
+        self.loops = InvocationLoops(rewriter, self.varying)
+
+    def block(self, block: Block, mask: Mask | None, receivers: Sequence[Value], states: Value | None = None) -> Values:
+        """Hands the exit's operands to `receivers`: gives the uniform ones, and stores the others.
+
+        Each invocation also stores the exit's condition in `states`, if given.
+        """
+        rewriter, code = self.rewriter, []
+        for value in block.body:
+            self.b.at = value.at
+            if value in self.split or value.op in COLLECTIVE:
+                self._boundary(value, partial(self.loops.run, code, mask), mask)
+                code = []
+            elif value in self.varying or value.type.kind == "void":
+                code.append(value)
+            else:
+                rewriter.values[value] = rewriter.instruction(value, rewriter.operands(value.args))
+        conditions = [(states, block.exit.selector)] if states and block.exit.selector else []
+        return self._hand_over(partial(self.loops.run, code, mask), receivers, block.exit.args, conditions)
+
+    def _hand_over(
+        self,
+        run: Callable[..., None],
+        receivers: Sequence[Value],
+        values: Values,
+        more: Sequence[tuple[Value, Value]] = (),
+    ) -> Values:
+        pairs = list(zip(receivers, values))
+        stores = [
+            *((self.loops.array_for(receiver), value) for receiver, value in pairs if receiver in self.varying),
+            *more,
+        ]
+        run(
+            [value for _, value in stores],
+            lambda *new: [self.loops.put(array, v) for (array, _), v in zip(stores, new)],
+        )
+        return self.rewriter.operands(value for receiver, value in pairs if receiver not in self.varying)
+
+    def _receive(self, receivers: Sequence[Value], uniform: Values) -> None:
+        self.rewriter.values.update(zip((value for value in receivers if value not in self.varying), uniform))
+
+    def _boundary(self, value: Value, run: Callable[..., None], mask: Mask | None) -> None:
+        """`run(used, finish)` builds the code that comes before `value`."""
+        if isinstance(value, Nest):
+            (self._loop if value.op == "loop" else self._choice)(value, run, mask)
+        elif value.op == "barrier":
+            run((), lambda: None)
+        elif value.op == "shuffle":
+            self._shuffle(value, run)
+        else:
+            self._reduce(value, run, mask)
+
+    def _states(self) -> Value:
+        states = self.loops.new_array(I32)
+        self.loops.fill(states, _ZERO)
+        return states
+
+    def _choice(self, nest: Nest, run: Callable[..., None], mask: Mask | None) -> None:
+        b, loops = self.b, self.loops
+        if nest not in self.varying:
+            run((), lambda: None)
+            arms = [b.arm(partial(self.block, block, mask, nest.results)) for block in nest.blocks]
+            self._receive(nest.results, b.choose(nest.op, self.rewriter.value(nest.args[0]), arms, nest.attr))
+            return
+        states = self._states()
+
+        def choose(selector: Value) -> None:
+            state = b.select(selector, _ONE, 2) if nest.op == "if" else _ONE
+            for number, case in enumerate(nest.attr if nest.op == "switch" else (), 2):
+                state = b.select(b("eq", selector, case), number, state)
+            loops.put(states, state)
+
+        run(nest.args, choose)
+        for number, block in enumerate(nest.blocks, 1):
+            arm = Mask(states, number)
+            b.if_(loops.any_in(arm), partial(self.block, block, arm, nest.results))
+
+    def _loop(self, nest: Nest, run: Callable[..., None], mask: Mask | None) -> None:
+        head, body = nest.blocks
+        states = self._states() if nest in self.varying else None
+        initial = self._hand_over(run, head.params, nest.args, [(states, _ONE)] if states else [])
+        inner = Mask(states, 1) if states else mask
+
+        def build_head(params: Values) -> tuple[Value, Values]:
+            self._receive(head.params, params)
+            results = self.block(head, inner, nest.results, states)
+            assert head.exit.selector
+            return self.loops.any_in(Mask(states, 1)) if states else self.rewriter.value(head.exit.selector), results
+
+        self._receive(nest.results, self.b.loop(initial, build_head, lambda *_: self.block(body, inner, head.params)))
+
+    def _shuffle(self, shuffle: Value, run: Callable[..., None]) -> None:
+        b, loops = self.b, self.loops
+        offered, sources, results = loops.new_array(shuffle.type), loops.new_array(I32), loops.array_for(shuffle)
+        loops.fill(sources, _ZERO)
+        loops.fill(offered, constant(shuffle.type, 0))
+        run(shuffle.args, lambda value, source: (loops.put(offered, value), loops.put(sources, source)))
+        loops.each_index(
+            lambda i: b.store(b.access(results, i), b.load(b.access(offered, b.load(b.access(sources, i)))))
+        )
+
+    def _reduce(self, reduce: Value, run: Callable[..., None], mask: Mask | None) -> None:
+        b, loops, (_, reduction, mode, lanes) = self.b, self.loops, reduce.attr
+        slots, identity = loops.new_array(reduce.type), compound.identity(reduction, reduce.type)
+        if mask:
+            loops.fill(slots, identity)
+        run(reduce.args, partial(loops.put, slots))
+
+        def combined(total: Value, i: Value) -> Value:
+            return compound.combine(b, reduction, total, b.load(b.access(slots, i)))
+
+        def fold(folded: Value, kept: Value) -> None:
+            b.for_(
+                (_ZERO, folded, _ONE),
+                (),
+                lambda i, _: b.store(b.access(slots, i), combined(b.load(b.access(slots, i)), b("add", i, kept))),
+            )
+
+        def scan(i: Value, before: Values) -> Values:
+            after = combined(before[0], i)
+            b.store(b.access(slots, i), before[0] if mode == "ExclusiveScan" else after)
+            return [after]
+
+        def group(first: Value, _: Values) -> None:
+            bounds = (first, b("umin", b("add", first, step), loops.count), _ONE)
+            (total,) = b.for_(bounds, [identity], scan)
+            if mode == "Reduce":
+                b.for_(bounds, (), lambda i, _: b.store(b.access(slots, i), total))
+
+        if is_workgroup_reduction(reduce):
+            workgroups.each_halving(b, loops.count, fold)
+            self.rewriter.values[reduce] = b.load(b.access(slots, _ZERO))
+        else:
+            step = constant(I32, lanes) if lanes else loops.count
+            b.for_((_ZERO, loops.count, step), (), group)
+            loops.arrays[reduce] = slots
