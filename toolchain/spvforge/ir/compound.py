@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 
-from spvforge.ir.builder import Builder
+from spvforge.ir.builder import Builder, Values
 from spvforge.ir.nodes import Value, number, signed
 from spvforge.ir.types import Type
 
@@ -115,3 +115,17 @@ def identity(reduction: str, type: Type) -> Value:
         "fadd": -0.0, "fmul": 1.0, "minimum": math.inf, "maximum": -math.inf, "minnum": math.nan, "maxnum": math.nan,
     }  # fmt: skip
     return number(type, values[reduction])
+
+
+def update_atomically(b: Builder, pointer: Value, update: Callable[[Value], Value]) -> Value:
+    """Replaces what is at `pointer` by `update` of it. Gives the value that was replaced."""
+    type = pointer.type.element
+
+    def attempt(params: Values) -> tuple[Value, Values]:
+        at = b.at
+        new = update(params[0])
+        b.at = at
+        found = b.effect("cmpxchg", type, (pointer, params[0], new))
+        return b("ne", b.bits(found), b.bits(params[0])), [found]
+
+    return b.loop([b.effect("atomic_load", type, (pointer,))], attempt, lambda _, found: found)[0]

@@ -41,6 +41,7 @@ PURE = (
     "builtin",  # attr: (SPIR-V's name for it, dimension or None)
     "access",  # (pointer, index, ...): a pointer to a part. Its operand is never an access. Indices are signed.
     "generic",  # (pointer to an array,): the same address as a Generic pointer to an array of unknown length
+    "view",  # (pointer to an array of bytes,): a Generic pointer to the same memory as an array of other scalars
     "array_length",  # (pointer to a buffer's struct,): the i32 length of its last member
 }  # fmt: skip
 
@@ -64,6 +65,7 @@ EFFECTS = frozenset(
         "atomic",  # (pointer, value); attr: "exchange" or a name in REDUCTIONS. Relaxed; gives the old value.
         "atomic_load",  # (pointer,)
         "cmpxchg",  # (pointer, expected, new), compared by their bits. Relaxed; gives the old value.
+        "allocate",  # (variable or global,): marks where its memory begins a new life
         "fence",  # attr: "Device", "Workgroup" or "Subgroup"
         "barrier",
         "printf",  # args: the values; attr: the format, as bytes

@@ -33,6 +33,14 @@ def strided_layout(type: SourceType) -> Strided | None:
     return Strided(tuple(terms.get(i, 0) for i in range(layout.dimensions)), terms.get(_CONSTANT, 0))
 
 
+def static_layout(type: SourceType) -> Strided:
+    """Also for the row-major layout."""
+    strides: list[Size] = [1]
+    for size in reversed(type.shape[1:]):
+        strides.append(None if size is None or strides[-1] is None else strides[-1] * size)
+    return strided_layout(type) or Strided(tuple(reversed(strides[: len(type.shape)])), 0)
+
+
 _CONSTANT = -1
 
 

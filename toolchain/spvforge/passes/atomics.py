@@ -6,7 +6,6 @@ Afterwards each `atomic` is one that `is_native` accepts, and none is on memory 
 from collections.abc import Callable, Collection
 
 from spvforge.ir import compound
-from spvforge.ir.builder import Builder, Values
 from spvforge.ir.nodes import Function, Module, Value
 from spvforge.ir.rewriter import Rewriter
 from spvforge.ir.types import FUNCTION, PRIVATE, WORKGROUP
@@ -14,20 +13,6 @@ from spvforge.target import Target
 
 _INTEGER_UPDATES = ("add", "and", "or", "xor", "smin", "smax", "umin", "umax", "exchange")
 _ATOMICS = frozenset({"atomic", "atomic_load", "cmpxchg"})
-
-
-def update_atomically(b: Builder, pointer: Value, update: Callable[[Value], Value]) -> Value:
-    """Replaces what is at `pointer` by `update` of it. Gives the value that was replaced."""
-    type = pointer.type.element
-
-    def attempt(params: Values) -> tuple[Value, Values]:
-        at = b.at
-        new = update(params[0])
-        b.at = at
-        found = b.effect("cmpxchg", type, (pointer, params[0], new))
-        return b("ne", b.bits(found), b.bits(params[0])), [found]
-
-    return b.loop([b.effect("atomic_load", type, (pointer,))], attempt, lambda _, found: found)[0]
 
 
 class Atomics(Rewriter):
@@ -49,7 +34,7 @@ class Atomics(Rewriter):
                 b.store(args[0], b.select(b("eq", b.bits(found), b.bits(args[1])), args[2], found))
             return found
         if old.op == "atomic" and not self.is_native(old):
-            return update_atomically(b, args[0], lambda found: compound.combine(b, old.attr, found, args[1]))
+            return compound.update_atomically(b, args[0], lambda found: compound.combine(b, old.attr, found, args[1]))
         return super().instruction(old, args)
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from spvforge.ir import ops
 from spvforge.ir.nodes import Module, all_functions
-from spvforge.ir.types import BF16, F16, GENERIC, I64, Type, scalars_in
+from spvforge.ir.types import BF16, CONSTANT, F16, GENERIC, I64, Type, scalars_in
 
 
 class Census(NamedTuple):
@@ -60,7 +60,15 @@ _STRUCTURE = Pass("structure", "structure.Structure", lambda c: "graph" in c.ops
 _PROMOTE = Pass("promote", "promote.Promote", lambda c: "variable" in c.ops)
 
 LOWER = Pass("lower", "", lambda c: False)  # stands for the front end, so that its result can be observed
-COMMON = (Pass("inline", "inline.Inline", lambda c: "call" in c.ops),)
+COMMON = (
+    Pass("inline", "inline.Inline", lambda c: "call" in c.ops),
+    Pass(
+        "allocations",
+        "allocations.settle",
+        lambda c: c.has(("allocate", "view")) or CONSTANT in c.spaces,
+        ("allocate", "view"),
+    ),
+)
 SPIRV = (
     _STRUCTURE,
     _PROMOTE,

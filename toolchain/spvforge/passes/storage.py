@@ -8,11 +8,11 @@ used atomically. The bytes in memory stay the same. Needs `atomics` and `choices
 from spvforge.diagnostics import SourceError
 from spvforge.ir import types
 from spvforge.ir.builder import Values
+from spvforge.ir.compound import update_atomically
 from spvforge.ir.nodes import Function, Module, Nest, Value, instructions_in
 from spvforge.ir.ops import MEMORY_ACCESS
 from spvforge.ir.rewriter import Rewriter
 from spvforge.ir.types import BUFFER, F16, I8, I16, I32, VOID, Type, scalars_in
-from spvforge.passes.atomics import update_atomically
 from spvforge.target import Target
 
 Held = set[tuple[Type, str]]  # scalar types, each in an address space

@@ -36,6 +36,14 @@ class AffineMap(NamedTuple):
     def is_identity(self) -> bool:
         return not self.symbols and self.results == tuple(("input", i) for i in range(self.dimensions))
 
+    def picked_dimensions(self) -> list[int | None] | None:
+        """The dimension that each result is, or None for a 0. None as a whole unless they are distinct and all so."""
+        plain: dict[Expression, int | None] = {("input", i): i for i in range(self.dimensions)}
+        picked = [result for result in self.results if result != 0]
+        if self.symbols or self.equalities is not None or len(plain.keys() & picked) < len(picked):
+            return None
+        return [plain.get(result) for result in self.results]
+
 
 class ExpressionParser:
     """Reads expressions over named inputs. The affine dialect overrides `input` to read SSA values."""
@@ -96,6 +104,13 @@ def parse_affine(cursor: Cursor) -> AffineMap:
     """Reads `affine_map<...>` or `affine_set<...>`."""
     is_set = cursor.take() == "affine_set"
     cursor.expect("<")
+    result = parse_map(cursor, is_set)
+    cursor.expect(">")
+    return result
+
+
+def parse_map(cursor: Cursor, is_set: bool = False) -> AffineMap:
+    """Reads `(d0)[s0] -> (results)`, or a set's `(d0)[s0] : (constraints)`."""
     dimensions = cursor.bracketed("(", cursor.identifier)
     symbols = cursor.bracketed("[", cursor.identifier) if cursor.peek() == "[" else []
     if len({*dimensions, *symbols}) < len(dimensions) + len(symbols):
@@ -105,8 +120,5 @@ def parse_affine(cursor: Cursor) -> AffineMap:
     if is_set:
         constraints = cursor.bracketed("(", parser.constraint)
         results, equalities = tuple(c[0] for c in constraints), tuple(c[1] for c in constraints)
-        result = AffineMap(len(dimensions), len(symbols), results, equalities)
-    else:
-        result = AffineMap(len(dimensions), len(symbols), tuple(cursor.bracketed("(", parser.sum)))
-    cursor.expect(">")
-    return result
+        return AffineMap(len(dimensions), len(symbols), results, equalities)
+    return AffineMap(len(dimensions), len(symbols), tuple(cursor.bracketed("(", parser.sum)))
