@@ -64,10 +64,11 @@ class Unit:
         if any(each.severity == "error" for each in diagnostics):
             return Result(job, "failed", {}, tuple(diagnostics), reason)
         if "h" in job.recipe.emit:
-            from spvforge.build.header import Module, standalone_header
+            from spvforge.build.header import Code, Module, standalone_header
 
             stem = source_stem(job.outputs[job.recipe.emit.index("h")])
-            module = Module(job.path, self.options.symbol_prefix + stem, self.artifacts["json"], self.artifacts["spv"])
+            code = Code(self.artifacts["json"], self.artifacts["spv"])
+            module = Module(job.path, self.options.symbol_prefix + stem, [code])
             try:
                 self.artifacts["h"] = standalone_header(module).encode()
             except ValueError as error:

@@ -1,4 +1,4 @@
-"""The builder KernelLibrary: a static library of SPIR-V words and CPU code, and its header."""
+"""The builder KernelLibrary: a static library of SPIR-V words, CPU code and the runtime, and its header."""
 
 import os
 from functools import partial
@@ -8,6 +8,7 @@ from SCons.Action import Action
 from SCons.Errors import BuildError, UserError
 from SCons.Util import flatten
 
+from spvforge import runtime
 from spvforge.build.keys import compiler_digest
 from spvforge.build.outputs import write_file
 from spvforge.build.recipe import Recipe
@@ -21,51 +22,80 @@ class _Member(NamedTuple):
 
     source: str  # for messages
     stem: str
-    outputs: dict[str, Any]  # nodes, by kind
+    outputs: dict[str, dict[str, Any]]  # nodes, by target and kind
 
 
-def kernel_library(env: Any, target: Any, source: Any, variants: Any = None, cpu: bool = True, **overrides: Any) -> Any:
+def kernel_library(
+    env: Any,
+    target: Any,
+    source: Any,
+    variants: Any = None,
+    cpu: bool = True,
+    targets: Any = None,
+    vulkan: bool = True,
+    **overrides: Any,
+) -> Any:
     """Returns the library alone, so that it can be a program's source. The header is beside it."""
     if not target or len(flatten(target)) != 1:
         raise UserError("KernelLibrary takes a name and sources, as in KernelLibrary('kernels', Glob('*.mlir'))")
     env = with_overrides(env, overrides)
-    read_recipe(env)
+    by_target = _environments(env, targets)
     home, name = os.path.split(env.subst(str(flatten(target)[0])))
     if not home and name.startswith("#"):
         home, name = "#", name[1:]
     folder = env.Dir(home or ".")
     private = folder.Dir(f"{name}.spvforge")
     prefix = variable(env, "symbol_prefix") or f"{name}_"
-    members = _declare_members(env, private, prefix, find_sources(env, source), read_variants(variants), cpu)
+    members = _declare_members(by_target, private, prefix, find_sources(env, source), read_variants(variants), cpu)
 
-    header, words = folder.File(f"{name}.h"), private.File(f"{name}.c")
-    inputs = [member.outputs[kind] for member in members for kind in ("json", "spv")]
-    signature = env.Value(ascii((compiler_digest(), prefix, cpu, [member.stem for member in members])))
+    generated = [folder.File(f"{name}.h"), private.File("host/words.c"), private.File("host/table.c")]
+    inputs = [each[kind] for member in members for each in member.outputs.values() for kind in ("json", "spv")]
+    inputs.append(env.File(os.path.join(runtime.FOLDER, "spvforge.h")))
+    signature = ascii((compiler_digest(), prefix, cpu, [*by_target], [member.stem for member in members]))
     action = Action(_write_c, "spvforge -> $TARGETS")
-    env.Command([header, words], [*inputs, signature], action, _SPVFORGE_LIBRARY=(name, prefix, members, cpu))
-    # SharedObject, for position-independent code.
-    objects = [*env.SharedObject(words), *(member.outputs["o"] for member in members if cpu)]
+    env.Command(generated, [*inputs, env.Value(signature)], action, _SPVFORGE_LIBRARY=(name, prefix, members, cpu))
+    objects = [each["o"] for member in members for each in member.outputs.values() if "o" in each]
+    for file in [*generated[1:], *map(env.File, runtime.c_sources(vulkan))]:
+        # SharedObject, for position-independent code.
+        objects += env.SharedObject(private.File(env.subst(f"host/spvforge_{file.name[:-2]}$SHOBJSUFFIX")), file)
     library = env.StaticLibrary(folder.File(env.subst(f"${{LIBPREFIX}}{name}${{LIBSUFFIX}}")), objects)
     library[0].attributes.shared = True
     env.Clean(library, private)
     return library
 
 
+def _environments(env: Any, targets: Any) -> dict[str, Any]:
+    """By the target's name. Without `targets` there is one with no name, for SPVFORGE_TARGET."""
+    by_target = {"": env}
+    if targets is not None:
+        names = flatten(targets)
+        if not names or not all(name and isinstance(name, str) for name in names):
+            raise UserError('targets: expected a list of names, such as ["vulkan1.2+Int64", "vulkan1.0"]')
+        by_target = {name: env.Override({"SPVFORGE_TARGET": name}) for name in names}
+    for each in by_target.values():
+        read_recipe(each)  # A wrong variable is reported at the line of the call.
+    return by_target
+
+
 def _declare_members(
-    env: Any, folder: Any, prefix: str, sources: list[Any], variants: dict[str, Defines], cpu: bool
+    by_target: dict[str, Any], folder: Any, prefix: str, sources: list[Any], variants: dict[str, Defines], cpu: bool
 ) -> list[_Member]:
-    emit = ("spv", "json", "o") if cpu else ("spv", "json")
     members = []
     taken: set[str] = set()
     for source in sources:
-        for infix, label, variant, piece in expand_source(env, source, variants):
+        for infix, label, variant, piece in expand_source(next(iter(by_target.values())), source, variants):
             stem = file_stem = os.path.splitext(source.name)[0] + infix
             while file_stem.casefold() in taken:  # An archive has no folders to tell two members apart.
                 file_stem += "+"
             taken.add(file_stem.casefold())
-            targets = [folder.File(f"./{file_stem}.{kind}") for kind in emit]
-            declare(env, targets, source, partial(_adapt, emit, prefix, stem, variants[variant]), label, piece)
-            members.append(_Member(original_path(source) + (label and f" ({label})"), stem, dict(zip(emit, targets))))
+            outputs: dict[str, dict[str, Any]] = {}
+            for number, (name, env) in enumerate(by_target.items()):
+                emit = ("spv", "json", "o") if cpu and not number else ("spv", "json")
+                files = [folder.File(f"./{f'target{number}/' if number else ''}{file_stem}.{kind}") for kind in emit]
+                adapt = partial(_adapt, emit, prefix, stem, variants[variant])
+                declare(env, files, source, adapt, f"{name and 'target '}{name} {label}".strip(), piece)
+                outputs[name] = dict(zip(emit, files))
+            members.append(_Member(original_path(source) + (label and f" ({label})"), stem, outputs))
     return members
 
 
@@ -75,15 +105,17 @@ def _adapt(emit: tuple[str, ...], prefix: str, stem: str, defines: Defines, reci
 
 
 def _write_c(target: list[Any], source: list[Any], env: Any) -> Any:
-    from spvforge.build.header import Module, library_header, library_source
+    from spvforge.build.header import Code, Module, library_texts
 
     name, prefix, members, cpu = env["_SPVFORGE_LIBRARY"]
     try:
-        modules = [
-            Module(source, prefix + stem, outputs["json"].get_contents(), outputs["spv"].get_contents())
-            for source, stem, outputs in members
-        ]
-        for node, text in zip(target, (library_header(name, modules, cpu), library_source(modules))):
+        modules = []
+        for path, stem, outputs in members:
+            codes = [
+                Code(each["json"].get_contents(), each["spv"].get_contents(), key) for key, each in outputs.items()
+            ]
+            modules.append(Module(path, prefix + stem, codes))
+        for node, text in zip(target, library_texts(name, modules, cpu)):
             write_file(node.abspath, text.encode())
     except (ValueError, OSError) as error:
         return BuildError(errstr=str(error))

@@ -1,0 +1,85 @@
+/* Errors, and the life of devices and buffers on any back end. */
+#include "device.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#ifdef _MSC_VER
+static __declspec(thread) char message[MESSAGE_SIZE];
+#else
+static __thread char message[MESSAGE_SIZE];
+#endif
+
+const char *spvforge_error(void) { return message; }
+
+spvforge_status spvforge_fail(spvforge_status status, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    return status;
+}
+
+const char *spvforge_device_name(const spvforge_device *device) { return device ? device->name : ""; }
+
+spvforge_status spvforge_wait(spvforge_device *device) {
+    return device ? device->back_end->wait(device) : spvforge_fail(SPVFORGE_INVALID, "the device is NULL");
+}
+
+void spvforge_close(spvforge_device *device) {
+    if (!device) return;
+    device->back_end->wait(device);
+    while (device->buffers) spvforge_free(device->buffers);
+    device->back_end->close(device);
+}
+
+spvforge_status spvforge_new_buffer(spvforge_device *device, size_t size, spvforge_buffer **result) {
+    if (!result) return spvforge_fail(SPVFORGE_INVALID, "the place for the buffer is NULL");
+    *result = NULL;
+    if (!device) return spvforge_fail(SPVFORGE_INVALID, "the device is NULL");
+    if (size > PTRDIFF_MAX / 2) return spvforge_fail(SPVFORGE_NO_MEMORY, "cannot allocate %zu bytes", size);
+    spvforge_buffer *buffer = malloc(sizeof *buffer);
+    if (!buffer) return OUT_OF_MEMORY();
+    *buffer = (spvforge_buffer){.device = device, .size = size, .next = device->buffers, .link = &device->buffers};
+    if (buffer->next) buffer->next->link = &buffer->next;
+    *result = device->buffers = buffer;
+    return SPVFORGE_OK;
+}
+
+spvforge_status spvforge_allocate(spvforge_device *device, size_t size, const void *data, spvforge_buffer **buffer) {
+    TRY(spvforge_new_buffer(device, size, buffer));
+    spvforge_status status = device->back_end->allocate(*buffer);
+    if (status == SPVFORGE_OK && data) status = spvforge_write(*buffer, 0, size, data);
+    if (status != SPVFORGE_OK) {
+        spvforge_free(*buffer);
+        *buffer = NULL;
+    }
+    return status;
+}
+
+void spvforge_free(spvforge_buffer *buffer) {
+    if (!buffer) return;
+    if (buffer->storage) buffer->device->back_end->release(buffer);
+    if (buffer->next) buffer->next->link = buffer->link;
+    *buffer->link = buffer->next;
+    free(buffer);
+}
+
+static spvforge_status check_copy(const spvforge_buffer *buffer, size_t offset, size_t size, const void *data) {
+    if (!buffer || (size && !data)) return spvforge_fail(SPVFORGE_INVALID, "the buffer or the data is NULL");
+    if (offset > buffer->size || size > buffer->size - offset)
+        return spvforge_fail(SPVFORGE_INVALID, "%zu bytes at offset %zu do not fit in a buffer of %zu", size, offset,
+                             buffer->size);
+    return SPVFORGE_OK;
+}
+
+spvforge_status spvforge_write(spvforge_buffer *buffer, size_t offset, size_t size, const void *data) {
+    TRY(check_copy(buffer, offset, size, data));
+    return size ? buffer->device->back_end->write(buffer, offset, size, data) : SPVFORGE_OK;
+}
+
+spvforge_status spvforge_read(spvforge_buffer *buffer, size_t offset, size_t size, void *data) {
+    TRY(check_copy(buffer, offset, size, data));
+    return size ? buffer->device->back_end->read(buffer, offset, size, data) : SPVFORGE_OK;
+}

@@ -1,0 +1,151 @@
+/* The spvforge runtime: the table that describes kernels, and the functions that launch them. */
+#ifndef SPVFORGE_RUNTIME_VERSION
+#define SPVFORGE_RUNTIME_VERSION 1
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- The table ---- */
+
+#define SPVFORGE_DYNAMIC INT64_MIN /* a `?`, which the host gives as a constant */
+
+/* A scalar of type `index` is an int64_t to the host, whatever its width in the kernel. */
+typedef enum { SPVFORGE_BUFFER, SPVFORGE_SCALAR, SPVFORGE_INDEX } spvforge_kind;
+
+typedef struct {
+    const char *name;
+    const char *type; /* as MLIR spells it */
+    spvforge_kind kind;
+    bool read, written, no_alias;
+    uint32_t element_size; /* in bytes; 0 where the type does not tell the buffer's extent */
+    uint32_t rank;
+    const int64_t *shape;
+    const int64_t *strides; /* NULL for the row-major layout */
+    int64_t offset;
+} spvforge_argument;
+
+typedef enum {
+    SPVFORGE_STORAGE_BUFFER, SPVFORGE_UNIFORM_BUFFER, SPVFORGE_PUSH_CONSTANT, SPVFORGE_POINTER, SPVFORGE_VALUE
+} spvforge_storage;
+
+typedef struct {
+    spvforge_storage storage;
+    uint32_t set, binding; /* of a storage or uniform buffer */
+    uint32_t byte_offset;  /* of a push constant */
+} spvforge_place;
+
+typedef enum { SPVFORGE_VULKAN, SPVFORGE_OPENCL } spvforge_api;
+
+/* A kernel as compiled for one target. */
+typedef struct {
+    const char *target; /* as the build named it, or "" */
+    spvforge_api api;
+    const uint32_t *words;
+    size_t size; /* in bytes */
+    uint32_t index_bits;
+    uint32_t push_constants_size;
+    uint32_t workgroup_memory;
+    const char *const *needs;     /* SPIR-V capabilities and extensions, then NULL */
+    const spvforge_place *places; /* one for each argument */
+} spvforge_code;
+
+typedef void spvforge_range(void **args, const void *constants, const uint32_t grid[3], const uint32_t block[3],
+                            const uint64_t *sizes, uint64_t first, uint64_t last);
+
+typedef struct {
+    uint32_t version;  /* the SPVFORGE_RUNTIME_VERSION that wrote this */
+    const char *name;  /* what its C names start with */
+    const char *entry; /* the entry point in the SPIR-V */
+    uint32_t argument_count;
+    const spvforge_argument *arguments;
+    uint32_t constant_count;
+    uint32_t push_block_size;   /* of a kernel from SPIR-V, whose push constants are passed as bytes */
+    uint32_t workgroup_size[3]; /* the default, in a dimension that the host chooses */
+    int32_t size_ids[3];        /* the specialisation constant of such a dimension, or -1 */
+    uint32_t known_grid[3];     /* zeros if the kernel states none */
+    uint32_t code_count;
+    const spvforge_code *codes; /* in order of preference */
+    spvforge_range *cpu;        /* or NULL; it has the index width of the first code */
+} spvforge_kernel;
+
+/* ---- Devices. One thread at a time may use a device and its buffers. ---- */
+
+typedef enum {
+    SPVFORGE_OK,
+    SPVFORGE_INVALID,     /* a wrong call */
+    SPVFORGE_UNSUPPORTED, /* there is no such device, or it lacks what the kernel needs */
+    SPVFORGE_NO_MEMORY,
+    SPVFORGE_DEVICE_ERROR
+} spvforge_status;
+
+/* Why the calling thread's last failed call failed. */
+const char *spvforge_error(void);
+
+typedef struct spvforge_device spvforge_device;
+
+/* With 0 threads, there is one for each usable core. */
+spvforge_status spvforge_open_cpu(unsigned threads, spvforge_device **device);
+/* Index 0 is the best device: discrete GPUs come first, then integrated ones. */
+spvforge_status spvforge_open_vulkan(unsigned index, spvforge_device **device);
+
+typedef struct {
+    struct VkInstance_T *instance;
+    uint32_t api_version; /* as given in VkApplicationInfo */
+    struct VkPhysicalDevice_T *physical_device;
+    struct VkDevice_T *device;
+    const struct VkDeviceCreateInfo *create_info; /* tells what is enabled; read only during the call */
+    uint32_t queue_family, queue_index;
+} spvforge_vulkan;
+
+/* Uses the program's own VkDevice, which must outlive the result. */
+spvforge_status spvforge_adopt_vulkan(const spvforge_vulkan *vulkan, spvforge_device **device);
+const char *spvforge_device_name(const spvforge_device *device);
+/* Runs all launches so far to their end. */
+spvforge_status spvforge_wait(spvforge_device *device);
+/* Waits, and frees the device with its remaining buffers. */
+void spvforge_close(spvforge_device *device);
+
+/* ---- Buffers. Sizes and offsets are in bytes. ---- */
+
+typedef struct spvforge_buffer spvforge_buffer;
+
+/* The buffer starts as a copy of `data`, or as zeros if that is NULL. */
+spvforge_status spvforge_allocate(spvforge_device *device, size_t size, const void *data, spvforge_buffer **buffer);
+/* Uses the program's own VkBuffer on an adopted device. */
+spvforge_status spvforge_adopt_buffer(spvforge_device *device, uint64_t vk_buffer, size_t size,
+                                      spvforge_buffer **buffer);
+spvforge_status spvforge_write(spvforge_buffer *buffer, size_t offset, size_t size, const void *data);
+spvforge_status spvforge_read(spvforge_buffer *buffer, size_t offset, size_t size, void *data);
+void spvforge_free(spvforge_buffer *buffer);
+
+/* What the typed launch functions take. They are structs, so that C refuses one in place of another. */
+typedef struct { spvforge_buffer *buffer; } spvforge_i1_buffer;
+typedef struct { spvforge_buffer *buffer; } spvforge_i8_buffer;
+typedef struct { spvforge_buffer *buffer; } spvforge_i16_buffer;
+typedef struct { spvforge_buffer *buffer; } spvforge_i32_buffer;
+typedef struct { spvforge_buffer *buffer; } spvforge_i64_buffer;
+typedef struct { spvforge_buffer *buffer; } spvforge_f16_buffer;
+typedef struct { spvforge_buffer *buffer; } spvforge_bf16_buffer;
+typedef struct { spvforge_buffer *buffer; } spvforge_f32_buffer;
+typedef struct { spvforge_buffer *buffer; } spvforge_f64_buffer;
+typedef struct { uint16_t bits; } spvforge_f16;
+typedef struct { uint16_t bits; } spvforge_bf16;
+
+/* ---- Launching from the table ---- */
+
+/* `values[i]` is argument i's spvforge_buffer, or points to its scalar. `constants` has an int64_t for each `?`, or
+ * is the push-constant block. A NULL `grid` is the known grid, and a NULL `block` the default workgroup size.
+ * The kernel's table must outlive the device. */
+spvforge_status spvforge_launch(spvforge_device *device, const spvforge_kernel *kernel, const uint32_t grid[3],
+                                const uint32_t block[3], const void *const *values, const void *constants);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

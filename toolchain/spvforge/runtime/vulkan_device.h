@@ -1,0 +1,92 @@
+/* What the files of the Vulkan back end share. */
+#ifndef SPVFORGE_VULKAN_DEVICE_H
+#define SPVFORGE_VULKAN_DEVICE_H
+
+#include "device.h"
+#include "vulkan_api.h"
+
+#define INSTANCE_FUNCTIONS(X)                                                                                        \
+    X(vkDestroyInstance) X(vkEnumeratePhysicalDevices) X(vkGetPhysicalDeviceProperties)                              \
+    X(vkGetPhysicalDeviceProperties2) X(vkGetPhysicalDeviceFeatures) X(vkGetPhysicalDeviceFeatures2)                 \
+    X(vkGetPhysicalDeviceMemoryProperties) X(vkGetPhysicalDeviceQueueFamilyProperties)                               \
+    X(vkEnumerateDeviceExtensionProperties) X(vkCreateDevice) X(vkDestroyDevice) X(vkGetDeviceQueue)                 \
+    X(vkCreateBuffer) X(vkDestroyBuffer) X(vkGetBufferMemoryRequirements) X(vkAllocateMemory) X(vkFreeMemory)        \
+    X(vkBindBufferMemory) X(vkMapMemory) X(vkCreateShaderModule) X(vkDestroyShaderModule)                            \
+    X(vkCreateDescriptorSetLayout) X(vkDestroyDescriptorSetLayout) X(vkCreatePipelineLayout)                         \
+    X(vkDestroyPipelineLayout) X(vkCreateComputePipelines) X(vkDestroyPipeline) X(vkCreateDescriptorPool)            \
+    X(vkDestroyDescriptorPool) X(vkResetDescriptorPool) X(vkAllocateDescriptorSets) X(vkUpdateDescriptorSets)        \
+    X(vkCreateCommandPool) X(vkDestroyCommandPool) X(vkResetCommandPool) X(vkAllocateCommandBuffers)                 \
+    X(vkBeginCommandBuffer) X(vkEndCommandBuffer) X(vkCmdPipelineBarrier) X(vkCmdCopyBuffer) X(vkCmdFillBuffer)      \
+    X(vkCmdBindPipeline) X(vkCmdBindDescriptorSets) X(vkCmdPushConstants) X(vkCmdDispatch) X(vkQueueSubmit)          \
+    X(vkCreateFence) X(vkDestroyFence) X(vkWaitForFences) X(vkResetFences)
+
+#define VK_TRY(function, ...) TRY(spvforge_vulkan_status(#function, gpu->function(__VA_ARGS__)))
+
+enum {
+    MOST_SETS = 32,          /* of one kernel */
+    BATCH_DESCRIPTORS = 4096 /* of each type, and as many sets, between two submissions */
+};
+
+typedef struct {
+    VkBuffer buffer;
+    VkDeviceMemory memory; /* null if the buffer is the program's */
+    VkDeviceSize size;
+    void *mapped;
+} vulkan_buffer;
+
+typedef struct vulkan_pipeline {
+    struct vulkan_pipeline *next;
+    const spvforge_code *code;
+    uint32_t block[3];
+    uint32_t set_count;
+    VkDescriptorSetLayout set_layouts[MOST_SETS];
+    VkPipelineLayout layout;
+    VkPipeline pipeline;
+} vulkan_pipeline;
+
+typedef struct {
+    spvforge_device base;
+#define X(name) PFN_##name name;
+    INSTANCE_FUNCTIONS(X)
+#undef X
+    bool adopted;
+    VkInstance instance;
+    VkPhysicalDevice physical;
+    VkDevice device;
+    VkQueue queue;
+    uint32_t family;
+    uint32_t minor; /* of the Vulkan 1.x that both instance and device have */
+    VkPhysicalDeviceProperties properties;
+    uint32_t offered_count;
+    const char *offered[128]; /* the SPIR-V capabilities and extensions that are enabled, and the like */
+
+    VkCommandPool command_pool;
+    VkCommandBuffer commands;
+    VkDescriptorPool descriptor_pool;
+    VkFence fence;
+    vulkan_buffer staging; /* holds the scalars and uploads of the batch that is being recorded */
+    VkDeviceSize staged;
+    uint32_t descriptors, allocations;
+    bool recording, lost;
+    vulkan_pipeline *pipelines;
+} vulkan_device;
+
+/* vulkan_device.c */
+spvforge_status spvforge_vulkan_status(const char *function, VkResult result);
+void spvforge_vulkan_close(spvforge_device *device);
+
+/* vulkan_support.c */
+spvforge_status spvforge_vulkan_create_device(vulkan_device *gpu);
+void spvforge_vulkan_note_support(vulkan_device *gpu, const VkDeviceCreateInfo *enabled);
+spvforge_status spvforge_vulkan_choose_code(spvforge_device *device, spvforge_call *call);
+
+/* vulkan_pipelines.c */
+VkDescriptorType spvforge_vulkan_descriptor_type(const spvforge_place *place);
+spvforge_status spvforge_vulkan_pipeline(vulkan_device *gpu, const spvforge_call *call, const vulkan_pipeline **result);
+void spvforge_vulkan_destroy_pipelines(vulkan_device *gpu);
+
+/* vulkan_commands.c */
+spvforge_status spvforge_vulkan_start(vulkan_device *gpu);
+void spvforge_vulkan_stop(vulkan_device *gpu);
+
+#endif
