@@ -8,7 +8,7 @@ from spvforge.syntax.parser import Parser
 from spvforge.syntax.tree import Rule
 from spvforge.syntax.types import SourceType
 
-DIALECTS = ("affine", "arith", "builtin", "cf", "func", "gpu", "index", "math", "memref", "scf", "ub", "vector")
+DIALECTS = tuple("affine arith builtin cf complex func gpu index math memref scf ub vector".split())
 RULES: dict[str, Rule] = {}
 
 # Ops that their parent's dialect lets one write without a prefix.

@@ -11,6 +11,7 @@ from spvforge.ir.builder import Builder, Values
 from spvforge.ir.nodes import Function, Module, Nest, Value, constant
 from spvforge.ir.ops import FLOAT_ARITHMETIC, FLOAT_COMPARE
 from spvforge.ir.rewriter import Rewriter
+from spvforge.ir.terms import Term, exact_sum
 from spvforge.ir.types import BF16, BOOL, F16, F32, F64, I16, I32, I64, Type, scalars_in
 
 
@@ -48,6 +49,14 @@ def round_to_odd(b: Builder, value: Value) -> Value:
     back = b.convert("fpext", nearest, F64)
     toward_zero = b("sub", b.bits(nearest), b.resize(b("fogt", b("fabs", back), b("fabs", value)), I32))
     return b.convert("bitcast", b("or", toward_zero, b.resize(b("fone", back, value), I32)), F32)
+
+
+def fused_to_odd(b: Builder, x: Value, y: Value, z: Value) -> Value:
+    """Like `round_to_odd`, for x * y + z of three widened half floats, whose product is exact."""
+    _, lost = exact_sum(Term(b, b("fmul", x, y)), Term(b, z))
+    nearest = b.bits(b("fma", x, y, z))
+    toward_zero = b("sub", nearest, b("lshr", b("xor", nearest, b.bits(lost.value)), 31))
+    return b.convert("bitcast", b.select(b("fone", lost.value, 0), b("or", toward_zero, 1), nearest), F32)
 
 
 def _integer_to_odd(b: Builder, value: Value, signed: bool) -> Value:
@@ -105,8 +114,11 @@ class HalfFloats(Rewriter):
             return super().instruction(old, args)
         if op in ("fneg", "fabs"):
             return b("xor", args[0], 0x8000) if op == "fneg" else b("and", args[0], 0x7FFF)
+        if op == "fma":
+            return narrow(b, fused_to_odd(b, *(widen(b, arg, source) for arg in args)), type)
         if op in FLOAT_ARITHMETIC or op in FLOAT_COMPARE:
-            result = b(op, *(widen(b, arg, source) for arg in args))
+            approximate = "afn" if "afn" in (old.attr or "") else None
+            result = b(op, *(widen(b, arg, source) for arg in args), flags=approximate)
             return result if op in FLOAT_COMPARE else narrow(b, result, type)
         if op in ("fpext", "fptosi", "fptoui"):
             return b.convert(op, widen(b, args[0], source), type)

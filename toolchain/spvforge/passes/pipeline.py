@@ -54,7 +54,7 @@ def _uses_subgroups(census: Census) -> bool:
 
 _ROUNDED = ("fadd", "fsub", "fmul", "fdiv", "fptrunc")
 _ATOMICS = ("atomic", "atomic_load", "cmpxchg")
-_PLAIN_FLOAT_OPS = {"fadd", "fsub", "fmul", "fdiv", "fneg", "fabs", "floor", "ceil", "ftrunc", "roundeven", "sqrt"}
+_PLAIN_FLOAT_OPS = {"fadd", "fsub", "fmul", "fdiv", "fneg", "fabs", "floor", "ceil", "sqrt", "rsqrt"}
 _MATH = ops.FLOAT_ARITHMETIC - _PLAIN_FLOAT_OPS
 _STRUCTURE = Pass("structure", "structure.Structure", lambda c: "graph" in c.ops, ("graph",))
 _PROMOTE = Pass("promote", "promote.Promote", lambda c: "variable" in c.ops)

@@ -149,6 +149,9 @@ class InstructionWriter:
         if op in ("smulhi", "umulhi"):
             both = self.emit(f"{op[0].upper()}MulExtended", types.struct((type, type), None), *operands)
             return self.emit("CompositeExtract", type, both, 1)
+        if op == "fma" and not self.module.target.unrestricted and self.module.target.allows("FMAKHR"):
+            self.module.require("FMAKHR", "a fused multiply-add")
+            return self.emit("FmaKHR", type, *operands)
         id = self.extended(_GLSL.get(op, op.title()), type, *operands)
         if op in _CONTRACTIBLE:
             self._keep_exact(value, id)
