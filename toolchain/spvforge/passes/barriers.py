@@ -7,15 +7,15 @@ different ways through an if or loop that holds a collective op, they go through
 Needs structured code, `inline` and `collectives`. Afterwards a kernel has no collective op.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 from spvforge.ir import compound, workgroups
-from spvforge.ir.builder import Values
+from spvforge.ir.builder import Builder, Values
 from spvforge.ir.nodes import Block, Function, Nest, Value, constant, instructions_in
 from spvforge.ir.ops import COLLECTIVE
 from spvforge.ir.rewriter import Rewriter
-from spvforge.ir.types import I32
+from spvforge.ir.types import I32, Type
 from spvforge.ir.uniformity import is_workgroup_reduction, varying_values
 from spvforge.passes.invocation_loops import InvocationLoops, Mask
 
@@ -51,80 +51,65 @@ class _Splitter:
 
         Each invocation also stores the exit's condition in `states`, if given.
         """
-        rewriter, code = self.rewriter, []
+        rewriter = self.rewriter
+        code: list[Value] = []  # for each invocation to run before the next collective op
         for value in block.body:
             self.b.at = value.at
             if value in self.split or value.op in COLLECTIVE:
-                self._boundary(value, partial(self.loops.run, code, mask), mask)
+                self._boundary(value, code, mask)
                 code = []
             elif value in self.varying or value.type.kind == "void":
                 code.append(value)
             else:
                 rewriter.values[value] = rewriter.instruction(value, rewriter.operands(value.args))
-        conditions = [(states, block.exit.selector)] if states and block.exit.selector else []
-        return self._hand_over(partial(self.loops.run, code, mask), receivers, block.exit.args, conditions)
+        stores, uniform = self._hand_over(receivers, block.exit.args)
+        self.loops.run(code, mask, stores + ([(states, block.exit.selector)] if states and block.exit.selector else []))
+        return uniform
 
-    def _hand_over(
-        self,
-        run: Callable[..., None],
-        receivers: Sequence[Value],
-        values: Values,
-        more: Sequence[tuple[Value, Value]] = (),
-    ) -> Values:
+    def _hand_over(self, receivers: Sequence[Value], values: Values) -> tuple[list[tuple[Value, Value]], Values]:
         pairs = list(zip(receivers, values))
-        stores = [
-            *((self.loops.array_for(receiver), value) for receiver, value in pairs if receiver in self.varying),
-            *more,
-        ]
-        run(
-            [value for _, value in stores],
-            lambda *new: [self.loops.put(array, v) for (array, _), v in zip(stores, new)],
-        )
-        return self.rewriter.operands(value for receiver, value in pairs if receiver not in self.varying)
+        stores = [(self.loops.array_for(receiver), value) for receiver, value in pairs if receiver in self.varying]
+        return stores, self.rewriter.operands(value for receiver, value in pairs if receiver not in self.varying)
 
     def _receive(self, receivers: Sequence[Value], uniform: Values) -> None:
         self.rewriter.values.update(zip((value for value in receivers if value not in self.varying), uniform))
 
-    def _boundary(self, value: Value, run: Callable[..., None], mask: Mask | None) -> None:
-        """`run(used, finish)` builds the code that comes before `value`."""
+    def _boundary(self, value: Value, code: list[Value], mask: Mask | None) -> None:
         if isinstance(value, Nest):
-            (self._loop if value.op == "loop" else self._choice)(value, run, mask)
+            (self._loop if value.op == "loop" else self._choice)(value, code, mask)
         elif value.op == "barrier":
-            run((), lambda: None)
-        elif value.op == "shuffle":
-            self._shuffle(value, run)
+            self.loops.run(code, mask)
         else:
-            self._reduce(value, run, mask)
+            (self._shuffle if value.op == "shuffle" else self._reduce)(value, code, mask)
 
-    def _states(self) -> Value:
-        states = self.loops.new_array(I32)
-        self.loops.fill(states, _ZERO)
-        return states
+    def _zeros(self, type: Type = I32) -> Value:
+        array = self.loops.new_array(type)
+        self.loops.fill(array, constant(type, 0))
+        return array
 
-    def _choice(self, nest: Nest, run: Callable[..., None], mask: Mask | None) -> None:
-        b, loops = self.b, self.loops
+    def _choice(self, nest: Nest, code: list[Value], mask: Mask | None) -> None:
+        b, loops, selector = self.b, self.loops, nest.args[0]
         if nest not in self.varying:
-            run((), lambda: None)
+            loops.run(code, mask)
             arms = [b.arm(partial(self.block, block, mask, nest.results)) for block in nest.blocks]
-            self._receive(nest.results, b.choose(nest.op, self.rewriter.value(nest.args[0]), arms, nest.attr))
+            self._receive(nest.results, b.choose(nest.op, self.rewriter.value(selector), arms, nest.attr))
             return
-        states = self._states()
-
-        def choose(selector: Value) -> None:
-            state = b.select(selector, _ONE, 2) if nest.op == "if" else _ONE
-            for number, case in enumerate(nest.attr if nest.op == "switch" else (), 2):
-                state = b.select(b("eq", selector, case), number, state)
-            loops.put(states, state)
-
-        run(nest.args, choose)
+        old = Builder(b.function)  # adds to the old code, so that each invocation works out the number of its arm
+        old.body, old.at = code, nest.at
+        state = old.select(selector, _ONE, 2) if nest.op == "if" else _ONE
+        for number, case in enumerate(nest.attr if nest.op == "switch" else (), 2):
+            state = old.select(old("eq", selector, case), number, state)
+        states = self._zeros()
+        loops.run(code, mask, [(states, state)])
         for number, block in enumerate(nest.blocks, 1):
             arm = Mask(states, number)
             b.if_(loops.any_in(arm), partial(self.block, block, arm, nest.results))
 
-    def _loop(self, nest: Nest, run: Callable[..., None], mask: Mask | None) -> None:
+    def _loop(self, nest: Nest, code: list[Value], mask: Mask | None) -> None:
         head, body = nest.blocks
-        states = self._states() if nest in self.varying else None
-        initial = self._hand_over(run, head.params, nest.args, [(states, _ONE)] if states else [])
+        states = self._zeros() if nest in self.varying else None
+        stores, initial = self._hand_over(head.params, nest.args)
+        self.loops.run(code, mask, stores + ([(states, _ONE)] if states else []))
         inner = Mask(states, 1) if states else mask
 
         def build_head(params: Values) -> tuple[Value, Values]:
@@ -135,22 +120,20 @@ class _Splitter:
 
         self._receive(nest.results, self.b.loop(initial, build_head, lambda *_: self.block(body, inner, head.params)))
 
-    def _shuffle(self, shuffle: Value, run: Callable[..., None]) -> None:
+    def _shuffle(self, shuffle: Value, code: list[Value], mask: Mask | None) -> None:
         b, loops = self.b, self.loops
-        offered, sources, results = loops.new_array(shuffle.type), loops.new_array(I32), loops.array_for(shuffle)
-        loops.fill(sources, _ZERO)
-        loops.fill(offered, constant(shuffle.type, 0))
-        run(shuffle.args, lambda value, source: (loops.put(offered, value), loops.put(sources, source)))
+        offered, sources, results = self._zeros(shuffle.type), self._zeros(), loops.array_for(shuffle)
+        loops.run(code, mask, list(zip((offered, sources), shuffle.args)))
         loops.each_index(
             lambda i: b.store(b.access(results, i), b.load(b.access(offered, b.load(b.access(sources, i)))))
         )
 
-    def _reduce(self, reduce: Value, run: Callable[..., None], mask: Mask | None) -> None:
+    def _reduce(self, reduce: Value, code: list[Value], mask: Mask | None) -> None:
         b, loops, (_, reduction, mode, lanes) = self.b, self.loops, reduce.attr
         slots, identity = loops.new_array(reduce.type), compound.identity(reduction, reduce.type)
         if mask:
             loops.fill(slots, identity)
-        run(reduce.args, partial(loops.put, slots))
+        loops.run(code, mask, [(slots, reduce.args[0])])
 
         def combined(total: Value, i: Value) -> Value:
             return compound.combine(b, reduction, total, b.load(b.access(slots, i)))

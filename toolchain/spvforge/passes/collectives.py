@@ -1,7 +1,7 @@
 """Brings reductions, shuffles and the other subgroup ops down to the few that a writer or `barriers` knows.
 
-Afterwards they all work on 32 or 64 bits. For SPIR-V, only reductions over a subgroup are left, and none is a minimum or
-maximum of floats. For the CPU, no elect, ballot or subgroup builtin is left, and each names its number of lanes.
+Afterwards they all work on 32 or 64 bits. For SPIR-V, only reductions over a subgroup are left, and none is a minimum
+or maximum of floats. For the CPU, no elect, ballot or subgroup builtin is left, and each names its number of lanes.
 """
 
 import math

@@ -56,10 +56,6 @@ class InvocationLoops:
             self.arrays[value] = self.new_array(value.type)
         return self.arrays[value]
 
-    def put(self, array: Value, value: Value) -> None:
-        """Stores the current invocation's element."""
-        _store(self.b, array, workgroups.invocation_index(self.b), value)
-
     def each_index(self, body: Callable[[Value], None]) -> None:
         """A plain loop over the elements of the arrays."""
         self.b.for_((constant(I32, 0), self.count, constant(I32, 1)), (), lambda i, _: body(i))
@@ -75,12 +71,12 @@ class InvocationLoops:
 
         return b.for_((constant(I32, 0), self.count, constant(I32, 1)), [constant(types.BOOL, 0)], note)[0]
 
-    def run(self, code: list[Value], mask: Mask | None, used: Sequence[Value], finish: Callable[..., object]) -> None:
-        """Runs instructions of the old function for each invocation in `mask`, then `finish` on the values `used`."""
-        if not code and not used:
+    def run(self, code: list[Value], mask: Mask | None, stores: Sequence[tuple[Value, Value]] = ()) -> None:
+        """Runs instructions of the old function for each invocation in `mask`. Then stores each (array, old value)."""
+        if not code and not stores:
             return
         b, values, segment = self.b, self.rewriter.values, Block()
-        segment.body, segment.exit = code, Exit("yield", tuple(used))
+        segment.body, segment.exit = code, Exit("yield", tuple(value for _, value in stores))
         inside = {value for instruction in code for value in (*_results(instruction), instruction)}
         available: list[Value] = []
 
@@ -89,7 +85,8 @@ class InvocationLoops:
             for operand in operands_in(segment):
                 if operand not in inside:
                     self._fetch(operand, index, available)
-            finish(*self.rewriter.inline(segment))
+            for (array, _), value in zip(stores, self.rewriter.inline(segment)):
+                _store(b, array, index, value)
             self._homes.update((value, (b.body, values[value], index)) for value in inside if value in values)
 
         def masked() -> None:
@@ -103,7 +100,7 @@ class InvocationLoops:
             values.pop(value, None)
 
     def _fetch(self, value: Value, index: Value, available: list[Value]) -> None:
-        """Makes a value of an earlier nest usable in this one. Others, such as those of inner blocks, are left alone."""
+        """Makes a value of an earlier nest usable in this one. Those of inner blocks are left alone."""
         b, rewriter = self.b, self.rewriter
         is_earlier = value in self._homes or value in self.arrays or value.op == "variable"
         if value in rewriter.values or not is_earlier:

@@ -28,7 +28,7 @@ def _parse(p: Parser, op: Operation) -> forms.Types:
 
 
 def _lower(lowering: Lowering, op: Operation, args: list[Any]) -> None:
-    b, remaining = lowering.b, iter(zip(op.operands, args))
+    b = lowering.b
     values: list[Value] = []
 
     def conversion(match: re.Match[str]) -> str:
@@ -36,9 +36,8 @@ def _lower(lowering: Lowering, op: Operation, args: list[Any]) -> None:
         if whole == "%%":
             return whole
         op.require(letter and letter in "diouxXcfFeEgGaA", f"cannot print '{whole}'; it prints integers and floats")
-        source, value = next(remaining, (None, None))
-        if source is None:
-            raise op.error(f"has no value for '{whole}'")
+        op.require(len(values) < len(args), f"has no value for '{whole}'")
+        source, value = op.operands[len(values)], args[len(values)]
         kinds = ("int", "index") if letter in "diouxXc" else ("float",)
         op.require(source.type.kind in kinds, f"cannot print {source.type} with '{whole}'")
         if source.type.kind == "float":

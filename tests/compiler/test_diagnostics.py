@@ -1,0 +1,129 @@
+"""What cannot be compiled gets a located error that says why."""
+
+import re
+
+import pytest
+from compiling import attempt, refusal, rendered
+
+from harness import kernel
+
+
+def test_a_misspelt_op_shows_its_line_and_the_nearest_name():
+    assert refusal(kernel("%x: f32", "\t%y = arith.adf %x, %x : f32")) == (
+        "k.mlir:6:7: error: the op 'arith.adf' is not supported; did you mean 'arith.addf'?\n"
+        "\t%y = arith.adf %x, %x : f32\n"
+        "\t     ^"
+    )
+
+
+def test_a_wrong_type_shows_the_definition():
+    assert refusal(kernel("", "%x = arith.constant 1 : i32\n%y = arith.negf %x : f32")) == (
+        "k.mlir:7:17: error: '%x' has type i32, but is used as f32\n"
+        "%y = arith.negf %x : f32\n"
+        "                ^\n"
+        "k.mlir:6:1: note: '%x' is defined here\n"
+        "%x = arith.constant 1 : i32\n"
+        "^"
+    )
+
+
+def test_each_broken_kernel_is_reported():
+    bodies = ["%a = arith.nope", "%a = arith.constant 1.5 : i32", "", "%a = arith.addi %b, %b : i32"]
+    functions = "".join(f"gpu.func @k{i}() kernel {{\n{body}\ngpu.return\n}}\n" for i, body in enumerate(bodies))
+    assert re.findall(r"k.mlir:(\d+):\d+: error", refusal(f"gpu.module @m {{\n{functions}}}")) == ["3", "7", "15"]
+
+
+ONE = "%one = arith.constant 1 : i32\n"
+# Parameters, body, the line of the error within the body, and its message.
+REFUSALS = [
+    ("%count: i32", "%y = arith.addi %cuont, %count : i32", 1, "'%cuont' is not defined here; did you mean '%count'?"),
+    ("", ONE + ONE, 2, "'%one' is defined twice"),
+    ("", "%y = arith.addi %one, %one : i32\n" + ONE, 1, "definition does not dominate it"),
+    ("%c: i1", f"cf.cond_br %c, ^a, ^b\n^a:\n{ONE}cf.br ^b\n^b:\n%y = arith.addi %one, %one : i32", 6, "not dominate"),
+    ("%c: i1", f"scf.if %c {{\n{ONE}}}\n%y = arith.addi %one, %one : i32", 4, "'%one' is not defined here"),
+    ("", "cf.br ^nxet\n^next:", 1, "the block '^nxet' is not defined in this region; did you mean '^next'?"),
+    ("", "cf.br ^b\n^b(%x: i32):", 1, "has () as the arguments for a block, where (i32) is needed"),
+    ("", f"{ONE}^b:", 1, "this block does not end in a terminator"),
+    ("", "gpu.return", 1, "'gpu.return' must be the last op of its block"),
+    ("%c: i1", "scf.if %c {\ngpu.return\n}", 2, "cannot end this region, which needs 'scf.yield'"),
+    ("%c: i1", "%y = scf.if %c -> i1 {\nscf.yield %c : i1\n}", 1, "each of its regions must yield them"),
+    ("%x: f32", "%y = arith.addi %x, %x : f32", 1, "'arith.addi' works on integers, not on f32"),
+    ("%x: i32", '%y = "arith.addi"(%x, %i) : (i32, index) -> i32', 1, "has (i32, index) as its operands"),
+    ("%x: i32", '%y = "arith.addi"(%x) : (i32) -> i32', 1, "has 1 operands, but takes 2"),
+    ("%x: i32", "%y = arith.extsi %x : i32 to i8", 1, "cannot convert i32 to i8"),
+    ("%x: i32", "%y = arith.cmpi lt, %x, %x : i32", 1, "expected a predicate, found 'lt'; did you mean"),
+    ("%m: memref<4x4xf32>", "%y = memref.load %m[%i] : memref<4x4xf32>", 1, "has 1 indices, but memref<4x4xf32> has"),
+    ("", "%y = arith.constant 256 : i8", 1, "256 does not fit in i8"),
+    ("", "%y = arith.constant 5000000000 : index", 1, "does not fit in an index of 32 bits; pass --index-bits 64"),
+    ("", "%y = arith.constant 1 : i128", 1, "integers have 1 to 64 bits"),
+    ("", "%y = affine.apply #mpa(%i)", 1, "the alias '#mpa' is not defined"),
+    ("", "%y = arith.constant 1\u00a0: i32", 1, "U+00A0"),
+    ("%x: f32", 'gpu.printf "%s", %x : f32', 1, "cannot print '%s'"),
+    ("%x: f32", 'gpu.printf "%d %d", %x : f32', 1, "cannot print f32 with '%d'"),
+    ("", 'gpu.printf "%d"', 1, "has no value for '%d'"),
+    ("", "%y = tensor.empty() : tensor<4xf32>", 1, "first run: mlir-opt --convert-tensor-to-linalg"),
+    ("", "linalg.fill", 1, "--convert-linalg-to-parallel-loops"),
+    ("", "gpu.launch", 1, "first run: mlir-opt --gpu-kernel-outlining"),
+    ("%m: memref<4xi4>", "", -1, "i4 works as a value but not in memory; store it as i8"),
+    ("%m: memref<4xf32, 3>", "", -1, "a host cannot pass memref<4xf32, 3>"),
+    ("%m: memref<65536x65536xf32>", "", -1, "too many elements for an index of 32 bits; pass --index-bits 64"),
+]
+
+
+@pytest.mark.parametrize(("parameters", "body", "line", "message"), REFUSALS)
+def test_refusal(parameters, body, line, message):
+    first = refusal(kernel(parameters, body)).splitlines()[0]
+    assert first.startswith(f"k.mlir:{line + 5}:")
+    assert message in first
+
+
+def test_recursion_names_its_cycle():
+    helpers = "".join(f"func.func @{a}() {{\ncall @{b}() : () -> ()\nreturn\n}}\n" for a, b in ("fg", "gf"))
+    text = refusal(kernel("", "func.call @f() : () -> ()", declarations=helpers))
+    assert text.startswith(
+        "k.mlir:8:1: error: 'func.call' makes a recursion, which SPIR-V does not allow: @f -> @g -> @f"
+    )
+
+
+def test_a_missing_capability_names_the_flag_that_adds_it():
+    source = kernel(
+        "%m: memref<f32>, %x: f64", "%y = arith.truncf %x : f64 to f32\nmemref.store %y, %m[] : memref<f32>"
+    )
+    assert "f64 needs the capability Float64, which the target lacks; pass --target vulkan1.2+Float64" in refusal(
+        source, "vulkan1.2"
+    )
+
+
+def test_an_unknown_capability_in_the_source_is_a_warning():
+    compilation = attempt(
+        "module attributes {spirv.target_env = #spirv.target_env<#spirv.vce<v1.0, [Int46], []>, {}>} { func.func private @f() }"
+    )
+    assert compilation.artifacts
+    assert rendered(compilation).startswith("k.mlir:1:1: warning: ignoring unknown capability 'Int46'; did you mean")
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (b"ML\xefR\x0dMLIR", "this is MLIR bytecode; turn it into text with: mlir-opt"),
+        (kernel("", "").encode("utf-16"), "if it was saved as UTF-16, save it as UTF-8"),
+        (b" " * (65 << 20), "larger than the limit of 64 MiB"),
+        (b"module {" * 2000, "nested deeper than the limit of 1,000 levels"),
+        (b"#a = " + b"[" * 100_000, "nested deeper than the limit"),
+        (b"#a = affine_map<(x) -> (" + b"x + " * 100_000, "nested deeper than the limit"),
+        (kernel("", "%v = arith.constant dense<0> : vector<99999999999xi8>").encode(), "longer than the limit"),
+    ],
+    ids=["bytecode", "utf-16", "size", "modules", "attributes", "expression", "vector"],
+)
+def test_input_past_a_limit(data, message):
+    assert message in refusal(data)
+
+
+def test_calls_that_would_inline_without_end_are_refused():
+    def helper(n):
+        call = f"call @f{n + 1}(%m) : (memref<i32>) -> ()\n"
+        body = call * 2 if n < 40 else f"{ONE}memref.store %one, %m[] : memref<i32>\n" + "gpu.barrier\n" * 100
+        return f"func.func @f{n}(%m: memref<i32>) {{\n{body}return\n}}\n"
+
+    source = kernel("%m: memref<i32>", "func.call @f0(%m) : (memref<i32>) -> ()", 1, "".join(map(helper, range(41))))
+    assert "grows past the limit of" in refusal(source)

@@ -1,0 +1,106 @@
+"""However a module is printed or saved, it gives the same bytes."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+from compiling import compiled
+
+from harness import kernel
+from spvforge.syntax.lexer import token_digest
+
+EXAMPLES = sorted((Path(__file__).parents[2] / "examples" / "kernels").glob("*.mlir"))
+FLOW = kernel(
+    "%m: memref<4xi32, strided<[?], offset: ?>>, %c: i1, %n: i8",
+    """%zero = index.constant 0
+    %one = arith.constant {note = "é"} 1 : i32
+    %a:2 = scf.while (%x = %one) : (i32) -> (i32, index) {
+      %small = arith.cmpi slt, %x, %one : i32
+      scf.condition(%small) %x, %i : i32, index
+    } do {
+    ^bb0(%y: i32, %unused: index):
+      %z = arith.addi %y, %one overflow<nsw> : i32
+      scf.yield %z : i32
+    }
+    %b = scf.index_switch %a#1 -> i32
+    case 2 { scf.yield %one : i32 }
+    default { scf.yield %a#0 : i32 }
+    %r = scf.execute_region -> i32 {
+      cf.switch %n : i8, [default: ^out(%one : i32), -1: ^out(%b : i32), 3: ^other]
+    ^other:
+      cf.cond_br %c weights([3, 1]), ^out(%b : i32), ^out(%a#0 : i32)
+    ^out(%v: i32):
+      scf.yield %v : i32
+    }
+    %less = index.cmp ult(%i, %zero)
+    %moved, %valid = gpu.shuffle xor %r, %one, %b : i32
+    %sum = gpu.subgroup_reduce add %moved cluster(size = 4) : (i32) -> i32
+    gpu.printf "%d %d\\n", %sum, %less : i32, i1
+    memref.store %sum, %m[%zero] : memref<4xi32, strided<[?], offset: ?>>""",
+)
+
+
+def binaries(source):
+    artifacts = compiled(source)
+    return artifacts["spv"], artifacts["ll"]
+
+
+@pytest.mark.parametrize(
+    "source", [FLOW, *(path.read_text() for path in EXAMPLES)], ids=["flow", *map(Path.__str__, EXAMPLES)]
+)
+@pytest.mark.parametrize("flags", ["", "op-generic", "debuginfo", "op-generic debuginfo local-scope"])
+def test_upstream_prints_it_another_way(source, flags):
+    command = ["mlir-opt", *(f"--mlir-print-{flag}" for flag in flags.split())]
+    printed = subprocess.run(command, input=source.encode(), capture_output=True, check=True).stdout
+    assert binaries(printed) == binaries(source)
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda text: text.encode("utf-8-sig"),
+        lambda text: text.replace("\n", "\r\n").encode(),
+        lambda text: text.replace("\n", " // x\r").encode(),
+        lambda text: text.replace("  ", "\t").encode(),
+        lambda text: "// déjà vu\n".encode("latin-1") + text.encode().rstrip() + b" // no line end",
+    ],
+    ids=["bom", "crlf", "cr", "tabs", "latin-1 comment"],
+)
+def test_an_editor_saves_it_another_way(save):
+    assert compiled(save(FLOW)) == compiled(FLOW)
+    assert token_digest(save(FLOW)) == token_digest(FLOW.encode())
+
+
+def test_llvm_17_spellings():
+    old = """
+    "builtin.module"() ({ "gpu.module"() ({
+      "gpu.func"() ({
+      ^bb0(%m: memref<f32>, %x: f32, %c: i1):
+        %y = "arith.maxf"(%x, %x) <{fastmath = #arith.fastmath<none>}> : (f32, f32) -> f32
+        "cf.cond_br"(%c, %y)[^bb1, ^bb2] {operand_segment_sizes = array<i32: 1, 1, 0>} : (i1, f32) -> ()
+      ^bb1(%z: f32):
+        "memref.store"(%z, %m) <{nontemporal = false}> : (f32, memref<f32>) -> ()
+        "cf.br"()[^bb2] : () -> ()
+      ^bb2:
+        "gpu.return"() : () -> ()
+      }) {function_type = (memref<f32>, f32, i1) -> (), gpu.kernel, gpu.known_block_size = array<i32: 1, 1, 1>,
+          sym_name = "main", workgroup_attributions = 0 : i64} : () -> ()
+      "gpu.module_end"() : () -> ()
+    }) {sym_name = "kernels"} : () -> () }) : () -> ()"""
+    body = """%y = arith.maximumf %x, %x : f32
+    cf.cond_br %c, ^bb1(%y : f32), ^bb2
+    ^bb1(%z: f32):
+    memref.store %z, %m[] : memref<f32>
+    cf.br ^bb2
+    ^bb2:"""
+    assert binaries(old) == binaries(kernel("%m: memref<f32>, %x: f32, %c: i1", body))
+
+
+def test_host_code_is_passed_over_whatever_its_dialects():
+    host = """
+    #set = affine_set<(d0) : (d0 >= 0)>
+    !t = !my.type<"}", (a >= b) -> c>
+    my.global @g : !t = #my.value<[1, 2]>
+    func.func @main() { my.op "{" <%what> { "gpu.module" } }
+    """
+    assert binaries(host + FLOW + '\n{-# external_resources: { a: { b: "0x00" } } #-}') == binaries(FLOW)
