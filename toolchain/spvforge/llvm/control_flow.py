@@ -55,6 +55,10 @@ class BodyWriter(InstructionWriter):
 
     def block(self, block: Block) -> list[str]:
         """Writes a block's instructions. Gives the operands of its exit."""
+        self.instructions(block)
+        return [self.names[value] for value in block.exit.args]
+
+    def instructions(self, block: Block) -> None:
         names, debug = self.names, self.module.debug
         for value in block.body:
             if debug:
@@ -71,7 +75,6 @@ class BodyWriter(InstructionWriter):
                     names[value] = self.instruction(value)
             except SourceError as error:
                 raise error.locate(value.at) from None
-        return [names[value] for value in block.exit.args]
 
     def reserve_phis(self, values: Iterable[Value]) -> int:
         """Names `values`, and keeps a line for each. Gives the first line, for `fill_phis`."""
@@ -88,7 +91,7 @@ class BodyWriter(InstructionWriter):
             text = f"phi {spell(value.type)} {sources}" if sources else f"freeze {spell(value.type)} poison"
             self.lines[first + i] = f"  {self.names[value]} = {text}"
 
-    def _arms(self, nest: Nest, labels: Sequence[str]) -> None:
+    def arms(self, nest: Nest, labels: Sequence[str]) -> None:
         merge, arrivals = self.new_label("merge"), []
         for block, label in zip(nest.blocks, labels):
             self.start(label)
@@ -100,7 +103,7 @@ class BodyWriter(InstructionWriter):
     def write_if(self, nest: Nest) -> None:
         then, otherwise = self.new_label("then"), self.new_label("else")
         self.branch(self.names[nest.args[0]], then, otherwise, nest.attr)
-        self._arms(nest, (then, otherwise))
+        self.arms(nest, (then, otherwise))
 
     def _switch(self, selector: Value, cases: Sequence[int], labels: Sequence[str]) -> None:
         listed = " ".join(
@@ -112,7 +115,7 @@ class BodyWriter(InstructionWriter):
     def write_switch(self, nest: Nest) -> None:
         labels = [self.new_label("case") for _ in nest.blocks]
         self._switch(nest.args[0], nest.attr, labels)
-        self._arms(nest, labels)
+        self.arms(nest, labels)
 
     def write_loop(self, loop: Nest) -> None:
         head, body = loop.blocks

@@ -1,22 +1,23 @@
 """Writes a kernel as loops over workgroups and invocations, and its two exported entries (docs/abi.md).
 
-The loops are in an internal function that runs a *row*: workgroups that differ only in x.
+The loops are in an internal function that runs a *box* of the grid. A range of workgroups is at most five boxes: the
+rest of a row, the rest of a plane, whole planes, whole rows and the start of a row.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from spvforge.ir import types
 from spvforge.ir.interface import Kernel
 from spvforge.ir.nodes import Function, Nest, Value
-from spvforge.ir.types import Type
+from spvforge.ir.types import I32, Type
 from spvforge.llvm.control_flow import BodyWriter
 from spvforge.llvm.module import ModuleText
 from spvforge.llvm.types import spell
 
-_ROW_PARAMETERS = (
+_BOX_PARAMETERS = (
     "ptr %sizes, i32 %grid.x, i32 %grid.y, i32 %grid.z, i32 %size.x, i32 %size.y, i32 %size.z, "
-    "i32 %from, i32 %to, i32 %group.y, i32 %group.z"
+    "i32 %from.x, i32 %from.y, i32 %from.z, i32 %to.x, i32 %to.y, i32 %to.z"
 )
 
 _ENTRIES = """\
@@ -37,24 +38,38 @@ entry:
   %end = select i1 %beyond, i64 %groups, i64 %last
   br label %test
 test:
-  %next = phi i64 [ %first, %entry ], [ %after, %row ]
+  %next = phi i64 [ %first, %entry ], [ %after, %box ]
   %more = icmp ult i64 %next, %end
-  br i1 %more, label %row, label %done
-row:
+  br i1 %more, label %box, label %done
+box:
   %line = udiv i64 %next, %width
-  %line.start = mul i64 %line, %width
-  %line.end = add i64 %line.start, %width
-  %short = icmp ult i64 %end, %line.end
-  %after = select i1 %short, i64 %end, i64 %line.end
-  %from.wide = sub i64 %next, %line.start
-  %to.wide = sub i64 %after, %line.start
-  %y.wide = urem i64 %line, %height
-  %z.wide = udiv i64 %line, %height
-  %from = trunc i64 %from.wide to i32
-  %to = trunc i64 %to.wide to i32
-  %group.y = trunc i64 %y.wide to i32
-  %group.z = trunc i64 %z.wide to i32
-  call void {row}({arguments})
+  %x = urem i64 %next, %width
+  %y = urem i64 %line, %height
+  %z = udiv i64 %line, %height
+  %left.x = sub i64 %end, %next
+  %room.x = sub i64 %width, %x
+  %count.x = call i64 {least}(i64 %left.x, i64 %room.x)
+  %whole.rows = icmp eq i64 %count.x, %width
+  %left.y = udiv i64 %left.x, %width
+  %room.y = sub i64 %height, %y
+  %rows = call i64 {least}(i64 %left.y, i64 %room.y)
+  %count.y = select i1 %whole.rows, i64 %rows, i64 1
+  %area = mul i64 %count.x, %count.y
+  %whole.planes = icmp eq i64 %area, %plane
+  %left.z = udiv i64 %left.x, %plane
+  %count.z = select i1 %whole.planes, i64 %left.z, i64 1
+  %volume = mul i64 %area, %count.z
+  %after = add i64 %next, %volume
+  %end.x = add i64 %x, %count.x
+  %end.y = add i64 %y, %count.y
+  %end.z = add i64 %z, %count.z
+  %from.x = trunc i64 %x to i32
+  %from.y = trunc i64 %y to i32
+  %from.z = trunc i64 %z to i32
+  %to.x = trunc i64 %end.x to i32
+  %to.y = trunc i64 %end.y to i32
+  %to.z = trunc i64 %end.z to i32
+  call void {box}({arguments})
   br label %test
 done:
   ret void
@@ -78,6 +93,7 @@ class KernelWriter(BodyWriter):
             for d, id, n in zip("xyz", kernel.size_ids, kernel.workgroup_size)
         ]
         self.ids = {"NumWorkgroups": ["%grid.x", "%grid.y", "%grid.z"], "WorkgroupSize": self.sizes}
+        self.ids |= {"WorkgroupId": ["0"] * 3, "LocalInvocationId": ["0"] * 3}
 
     def write(self, prefix: str) -> None:
         """`prefix` starts the names of the entries."""
@@ -88,22 +104,19 @@ class KernelWriter(BodyWriter):
         }
         self.names.update((param, f"%arg{i}") for i, param in enumerate(function.block.params))
         parameters = [f"{spell(p.type)}{' noalias' * (p in restricted)} {self.names[p]}" for p in function.block.params]
-        self.write_row()
-        row = module.internal(function, "row")
-        self.define(f"internal void {row}({', '.join([*parameters, _ROW_PARAMETERS])})")
-        arguments = ", ".join([*map(self.typed, function.block.params), _ROW_PARAMETERS])
+        self.write_box()
+        box = module.internal(function, "box")
+        self.define(f"internal void {box}({', '.join([*parameters, _BOX_PARAMETERS])})")
+        arguments = ", ".join([*map(self.typed, function.block.params), _BOX_PARAMETERS])
         loads = "\n".join(f"  {line}" for line in self._load_arguments() + self._load_sizes())
-        module.functions.append(_ENTRIES.format(row=row, arguments=arguments, loads=loads, **entries))
+        least = module.declare("llvm.umin.i64", "i64", "i64, i64")
+        module.functions.append(_ENTRIES.format(box=box, least=least, arguments=arguments, loads=loads, **entries))
 
-    def write_row(self) -> None:
-        def workgroup(x: str) -> None:
-            self.ids["WorkgroupId"] = [x, "%group.y", "%group.z"]
-            whole = partial(self.block, self.function.block)
-            whole() if "invocations" in self.function.ops else self.each_invocation(whole)
+    def write_box(self) -> None:
+        whole = partial(self.block, self.function.block)
+        self.each("WorkgroupId", whole if "invocations" in self.function.ops else partial(self.each_invocation, whole))
 
-        self.count_up("%from", "%to", workgroup)
-
-    def count_up(self, start: str, stop: str, body: Callable[[str], object], step: int = 1) -> None:
+    def count_up(self, start: str, stop: str, body: Callable[[str], object], type: Type = I32, step: int = 1) -> None:
         """A loop of at least one trip."""
         if (start, stop) == ("0", "1"):
             body("0")
@@ -114,20 +127,30 @@ class KernelWriter(BodyWriter):
         phi = len(self.lines)
         self.lines.append("")
         body(counter)
-        following = self.emit(f"add nuw i32 {counter}, {step}")
-        self.lines[phi] = f"  {counter} = phi i32 [ {start}, %{before} ], [ {following}, %{self.label} ]"
-        self.branch(self.emit(f"icmp ult i32 {following}, {stop}"), header, done)
+        following = self.emit(f"add nuw {type} {counter}, {step}")
+        self.lines[phi] = f"  {counter} = phi {type} [ {start}, %{before} ], [ {following}, %{self.label} ]"
+        self.branch(self.emit(f"icmp ult {type} {following}, {stop}"), header, done)
         self.start(done)
 
-    def each_invocation(self, body: Callable[[], object]) -> None:
-        def along(dimension: int, outer: list[str]) -> None:
-            if dimension >= 0:
-                self.count_up("0", self.sizes[dimension], lambda id: along(dimension - 1, [id, *outer]))
-            else:
-                self.ids["LocalInvocationId"] = outer
-                body()
+    def each(self, id: str, body: Callable[[], object], dimensions: Sequence[int] = (2, 1, 0)) -> None:
+        """Loops over the workgroups of the box, or the invocations of a workgroup. The last dimension runs fastest."""
+        if not dimensions:
+            body()
+            return
+        dimension, *inner = dimensions
 
-        along(2, [])
+        def step(counter: str) -> None:
+            self.ids[id][dimension] = counter
+            self.each(id, body, inner)
+
+        self.count_up(*self.bounds(id, dimension), step)
+
+    def bounds(self, id: str, dimension: int) -> tuple[str, str]:
+        letter = "xyz"[dimension]
+        return (f"%from.{letter}", f"%to.{letter}") if id == "WorkgroupId" else ("0", self.sizes[dimension])
+
+    def each_invocation(self, body: Callable[[], object]) -> None:
+        self.each("LocalInvocationId", body)
 
     def write_invocations(self, nest: Nest) -> None:
         self.each_invocation(partial(self.block, nest.blocks[0]))

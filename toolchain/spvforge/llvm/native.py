@@ -37,13 +37,13 @@ def default_triple() -> str:
 
 
 def write_object(ll: str, options: Options) -> bytes:
-    """Position-independent and optimised. Without `options.cpu` it runs on any CPU of its architecture."""
+    """Position-independent and optimised. Without `options.cpu` it runs on any CPU of its architecture.
+
+    `machine.describe` must have accepted the options.
+    """
     llvm = _llvm()
     triple = options.triple or default_triple()
-    try:
-        target = llvm.Target.from_triple(triple)
-    except RuntimeError:
-        raise SourceError(f"this LLVM cannot write objects for the triple '{triple}'") from None
+    target = llvm.Target.from_triple(triple)
     machine = target.create_target_machine(
         options.cpu or "", options.cpu_features, opt=3, reloc="pic", codemodel="default"
     )

@@ -1,7 +1,10 @@
 """Writes a module as LLVM IR text, which names no target and needs only libc and libm."""
 
+from collections.abc import Callable
+
 from spvforge.diagnostics import SourceError
 from spvforge.ir.debug import DebugInfo
+from spvforge.ir.interface import Kernel
 from spvforge.ir.nodes import Function, Module, all_functions
 from spvforge.llvm.control_flow import BodyWriter, result_type
 from spvforge.llvm.kernels import KernelWriter
@@ -11,7 +14,10 @@ from spvforge.options import Options, kernel_symbol
 
 
 def write_llvm(
-    module: Module, options: Options, debug: DebugInfo | None = None, kernel_writer: type[KernelWriter] = KernelWriter
+    module: Module,
+    options: Options,
+    debug: DebugInfo | None = None,
+    kernel_writer: Callable[[ModuleText, Function, Kernel], KernelWriter] = KernelWriter,
 ) -> str:
     text = ModuleText(debug)
     functions = all_functions(module)

@@ -1,0 +1,111 @@
+"""Writes the loops that take a kernel's invocations gang by gang. Code without a plan is left to the scalar writer."""
+
+from collections.abc import Callable
+from functools import partial
+
+from spvforge.ir.nodes import Block, Nest, Value
+from spvforge.ir.types import I32, I64
+from spvforge.llvm.simd.masks import MaskWriter
+from spvforge.llvm.simd.plan import GLOBAL, GROUP, LOCAL, Plan, Planner
+from spvforge.llvm.simd.strides import Strides
+
+_SPARE_COPIES = 2
+_FEWEST_ACTIVE = 4  # a workgroup that is narrower than this runs faster as scalars
+
+
+class GangWriter(MaskWriter):
+    _first_global: tuple[int, str] | None = None  # in a gang that spans workgroups: its dimension and first global id
+
+    def write_box(self) -> None:
+        function = self.function
+        if "invocations" in function.ops:
+            return super().write_box()
+        planner = Planner(function, self.kernel, function.block, self.machine)
+        plan, order = planner.plan(), planner.order()
+        if not plan:
+            return self.each(GROUP, partial(self.each_invocation, partial(self.block, function.block)), order)
+        if plan.id == LOCAL:
+            return self.each(GROUP, partial(self._each_local_gang, function.block, plan), order)
+        groups = [dimension for dimension in order if dimension != plan.dimension]
+        invocations = [dimension for dimension in (2, 1, 0) if (plan.id, plan.dimension) != (GLOBAL, dimension)]
+        gang = partial(self._gang, function.block, plan)
+        if "loop" in function.ops:  # the invocations of a workgroup tend to read the same memory in their loops
+            self.each(
+                GROUP, lambda: self._along(plan, lambda n: self.each(LOCAL, partial(gang, n), invocations)), groups
+            )
+        else:
+            self.each(GROUP, lambda: self.each(LOCAL, partial(self._along, plan, gang), invocations), groups)
+
+    def write_invocations(self, nest: Nest) -> None:
+        plan = Planner(self.function, self.kernel, nest.blocks[0], self.machine).plan()
+        return self._each_local_gang(nest.blocks[0], plan) if plan else super().write_invocations(nest)
+
+    def _each_local_gang(self, block: Block, plan: Plan) -> None:
+        others = [dimension for dimension in (2, 1, 0) if dimension != plan.dimension]
+        in_gangs = partial(self.each, LOCAL, partial(self._along, plan, partial(self._gang, block, plan)), others)
+        if self.kernel.size_ids[plan.dimension] is None:
+            return in_gangs()
+        wide, narrow, done = map(self.new_label, ("wide", "narrow", "done"))
+        self.branch(self.emit(f"icmp uge i32 {self.sizes[plan.dimension]}, {_FEWEST_ACTIVE}"), wide, narrow)
+        for label, write in ((wide, in_gangs), (narrow, partial(self.each_invocation, partial(self.block, block)))):
+            self.start(label)
+            write()
+            self.jump(done)
+        self.start(done)
+
+    def _along(self, plan: Plan, gang: Callable[[str | None], object]) -> None:
+        """Steps through the plan's id. `gang` is told how many values of it are left, unless gangs are always full."""
+        dimension, size = plan.dimension, self.sizes[plan.dimension]
+        start, stop = (self.widen(bound, I64) for bound in self.bounds(LOCAL if plan.id == LOCAL else GROUP, dimension))
+        if plan.id == GLOBAL:
+            start, stop = (self.emit(f"mul nuw i64 {bound}, {self.widen(size, I64)}") for bound in (start, stop))
+        always_full = plan.id != GROUP and size.isdigit() and int(size) % plan.lanes == 0
+
+        def step(first: str) -> None:
+            if plan.id == GLOBAL:
+                self._first_global = (dimension, first)
+            else:
+                self.ids[plan.id][dimension] = self.emit(f"trunc i64 {first} to i32")
+            gang(None if always_full else self.emit(f"sub nuw i64 {stop}, {first}"))
+
+        self.count_up(start, stop, step, I64, plan.lanes)
+        self._first_global = None
+
+    def instruction(self, value: Value) -> str:
+        if self._first_global and value.op == "builtin" and value.attr == (GLOBAL, self._first_global[0]):
+            first = self._first_global[1]
+            return first if value.type is I64 else self.emit(f"trunc i64 {first} to {value.type}")
+        return super().instruction(value)
+
+    def _gang(self, block: Block, plan: Plan, left: str | None) -> None:
+        """Writes `block` for full gangs, and under a mask for the last gang and for those that a guard divides."""
+        self.lanes, self.strides = plan.lanes, plan.strides
+        self.allocate_copies(plan.strides.private)
+        full, partial_gang, done = map(self.new_label, ("full", "partial", "gang"))
+        is_needed = left is not None
+
+        def restart() -> str:
+            nonlocal is_needed
+            is_needed = True
+            return partial_gang
+
+        if left:
+            self.branch(self.emit(f"icmp uge i64 {left}, {plan.lanes}"), full, partial_gang, (20, 1))
+            self.start(full)
+        self.restart, self.spare_copies = restart, _SPARE_COPIES
+        self.instructions(block)
+        self.jump(done)
+        self.restart = None
+        if is_needed:
+            self.start(partial_gang)
+            self.mask = self._first_lanes(left) if left else None
+            self.spare_copies = 0
+            self.instructions(block)
+            self.jump(done)
+        self.start(done)
+        self.lanes, self.strides, self.mask = 0, Strides({}), None
+
+    def _first_lanes(self, count: str) -> str:
+        least = self.module.declare("llvm.umin.i64", "i64", "i64, i64")
+        active = self.emit(f"trunc i64 {self.emit(f'call i64 {least}(i64 {count}, i64 {self.lanes})')} to i32")
+        return self.emit(f"icmp slt {self.wide(I32)} {self.steps(I32, 1)}, {self.splat(I32, active)}")

@@ -1,0 +1,50 @@
+"""Brings a kernel into the form in which `plan` can judge it. Runs before the passes of the CPU."""
+
+from spvforge.ir.nodes import Function, Value
+from spvforge.ir.ops import MEMORY_ACCESS
+from spvforge.ir.rewriter import Rewriter
+from spvforge.ir.types import I32, I64, VOID, WORKGROUP
+
+ATOMICS = MEMORY_ACCESS - {"load", "store"}
+
+
+class Prepare(Rewriter):
+    """Finds the global id in `group * size + local`, and puts a fence before each atomic op on workgroup memory.
+
+    Such an op is about to become a plain load and store. The fence, which costs nothing, keeps it out of a gang.
+    """
+
+    def applies(self, function: Function) -> bool:
+        return function.kernel is not None
+
+    def instruction(self, old: Value, args: tuple[Value, ...]) -> Value:
+        if old.op in ATOMICS and args[0].type.space == WORKGROUP:
+            self.b.effect("fence", VOID, attr="Workgroup")
+        if old.op == "add" and old.type in (I32, I64):
+            for first, local in (args, args[::-1]):
+                name, dimension = _builtin(local)
+                if name == "LocalInvocationId" and self._is_first_of_group(first, dimension):
+                    return self.b.builtin("GlobalInvocationId", dimension, old.type)
+        return super().instruction(old, args)
+
+    def _is_first_of_group(self, value: Value, dimension: int) -> bool:
+        kernel = self.b.function.kernel
+        if not kernel or value.op not in ("mul", "shl"):
+            return False
+        group, size = value.args
+        if value.op == "mul" and {*map(_builtin, value.args)} == {
+            ("WorkgroupId", dimension),
+            ("WorkgroupSize", dimension),
+        }:
+            return True
+        if _builtin(group) != ("WorkgroupId", dimension) or size.op != "const":
+            return False
+        factor: int = size.attr if value.op == "mul" else 1 << size.attr
+        return kernel.size_ids[dimension] is None and factor == kernel.workgroup_size[dimension]
+
+
+def _builtin(value: Value) -> tuple[str, int]:
+    """The builtin that `value` is. Ids and sizes fit in 32 bits without a sign."""
+    while value.op in ("zext", "trunc") and value.type.bits >= 32:
+        value = value.args[0]
+    return value.attr if value.op == "builtin" else ("", 0)
