@@ -1,7 +1,7 @@
 """Compiles MLIR GPU kernels to SPIR-V and LLVM IR."""
 
-from spvforge.api import Artifacts, compile
-from spvforge.diagnostics import CompileError
+from spvforge.api import Artifacts, compile, load
+from spvforge.diagnostics import CompileError, DeviceError
 
-__all__ = ["Artifacts", "CompileError", "compile"]
+__all__ = ["Artifacts", "CompileError", "DeviceError", "compile", "load"]
 __version__ = "0.1.0"

@@ -1,9 +1,15 @@
-"""`spvforge.compile`: one source, in memory, with no cache and no files."""
+"""`spvforge.compile` and `spvforge.load`: one source, in memory, with no cache."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from spvforge.diagnostics import CompileError, Diagnostic
+
+if TYPE_CHECKING:
+    from os import PathLike
+
+    from spvforge.build.recipe import Recipe
+    from spvforge.runtime.loading import Module
 
 
 class Artifacts(NamedTuple):
@@ -37,8 +43,6 @@ def compile(
     import json
 
     from spvforge.build.recipe import make_recipe, read_choice
-    from spvforge.build.text import fill_template, locate_in_template
-    from spvforge.compiler import compile_source
 
     if not isinstance(text, str | bytes):
         raise TypeError(f"expected the source's content as str or bytes, not {type(text).__name__}")
@@ -56,15 +60,36 @@ def compile(
         }
     )
     kinds = [read_choice(kind, ("spv", "ll", "json")) for kind in recipe.emit]
+    artifacts, diagnostics = compile_in_memory(text, recipe._replace(debug=debug), kinds, path)
+    spv, ll, reflection = (artifacts.get(kind, b"") for kind in ("spv", "ll", "json"))
+    return Artifacts(spv, ll.decode(), json.loads(reflection or b"{}"), diagnostics)
+
+
+def compile_in_memory(
+    text: str | bytes, recipe: "Recipe", kinds: Sequence[str], path: str
+) -> tuple[dict[str, bytes], tuple[Diagnostic, ...]]:
+    """The artifacts and warnings. Raises CompileError."""
+    from spvforge.build.text import fill_template, locate_in_template
+    from spvforge.compiler import compile_source
+
     template = text.encode(errors="surrogatepass") if isinstance(text, str) else text
     values = dict(recipe.defines)
     try:
         source = fill_template(template, values)
     except CompileError as error:
         raise CompileError(error.diagnostics, path) from None
-    made = compile_source(source, recipe.options._replace(debug_path=path if debug else None), kinds)
+    made = compile_source(source, recipe.options._replace(debug_path=path if recipe.debug else None), kinds)
     diagnostics = tuple(locate_in_template(each, template, values) for each in made.diagnostics)
     if not made.artifacts:
         raise CompileError(diagnostics, path)
-    spv, ll, reflection = (made.artifacts.get(kind, b"") for kind in ("spv", "ll", "json"))
-    return Artifacts(spv, ll.decode(), json.loads(reflection or b"{}"), diagnostics)
+    return made.artifacts, diagnostics
+
+
+def load(path: "str | PathLike[str]", device: str = "cpu", **options: Any) -> "Module":
+    """Compiles a file, and gives its kernels as functions of NumPy arrays that run on "cpu" or "vulkan".
+
+    `options` are `target` and the others of `compile` that change the code.
+    """
+    from spvforge.runtime.loading import load_file
+
+    return load_file(path, device, options)

@@ -37,6 +37,10 @@ class CompileError(Exception):
         return "\n".join(diagnostic.render(self.path) for diagnostic in self.diagnostics)
 
 
+class DeviceError(RuntimeError):
+    """There is no such device, it cannot run the kernel, or it failed."""
+
+
 class SourceError(Exception):
     """Raised inside the compiler. `at` is a token's index (a word's, in a binary), or -1 if the raiser has none."""
 

@@ -88,7 +88,8 @@ def _choose_names(modules: Sequence[Module]) -> list[_Named]:
             owners[symbol] = module
     chosen = []
     for module, reflected, own, stem in zip(modules, reflections, symbols, stems):
-        first, *others = [*(own or [stem]), *([stem] if stem not in owners and stems.count(stem) == 1 else [])]
+        first, *others = own or [stem]
+        others += [stem] if stem not in owners and stems.count(stem) == 1 else []
         words = {f"{first}_spv{i or ''}": code.spv for i, code in enumerate(module.codes)}
         aliases = [f"#define {other}{end} {first}{end}" for other in others for end in ("_spv", "_spv_size")]
         kernels: dict[str, list[KernelCode]] = {symbol: [] for symbol in own}

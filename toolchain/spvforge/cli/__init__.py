@@ -17,6 +17,8 @@ from spvforge.diagnostics import CompileError
 _SUBCOMMANDS = {
     "compile": ("spvforge.cli.compile", "compile files and folders"),
     "build": ("spvforge.cli.build", "build what a manifest lists"),
+    "run": ("spvforge.cli.run", "run a kernel on .npy files"),
+    "runtime": ("spvforge.cli.runtime", "list the C runtime's files, for other build systems"),
     "cache": ("spvforge.cli.cache", "inspect and tidy the local cache"),
 }
 

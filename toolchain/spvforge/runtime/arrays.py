@@ -1,0 +1,131 @@
+"""Checks Python values against a kernel's arguments, and finds the memory and constants that the ABI wants."""
+
+import math
+import numbers
+import re
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from spvforge.build.kernel_table import Reflected, element_size, is_index
+
+Array = np.ndarray[Any, Any]
+
+_SPECIAL_DTYPES = {"i1": ("bool",), "bf16": ("bfloat16", "uint16")}  # NumPy has no bfloat16; ml_dtypes adds it.
+
+
+class Passed(NamedTuple):
+    """An argument, ready for a launch."""
+
+    array: Array  # keeps the memory alive
+    address: int  # of the buffer: the first element's, less the offset
+    start: int  # the elements lie from this byte of the buffer
+    end: int  # up to this one
+    constants: dict[tuple[str, int], int]  # by role and dimension
+
+
+def dtype_names(element: str) -> tuple[str, ...]:
+    """MLIR's integers have no sign, so either of NumPy's will do."""
+    bits = element[1:]
+    return _SPECIAL_DTYPES.get(element) or ((f"int{bits}", f"uint{bits}") if element[0] == "i" else (f"float{bits}",))
+
+
+def pass_argument(argument: Reflected, value: object) -> Passed:
+    """Raises TypeError or ValueError."""
+    if argument["kind"] == "scalar" and argument["element"]:
+        array = _scalar(argument, value)
+        return Passed(array, array.ctypes.data, 0, array.nbytes, {})
+    if not isinstance(value, np.ndarray) or np.ma.isMaskedArray(value):
+        raise TypeError(f"expected a NumPy array, not {type(value).__name__}")
+    if "write" in argument["access"] and not value.flags.writeable:
+        raise ValueError("the kernel writes it, but the array is read-only")
+    if value.dtype.hasobject or not value.dtype.isnative or not value.flags.aligned:
+        raise ValueError("the array must hold aligned numbers in this machine's byte order")
+    if not argument["element"]:
+        _require_contiguous(value)
+        return Passed(value, value.ctypes.data, 0, value.nbytes, {})
+    _check_type(argument, value)
+    return _lay_out(argument, value)
+
+
+def _is_complex(argument: Reflected) -> bool:
+    return "complex<" in argument["type"]
+
+
+def _check_type(argument: Reflected, array: Array) -> None:
+    """A vector or complex element takes further dimensions; a complex dtype holds both parts itself."""
+    element, count, shape = argument["element"], argument["element_count"], argument["shape"]
+    names = dtype_names(element)
+    if _is_complex(argument) and element in ("f32", "f64"):
+        names = (f"complex{2 * int(element[1:])}", *names)
+    if array.dtype.name not in names:
+        raise TypeError(f"expected the dtype {' or '.join(names)}, not {array.dtype.name}")
+    count //= 2 if array.dtype.kind == "c" else 1
+    vector = re.search(r"vector<((?:\d+x)*)", argument["type"])
+    inner = [int(size) for size in vector[1].split("x")[:-1]] if vector else [count] * (count > 1)
+    wanted = [*shape, *inner]
+    if array.ndim != len(wanted) or any(size not in (None, actual) for size, actual in zip(wanted, array.shape)):
+        spelled = str(tuple(wanted)).replace("None", "any")
+        raise ValueError(f"expected the shape {spelled}, not {array.shape}")
+
+
+def _require_contiguous(array: Array) -> None:
+    if not array.flags.c_contiguous:
+        raise ValueError("the array must be C-contiguous; copy it with numpy.ascontiguousarray")
+
+
+def _lay_out(argument: Reflected, array: Array) -> Passed:
+    size, rank = element_size(argument), len(argument["shape"])
+    shape = array.shape[:rank]
+    constants = {("size", d): n for d, n in enumerate(shape)}
+    lowest, highest = 0, math.prod(shape) - 1
+    if argument["strides"] is None:
+        _require_contiguous(array)
+    else:
+        if array.size:
+            _require_contiguous(array[(0,) * rank + (...,)])
+        reaches = []
+        for d, (n, stated, step) in enumerate(zip(shape, argument["strides"], array.strides)):
+            if n > 1 and array.size and (step % size or stated not in (None, step // size)):
+                wanted = "a whole number of elements" if stated is None else stated
+                raise ValueError(f"dimension {d} must have a stride of {wanted}, not {step / size:g}")
+            constants["stride", d] = step // size
+            reaches.append((n - 1) * (step // size))
+        lowest, highest = sum(min(reach, 0) for reach in reaches), sum(max(reach, 0) for reach in reaches)
+    if not array.size:
+        return Passed(array, array.ctypes.data, 0, 0, {**constants, ("offset", 0): 0})
+    offset = constants["offset", 0] = -lowest if argument["offset"] is None else argument["offset"]
+    if offset + lowest < 0:
+        raise ValueError("a negative stride needs a dynamic offset in the type")
+    address = array.ctypes.data - offset * size
+    return Passed(array, address, (offset + lowest) * size, (offset + highest + 1) * size, constants)
+
+
+def _scalar(argument: Reflected, value: object) -> Array:
+    element, count = argument["element"], argument["element_count"]
+    if _is_complex(argument) and isinstance(value, numbers.Complex):
+        value = (value.real, value.imag)
+    parts = list(np.asarray(value, object).flat)
+    if len(parts) != count:
+        raise TypeError(f"expected {count} number{'s' * (count > 1)}, not {len(parts)}")
+    is_integer = element[0] == "i"
+    for part in parts:
+        is_real = isinstance(part, numbers.Real) or type(part).__name__ == "bfloat16"
+        if not (isinstance(part, numbers.Integral | np.bool_) or (is_real and not is_integer)):
+            raise TypeError(f"expected {'an integer' if is_integer else 'a number'}, not {type(part).__name__}")
+    if is_integer:
+        bits = int(element[1:])
+        for part in parts:
+            if not -(1 << bits - 1) <= int(part) < 1 << bits - is_index(argument):
+                raise ValueError(f"{part} does not fit in {bits} bit{'s' * (bits > 1)}")
+        return np.array([int(part) % (1 << bits) for part in parts], f"uint{max(bits, 8)}")
+    with np.errstate(over="ignore", invalid="ignore"):
+        exact = np.array(parts, np.float64)
+        return _to_bfloat16(exact) if element == "bf16" else exact.astype(dtype_names(element)[0])
+
+
+def _to_bfloat16(exact: Array) -> Array:
+    """Rounds once, to 8 significant bits, or fewer below the smallest normal number."""
+    unit = np.ldexp(1.0, np.maximum(np.frexp(exact)[1], -125) - 8)
+    rounded: Array = (np.rint(exact / unit) * unit).astype(np.float32)
+    return (rounded.view(np.uint32) >> 16).astype(np.uint16)

@@ -1,0 +1,105 @@
+"""`spvforge.load`: a file's kernels as functions of NumPy arrays."""
+
+import json
+import os
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
+
+from spvforge.api import compile_in_memory
+from spvforge.build.kernel_table import Reflected
+from spvforge.build.recipe import Recipe, make_recipe, read_choice
+from spvforge.diagnostics import DeviceError, suggest
+
+if TYPE_CHECKING:
+    from spvforge.runtime.call import Call
+
+DEVICES = ("cpu", "vulkan")
+_OPTIONS = ("target", "defines", "index_bits", "workgroup_size", "restrict", "scalars", "spec", "debug")
+
+Size = int | Sequence[int] | None
+
+
+class Kernel:
+    """Call it with the kernel's arguments, by position or name. It writes its results into the arrays."""
+
+    def __init__(self, reflection: Reflected, index_bits: int, launch: "Callable[[Call], None]") -> None:
+        self.reflection = reflection
+        self._index_bits = index_bits
+        self._launch = launch
+
+    def __call__(
+        self, /, *positional: Any, grid: Size = None, block: Size = None, push_constants: bytes = b"", **named: Any
+    ) -> None:
+        from spvforge.runtime.call import bind, make_call
+
+        values = bind(self.reflection, positional, named)
+        pushed = memoryview(push_constants).tobytes()
+        self._launch(make_call(self.reflection, self._index_bits, values, grid, block, pushed))
+
+    def __repr__(self) -> str:
+        arguments = ", ".join(f"{each['name']}: {each['type']}" for each in self.reflection["arguments"])
+        return f"<kernel {self.reflection['name']}({arguments})>"
+
+
+class Module:
+    """A file's kernels, as attributes and as items. It has no public names of its own, so none hides a kernel."""
+
+    def __init__(self, kernels: dict[str, Kernel]) -> None:
+        self.__kernels = kernels
+
+    def __getitem__(self, name: str) -> Kernel:
+        return self.__kernels[name]
+
+    def __getattr__(self, name: str) -> Kernel:
+        kernels: dict[str, Kernel] = vars(self).get("_Module__kernels", {})
+        if name not in kernels:
+            raise AttributeError(f"there is no kernel '{name}'{suggest(name, kernels)}")
+        return kernels[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.__kernels)
+
+    def __dir__(self) -> list[str]:
+        return list(self.__kernels)
+
+
+def load_file(path: str | os.PathLike[str], device: str, options: Mapping[str, object]) -> Module:
+    for name in options:
+        if name not in _OPTIONS:
+            raise TypeError(f"load() has no option '{name}'{suggest(name, _OPTIONS)}")
+    return load_with_recipe(os.fspath(path), read_choice(device, DEVICES), make_recipe(options))
+
+
+def require_host_extra() -> None:
+    if not (find_spec("numpy") and find_spec("llvmlite")):
+        raise DeviceError("running kernels needs NumPy and llvmlite; install them with: pip install 'spvforge[host]'")
+
+
+def load_with_recipe(path: str, device: str, recipe: Recipe) -> Module:
+    """Raises OSError, CompileError or DeviceError."""
+    require_host_extra()
+    from spvforge.build.jobs import read_source
+    from spvforge.runtime import jit
+
+    options = recipe.options._replace(triple=None)
+    if device == "cpu" and not options.cpu:
+        native = make_recipe({"cpu": "native"}).options
+        options = options._replace(cpu=native.cpu, cpu_features=native.cpu_features)
+    kinds = ("spv", "json", "o") if device == "cpu" else ("spv", "json")
+    artifacts, diagnostics = compile_in_memory(read_source(path), recipe._replace(options=options), kinds, path)
+    for diagnostic in diagnostics:
+        warnings.warn(diagnostic.render(path), stacklevel=4)
+    reflection = json.loads(artifacts["json"])
+    if not reflection["kernels"]:
+        return Module({})
+    if device == "vulkan" and reflection["api"] != "vulkan":
+        raise DeviceError(f"{path} is compiled for OpenCL; to run it on Vulkan, give a target such as vulkan1.2")
+    if device == "cpu" and jit.can_load(artifacts["o"]):
+        launch = jit.JitCode(reflection, artifacts["o"]).launch
+    else:
+        from spvforge.runtime.linked import LinkedCode
+
+        launch = LinkedCode(path, device, artifacts).launch
+    return Module({each["name"]: Kernel(each, reflection["index_bits"], launch) for each in reflection["kernels"]})
