@@ -14,6 +14,8 @@ from spvforge.ir.rewriter import Rewriter
 from spvforge.ir.terms import Term, exact_sum
 from spvforge.ir.types import BF16, BOOL, F16, F32, F64, I16, I32, I64, Type, scalars_in
 
+_LIBRARY = FLOAT_ARITHMETIC - {"fadd", "fsub", "fmul", "fdiv", "fneg"}
+
 
 def widen(b: Builder, bits: Value, type: Type) -> Value:
     word = b.resize(bits, I32)
@@ -132,8 +134,25 @@ class HalfFloats(Rewriter):
         return super().instruction(old, args)
 
 
+class _LibraryInF32(Rewriter):
+    """OpenCL's functions may be off by several ULP in `f16`, and PoCL has its arithmetic but not those."""
+
+    def applies(self, function: Function) -> bool:
+        return F16 in function.types and not _LIBRARY.isdisjoint(function.ops)
+
+    def instruction(self, old: Value, args: tuple[Value, ...]) -> Value:
+        if old.type is not F16 or old.op not in _LIBRARY:
+            return super().instruction(old, args)
+        b = self.b
+        wide = [b.convert("fpext", arg, F32) for arg in args]
+        return b.convert("fptrunc", fused_to_odd(b, *wide) if old.op == "fma" else b(old.op, *wide), F16)
+
+
 def for_spirv(module: Module) -> Module:
-    return HalfFloats(module, [BF16] if module.target.allows("Float16") else [BF16, F16]).run()
+    if not module.target.allows("Float16"):
+        return HalfFloats(module, [BF16, F16]).run()
+    module = HalfFloats(module, [BF16]).run()
+    return module if module.target.api == "vulkan" else _LibraryInF32(module).run()
 
 
 def for_cpu(module: Module) -> Module:

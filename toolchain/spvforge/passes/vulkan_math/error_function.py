@@ -3,7 +3,7 @@
 from spvforge.ir.terms import Term
 from spvforge.ir.types import F32
 from spvforge.passes.vulkan_math.coefficients import ERF, ERFC, ERFC_LIMIT
-from spvforge.passes.vulkan_math.exponential import exp, exp_of_sum
+from spvforge.passes.vulkan_math.exponential import exp
 from spvforge.passes.vulkan_math.representation import at_most, exact_product, polynomial, with_sign_of
 
 
@@ -28,5 +28,5 @@ def erf(x: Term) -> Term:
 def erfc(x: Term) -> Term:
     size = at_most(abs(x), ERFC_LIMIT[x.type.bits])
     square, lost = exact_product(size, size)
-    tail = exp_of_sum(-square, -lost) * _scaled_tail(size)
+    tail = exp(-square, -lost) * _scaled_tail(size)
     return (size < 0.5).select(1 - _near_zero(x), (x < 0).select(2 - tail, tail))

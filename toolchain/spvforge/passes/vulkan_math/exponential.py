@@ -46,14 +46,13 @@ def _near_one(r: Term, low: Term) -> Term:
     return head + ((r - (head - 1)) + (low * head + r * r * polynomial(EXP, r)))
 
 
-def exp_of_sum(x: Term, small: Term | float) -> Term:
+def exp(x: Term, small: Term | None = None) -> Term:
+    """Of x + small."""
     limit = _widest_exponent(x) * _LN2
     k, high, low = _reduce(clamp(x, -limit, limit))
-    return scale(_near_one(*exact_sum(high, (abs(x) < limit).select(low + small, low))), k)
-
-
-def exp(x: Term) -> Term:
-    return exp_of_sum(x, 0)
+    if small is not None:
+        low = (abs(x) < limit).select(low + small, low)
+    return scale(_near_one(*exact_sum(high, low)), k)
 
 
 def exp2(x: Term) -> Term:

@@ -8,7 +8,7 @@ from spvforge.ir.powers import by_squaring
 from spvforge.ir.terms import Term, exact_sum
 from spvforge.ir.types import F32
 from spvforge.passes.vulkan_math.coefficients import CBRT, LN2, LONG_LOG, TWO_THIRDS
-from spvforge.passes.vulkan_math.exponential import exp_of_sum
+from spvforge.passes.vulkan_math.exponential import exp
 from spvforge.passes.vulkan_math.logarithmic import around_one
 from spvforge.passes.vulkan_math.representation import (
     clamp,
@@ -68,7 +68,7 @@ def pow(x: Term, y: Term) -> Term:
     high, low = _long_log(abs(x))
     bounded = clamp(y, -limit, limit)
     product, lost = exact_product(high, bounded)
-    return _with_edges(x, y, exp_of_sum(product, lost + low * bounded))
+    return _with_edges(x, y, exp(product, lost + low * bounded))
 
 
 def approximate_pow(x: Term, y: Term) -> Term:

@@ -58,10 +58,10 @@ def _reduce_large(x: Term) -> tuple[Term, Term]:
     *fraction, top = _low_product(significand, window)
     # The top two bits count quarter turns. If the next is set, the following quarter is nearer.
     back = (top << 2).op("ashr", 31)
-    size = x.constant(0)
-    for word in fraction:
-        size = (size + (word ^ back).convert("uitofp", type)) * 2.0**-32
-    size = size + ((top ^ back) & (1 << 29) - 1).convert("uitofp", type)
+    digits = [*(word ^ back for word in fraction), (top ^ back) & (1 << 29) - 1]
+    size = digits[0].convert("uitofp", type)
+    for digit in digits[1:]:
+        size = size * 2.0**-32 + digit.convert("uitofp", type)
     return (top >> 30) - back, flip_sign(size * (math.pi / 2 * 2.0**-30), back)
 
 
