@@ -14,7 +14,7 @@ from spvforge.syntax import forms
 from spvforge.syntax.attributes import Dense, Number, plain
 from spvforge.syntax.parser import Parser
 from spvforge.syntax.tree import Operation, Rule
-from spvforge.syntax.types import I1, SourceType, with_scalar
+from spvforge.syntax.types import COMMON, I1, SourceType, with_scalar
 
 # In the order of their numbers in the generic form.
 INTEGER_PREDICATES = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge")
@@ -23,6 +23,11 @@ _ROUNDINGS = ("to_nearest_even", "downward", "upward", "toward_zero", "to_neares
 
 
 def _parse_constant(p: Parser, op: Operation) -> forms.Types:
+    text, colon, word = p.tokens[p.at : p.at + 3]
+    if colon == ":" and word in COMMON and "0" <= text[:1] <= "9" and "x" not in text:  # the usual form, read quickly
+        p.at += 3
+        op.attrs["value"] = Number(float(text) if "." in text else int(text), COMMON[word])
+        return (COMMON[word],)
     p.attribute_dictionary(op.attrs)
     value = op.attrs["value"] = p.attribute()
     op.require(isinstance(value, Number | Dense), "needs a number or dense elements")

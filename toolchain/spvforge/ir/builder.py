@@ -67,13 +67,18 @@ class Builder:
 
     def binary(self, op: str, left: Value, right: Value, flags: str | None = None) -> Value:
         type = BOOL if op in COMPARE else left.type
-        if left.type is BOOL and op not in LOGICAL:
+        if type is BOOL and left.type is BOOL and op not in LOGICAL:
             return self._widened(op, left, right)
         if left.op == "const" and op in COMMUTATIVE:
             left, right = right, left
         if right.op == "const" and (folded := fold.fold_binary(op, type, left, right)):
             return folded
-        return self.pure(op, type, (left, right), flags)
+        args = (left, right)
+        new = Value(op, type, args, flags, self.at)  # what `pure` does, without the call
+        value = self._known.setdefault((op, args, type, flags), new)
+        if value is new:
+            self.body.append(new)
+        return value
 
     def _widened(self, op: str, left: Value, right: Value) -> Value:
         if op in ("add", "sub", "mul"):

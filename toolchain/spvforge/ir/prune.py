@@ -14,7 +14,9 @@ def prune(function: Function) -> None:
     marker.scan(function.block)
     live = marker.mark()
     _sweep(function.block, live)
-    function.ops = {value.op for value in live}.union(value.attr[0] for value in live if value.op == "builtin")
+    function.ops = {value.op for value in live}
+    if "builtin" in function.ops:
+        function.ops |= {value.attr[0] for value in live if value.op == "builtin"}
     function.types = {value.type for value in live}.union(function.result_types)
 
 

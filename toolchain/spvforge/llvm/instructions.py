@@ -81,7 +81,10 @@ class InstructionWriter:
         (left, right), names = value.args, self.names
         if value.attr:
             word = f"{word} {value.attr}"
-        return self.emit(f"{word} {spell(left.type)} {names[left]}, {names[right]}")
+        self.count += 1
+        name = f"{self.stem}{self.count}"
+        self.lines.append(f"  {name} = {word} {spell(left.type)} {names[left]}, {names[right]}")
+        return name
 
     def builtin(self, name: str, dimension: int | None, type: Type) -> str:
         """In a library. docs/abi.md describes the variable."""

@@ -8,6 +8,7 @@ import struct
 from functools import cache
 
 from spvforge.ir import types
+from spvforge.ir.floats import float_value
 from spvforge.ir.nodes import Value, signed
 from spvforge.ir.types import BF16, BOOL, F16, F32, F64, Type
 
@@ -89,13 +90,9 @@ def spell_scalar(value: Value) -> str:
     if type.kind == "int":
         return ("true" if bits else "false") if type is BOOL else str(signed(value))
     if type is F32:  # written as the double of the same value; converting a NaN in Python could change its bits
-        special = bits & 0x7F800000 == 0x7F800000
-        wide = bits >> 31 << 63 | 0x7FF << 52 | (bits & 0x7FFFFF) << 29
-        bits = (
-            wide
-            if special
-            else int.from_bytes(struct.pack("<d", *struct.unpack("<f", bits.to_bytes(4, "little"))), "little")
-        )
+        if bits & 0x7F800000 != 0x7F800000:
+            return "0x" + struct.pack(">d", float_value(bits, F32)).hex().upper()
+        bits = bits >> 31 << 63 | 0x7FF << 52 | (bits & 0x7FFFFF) << 29
     return f"0x{'H' if type is F16 else 'R'}{bits:04X}" if type.bits == 16 else f"0x{bits:016X}"
 
 

@@ -53,14 +53,15 @@ def fastmath(op: Operation) -> str | None:
 
 def elementwise(build: str | Callable[..., Value], arity: int, kinds: Kinds, parse: Parse = forms.same_type) -> Rule:
     """An op whose operands and result have one type. `build` is an op of the IR, or `build(b, *scalars)`."""
+    binary = build if isinstance(build, str) and arity == 2 else ""
 
     def lower(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
-        require_alike(op, op.results[0].type, kinds)
+        type, flags = op.results[0].type, fastmath(op) if op.attrs else None
+        if binary and type.kind in kinds and op.operands[0].type is type is op.operands[1].type:
+            return lowering.b.binary(binary, args[0], args[1], flags)
+        require_alike(op, type, kinds)
         if not isinstance(build, str):
             return each(lowering, build, args)
-        flags = fastmath(op) if op.attrs else None
-        if arity == 2 and isinstance(args[0], Value):
-            return lowering.b.binary(build, args[0], args[1], flags)
         return each(lowering, lambda b, *scalars: b(build, *scalars, flags=flags), args)
 
     return Rule(parse, lower, arity)

@@ -66,7 +66,7 @@ class InstructionWriter:
         return id
 
     def operands(self, value: Value) -> list[int]:
-        return [self.ids[arg] for arg in value.args]
+        return list(map(self.ids.__getitem__, value.args))
 
     def instruction(self, value: Value) -> int:
         """Writes an instruction, and gives the id of its result."""
@@ -78,12 +78,12 @@ class InstructionWriter:
             return self._boolean(value)
         if op == "select" and not value.type.bits:
             return self._select_composite(value.type, *self.operands(value))
-        ids = self.ids
-        type, id = self.types[value.type], module.id()
+        ids, type, id = self.ids, self.types[value.type], module.bound
+        module.bound += 1
         if len(args) == 2:
             self.code += (5 << 16 | opcode, type, id, ids[args[0]], ids[args[1]])
         else:
-            put(self.code, _CORE[op], type, id, *[ids[arg] for arg in args])
+            put(self.code, _CORE[op], type, id, *map(ids.__getitem__, args))
         if op in _CONTRACTIBLE:
             self._keep_exact(value, id)
         return id
@@ -149,9 +149,6 @@ class InstructionWriter:
         if op in ("smulhi", "umulhi"):
             both = self.emit(f"{op[0].upper()}MulExtended", types.struct((type, type), None), *operands)
             return self.emit("CompositeExtract", type, both, 1)
-        if op == "fma" and not self.module.target.unrestricted and self.module.target.allows("FMAKHR"):
-            self.module.require("FMAKHR", "a fused multiply-add")
-            return self.emit("FmaKHR", type, *operands)
         id = self.extended(_GLSL.get(op, op.title()), type, *operands)
         if op in _CONTRACTIBLE:
             self._keep_exact(value, id)

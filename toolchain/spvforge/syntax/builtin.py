@@ -16,13 +16,13 @@ from spvforge.syntax.types import COMMON, Size, SourceType, Strided
 _READ_DIALECTS = ("arith", "complex", "gpu", "index", "spirv", "spv", "ub", "vector")
 _OTHER_SCALAR = r"([su]?)i(\d{1,8})|f(?:80|128)|tf32|f[468]E\w+|none"
 _TYPE_WORDS = ("vector", "memref", "tensor", "complex", "tuple")
-_SHAPED: dict[tuple[str, str, str], SourceType] = {}
 
 
 class BuiltinParser(Cursor):
     def __init__(self, tokens: list[str]) -> None:
         super().__init__(tokens)
         self.aliases: dict[str, Any] = {}
+        self._spelled: dict[tuple[str, str], list[tuple[list[str], SourceType]]] = {}  # types by their first tokens
 
     def dialect_type(self, name: str) -> SourceType | None:
         """Reads the rest of the type `!name`, if its dialect is known."""
@@ -55,18 +55,18 @@ class BuiltinParser(Cursor):
         if type:
             self.at = at + 1
             return type
-        simple = tokens[at + 3] == ">" and tokens[at + 2] in COMMON and tokens[at] in _TYPE_WORDS
-        key = (tokens[at], tokens[at + 1], tokens[at + 2])
-        if simple and key in _SHAPED:
-            self.at = at + 4
-            return _SHAPED[key]
+        seen = self._spelled.setdefault((tokens[at], tokens[at + 1]), [])
+        for spelling, type in seen:
+            if tokens[at : at + len(spelling)] == spelling:
+                self.at = at + len(spelling)
+                return type
         self.descend()
         type = self._uncommon_type()
         self.depth -= 1
         if len(type.name) > 1 << 16:
             raise SourceError("this type is longer than the limit of 65,536 characters", at)
-        if simple:
-            _SHAPED[key] = type
+        if tokens[at] in _TYPE_WORDS:
+            seen[:] = [(tokens[at : self.at], type), *seen[:7]]
         return type
 
     def result_types(self) -> list[SourceType]:

@@ -6,7 +6,7 @@ from typing import Any
 from spvforge.syntax.attributes import DYNAMIC, DialectAttribute, Symbol
 from spvforge.syntax.parser import Parameter, Parser
 from spvforge.syntax.tree import Operation, SourceValue
-from spvforge.syntax.types import INDEX, SourceType, function_type
+from spvforge.syntax.types import COMMON, INDEX, SourceType, function_type
 
 Types = Sequence[SourceType]
 _FLAG_WORDS = {"fastmath": "fastmath", "overflow": "overflowFlags"}
@@ -25,8 +25,16 @@ def flags(p: Parser, op: Operation) -> None:
 
 def same_type(p: Parser, op: Operation) -> Types:
     """`%a, %b flags {attributes} : type`, the type of all operands and of the result."""
+    tokens, at = p.tokens, p.at
+    if tokens[at + 3] == ":" and tokens[at + 1] == "," and op.rule.operands == 2:
+        # Most ops of most kernels: two known values, of the type that one word names.
+        left, right = p.values.get(tokens[at]), p.values.get(tokens[at + 2])
+        if left and right and left.type is right.type is COMMON.get(tokens[at + 4]):
+            p.at = at + 5
+            op.operands = [left, right]
+            return (left.type,)
     uses = p.uses()
-    if p.tokens[p.at] != ":":
+    if tokens[p.at] != ":":
         flags(p, op)
     type = p.trailing_type(op)
     op.operands = [p.resolve(use, type) for use in uses]
@@ -47,7 +55,6 @@ def conversion(p: Parser, op: Operation) -> Types:
 def yielded(p: Parser, op: Operation) -> Types:
     """`{attributes} %a, %b : type, type`"""
     p.attribute_dictionary(op.attrs)
-    # The next op's results also start with a `%`, but a terminator is followed by none.
     op.operands = p.typed_uses()
     return ()
 

@@ -7,17 +7,17 @@ Python has. Lines and columns are worked out only when somebody asks.
 import hashlib
 import re
 from bisect import bisect_right
-from functools import cached_property
+from collections.abc import Iterator
+from functools import cached_property, lru_cache
 
 from spvforge import limits
 from spvforge.diagnostics import Diagnostic, SourceError
 
-_TOKEN = re.compile(
-    r"""\s*+(?://[^\r\n]*+\s*+)*+(
-        %(?:\d++|[\w$.-]++)(?:\#\d{1,9})?
+_TOKEN = r"""(
+        %(?:\d+|[\w$.-]+)(?:\#\d{1,9})?
       | [,:=()\[\]>}]
       | dense\s*<(?=\s*0x)                                # so that 0x is not taken for a dimension
-      | [A-Za-z_][\w$.]*+
+      | [A-Za-z_][\w$.]*
       | <(?:\s*+(?:\d{1,18}+|[?*]|\[\d{1,18}\])\s*+x)++   # the start of a shape: <4x?x
       | 0x[0-9a-fA-F]{1,400}+
       | \d{1,400}+(?:\.\d*+(?:[eE][+-]?\d++)?)?
@@ -28,28 +28,44 @@ _TOKEN = re.compile(
       | \{-\#(?s:.*?)(?:\#-\}|\Z)
       | \S
       | \Z
-    )""",
-    re.ASCII | re.VERBOSE,
-)
+    )"""
 _LINE_END = re.compile(r"\r\n?|\n")
+_FUNCTIONS = {
+    form.format(name) for name in ("func.func", "gpu.func", "spirv.func", "spv.func", "func") for form in ("{}", '"{}"')
+}
 SPIRV_MAGICS = (b"\x03\x02\x23\x07", b"\x07\x23\x02\x03")
+
+
+def _pattern(text: str) -> re.Pattern[str]:
+    """Looking for a comment before each token takes a third of the time, so a text without any is spared that."""
+    return re.compile((r"\s*+(?://[^\r\n]*+\s*+)*+" if "//" in text else r"\s*") + _TOKEN, re.ASCII | re.VERBOSE)
+
+
+@lru_cache(maxsize=1)  # a source is digested and then compiled
+def _tokens(data: bytes) -> list[str]:
+    text = Source(data).text
+    return [*_pattern(text).findall(text), "", "", "", ""]
 
 
 class Source:
     """A file's text."""
 
     def __init__(self, data: bytes) -> None:
-        self.text = data.decode("utf-8-sig", "surrogateescape")
+        self.data = data
+
+    @cached_property
+    def text(self) -> str:
+        return self.data.decode("utf-8-sig", "surrogateescape")
 
     def tokens(self) -> list[str]:
         """Ends in empty tokens, so that a parser can look ahead without a bounds check."""
-        tokens: list[str] = _TOKEN.findall(self.text)
-        tokens += ("", "", "", "")
-        return tokens
+        return list(_tokens(self.data))
 
     @cached_property
     def _offsets(self) -> list[int]:
-        return [match.start(1) for match in _TOKEN.finditer(self.text) if match[1]] + [len(self.text.rstrip())]
+        return [match.start(1) for match in _pattern(self.text).finditer(self.text) if match[1]] + [
+            len(self.text.rstrip())
+        ]
 
     @cached_property
     def _line_starts(self) -> list[int]:
@@ -98,24 +114,30 @@ def token_digest(source: bytes) -> str | None:
     """
     if source[:4] in SPIRV_MAGICS or len(source) > limits.SOURCE_BYTES or b"\0" in source[:4]:
         return None
-    tokens = Source(source).tokens()
+    tokens = _tokens(source)
     numbers: dict[str, str] = {}
-    generic_function = False
-    depth = 0  # of parentheses in a signature
-    for i, token in enumerate(tokens):
+    arguments: list[str] = []
+    for token in dict.fromkeys(tokens):
         if token[:1] in ("%", "^") and len(token) > 1:
             name, mark, result = token.partition("#")
-            number = numbers.setdefault(name, f"{name[0]}{len(numbers)}")
-            tokens[i] = number + mark + result + (f" {name}" if depth and tokens[i + 1] == ":" else "")
-        elif token == "(":
-            # A signature follows a symbol or, in generic form, the first label of a function.
-            before = tokens[i - 1]
-            if depth or before[:1] == "@" or (before[:1] == "^" and generic_function):
-                depth, generic_function = depth + 1, False
-            generic_function |= before.endswith('func"')
-        elif token == ")" and depth:
-            depth -= 1
-    return hashlib.sha256("\n".join(tokens).rstrip("\n").encode("utf-8", "surrogateescape")).hexdigest()
+            numbers[token] = numbers.setdefault(name, f"{name[0]}{len(numbers)}") + mark + result
+        elif token in _FUNCTIONS:
+            arguments += _argument_names(tokens, token)
+    text = "\n".join(map(numbers.get, tokens, tokens)).rstrip("\n")
+    return hashlib.sha256(f"{text}\n\n{arguments}".encode("utf-8", "surrogateescape")).hexdigest()
+
+
+def _argument_names(tokens: list[str], keyword: str) -> Iterator[str]:
+    """They come before the body's first op, whose results are the first names that no type follows."""
+    at = 0
+    for _ in range(tokens.count(keyword)):
+        at = tokens.index(keyword, at) + 1
+        for i in range(at, len(tokens) - 2):
+            is_name = tokens[i][:1] == "%"
+            if tokens[i] == keyword or (is_name and (tokens[i + 1] != ":" or tokens[i + 2].isdigit())):
+                break
+            if is_name:
+                yield tokens[i]
 
 
 def token_index(source: bytes, line: int, column: int) -> int:

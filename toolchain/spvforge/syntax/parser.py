@@ -146,7 +146,10 @@ class Parser(BuiltinParser):
         if tokens[self.at] == "loc":
             self.location()
         if at == first + 2 and len(result_types) == 1:
-            op.results = (self._define(tokens[first], result_types[0], first),)
+            value = SourceValue(result_types[0], first)
+            if self._awaited or self.values.setdefault(tokens[first], value) is not value:
+                value = self._define(tokens[first], value.type, first)
+            op.results = (value,)
         elif at == first:
             op.results = [SourceValue(type, at) for type in result_types]
         else:
@@ -295,10 +298,9 @@ class Parser(BuiltinParser):
 
     def file(self) -> list[Operation]:
         """The operations at the top of the file."""
-        present = set(self.tokens)
 
         def has(*names: str) -> bool:
-            return any(name in present or f'"{name}"' in present for name in names)
+            return any(name in self.tokens or f'"{name}"' in self.tokens for name in names)
 
         self.skips_host_code = has("gpu.module") or (
             has("spirv.module", "spv.module") and has("spirv.EntryPoint", "spv.EntryPoint")
