@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from random_kernels import small_graphs
-from random_kernels.case import DEFAULT_FEATURES, FEATURES, Setup, write_case
+from random_kernels.case import FEATURES, Setup, write_case
 from random_kernels.plan import shrink
 from random_kernels.verdict import failures
 from spvforge.diagnostics import CompileError
@@ -68,7 +68,7 @@ def main():
     parser.add_argument("--seed", type=int, default=0, help="the first kernel's seed (0)")
     parser.add_argument("-j", "--jobs", type=int, default=os.cpu_count())
     parser.add_argument("-o", "--output", type=Path, default=Path(__file__).parents[2] / ".dev/failures")
-    parser.add_argument("--features", type=words, default=DEFAULT_FEATURES, help=f"some of {','.join(FEATURES)}")
+    parser.add_argument("--features", type=words, default=list(FEATURES), help=f"some of {','.join(FEATURES)}")
     parser.add_argument("--devices", type=words, default=[""], help="some of vulkan,opencl,cpu,object")
     parser.add_argument("--shrink", type=float, default=60, metavar="SECONDS", help="time to spend on a failure (60)")
     parser.add_argument("--print", action="store_true", help="only print the first kernel")

@@ -23,7 +23,6 @@ STATEMENTS = [
 
 # The share of kernels that have each feature. Leaving some out lets the rest meet more often.
 FEATURES = {"floats": 0.6, "scf": 0.8, "cf": 0.7, "calls": 0.4, "choices": 0.4, "vectors": 0.3, "views": 0.3}
-DEFAULT_FEATURES = ("floats", "scf", "cf", "calls", "choices")
 
 _CAPABILITIES = (
     "Int8", "Int16", "Int64", "Float16", "StorageBuffer8BitAccess", "StorageBuffer16BitAccess", "VariablePointers",
@@ -36,7 +35,7 @@ class Setup:
 
     vectors = vectors
 
-    def __init__(self, seed, allowed=DEFAULT_FEATURES):
+    def __init__(self, seed, allowed=FEATURES):
         random = Random(seed)
         self.seed = seed
         self.features = {"integers", *(name for name, share in FEATURES.items() if random.random() < share)}
