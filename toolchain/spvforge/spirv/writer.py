@@ -151,7 +151,10 @@ class _ModuleWriter:
         out = self.out
         block = types.struct(tuple(param.type for _, param in members), tuple(offset for offset, _ in members))
         variable = out.variable(types.pointer(block, types.PUSH_CONSTANT))
+        used = set(operands_in(body.function.block))
         for i, (_, param) in enumerate(members):
+            if param not in used:
+                continue
             pointer = body.emit("AccessChain", types.pointer(param.type, types.PUSH_CONSTANT), variable, out.word(i))
             out.values[param] = body.emit("Load", param.type, pointer)
         return variable
