@@ -85,6 +85,8 @@ entry:
 class KernelWriter(BodyWriter):
     """A kernel that has `invocations` nests is the code of one workgroup. Any other is that of one invocation."""
 
+    margin = 0  # unused bytes on either side of each variable and each array of workgroup memory
+
     def __init__(self, module: ModuleText, function: Function, kernel: Kernel) -> None:
         super().__init__(module, function)
         self.kernel = kernel
@@ -100,7 +102,9 @@ class KernelWriter(BodyWriter):
         module, function = self.module, self.function
         entries = {kind: module.link(f"{prefix}_{kind}", function.at) for kind in ("range", "dispatch")}
         restricted = {
-            param for param, argument in zip(function.block.params, self.kernel.arguments) if argument.restrict
+            param
+            for param, argument in zip(function.block.params, self.kernel.arguments)
+            if param.type.kind == "pointer" and (argument.restrict or argument.kind == "scalar")
         }
         self.names.update((param, f"%arg{i}") for i, param in enumerate(function.block.params))
         parameters = [f"{spell(p.type)}{' noalias' * (p in restricted)} {self.names[p]}" for p in function.block.params]
@@ -156,12 +160,23 @@ class KernelWriter(BodyWriter):
         self.each_invocation(partial(self.block, nest.blocks[0]))
 
     def unplaced(self, value: Value) -> str:
-        if value.op != "variable" or value.type.element.kind != "array" or value.type.element.count:
+        if value.op != "variable" and value.type.space != types.WORKGROUP:
             return super().unplaced(value)
-        # An open array has an element for each invocation of a workgroup whose size the host chooses.
-        number = f"%invocations{len(self.allocas)}"
-        self.allocas += [f"  {number}.xy = mul i32 %size.x, %size.y", f"  {number} = mul i32 {number}.xy, %size.z"]
-        return self.allocate(f"[{types.stride_of(value.type.element)} x i8], i32 {number}")
+        type, name = value.type.element, f"%stack{len(self.allocas)}"
+        if type.kind != "array" or type.count:
+            start = self.allocate(f"[{types.size_of(type) + 2 * self.margin} x i8]")
+        else:  # an element for each invocation of a workgroup whose size the host chooses
+            self.allocas += [
+                f"  {name}.plane = mul i32 %size.x, %size.y",
+                f"  {name}.count = mul i32 {name}.plane, %size.z",
+                f"  {name}.bytes = mul i32 {name}.count, {types.stride_of(type)}",
+                f"  {name}.room = add i32 {name}.bytes, {2 * self.margin}",
+            ]
+            start = self.allocate(f"i8, i32 {name}.room")
+        if not self.margin:
+            return start
+        self.allocas.append(f"  {name} = getelementptr i8, ptr {start}, i32 {self.margin}")
+        return name
 
     def builtin(self, name: str, dimension: int | None, type: Type) -> str:
         assert dimension is not None, name

@@ -6,7 +6,7 @@ from functools import partial
 from spvforge.ir.nodes import Block, Nest, Value
 from spvforge.ir.types import I32, I64
 from spvforge.llvm.simd.masks import MaskWriter
-from spvforge.llvm.simd.plan import GLOBAL, GROUP, LOCAL, Plan, Planner
+from spvforge.llvm.simd.plan import GLOBAL, GROUP, LOCAL, Limit, Plan, Planner
 from spvforge.llvm.simd.strides import Strides
 
 _SPARE_COPIES = 2
@@ -14,6 +14,7 @@ _FEWEST_ACTIVE = 4  # a workgroup that is narrower than this runs faster as scal
 
 
 class GangWriter(MaskWriter):
+    _limit: Limit | None = None
     _first_global: tuple[int, str] | None = None  # in a gang that spans workgroups: its dimension and first global id
 
     def write_box(self) -> None:
@@ -37,8 +38,23 @@ class GangWriter(MaskWriter):
             self.each(GROUP, lambda: self.each(LOCAL, partial(self._along, plan, gang), invocations), groups)
 
     def write_invocations(self, nest: Nest) -> None:
-        plan = Planner(self.function, self.kernel, nest.blocks[0], self.machine).plan()
-        return self._each_local_gang(nest.blocks[0], plan) if plan else super().write_invocations(nest)
+        planner = Planner(self.function, self.kernel, nest.blocks[0], self.machine)
+        plan, self._limit = planner.plan(), planner.limit()
+        self._each_local_gang(nest.blocks[0], plan) if plan else super().write_invocations(nest)
+        self._limit = None
+
+    def bounds(self, id: str, dimension: int) -> tuple[str, str]:
+        """A loop may stop at the limit. The guard is still tested, so going past it does no harm."""
+        (start, stop), limit = super().bounds(id, dimension), self._limit
+        if not limit or (id, dimension) != (LOCAL, limit.dimension):
+            return start, stop
+        bound = self.emit(f"freeze {self.typed(limit.bound)}")
+        is_less = self.emit(f"icmp ult {limit.bound.type} {bound}, {self.widen(stop, limit.bound.type)}")
+        bound = bound if limit.bound.type is I32 else self.emit(f"trunc {limit.bound.type} {bound} to i32")
+        # Like every loop here, this one makes at least one trip.
+        extra = "true" if limit.is_included else self.emit(f"icmp eq i32 {bound}, 0")
+        end = self.emit(f"add i32 {bound}, {self.emit(f'zext i1 {extra} to i32')}")
+        return start, self.emit(f"select i1 {is_less}, i32 {end}, i32 {stop}")
 
     def _each_local_gang(self, block: Block, plan: Plan) -> None:
         others = [dimension for dimension in (2, 1, 0) if dimension != plan.dimension]

@@ -1,4 +1,4 @@
-"""Writes the loads and stores of a gang. No inactive lane reads or writes a buffer or workgroup memory.
+"""Writes the loads and stores of a gang. No inactive lane reads or writes a buffer.
 
 Each lane has its own copy of a variable, interleaved: the copies of one scalar lie side by side.
 """
@@ -10,12 +10,16 @@ from spvforge.ir.nodes import Value, root_of
 from spvforge.ir.types import BOOL, I64, VOID, Type
 from spvforge.llvm.instructions import alignment
 from spvforge.llvm.simd.lanes import LaneWriter, in_memory
+from spvforge.llvm.simd.strides import MOST_LANES
 from spvforge.llvm.types import spell
 
 _MOST_SKIPPED = 4  # up to this stride, in elements, one wide load and a shuffle beat a load for each lane
 
 
 class MemoryWriter(LaneWriter):
+    # No other thread sees the stack. So there, inactive lanes may load, and store back what they found.
+    margin = MOST_LANES * 8
+
     def allocate_copies(self, variables: Collection[Value]) -> None:
         for variable in variables:
             self.names[variable] = self.allocate(f"[{types.size_of(variable.type.element) * self.lanes} x i8]")
@@ -105,7 +109,7 @@ class MemoryWriter(LaneWriter):
             return self.cast("zext", self.lane_by_lane(value), value.type, in_memory(value.type))
 
         has_instruction = 0 < self.machine.masked_bits <= 8 * types.size_of(type)
-        if mask and self._is_private(pointer):
+        if mask and pointer.type.space in (types.FUNCTION, types.WORKGROUP):
             stored = stored and self.blend(mask, type, stored, load())
             result = whole()
         elif not mask:

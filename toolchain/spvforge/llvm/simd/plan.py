@@ -18,7 +18,7 @@ from spvforge.ir.nodes import (
     signed,
 )
 from spvforge.llvm.machine import Vectors
-from spvforge.llvm.simd.prepare import ATOMICS
+from spvforge.llvm.simd.prepare import ATOMICS, builtin_of
 from spvforge.llvm.simd.strides import VARYING, Shape, Strides
 
 GROUP, LOCAL, GLOBAL = "WorkgroupId", "LocalInvocationId", "GlobalInvocationId"
@@ -33,6 +33,7 @@ _MOST_PRIVATE_BYTES = 128 << 10  # of a whole gang, on the stack
 _WORTHWHILE = 0.9  # of the scalar time
 _UNKNOWN_TRIPS = 32
 _UNKNOWN_EXTENT = 1024
+_UNKNOWN_LIMIT = 28
 _UNKNOWN_STRIDE = 4096
 _CALL_COST = 20
 
@@ -44,6 +45,14 @@ class Plan(NamedTuple):
     dimension: int
     lanes: int
     strides: Strides
+
+
+class Limit(NamedTuple):
+    """Invocations whose local id is past `bound` do nothing."""
+
+    dimension: int
+    bound: Value
+    is_included: bool
 
 
 def runs_per_lane(value: Value, vectors: Vectors) -> bool:
@@ -102,6 +111,21 @@ class Planner:
         unused = [dimension for dimension in (2, 1, 0) if dimension not in used]
         return unused + sorted(sorted(used, reverse=True), key=distance, reverse=True)
 
+    def limit(self) -> Limit | None:
+        """Finds code that does nothing beyond some local id: `if (id < bound) { ... }`, as in a tree reduction."""
+        before, last = self.block.body[:-1], self.block.body and self.block.body[-1]
+        if not isinstance(last, Nest) or last.op != "if" or last.blocks[1].body:
+            return None
+        if any(value.op not in ops.PURE and value.op != "load" for value in before):
+            return None
+        test = last.args[0]
+        if test.op not in ("slt", "ult", "sle", "ule", "eq"):
+            return None
+        (name, dimension), bound = builtin_of(test.args[0]), test.args[1]
+        if self.is_whole or name != LOCAL or bound in before:
+            return None
+        return Limit(dimension, bound, test.op[1:] != "lt")
+
     def _size(self, dimension: int) -> int | None:
         return self.kernel.workgroup_size[dimension] if self.kernel.size_ids[dimension] is None else None
 
@@ -121,7 +145,11 @@ class Planner:
     def _extent(self, id: str, dimension: int) -> int:
         size, grid = self._size(dimension), self.kernel.known_grid_size
         if id == LOCAL:
-            return size or _UNKNOWN_EXTENT
+            limit, extent = self.limit(), size or _UNKNOWN_EXTENT
+            if limit and limit.dimension == dimension:
+                last = limit.bound.attr + limit.is_included if limit.bound.op == "const" else _UNKNOWN_LIMIT
+                return max(1, min(extent, last))
+            return extent
         if not grid or (id == GLOBAL and not size):
             return _UNKNOWN_EXTENT
         return max(1, grid[dimension]) * (size if size and id == GLOBAL else 1)
@@ -203,6 +231,8 @@ def _suits_loop_vectoriser(loop: Nest, vectors: Vectors) -> bool:
     """Whether LLVM will vectorise the loop itself: it is innermost, carries only its counter and walks along memory."""
     head, body = loop.blocks
     if len(head.params) != 1 or _trips(loop) < vectors.lanes:
+        return False
+    if body.exit.args[0].op != "add" or body.exit.args[0].args[1].attr != 1:
         return False
     if any(isinstance(value, Nest) or runs_per_lane(value, vectors) for value in head.body + body.body):
         return False

@@ -22,7 +22,7 @@ class Prepare(Rewriter):
             self.b.effect("fence", VOID, attr="Workgroup")
         if old.op == "add" and old.type in (I32, I64):
             for first, local in (args, args[::-1]):
-                name, dimension = _builtin(local)
+                name, dimension = builtin_of(local)
                 if name == "LocalInvocationId" and self._is_first_of_group(first, dimension):
                     return self.b.builtin("GlobalInvocationId", dimension, old.type)
         return super().instruction(old, args)
@@ -32,18 +32,18 @@ class Prepare(Rewriter):
         if not kernel or value.op not in ("mul", "shl"):
             return False
         group, size = value.args
-        if value.op == "mul" and {*map(_builtin, value.args)} == {
+        if value.op == "mul" and {*map(builtin_of, value.args)} == {
             ("WorkgroupId", dimension),
             ("WorkgroupSize", dimension),
         }:
             return True
-        if _builtin(group) != ("WorkgroupId", dimension) or size.op != "const":
+        if builtin_of(group) != ("WorkgroupId", dimension) or size.op != "const":
             return False
         factor: int = size.attr if value.op == "mul" else 1 << size.attr
         return kernel.size_ids[dimension] is None and factor == kernel.workgroup_size[dimension]
 
 
-def _builtin(value: Value) -> tuple[str, int]:
+def builtin_of(value: Value) -> tuple[str, int]:
     """The builtin that `value` is. Ids and sizes fit in 32 bits without a sign."""
     while value.op in ("zext", "trunc") and value.type.bits >= 32:
         value = value.args[0]
