@@ -1,0 +1,73 @@
+"""`spvforge run`."""
+
+import numpy as np
+import pytest
+from hosts import COMMAND, NO_DRIVER, PROJECT, VALIDATION, run
+
+from spvforge.runtime.comparison import differences
+
+KERNELS = PROJECT / "kernels.mlir"
+SAXPY = (*COMMAND, "run", KERNELS, "--kernel", "saxpy", "--grid", "1")
+
+SUBGROUP_SIZE = """
+gpu.module @m {
+  gpu.func @k(%same: memref<i32>, %size: memref<i32>) kernel attributes {known_block_size = array<i32: 1, 1, 1>} {
+    %lanes = gpu.subgroup_size : index
+    %word = arith.index_cast %lanes : index to i32
+    %seven = arith.constant 7 : i32
+    memref.store %seven, %same[] : memref<i32>
+    memref.store %word, %size[] : memref<i32>
+    gpu.return
+  }
+}
+"""
+
+
+@pytest.fixture
+def folder(tmp_path):
+    np.save(tmp_path / "x.npy", np.arange(5, dtype=">f4"))
+    np.save(tmp_path / "y.npy", np.ones(5, np.float32))
+    np.save(tmp_path / "zero.npy", np.int32(0))
+    return tmp_path
+
+
+def test_written_buffers_are_saved_beside_their_inputs(folder):
+    assert run(folder, *SAXPY, "x.npy", "y.npy", "-2") == "y: y.out.npy\n"
+    assert np.load(folder / "y.out.npy").tolist() == [1, -1, -3, -5, -7]
+    assert np.load(folder / "y.npy").tolist() == [1] * 5
+
+
+def test_devices_that_agree(folder):
+    words = ("x.npy", "a=1e1", "y=y.npy", "--compare", "--scalars", "push-constants", "--device", "vulkan", "-o", "o")
+    assert run(folder, *SAXPY, *words, **VALIDATION) == "y: o/y.out.npy\ny: all 5 elements agree\n"
+    assert np.load(folder / "o/y.out.npy").tolist() == [1, 11, 21, 31, 41]
+
+
+def test_devices_that_differ(folder):
+    (folder / "k.mlir").write_text(SUBGROUP_SIZE)
+    output = run(folder, *COMMAND, "run", "k.mlir", "zero.npy", "zero.npy", "--grid", "1", "--compare", status=1)
+    assert output.startswith("same: all 1 elements agree\nsize: 1 of 1 elements differ\n  size[0]: cpu ")
+
+
+def test_floats_are_compared_within_a_tolerance():
+    cpu, vulkan = np.float32([[np.nan, np.inf], [1, 100]]), np.float32([[np.nan, np.inf], [1.5, 101]])
+    assert differences("y", "f32", cpu, vulkan, 0.02, 0) == [
+        "y: 1 of 4 elements differ, by at most 0.5",
+        "  y[1, 0]: cpu 1.0, vulkan 1.5",
+    ]
+    assert differences("y", "f32", cpu, vulkan, 0, 1) == []
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "message"),
+    [
+        (("x.npy", "y.npy", "two"), 2, "'a' is f32, which 'two' is not"),
+        (("x.npy", "zero.npy", "2"), 2, "expected the dtype float32, not int32"),
+        (("x.npy", KERNELS, "2"), 2, "is not a .npy file"),
+        (("x.npy", "gone.npy", "2"), 1, "gone.npy: No such file"),
+        (("--kernel", "sazpy"), 2, "did you mean 'saxpy'?"),
+        (("x.npy", "y.npy", "2", "--device", "vulkan"), 1, "there is no Vulkan driver"),
+    ],
+)
+def test_errors(folder, words, status, message):
+    assert message in run(folder, *SAXPY, *words, status=status, **NO_DRIVER)
