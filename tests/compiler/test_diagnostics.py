@@ -3,9 +3,9 @@
 import re
 
 import pytest
-from compiling import attempt, refusal, rendered
 
 from harness import kernel
+from harness.compiling import attempt, refusal, rendered
 
 
 def test_a_misspelt_op_shows_its_line_and_the_nearest_name():

@@ -4,9 +4,9 @@ import json
 import re
 
 import pytest
-from compiling import attempt, compiled, disassembly, refusal
 
 from harness import kernel
+from harness.compiling import attempt, compiled, disassembly, refusal
 
 COPY = "%v = memref.load %a[%i] : memref<4x{0}>\n%w = arith.addi %v, %v : {0}\nmemref.store %w, %a[%i] : memref<4x{0}>"
 

@@ -4,9 +4,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from compiling import compiled
 
 from harness import kernel
+from harness.compiling import compiled
 from spvforge.syntax.lexer import token_digest
 
 EXAMPLES = sorted((Path(__file__).parents[2] / "examples" / "kernels").glob("*.mlir"))

@@ -3,9 +3,9 @@
 import re
 
 import numpy as np
-from compiling import compiled, disassembly
 
 from harness import check, kernel
+from harness.compiling import compiled, disassembly
 
 PARAMETERS = "%m: memref<8xi32>, %n: i32"
 STORE = "memref.store {}, %m[%i] : memref<8xi32>"

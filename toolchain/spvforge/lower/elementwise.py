@@ -56,7 +56,7 @@ def elementwise(build: str | Callable[..., Value], arity: int, kinds: Kinds, par
     binary = build if isinstance(build, str) and arity == 2 else ""
 
     def lower(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
-        type, flags = op.results[0].type, fastmath(op) if op.attrs else None
+        type, flags = op.results[0].type, fastmath(op) if op.attrs and kinds == FLOATS else None
         if binary and type.kind in kinds and op.operands[0].type is type is op.operands[1].type:
             return lowering.b.binary(binary, args[0], args[1], flags)
         require_alike(op, type, kinds)

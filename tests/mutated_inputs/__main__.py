@@ -1,0 +1,90 @@
+"""`./dev mutate`: runs one reader on mutated files for a while, and saves one input for each kind of fault."""
+
+import argparse
+import contextlib
+import hashlib
+import re
+import resource
+import signal
+import sys
+import tempfile
+import time
+from pathlib import Path
+from random import Random
+
+FAILURES = Path(__file__).parents[2] / ".dev" / "failures"
+SECONDS_FOR_ONE = 10
+MEMORY = 4 << 30
+
+
+class Hang(BaseException):
+    pass
+
+
+class Campaign:
+    def __init__(self, name, reader):
+        self.name, self.reader, self.runs, self.faults = name, reader, 0, set()
+        signal.signal(signal.SIGVTALRM, self._time_out)
+        resource.setrlimit(resource.RLIMIT_AS, (MEMORY, MEMORY))
+
+    def _time_out(self, *_):
+        raise Hang(f"no answer in {SECONDS_FOR_ONE} seconds")
+
+    def run(self, data):
+        self.runs += 1
+        signal.setitimer(signal.ITIMER_VIRTUAL, SECONDS_FOR_ONE)
+        try:
+            self.reader.check(data)
+        except (Exception, Hang) as error:
+            self._record(data, f"{type(error).__name__}: {error}".splitlines()[0])
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+
+    def _record(self, data, message):
+        kind = re.sub(r"(?<!py:)\b\d+|'[^']*'|(?<=\.py:\d{3}).*", "", message)[:110]
+        if kind not in self.faults:
+            self.faults.add(kind)
+            FAILURES.mkdir(exist_ok=True)
+            path = FAILURES / f"{hashlib.sha256(data).hexdigest()[:8]}.{self.name}"
+            path.write_bytes(data)
+            print(f"{path.name}: {message.split('. This is a fault')[0][:300]}", flush=True)
+
+
+def guide_by_coverage(campaign, samples, arguments):
+    import atheris
+
+    def mutate(data, most, seed):
+        return campaign.reader.mutate(Random(seed), data)[:most]
+
+    with tempfile.TemporaryDirectory() as corpus:
+        for number, sample in enumerate(samples):
+            Path(corpus, str(number)).write_bytes(sample)
+        flags = [f"-max_total_time={arguments.seconds}", f"-seed={arguments.seed}", "-max_len=10000", "-verbosity=0"]
+        atheris.instrument_all()
+        atheris.Setup([sys.argv[0], corpus, *flags, "-print_final_stats=1"], campaign.run, custom_mutator=mutate)
+        with contextlib.suppress(SystemExit):
+            atheris.Fuzz()
+
+
+def main():
+    from mutated_inputs.readers import READERS, mutants
+
+    parser = argparse.ArgumentParser(prog="./dev mutate", description=__doc__)
+    parser.add_argument("reader", choices=READERS)
+    parser.add_argument("folders", nargs="*", type=Path, help="more sample files")
+    parser.add_argument("--seconds", type=int, default=60)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--guided", action="store_true", help="keep the inputs that reach new code (uses Atheris)")
+    arguments = parser.parse_args()
+    reader = READERS[arguments.reader]
+    samples, campaign = reader.samples(tuple(arguments.folders)), Campaign(arguments.reader, reader)
+    if arguments.guided:
+        guide_by_coverage(campaign, samples, arguments)
+    else:
+        end, inputs = time.monotonic() + arguments.seconds, mutants(reader, samples, Random(arguments.seed))
+        while time.monotonic() < end:
+            campaign.run(next(inputs))
+    print(f"{campaign.runs} inputs from {len(samples)} samples, {len(campaign.faults)} kinds of fault")
+    return int(bool(campaign.faults))
+
+
+sys.exit(main())
