@@ -3,6 +3,7 @@
 import argparse
 import io
 import os
+import re
 import sys
 import warnings
 from typing import Any
@@ -10,7 +11,6 @@ from typing import Any
 from spvforge.build.outputs import write_file
 from spvforge.cli.flags import UsageError, add_compiler_flags, read_recipe
 from spvforge.diagnostics import DeviceError, suggest
-from spvforge.options import c_identifier
 from spvforge.runtime.loading import DEVICES, Kernel, Module, load_with_recipe
 
 
@@ -124,7 +124,7 @@ def _save(written: dict[str, Any], arguments: argparse.Namespace) -> None:
     import numpy as np
 
     for name, array in written.items():
-        file_name = name if name.isascii() and name.replace("-", "").replace(".", "").isalnum() else c_identifier(name)
+        file_name = re.sub(r"[^\w$.-]", "_", name)
         path = os.path.join(arguments.output or "", f"{file_name}.out.npy")
         content = io.BytesIO()
         np.save(content, array)
