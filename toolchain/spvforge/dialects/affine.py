@@ -1,6 +1,6 @@
 """The affine dialect."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial, reduce
 from typing import Any
 
@@ -9,10 +9,10 @@ from spvforge.dialects.builtin import YIELD
 from spvforge.dialects.memref.access import memref_operand, parse_prefetch_hints, ranked
 from spvforge.dialects.memref.views import mixed_values
 from spvforge.ir import compound
-from spvforge.ir.builder import Builder
-from spvforge.ir.nodes import Value, constant, signed
+from spvforge.ir.nodes import Value, constant
 from spvforge.ir.types import BOOL
 from spvforge.lower import memory
+from spvforge.lower.affine_maps import evaluate
 from spvforge.lower.lowering import Lowering, types_of
 from spvforge.syntax import forms
 from spvforge.syntax.affine import AffineMap, Expression, ExpressionParser
@@ -21,31 +21,6 @@ from spvforge.syntax.cursor import is_number
 from spvforge.syntax.parser import Parser
 from spvforge.syntax.tree import ANY, Operation, Rule, SourceValue
 from spvforge.syntax.types import INDEX, SourceType
-
-_OPERATORS: dict[str, Callable[[Builder, Value, Value], Value]] = {
-    "+": lambda b, x, y: b("add", x, y),
-    "*": lambda b, x, y: b("mul", x, y),
-    "floordiv": compound.floor_divide,
-    "ceildiv": compound.ceil_divide,
-    "mod": compound.modulo,
-}
-
-
-def evaluate(lowering: Lowering, op: Operation, map: AffineMap, operands: Sequence[SourceValue]) -> list[Value]:
-    op.require_types(operands, [INDEX] * (map.dimensions + map.symbols), "the operands of its map")
-
-    def value(expression: Expression) -> Value:
-        if isinstance(expression, int):
-            return lowering.types.index_constant(expression)
-        if len(expression) == 2:
-            lowered: Value = operands[expression[1]].lowered
-            return lowered
-        left, right = value(expression[1]), value(expression[2])
-        if expression[0] not in "+*" and isinstance(expression[2], int) and signed(right) <= 0:
-            raise op.error(f"needs a positive number after '{expression[0]}'")
-        return _OPERATORS[expression[0]](lowering.b, left, right)
-
-    return [value(result) for result in map.results]
 
 
 def _map(op: Operation, name: str = "map") -> AffineMap:

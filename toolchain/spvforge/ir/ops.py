@@ -41,8 +41,8 @@ PURE = (
     "builtin",  # attr: (SPIR-V's name for it, dimension or None)
     "access",  # (pointer, index, ...): a pointer to a part. Its operand is never an access. Indices are signed.
     "generic",  # (pointer to an array,): the same address as a Generic pointer to an array of unknown length
-    "view",  # (pointer to an array of bytes,): a Generic pointer to the same memory as an array of other scalars
-    "array_length",  # (pointer to a buffer's struct,): the i32 length of its last member
+    "view",  # (pointer to a byte of an array,): a Generic pointer to an array of other scalars that starts there
+    "array_length",  # (buffer,): the i32 length of its array, or of its struct's last member
 }  # fmt: skip
 
 # Ops in which the invocations of a group take part together. `scope` is "Workgroup" or "Subgroup".

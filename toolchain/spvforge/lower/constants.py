@@ -7,6 +7,7 @@ from spvforge.diagnostics import SourceError
 from spvforge.ir import types as ir
 from spvforge.ir.nodes import Value, constant, number
 from spvforge.lower.converter import Converter
+from spvforge.options import Options
 from spvforge.syntax.attributes import Dense, Number
 from spvforge.syntax.types import SourceType
 
@@ -24,6 +25,23 @@ def scalar_constant(types: Converter, value: int | float, type: SourceType) -> V
     return constant(scalar, value)
 
 
+def specified(options: Options, id: int, default: Value) -> Value:
+    """The value that `--spec` gives a specialisation constant, or else its default."""
+    text, type = dict(options.spec).get(id), default.type
+    if text is None:
+        return default
+    try:
+        if type.kind == "float":
+            return number(type, float(text))
+        value = {"true": 1, "false": 0}.get(text.lower()) if type is ir.BOOL else None
+        value = int(text, 16 if "x" in text.lower() else 10) if value is None else value
+        if (0 if type is ir.BOOL else -(1 << type.bits - 1)) <= value < 1 << type.bits:
+            return constant(type, value)
+    except ValueError:
+        pass
+    raise SourceError(f"--spec {id}={text}: this specialisation constant needs a value of type {type}")
+
+
 def dense_constants(types: Converter, dense: Dense) -> list[Value]:
     """All scalars, in row-major order."""
     if dense.type.kind not in ("vector", "tensor", "memref"):
@@ -35,6 +53,8 @@ def dense_constants(types: Converter, dense: Dense) -> list[Value]:
         raise SourceError(
             f"this constant is larger than the limit of {limits.CONSTANT_ELEMENTS:,} elements; pass it as a buffer"
         )
+    if count and dense.values == b"":
+        raise SourceError("the data of this constant is not in the file; print it without --mlir-elide-... options")
     numbers = (
         _decode(dense.values, scalar, types.scalar(scalar), count) if isinstance(dense.values, bytes) else dense.values
     )

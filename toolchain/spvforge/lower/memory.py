@@ -65,7 +65,10 @@ def extent(type: SourceType) -> int:
 def allocate(b: Builder, types: Converter, type: SourceType, space: str) -> MemRef:
     """New memory in the Workgroup or Function space."""
     if unknowns(type):
-        raise SourceError(f"a kernel cannot allocate {type}: SPIR-V needs a size that is known when compiling")
+        raise SourceError(
+            f"a kernel cannot allocate {type}: SPIR-V needs a size that is known when compiling; "
+            "allocate the largest size and take a subview, or pass the memory as an argument"
+        )
     scalar, count = types.stored(type.element)
     pointer = ir.elements_pointer(scalar, max(1, extent(type) * count), space)
     if ir.size_of(pointer.element) > limits.LOCAL_MEMORY_BYTES:

@@ -63,11 +63,9 @@ LOWER = Pass("lower", "", lambda c: False)  # stands for the front end, so that 
 COMMON = (
     Pass("inline", "inline.Inline", lambda c: "call" in c.ops),
     Pass(
-        "allocations",
-        "allocations.settle",
-        lambda c: c.has(("allocate", "view")) or CONSTANT in c.spaces,
-        ("allocate", "view"),
+        "allocations", "allocations.Allocations", lambda c: "allocate" in c.ops or CONSTANT in c.spaces, ("allocate",)
     ),
+    Pass("byte-views", "byte_views.ByteViews", lambda c: "view" in c.ops, ("view",)),
 )
 SPIRV = (
     _STRUCTURE,

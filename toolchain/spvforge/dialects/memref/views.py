@@ -7,7 +7,7 @@ from typing import Any
 
 from spvforge.dialects.memref.access import may_be_equal, memref_operand, ranked
 from spvforge.ir import types as ir
-from spvforge.ir.nodes import Value, signed
+from spvforge.ir.nodes import Value
 from spvforge.lower import memory
 from spvforge.lower.converter import MemRef
 from spvforge.lower.layouts import static_layout
@@ -222,19 +222,17 @@ def _parse_view(p: Parser, op: Operation) -> forms.Types:
 
 
 def _lower_view(lowering: Lowering, op: Operation, args: list[Any]) -> MemRef:
-    """`passes.allocations` decides how memory that has several element types is held."""
+    """`passes.byte_views` decides how memory that has several element types is held."""
     source, result = memref_operand(op, op.operands), memref_operand(op, op.results)
     valid = source.element is I8 and len(source.shape) == 1 and source.layout is None and result.layout is None
     op.require(valid, "needs a row of i8 as its source, and the row-major layout in its result")
     op.require_types(op.operands[1:], [INDEX] * (1 + result.shape.count(None)), "its shift and dynamic sizes")
-    b, (scalar, count) = lowering.b, lowering.types.stored(result.element)
-    shift, size = b("add", args[0].offset, args[1]), ir.size_of(scalar) * count
-    aligned = signed(shift) % size == 0 if shift.op == "const" else size.bit_count() == 1
-    op.require(aligned, f"needs a shift that is known to be a multiple of {size} bytes, the size of {result.element}")
-    base = args[0].base
-    if scalar is not ir.I8:
-        base = b.pure("view", ir.elements_pointer(scalar, 0, ir.GENERIC), (base,))
-    return lowering.types.memref(b, result, base, iter(args[2:]))._replace(offset=b("udiv", shift, size))
+    b, scalar = lowering.b, lowering.types.stored(result.element)[0]
+    shift, size = b("add", args[0].offset, args[1]), ir.size_of(scalar)
+    op.require(shift.op != "const" or shift.attr % size == 0, f"needs a shift that is a multiple of {size} bytes")
+    # The shift moves the base, as upstream's does: a reinterpret_cast of the result counts from there.
+    base = b.pure("view", ir.elements_pointer(scalar, 0, ir.GENERIC), (b.access(args[0].base, shift),))
+    return lowering.types.memref(b, result, base, iter(args[2:]))
 
 
 def _parse_metadata(p: Parser, op: Operation) -> forms.Types:

@@ -171,8 +171,9 @@ def _lower_type_cast(lowering: Lowering, op: Operation, args: list[Any]) -> MemR
     shapes = [type.shape + type.element.shape for type in (source, result)]
     fits = source.element.scalar is result.element.scalar and shapes[0] == shapes[1] and None not in shapes[0]
     op.require(fits and source.layout is None and result.layout is None, f"cannot convert {source} to {result}")
-    op.require(args[0].offset.op != "const" or not args[0].offset.attr, "needs a memref without an offset")
-    return types.memref(lowering.b, result, args[0].base, iter(()))
+    old, new = (types.stored(type.element)[1] for type in (source, result))
+    offset = lowering.b("udiv", lowering.b("mul", args[0].offset, old), new)
+    return types.memref(lowering.b, result, args[0].base, iter(()))._replace(offset=offset)
 
 
 _MASKED_LOAD = Rule(_parse_masked, lower_masked_load)
