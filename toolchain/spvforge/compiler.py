@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Collection
+from typing import TYPE_CHECKING
 
 from spvforge import dialects, limits
 from spvforge.diagnostics import CompileError, Diagnostic, SourceError
@@ -13,9 +14,13 @@ from spvforge.lower.program import Program
 from spvforge.options import Compilation, Options
 from spvforge.passes import pipeline
 from spvforge.spirv.writer import write_spirv
-from spvforge.syntax.lexer import Source, check_is_text, check_size
+from spvforge.syntax.lexer import SPIRV_MAGICS, Source, check_is_text, check_size
 from spvforge.syntax.parser import Parser
+from spvforge.syntax.tree import Operation
 from spvforge.target import validator_environment
+
+if TYPE_CHECKING:
+    from spvforge.read.words import Binary
 
 _FRAMES = 100 * limits.NESTING  # passes recurse over nests, several frames a level
 _MOST_ERRORS = 20
@@ -30,7 +35,10 @@ def compile_source(
     try:
         module = job.read()
         if not job.errors:
-            job.write(module, emit)
+            job.try_to_write(module, emit)
+        if job.errors:
+            for function in module.functions:  # writing stops at its first error, but each kernel's is wanted
+                job.try_to_write(module._replace(functions=[function]), set(emit) - {"o"})
     except SourceError as error:
         job.errors.append(error)
     except Exception as error:
@@ -56,7 +64,7 @@ def dump_ir(source: bytes, options: Options, pass_name: str) -> str:
 class _Job:
     def __init__(self, data: bytes, options: Options, observe: pipeline.Observer | None) -> None:
         self.data = data
-        self.source = Source(b"")
+        self.source: Source | Binary = Source(b"")
         self.options = options
         self.observe = observe
         self.errors: list[SourceError] = []
@@ -66,17 +74,41 @@ class _Job:
 
     def read(self) -> Module:
         check_size(self.data)
-        check_is_text(self.data)
-        self.source = Source(self.data)
-        parser = Parser(self.source.tokens(), dialects)
-        self.errors = parser.errors
-        program = Program(parser.file(), parser.tokens, self.options)
-        self.warnings = program.warnings
-        module = program.lower(parser.broken)
+        program, broken = (self._read_binary(), ()) if self.data[:4] in SPIRV_MAGICS else self._read_text()
+        module = program.lower(broken)
+        self.warnings += program.warnings
         self.errors += program.errors
         return module
 
-    def write(self, module: Module, emit: Collection[str]) -> None:
+    def _read_text(self) -> tuple[Program, Collection[Operation]]:
+        """Also gives the functions that could not be parsed."""
+        check_is_text(self.data)
+        self.source = Source(self.data)
+        tokens = self.source.tokens()
+        if b"spv." in self.data or "func" in tokens:
+            from spvforge.dialects.old_spellings import respell
+
+            respell(tokens)
+        parser = Parser(tokens, dialects)
+        self.errors = parser.errors
+        return Program(parser.file(), tokens, self.options), parser.broken
+
+    def _read_binary(self) -> Program:
+        from spvforge.read.module import ModuleReader
+        from spvforge.read.words import Binary
+
+        self.source = Binary(self.data)
+        reader = ModuleReader(self.source, self.options)
+        self.warnings = reader.warnings
+        return Program([reader.read()], reader.names(), self.options)
+
+    def try_to_write(self, module: Module, emit: Collection[str]) -> None:
+        try:
+            self._write(module, emit)
+        except SourceError as error:
+            self.errors.append(error)
+
+    def _write(self, module: Module, emit: Collection[str]) -> None:
         options, artifacts = self.options, self.artifacts
         module = pipeline.run(module, (pipeline.LOWER, *pipeline.COMMON), self.observe)
         for function in module.functions:

@@ -11,3 +11,4 @@ NAME_BYTES = 4096
 LOCAL_MEMORY_BYTES = 1 << 20  # of one workgroup or private variable; on the CPU these live on the stack
 BARRIER_STATE_BYTES = 4 << 20  # that a workgroup's invocations keep across barriers, also on the stack
 WORKGROUP_INVOCATIONS = 65_536
+BINDING = 4095  # and descriptor set, of SPIR-V input; on the CPU each binding below it has a place in `args`

@@ -39,9 +39,13 @@ def write_reflection(module: Module, binary: Binary, options: Options) -> bytes:
 
 def _kernel(module: Module, function: Function, kernel: Kernel, options: Options) -> dict[str, Any]:
     read, written = read_and_written(function)
+    views: dict[int, list[Value]] = {}
+    for i, param in enumerate(function.block.params[: len(kernel.arguments)]):
+        views.setdefault(kernel.position(i), []).append(param)
+        read.update([param] if param.type.kind != "pointer" else [])
     arguments = [
-        _argument(argument, param in read or param.type.kind != "pointer", param in written)
-        for param, argument in zip(function.block.params, kernel.arguments)
+        _argument(kernel.arguments[i], not read.isdisjoint(params), not written.isdisjoint(params))
+        for i, params in views.items()
     ]
     sizes = zip("xyz", kernel.size_ids, kernel.workgroup_size) if module.target.api == "vulkan" else ()
     specs = {

@@ -1,6 +1,6 @@
 """One module for each dialect, loaded when a source first uses it. Each has `RULES`: its ops, by their bare names."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from importlib import import_module
 
 from spvforge.diagnostics import SourceError, suggest
@@ -8,7 +8,7 @@ from spvforge.syntax.parser import Parser
 from spvforge.syntax.tree import Rule
 from spvforge.syntax.types import SourceType
 
-DIALECTS = tuple("affine arith builtin cf complex func gpu index math memref scf ub vector".split())
+DIALECTS = tuple("affine arith builtin cf complex func gpu index math memref scf spirv ub vector".split())
 RULES: dict[str, Rule] = {}
 
 # Ops that their parent's dialect lets one write without a prefix.
@@ -37,8 +37,8 @@ _PASSES_FIRST = {
 }
 
 
-def load(dialect: str) -> dict[str, Rule]:
-    rules: dict[str, Rule] = import_module(f"{__name__}.{dialect}").RULES
+def load(dialect: str) -> Mapping[str, Rule]:
+    rules: Mapping[str, Rule] = import_module(f"{__name__}.{dialect}").RULES
     return rules
 
 
@@ -51,6 +51,8 @@ def find(name: str, /) -> tuple[str, Rule]:
         return name, rules[bare]
     if passes := _PASSES_FIRST.get(name, _PASSES_FIRST.get(dialect)):
         raise SourceError(f"'{name}' is above the level that spvforge compiles; first run: mlir-opt {passes}")
+    if dialect == "spirv" and (why := import_module(f"{__name__}.spirv").why_unsupported(bare)):
+        raise SourceError(f"'{name}' cannot be compiled: {why}")
     known = [f"{other}.{op}" for other in ([dialect] if rules else DIALECTS) for op in load(other)]
     raise SourceError(f"the op '{name}' is not supported{suggest(name, known)}")
 

@@ -15,7 +15,7 @@ class Argument(NamedTuple):
     offset: int | None = 0
     strides: tuple[int | None, ...] | None = None
     restrict: bool = False
-    storage: str = "storage_buffer"  # or "uniform_buffer", "push_constant", "pointer", "value"
+    storage: str = "storage_buffer"  # or "uniform_buffer", "push_constant", "pointer", "value", "unused"
     set: int = 0
     binding: int = 0
     byte_offset: int = 0  # in the push constants
@@ -52,6 +52,14 @@ class Kernel(NamedTuple):
     size_ids: tuple[int | None, int | None, int | None] = (None, None, None)  # specialisation ids of those dimensions
     known_grid_size: tuple[int, int, int] | None = None
     subgroup_size: int | None = None
+
+    def position(self, index: int) -> int:
+        """An argument's place in the CPU's `args`. SPIR-V may view one binding in several ways, which come last."""
+        argument = self.arguments[index]
+        if not argument.storage.endswith("_buffer"):
+            return index
+        place = (argument.storage, argument.set, argument.binding)
+        return next(i for i, other in enumerate(self.arguments) if (other.storage, other.set, other.binding) == place)
 
     @property
     def sized(self) -> bool:

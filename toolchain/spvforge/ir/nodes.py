@@ -118,6 +118,7 @@ class Global(NamedTuple):
 
     name: str = ""
     linkage: str = "internal"
+    binding: tuple[int, int] | None = None  # the set and binding of a library's buffer, which SPIR-V does not link
 
 
 def constant(type: Type, number: int) -> Value:

@@ -7,10 +7,14 @@ from spvforge.ir.ops import MEMORY_ACCESS
 
 
 def flows(function: Function) -> Iterator[tuple[Value, Value]]:
-    """Each (receiver, source) where a select, block parameter or result takes on another value."""
+    """Each (receiver, source) where a select, block parameter, result or pointer variable takes on another value."""
     for value in instructions_in(function.block):
         if value.op == "select":
             yield from ((value, choice) for choice in value.args[1:])
+        elif value.op == "load" and value.type.kind == "pointer":
+            yield value, value.args[0]
+        elif value.op == "store" and value.args[1].type.kind == "pointer":
+            yield value.args[0], value.args[1]
         elif isinstance(value, Nest) and value.blocks:
             is_loop = value.op == "loop"
             yield from zip(value.blocks[0].params if is_loop else (), value.args)

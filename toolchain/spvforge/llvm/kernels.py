@@ -185,20 +185,22 @@ class KernelWriter(BodyWriter):
     def array_length(self, value: Value) -> str:
         buffer = value.args[0].type.element
         zero = self.module.string(bytes(8))
-        entry = self.emit(f"getelementptr i64, ptr %sizes, i32 {self.function.block.params.index(value.args[0])}")
+        start, array = (types.offsets_of(buffer)[-1], buffer.members[-1]) if buffer.members else (0, buffer)
+        position = self.kernel.position(self.function.block.params.index(value.args[0]))
+        entry = self.emit(f"getelementptr i64, ptr %sizes, i32 {position}")
         address = self.emit(f"select i1 {self.emit('icmp eq ptr %sizes, null')}, ptr {zero}, ptr {entry}")
         size, subtract = (
             self.emit(f"load i64, ptr {address}, align 1"),
             self.module.declare("llvm.usub.sat.i64", "i64", "i64, i64"),
         )
-        rest = self.emit(f"call i64 {subtract}(i64 {size}, i64 {types.offsets_of(buffer)[-1]})")
-        return self.emit(f"trunc i64 {self.emit(f'udiv i64 {rest}, {types.stride_of(buffer.members[-1])}')} to i32")
+        rest = self.emit(f"call i64 {subtract}(i64 {size}, i64 {start})")
+        return self.emit(f"trunc i64 {self.emit(f'udiv i64 {rest}, {types.stride_of(array)}')} to i32")
 
     def _load_arguments(self) -> list[str]:
         kernel, params, lines = self.kernel, self.function.block.params, []
         for i, (param, argument) in enumerate(zip(params, kernel.arguments)):
             name, type = self.names[param], spell(param.type)
-            lines.append(f"{name}.at = getelementptr ptr, ptr %args, i32 {i}")
+            lines.append(f"{name}.at = getelementptr ptr, ptr %args, i32 {kernel.position(i)}")
             lines.append(f"{name}{'' if type == 'ptr' else '.in'} = load ptr, ptr {name}.at")
             narrow = {"i1": "i8", "i8": "i8", "i16": "i16", "f16": "i16", "bf16": "i16"}.get(argument.element or "")
             if narrow and argument.storage == "push_constant":

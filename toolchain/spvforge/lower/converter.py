@@ -1,11 +1,13 @@
 """The one type converter: what a value of each source type is in the kernel IR.
 
 A scalar is a Value. A vector or complex number is a list of scalars, in row-major order. A memref is a MemRef.
+SPIR-V's own types are in `spirv.values`.
 Wherever values cross control flow or a call, they travel *flat*: as a plain sequence of Values.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from spvforge import limits
 from spvforge.diagnostics import SourceError
@@ -14,6 +16,9 @@ from spvforge.ir.builder import Builder
 from spvforge.ir.nodes import Value, constant
 from spvforge.lower.layouts import strided_layout
 from spvforge.syntax.types import Size, SourceType
+
+if TYPE_CHECKING:
+    from spvforge.lower.spirv.values import SpirvValues
 
 _FLOATS = {type.name: type for type in (ir.F16, ir.BF16, ir.F32, ir.F64)}
 _LISTS = ("vector", "complex")
@@ -39,8 +44,16 @@ def unknowns(type: SourceType) -> list[tuple[str, int]]:
 
 
 class Converter:
-    def __init__(self, index: ir.Type) -> None:
+    def __init__(self, index: ir.Type, api: str = "vulkan", has_kernels: bool = False) -> None:
         self.index = index
+        self.api = api
+        self.has_kernels = has_kernels
+
+    @cached_property
+    def _spirv(self) -> "SpirvValues":
+        from spvforge.lower.spirv.values import SpirvValues
+
+        return SpirvValues(self)
 
     def scalar(self, type: SourceType) -> ir.Type:
         if type.kind == "index":
@@ -113,6 +126,8 @@ class Converter:
             if type.kind == "memref":
                 flat.append(ir.elements_pointer(self.stored(type.element)[0], 0, ir.GENERIC))
                 flat += [self.index] * (1 + len(unknowns(type)))
+            elif type.kind == "spirv":
+                flat += self._spirv.flat_types(type)
             else:
                 scalar, count = self.scalars(type)
                 flat += [scalar] * count
@@ -126,6 +141,8 @@ class Converter:
             elif type.kind in _LISTS:
                 b.count(len(value))
                 flat += value
+            elif type.kind == "spirv":
+                flat += self._spirv.flatten(b, type, value)
             else:
                 flat.append(value)
         return flat
@@ -139,6 +156,8 @@ class Converter:
                 values.append(self.memref(b, type, base, remaining)._replace(offset=offset))
             elif type.kind in _LISTS:
                 values.append([next(remaining) for _ in range(self.scalars(type)[1])])
+            elif type.kind == "spirv":
+                values.append(self._spirv.unflatten(type, remaining))
             else:
                 values.append(next(remaining))
         return values
@@ -146,12 +165,18 @@ class Converter:
     # Packed form: one value, for signatures that others see.
 
     def packed_type(self, type: SourceType) -> ir.Type:
+        if type.kind == "spirv":
+            return self._spirv.packed_type(type)
         scalar, count = self.scalars(type)
         return scalar if count == 1 else ir.vector(scalar, count) if count <= 4 else ir.array(scalar, count, 0)
 
     def pack(self, b: Builder, type: SourceType, value: Any) -> Value:
+        if type.kind == "spirv":
+            return self._spirv.pack(b, type, value)
         parts: list[Value] = self.flatten(b, [type], [value])
         return parts[0] if len(parts) == 1 else b.construct(self.packed_type(type), parts)
 
     def unpack(self, b: Builder, type: SourceType, value: Value) -> Any:
+        if type.kind == "spirv":
+            return self._spirv.unpack(b, type, value)
         return self.unflatten(b, [type], [b.extract(value, i) for i in range(value.type.count)] or [value])[0]

@@ -11,17 +11,19 @@ from spvforge.ir.types import WORKGROUP, size_of
 from spvforge.lower.scopes import Scope
 from spvforge.syntax.attributes import DialectAttribute, plain
 from spvforge.syntax.tree import Operation
-from spvforge.target import LIMITS, Target, canonical_capability, default_target, make_target
+from spvforge.target import LIMITS, Target, canonical_capability, default_target, make_target, parse_target
 
 Warn = Callable[[str, int], None]
+_MODELS = ("memory_model", "execution_model")
 
 
 def stated_target(functions: Iterable[tuple[Scope, Operation]], warn: Warn) -> Target:
     """What the innermost environments of all `functions` have in common."""
-    holders = dict.fromkeys(next(filter(_environment, (op, *scope.enclosing())), None) for scope, op in functions)
+    nests = [(op, *scope.enclosing()) for scope, op in functions]
+    holders = dict.fromkeys(next(filter(_environment, nest), None) for nest in nests)
     found = [(_read(holder, warn), holder) for holder in holders if holder]
     if not found:
-        return default_target()
+        return _implied_target(op for nest in nests for op in nest)
     first, first_holder = found[0]
     targets = [target for target, _ in found]
     limits: dict[str, tuple[int, ...]] = {}
@@ -39,6 +41,13 @@ def stated_target(functions: Iterable[tuple[Scope, Operation]], warn: Warn) -> T
         set(first.extensions).intersection(*(target.extensions for target in targets)),
         limits=limits.items(),
     )
+
+
+def _implied_target(ops: Iterable[Operation]) -> Target:
+    """SPIR-V that states no target may still say that it is for OpenCL."""
+    models = [plain(op.attrs.get(name)) for op in ops if op.name[:6] == "spirv." for name in _MODELS]
+    is_opencl = "OpenCL" in models or "Kernel" in models
+    return parse_target("opencl1.2")._replace(unrestricted=True) if is_opencl else default_target()
 
 
 def _environment(op: Operation) -> Any:
@@ -63,7 +72,8 @@ def _read(op: Operation, warn: Warn) -> Target:
         except ValueError as error:
             warn(f"ignoring {error}", op.at)
     limits = []
-    for name, attribute in named["resource_limits"].fields.items() if "resource_limits" in named else ():
+    stated = named["resource_limits"].fields if "resource_limits" in named else parts[-1]
+    for name, attribute in stated.items() if isinstance(stated, dict) else ():
         value = plain(attribute)
         numbers = value if isinstance(value, tuple) else (value,)
         if name in LIMITS:

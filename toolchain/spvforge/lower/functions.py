@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from spvforge import limits
 from spvforge.diagnostics import SourceError
 from spvforge.ir import types as ir
 from spvforge.ir.nodes import Function, Value
@@ -11,6 +12,7 @@ from spvforge.lower.converter import Converter, MemRef, unknowns
 from spvforge.lower.layouts import space_of, strided_layout
 from spvforge.lower.lowering import Lowering
 from spvforge.lower.scopes import Scope
+from spvforge.syntax.attributes import DialectAttribute, plain
 from spvforge.syntax.tree import Operation
 from spvforge.syntax.types import SourceType
 
@@ -24,9 +26,25 @@ def function_type(op: Operation) -> SourceType:
     return type
 
 
+def linkage(op: Operation) -> tuple[str, str]:
+    """The name by which others know a function or variable, and the kind of linkage that it states, if any."""
+    stated = op.attrs.get("linkage_attributes")
+    if not isinstance(stated, DialectAttribute):
+        return op.attribute("sym_name", str), ""
+    name = stated.fields.get("linkage_name")
+    if not isinstance(name, str) or not name.isprintable() or not 0 < len(name.encode()) <= limits.NAME_BYTES:
+        raise op.error(f"needs a linkage name of 1 to {limits.NAME_BYTES:,} bytes of printable UTF-8")
+    kinds = [stated.fields.get("linkage_type"), *stated.items]
+    return name, "Import" if "Import" in map(plain, kinds) else "Export"
+
+
 def lower_body(lowering: Lowering, op: Operation, arguments: Sequence[Any]) -> list[Any]:
     """Gives the returned values. The region's arguments past the function's are its memory attributions."""
     signature = function_type(op)
+    if op.name == "spirv.func":
+        from spvforge.lower.spirv.bodies import prepare
+
+        prepare(op)
     attributions = op.regions[0][0].args[len(arguments) :] if op.name == "gpu.func" else []
     shared = op.attribute("workgroup_attributions", int, 0)
     values = list(arguments)
@@ -39,7 +57,8 @@ def lower_body(lowering: Lowering, op: Operation, arguments: Sequence[Any]) -> l
         except SourceError as error:
             raise error.locate(attribution.at) from None
     inputs = [*signature.inputs, *(attribution.type for attribution in attributions)]
-    return lowering.region(op, op.regions[0], inputs, values, op.name.replace(".func", ".return"), signature.outputs)
+    end = "spirv.Return" if op.name == "spirv.func" else op.name.replace(".func", ".return")
+    return lowering.region(op, op.regions[0], inputs, values, end, signature.outputs)
 
 
 def lower_internal(program: "Program", scope: Scope, op: Operation) -> Function:
@@ -58,9 +77,7 @@ def lower_linked(program: "Program", scope: Scope, op: Operation) -> Function:
     op.require(all(type.kind != "memref" for type in signature.outputs), "cannot return a memref from a library")
     params = [param for type in signature.inputs for param in _linked_params(types, type)]
     results = [types.packed_type(type) for type in signature.outputs]
-    function = Function(
-        op.attribute("sym_name", str), params, results, "export" if op.regions[0] else "import", at=op.at
-    )
+    function = Function(program.linked_name(op), params, results, "export" if op.regions[0] else "import", at=op.at)
     if not op.regions[0]:
         return function
     lowering = Lowering(program, scope, function)

@@ -1,6 +1,5 @@
 """Lowers a kernel: its arguments, by the kernel ABI, its workgroup size and its body."""
 
-import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -8,8 +7,9 @@ from spvforge import limits
 from spvforge.diagnostics import SourceError
 from spvforge.ir import types as ir
 from spvforge.ir.interface import Argument, Constant, Kernel
-from spvforge.ir.nodes import Function, Value
+from spvforge.ir.nodes import Function, Value, constant
 from spvforge.lower import memory
+from spvforge.lower.constants import specified
 from spvforge.lower.converter import unknowns
 from spvforge.lower.functions import function_type, lower_body
 from spvforge.lower.layouts import space_of, strided_layout
@@ -34,12 +34,12 @@ def lower_kernel(program: "Program", scope: Scope, op: Operation, name: str) -> 
     arguments, param_types = [], []
     for i, source in enumerate(sources):
         try:
-            arguments.append(_argument(program, op, i, source))
-            param_types.append(_param_type(program, source.type, arguments[-1]))
+            arguments.append(describe_argument(program, op, i, source))
+            param_types.append(param_type(program, source.type, arguments[-1]))
         except SourceError as error:
             raise error.locate(source.at) from None
-    _check_bindings(arguments, sources)
-    kernel = with_workgroup_size(program, op, _with_constants(program, arguments, sources))
+    check_bindings(arguments, sources)
+    kernel = with_workgroup_size(program, op, with_constants(program, arguments, sources))
     param_types += [program.types.index] * len(kernel.constants)
     lowering = Lowering(program, scope, Function(name, param_types, (), "kernel", kernel, op.at))
     params = lowering.b.function.block.params
@@ -51,18 +51,31 @@ def lower_kernel(program: "Program", scope: Scope, op: Operation, name: str) -> 
             if source.type.kind == "memref":
                 values.append(program.types.memref(lowering.b, source.type, param, constants))
             else:
-                values.append(_scalar_value(lowering, source.type, param))
+                values.append(scalar_value(lowering, source.type, param))
         except SourceError as error:
             raise error.locate(source.at) from None
     lower_body(lowering, op, values)
     return lowering.b.finish()
 
 
-def _argument(program: "Program", op: Operation, position: int, source: SourceValue) -> Argument:
+def argument_attributes(op: Operation, position: int) -> dict[str, Any]:
+    listed = op.attribute("arg_attrs", list, [])
+    return listed[position] if position < len(listed) and isinstance(listed[position], dict) else {}
+
+
+def stated_binding(attributes: dict[str, Any], position: int) -> tuple[int, int]:
+    match getattr(attributes.get("spirv.interface_var_abi"), "items", None):
+        case None:
+            return 0, position
+        case [first, second, *_] if all(isinstance(n, int) and 0 <= n < 1 << 32 for n in map(plain, (first, second))):
+            return plain(first), plain(second)
+    raise SourceError("expected #spirv.interface_var_abi<(set, binding)>")
+
+
+def describe_argument(program: "Program", op: Operation, position: int, source: SourceValue) -> Argument:
     type, is_buffer = source.type, source.type.kind == "memref"
     element, count = program.types.stored(type.element if is_buffer else type)
-    listed = op.attribute("arg_attrs", list, [])
-    attributes = listed[position] if position < len(listed) and isinstance(listed[position], dict) else {}
+    attributes = argument_attributes(op, position)
     if is_buffer and space_of(type) != ir.BUFFER:
         raise SourceError(
             f"a host cannot pass {type}; declare this memory in the kernel's workgroup(...) or private(...)"
@@ -72,13 +85,7 @@ def _argument(program: "Program", op: Operation, position: int, source: SourceVa
     else:
         pushed = program.options.scalars == "push-constants" and not is_buffer and count == 1
         storage = "push_constant" if pushed else "storage_buffer"
-    match getattr(attributes.get("spirv.interface_var_abi"), "items", None):
-        case None:
-            place = (0, position)
-        case [first, second, *_] if all(isinstance(n, int) and 0 <= n < 1 << 32 for n in map(plain, (first, second))):
-            place = (plain(first), plain(second))
-        case _:
-            raise SourceError("expected #spirv.interface_var_abi<(set, binding)>")
+    place = stated_binding(attributes, position)
     layout = strided_layout(type)
     is_bool = program.types.scalars(type.element if is_buffer else type)[0] is ir.BOOL
     return Argument(
@@ -97,7 +104,7 @@ def _argument(program: "Program", op: Operation, position: int, source: SourceVa
     )
 
 
-def _param_type(program: "Program", type: SourceType, argument: Argument) -> ir.Type:
+def param_type(program: "Program", type: SourceType, argument: Argument) -> ir.Type:
     element, count = program.types.stored(type.element if argument.kind == "buffer" else type)
     if argument.storage == "push_constant":
         return element if element.bits >= 32 else ir.I32  # a narrower push constant would need a capability
@@ -108,7 +115,7 @@ def _param_type(program: "Program", type: SourceType, argument: Argument) -> ir.
     return element if count == 1 else ir.vector(element, count)
 
 
-def _scalar_value(lowering: Lowering, type: SourceType, param: Value) -> Any:
+def scalar_value(lowering: Lowering, type: SourceType, param: Value) -> Any:
     b, types = lowering.b, lowering.types
     if param.type.kind == "pointer":
         return memory.load(b, types, type, param, types.index_constant(0))
@@ -119,7 +126,7 @@ def _scalar_value(lowering: Lowering, type: SourceType, param: Value) -> Any:
     return lowering.unflatten([type], [memory.from_memory(b, part, types.scalars(type)[0]) for part in parts])[0]
 
 
-def _check_bindings(arguments: Sequence[Argument], sources: Sequence[SourceValue]) -> None:
+def check_bindings(arguments: Sequence[Argument], sources: Sequence[SourceValue]) -> None:
     taken: dict[tuple[int, int], SourceValue] = {}
     for argument, source in zip(arguments, sources):
         if argument.storage == "storage_buffer":
@@ -129,7 +136,7 @@ def _check_bindings(arguments: Sequence[Argument], sources: Sequence[SourceValue
                 raise SourceError(message, source.at, [("the other is here", first.at)])
 
 
-def _with_constants(program: "Program", arguments: Sequence[Argument], sources: Sequence[SourceValue]) -> Kernel:
+def with_constants(program: "Program", arguments: Sequence[Argument], sources: Sequence[SourceValue]) -> Kernel:
     """Lays out the constants, and after them the scalars that are push constants."""
     width = ir.size_of(program.types.index)
     roles = [
@@ -139,7 +146,7 @@ def _with_constants(program: "Program", arguments: Sequence[Argument], sources: 
     end, placed = len(constants) * width, []
     for argument, source in zip(arguments, sources):
         if argument.storage == "push_constant":
-            size = ir.size_of(_param_type(program, source.type, argument))
+            size = ir.size_of(param_type(program, source.type, argument))
             argument = argument._replace(byte_offset=end + -end % size)
             end = argument.byte_offset + size
         placed.append(argument)
@@ -149,16 +156,18 @@ def _with_constants(program: "Program", arguments: Sequence[Argument], sources: 
 def with_workgroup_size(program: "Program", op: Operation, kernel: Kernel) -> Kernel:
     """Adds what the attributes of the function `op`, or else the options, say about its launch."""
     abi = op.attrs.get("spirv.entry_point_abi")
-    fields = abi.fields if isinstance(abi, DialectAttribute) else {}
+    fields = abi.fields if isinstance(abi, DialectAttribute) else abi if isinstance(abi, dict) else {}
     size = _size(op, "workgroup_size", fields.get("workgroup_size")) or _known(op, "known_block_size")
     size = size or program.options.workgroup_size
-    if size and math.prod(size) > limits.WORKGROUP_INVOCATIONS:
+    x, y, z = size or (specified(program.options, id, constant(ir.I32, 1)).attr for id in range(3))
+    op.require(x and y and z, "cannot have a workgroup size of 0")
+    if x * y * z > limits.WORKGROUP_INVOCATIONS:
         raise op.error(f"has a workgroup above the limit of {limits.WORKGROUP_INVOCATIONS:,} invocations")
     subgroup = plain(fields.get("subgroup_size"))
     if subgroup not in (None, 1, 2, 4, 8, 16, 32, 64, 128):
         raise op.error("needs a power of two up to 128 as 'subgroup_size'")
     return kernel._replace(
-        workgroup_size=size or (1, 1, 1),
+        workgroup_size=(x, y, z),
         size_ids=(None, None, None) if size else (0, 1, 2),
         known_grid_size=_known(op, "known_grid_size"),
         subgroup_size=subgroup and int(subgroup),

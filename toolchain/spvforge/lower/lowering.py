@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from spvforge.diagnostics import SourceError
 from spvforge.ir.builder import Builder
 from spvforge.ir.dominance import dominator_tree
-from spvforge.ir.nodes import Block, Edge, Exit, Function, Value
+from spvforge.ir.nodes import Block, Edge, Exit, Function, Value, undefined
 from spvforge.lower.scopes import Scope
 from spvforge.syntax.tree import Operation, Region, SourceBlock, SourceValue
 from spvforge.syntax.types import SourceType
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from spvforge.lower.program import Program
 
 Types = Sequence[SourceType]
+_RETURNS = ("func.return", "gpu.return", "spirv.Return", "spirv.ReturnValue")
 
 
 def types_of(values: Iterable[SourceValue]) -> list[SourceType]:
@@ -31,6 +32,7 @@ class Lowering:
         self.target = program.target
         self.b = Builder(function)
         self.blocks: dict[SourceBlock, Block] = {}  # of the graphs that are being lowered
+        self.variables: dict[Operation, Any] = {}  # the pointers to SPIR-V's variables
         self._names = program.debug_tokens
 
     def flatten(self, types: Iterable[SourceType], values: Iterable[Any]) -> list[Value]:
@@ -47,9 +49,9 @@ class Lowering:
     def operands(self, op: Operation) -> list[Any]:
         lowered = [value.lowered for value in op.operands]
         if None in lowered:
-            undefined = op.operands[lowered.index(None)]
+            missing = op.operands[lowered.index(None)]
             message = f"'{op.name}' uses a value whose definition does not dominate it"
-            raise SourceError(message, op.at, [("the value is defined here", undefined.at)])
+            raise SourceError(message, op.at, [("the value is defined here", missing.at)])
         return lowered
 
     def run(self, ops: Iterable[Operation]) -> None:
@@ -107,8 +109,10 @@ class Lowering:
         return block.ops[-1]
 
     def _given(self, terminator: Operation, end: str, outputs: Types) -> list[Any]:
-        # A function's body may end in either dialect's return.
-        if terminator.name != end and not (end.endswith(".return") and terminator.name.endswith(".return")):
+        if terminator.name == "spirv.Unreachable":
+            return self.unflatten(outputs, map(undefined, self.types.flat_types(outputs)))
+        # A function's body may end in any dialect's return.
+        if terminator.name != end and not (end in _RETURNS and terminator.name in _RETURNS):
             raise terminator.error(f"cannot end this region, which needs '{end}'")
         terminator.require_types(terminator.operands, outputs, "its operands")
         return self.operands(terminator)

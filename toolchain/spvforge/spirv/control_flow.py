@@ -59,6 +59,9 @@ class BodyWriter(InstructionWriter):
                 put(self.module.names, "Name", self.ids[value], *string(self.function.names[at]))
 
     def finish(self, results: Sequence[int]) -> None:
+        for type in self.function.result_types:
+            if type.kind == "pointer":
+                self.require_pointer_choice(type)
         if len(results) > 1:
             results = [self.emit("CompositeConstruct", return_type(self.function), *results)]
         put(self.code, "ReturnValue" if results else "Return", *results)

@@ -7,6 +7,7 @@ from spvforge.diagnostics import SourceError
 from spvforge.ir import types
 from spvforge.ir.nodes import Value, constant
 from spvforge.ir.types import BOOL, BUFFER, HOST_VISIBLE, I32, Type
+from spvforge.spirv.block_layout import check_block
 from spvforge.spirv.grammar import ENUMS
 from spvforge.spirv.sections import Sections, put
 from spvforge.target import Target
@@ -175,6 +176,8 @@ class Declarations(Sections):
         return self._specs[spec_id]
 
     def variable(self, pointer: Type, *initializer: int) -> int:
+        if pointer.space in HOST_VISIBLE and not self.is_opencl:
+            check_block(pointer, self.target)
         storage_class = ENUMS["StorageClass"][self.storage_class(pointer.space)]
         return self.declare("Variable", storage_class, *initializer, type=self.types[pointer])
 
@@ -182,7 +185,10 @@ class Declarations(Sections):
         id = self.variable(value.type, *[self.values[initial] for initial in value.args])
         if self.is_opencl and value.type.space == types.CONSTANT:
             self.decorate(id, "Constant")
-        if value.attr.linkage != "internal":
+        if value.attr.binding:
+            self.decorate(id, "DescriptorSet", value.attr.binding[0])
+            self.decorate(id, "Binding", value.attr.binding[1])
+        elif value.attr.linkage != "internal":
             self.link(id, value.attr.name, value.attr.linkage)
         return id
 
@@ -199,28 +205,14 @@ def literal(bits: int, type: Type) -> tuple[int, ...]:
     return (bits & 0xFFFFFFFF, bits >> 32) if type.bits > 32 else (bits,)
 
 
-def _natural_size_and_alignment(type: Type) -> tuple[int, int]:
-    """As OpenCL C lays a type out."""
-    if type.kind == "array":
-        size, alignment = _natural_size_and_alignment(type.element)
-        return size * type.count, alignment
-    if type.kind != "struct":
-        size = 1 << (types.size_of(type) - 1).bit_length()
-        return size, size
-    end, most = 0, 1
-    for size, alignment in map(_natural_size_and_alignment, type.members):
-        end, most = end + -end % alignment + size, max(most, alignment)
-    return end + -end % most, most
-
-
 def _check_natural_layout(type: Type) -> None:
     if type.kind == "struct":
         end, natural = 0, True
         for member, offset in zip(type.members, type.offsets or ()):
-            size, alignment = _natural_size_and_alignment(member)
+            size, alignment = types.natural_size_and_alignment(member)
             natural &= offset == end + -end % alignment
             end = offset + size
     else:
-        natural = type.count > 0 and type.stride in (0, _natural_size_and_alignment(type.element)[0])
+        natural = type.count > 0 and type.stride in (0, types.natural_size_and_alignment(type.element)[0])
     if not natural:
         raise SourceError(f"OpenCL cannot lay out {type}: it has no explicit strides or offsets, and no open arrays")

@@ -197,7 +197,8 @@ class InstructionWriter:
         return 0
 
     def _array_length(self, value: Value) -> int:
-        return self.emit("ArrayLength", I32, self.ids[value.args[0]], value.args[0].type.element.count - 1)
+        last = max(0, value.args[0].type.element.count - 1)  # an array is the only member of its Block
+        return self.emit("ArrayLength", I32, self.ids[value.args[0]], last)
 
     def _atomic(self, value: Value) -> int:
         module, type, (pointer, *operands) = self.module, value.type, self.operands(value)

@@ -94,7 +94,8 @@ class _ModuleWriter:
         if self.debug:
             put(out.names, "Name", id, *string(function.name))
             for param, argument in zip(function.block.params, kernel.arguments if kernel else ()):
-                put(out.names, "Name", out.values[param], *string(argument.name))
+                if argument.name:
+                    put(out.names, "Name", out.values[param], *string(argument.name))
 
     def _variables(self, function: Function, words: Words) -> list[int]:
         """Declares the function's variables. Gives the global ones that it uses."""
@@ -125,6 +126,8 @@ class _ModuleWriter:
         for param, argument in zip(params, kernel.arguments):
             if argument.storage == "push_constant":
                 pushed.append((argument.byte_offset, param))
+                continue
+            if argument.storage == "unused":
                 continue
             id = out.values[param] = out.variable(param.type)
             variables.append(id)

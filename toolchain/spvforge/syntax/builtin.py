@@ -13,7 +13,7 @@ from spvforge.syntax.cursor import Cursor, is_identifier, is_number
 from spvforge.syntax.types import COMMON, Size, SourceType, Strided
 
 # The attributes of other dialects are passed over, whatever they hold.
-_READ_DIALECTS = ("arith", "complex", "gpu", "index", "spirv", "spv", "ub", "vector")
+_READ_DIALECTS = ("arith", "complex", "gpu", "index", "spirv", "ub", "vector")
 _OTHER_SCALAR = r"([su]?)i(\d{1,8})|f(?:80|128)|tf32|f[468]E\w+|none"
 _TYPE_WORDS = ("vector", "memref", "tensor", "complex", "tuple")
 
@@ -302,7 +302,8 @@ class BuiltinParser(Cursor):
                     return
             elif self.peek(1) == "=" and is_identifier(token):
                 self.at += 2
-                fields[token] = self._parameter()
+                if self.peek() != "<":  # an enumerant in brackets is read as an item
+                    fields[token] = self._parameter()
             else:
                 items.append(self._parameter())
 

@@ -302,9 +302,7 @@ class Parser(BuiltinParser):
         def has(*names: str) -> bool:
             return any(name in self.tokens or f'"{name}"' in self.tokens for name in names)
 
-        self.skips_host_code = has("gpu.module") or (
-            has("spirv.module", "spv.module") and has("spirv.EntryPoint", "spv.EntryPoint")
-        )
+        self.skips_host_code = has("gpu.module") or (has("spirv.module") and has("spirv.EntryPoint"))
         ops = self._module_members("", self.skips_host_code)
         self._check_all_defined()
         return ops
@@ -340,4 +338,4 @@ class Parser(BuiltinParser):
         return ops
 
 
-_MODULES = ("module", "builtin.module", "gpu.module", "spirv.module", "spv.module")
+_MODULES = ("module", "builtin.module", "gpu.module", "spirv.module")

@@ -1,0 +1,192 @@
+"""The extended instruction sets GLSL.std.450 (`GL.`) and OpenCL.std (`CL.`), on scalars and vectors."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+
+from spvforge.diagnostics import SourceError
+from spvforge.ir import compound
+from spvforge.ir import types as ir
+from spvforge.ir.builder import Builder
+from spvforge.ir.nodes import Value, number
+from spvforge.lower.spirv import floats, integers
+from spvforge.lower.spirv.arithmetic import F1, F2, I1, I2
+from spvforge.lower.spirv.meanings import Meaning, Scalars, each, whole
+
+_I3, _F3 = "i: T T T > T", "f: T T T > T"
+_COMMON = "sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh exp log exp2 log2 sqrt floor ceil".split()
+
+
+def _clamp(sign: str) -> Meaning:
+    return each(_I3, lambda b, x, low, high: b(f"{sign}min", b(f"{sign}max", x, low), high))
+
+
+def _times(factor: float) -> Meaning:
+    return each(F1, lambda b, x: b("fmul", x, factor))
+
+
+def _cross(b: Builder, xs: Scalars, ys: Scalars) -> Scalars:
+    if len(xs) not in (3, 4):
+        raise SourceError("a cross product needs vectors of three")
+    return floats.cross(b, xs, ys)
+
+
+def _normalised(name: str, count: int, signed: bool) -> dict[str, Meaning]:
+    return {
+        f"Pack{name}": whole(f"f: {count}xf32 > i32", lambda b, xs: [floats.pack(b, xs, signed)]),
+        f"Unpack{name}": whole(f"i: i32 > {count}xf32", lambda b, xs: floats.unpack(b, xs[0], count, signed)),
+    }
+
+
+def _pack_halves(b: Builder, xs: Scalars) -> Scalars:
+    return [integers.join(b, [b.bits(floats.convert(b, x, ir.F16)) for x in xs])]
+
+
+def _unpack_halves(b: Builder, xs: Scalars) -> Scalars:
+    return [floats.convert(b, b.convert("bitcast", half, ir.F16), ir.F32) for half in integers.split(b, xs[0], ir.I16)]
+
+
+_GLSL = {
+    **{name.title(): each(F1, name) for name in _COMMON},
+    "Round": each(F1, "roundeven"),  # the direction of a tie is the implementation's choice
+    "RoundEven": each(F1, "roundeven"),
+    "Trunc": each(F1, "ftrunc"),
+    "FAbs": each(F1, "fabs"),
+    "InverseSqrt": each(F1, "rsqrt"),
+    "Atan2": each(F2, "atan2"),
+    "Pow": each(F2, "pow"),
+    "Fma": each(_F3, "fma"),
+    "FSign": each(F1, floats.sign),
+    "Fract": each(F1, lambda b, x: b("fsub", x, b("floor", x))),
+    "Radians": _times(math.pi / 180),
+    "Degrees": _times(180 / math.pi),
+    **dict.fromkeys(("FMin", "NMin"), each(F2, compound.minnum)),
+    **dict.fromkeys(("FMax", "NMax"), each(F2, compound.maxnum)),
+    **dict.fromkeys(("FClamp", "NClamp"), each(_F3, floats.clamp)),
+    "FMix": each(_F3, floats.mix),
+    "Step": each(F2, floats.step),
+    "SmoothStep": each(_F3, floats.smooth_step),
+    "ModfStruct": each("f: T > T,T", floats.fraction_and_whole),
+    "FrexpStruct": each("f: T > T,I", floats.significand_and_exponent),
+    "Ldexp": each("f: T I > T", floats.scale),
+    "SAbs": each(I1, integers.absolute),
+    "SSign": each(I1, lambda b, x: b("smin", b("smax", x, -1), 1)),
+    **{name: each(I2, name.lower()) for name in ("SMin", "SMax", "UMin", "UMax")},
+    "SClamp": _clamp("s"),
+    "UClamp": _clamp("u"),
+    "FindILsb": each("i: T > I", integers.lowest_bit),
+    "FindUMsb": each("i: T > I", integers.highest_bit),
+    "FindSMsb": each("i: T > I", lambda b, x: integers.highest_bit(b, b("xor", x, b("ashr", x, x.type.bits - 1)))),
+    **_normalised("Snorm4x8", 4, True),
+    **_normalised("Unorm4x8", 4, False),
+    **_normalised("Snorm2x16", 2, True),
+    **_normalised("Unorm2x16", 2, False),
+    "PackHalf2x16": whole("f: 2xf32 > i32", _pack_halves),
+    "UnpackHalf2x16": whole("i: i32 > 2xf32", _unpack_halves),
+    "PackDouble2x32": whole("i: 2xi32 > f64", lambda b, xs: [b.convert("bitcast", integers.join(b, xs), ir.F64)]),
+    "UnpackDouble2x32": whole("f: f64 > 2xi32", lambda b, xs: integers.split(b, b.bits(xs[0]), ir.I32)),
+    "Length": whole("f: T > s", lambda b, xs: [floats.length(b, xs)]),
+    "Distance": whole("f: T T > s", lambda b, xs, ys: [floats.distance(b, xs, ys)]),
+    "Cross": whole(F2, _cross),
+    "Normalize": whole(F1, floats.normalize),
+    "FaceForward": whole(_F3, floats.face_forward),
+    "Reflect": whole(F2, floats.reflect),
+    "Refract": whole("f: T T f > T", floats.refract),
+}
+
+
+def _halving(shift: str, rounds_up: bool) -> Meaning:
+    def build(b: Builder, x: Value, y: Value) -> Value:
+        half = b(shift, b("xor", x, y), 1)
+        return b("sub", b("or", x, y), half) if rounds_up else b("add", b("and", x, y), half)
+
+    return each(I2, build)
+
+
+def _then_add(multiply: str, add: str = "add") -> Callable[..., Value]:
+    return lambda b, x, y, z: b(add, b(multiply, x, y), z)
+
+
+def _saturating(op: str) -> Meaning:
+    return each(I2, lambda b, x, y: integers.saturate(b, op, x, y))
+
+
+def _for_sign(sign: str) -> dict[str, Meaning]:
+    rows = {
+        "min": each(I2, f"{sign}min"),
+        "max": each(I2, f"{sign}max"),
+        "clamp": _clamp(sign),
+        "abs_diff": each(I2, lambda b, x, y: b("sub", b(f"{sign}max", x, y), b(f"{sign}min", x, y))),
+        "mul_hi": each(I2, f"{sign}mulhi"),
+        "mad_hi": each(_I3, _then_add(f"{sign}mulhi")),
+        "mul24": each(I2, "mul"),
+        "mad24": each(_I3, _then_add("mul")),
+        "hadd": _halving("ashr" if sign == "s" else "lshr", rounds_up=False),
+        "rhadd": _halving("ashr" if sign == "s" else "lshr", rounds_up=True),
+    }
+    return {f"{sign}_{name}": row for name, row in rows.items()}
+
+
+def _rotate(b: Builder, x: Value, amount: Value) -> Value:
+    return b("or", integers.shift(b, "shl", x, amount), integers.shift(b, "lshr", x, b("sub", 0, amount)))
+
+
+def _select_bits(b: Builder, x: Value, y: Value, mask: Value) -> Value:
+    bits = b("xor", b.bits(x), b("and", b("xor", b.bits(x), b.bits(y)), b.bits(mask)))
+    return b.convert("bitcast", bits, x.type)
+
+
+def _select(b: Builder, xs: Scalars, ys: Scalars, masks: Scalars) -> Scalars:
+    """A vector chooses by the sign bits."""
+    test = partial(b, "slt" if len(xs) > 1 else "ne")
+    return [b.select(test(mask, 0), y, x) for x, y, mask in zip(xs, ys, masks)]
+
+
+_OPENCL = {
+    **{name: each(F1, name) for name in (*_COMMON, *"fabs round rsqrt cbrt expm1 log10 log1p erf erfc".split())},
+    "trunc": _GLSL["Trunc"],
+    "rint": _GLSL["RoundEven"],
+    "exp10": each(F1, lambda b, x: b("pow", number(x.type, 10), x)),
+    "atan2": _GLSL["Atan2"],
+    **dict.fromkeys(("pow", "powr"), _GLSL["Pow"]),
+    "fma": _GLSL["Fma"],
+    "mad": each(_F3, _then_add("fmul", "fadd")),
+    "fmod": each(F2, "frem"),
+    "fdim": each(F2, lambda b, x, y: b.select(b("fole", x, y), 0, b("fsub", x, y))),
+    "copysign": each(F2, compound.copy_sign),
+    "ldexp": _GLSL["Ldexp"],
+    **dict.fromkeys(("fmin", "fmin_common"), _GLSL["FMin"]),
+    **dict.fromkeys(("fmax", "fmax_common"), _GLSL["FMax"]),
+    "fclamp": _GLSL["FClamp"],
+    "mix": each(_F3, lambda b, x, y, share: b("fadd", x, b("fmul", b("fsub", y, x), share))),
+    "smoothstep": _GLSL["SmoothStep"],
+    "sign": _GLSL["FSign"],
+    **{name: _GLSL[name.title()] for name in ("degrees", "radians", "step", "cross")},
+    **{fast + name: _GLSL[name.title()] for name in ("distance", "length", "normalize") for fast in ("", "fast_")},
+    **_for_sign("s"),
+    **_for_sign("u"),
+    "s_abs": _GLSL["SAbs"],
+    "u_abs": each(I1, lambda b, x: x),
+    "s_add_sat": _saturating("add"),
+    "s_sub_sat": _saturating("sub"),
+    "u_add_sat": each(I2, integers.add_unsigned_saturating),
+    "u_sub_sat": each(I2, lambda b, x, y: b("sub", x, b("umin", x, y))),
+    "clz": each(I1, "ctlz"),
+    "ctz": each(I1, compound.count_trailing_zeros),
+    "popcount": each(I1, "ctpop"),
+    "rotate": each(I2, _rotate),
+    "bitselect": each("a: T T T > T", _select_bits),
+    "select": whole("a: T T I > T", _select),
+}
+# These may be less accurate than the others, and here are not.
+_RELAXED = {
+    **{name: _OPENCL[name] for name in "cos exp exp2 exp10 log log2 log10 powr rsqrt sin sqrt tan".split()},
+    "divide": each(F2, "fdiv"),
+    "recip": each(F1, lambda b, x: b("fdiv", 1, x)),
+}
+
+MEANINGS = {
+    **{f"GL.{name}": row for name, row in _GLSL.items()},
+    **{f"CL.{name}": row for name, row in _OPENCL.items()},
+    **{f"CL.{prefix}_{name}": row for name, row in _RELAXED.items() for prefix in ("half", "native")},
+}

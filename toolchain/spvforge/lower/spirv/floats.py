@@ -1,0 +1,163 @@
+"""Arithmetic on floats and their vectors that takes several instructions, by the formulas of GLSL.std.450."""
+
+import math
+from collections.abc import Sequence
+from functools import reduce
+
+from spvforge.ir import compound, types
+from spvforge.ir.builder import Builder
+from spvforge.ir.floats import FRACTION_BITS
+from spvforge.ir.nodes import Value, number
+from spvforge.ir.types import F32, I32, Type
+from spvforge.lower.spirv import integers
+
+Vector = Sequence[Value]
+
+
+def is_infinite(b: Builder, x: Value) -> Value:
+    return b("foeq", b("fabs", x), math.inf)
+
+
+def is_finite(b: Builder, x: Value) -> Value:
+    return b("folt", b("fabs", x), math.inf)
+
+
+def convert(b: Builder, x: Value, type: Type) -> Value:
+    if x.type.bits == type.bits and x.type is not type:
+        x = b.convert("fpext", x, F32)
+    return b.convert("fpext" if x.type.bits < type.bits else "fptrunc", x, type)
+
+
+def round_towards(b: Builder, x: Value, nearest: Value, mode: str) -> Value:
+    """`x` in a narrower type, under the mode RTZ, RTP or RTN, given the nearest value of that type."""
+    back, bits = convert(b, nearest, x.type), b.bits(nearest)
+    if mode == "RTZ":
+        wrong, step = b("fogt", b("fabs", back), b("fabs", x)), number(bits.type, -1)
+    else:
+        wrong = b("folt" if mode == "RTP" else "fogt", back, x)
+        step = b.select(b("eq", compound.sign_bit(b, nearest), mode == "RTN"), number(bits.type, 1), -1)
+    return b.convert("bitcast", b.select(wrong, b("add", bits, step), bits), nearest.type)
+
+
+def exact_modulo(b: Builder, x: Value, y: Value) -> Value:
+    rest = b("frem", x, y)
+    opposed = b("and", b("fone", rest, 0), b("ne", b("folt", rest, 0), b("folt", y, 0)))
+    return b.select(opposed, b("fadd", rest, y), rest)
+
+
+def shader_modulo(b: Builder, x: Value, y: Value) -> Value:
+    return b("fsub", x, b("fmul", y, b("floor", b("fdiv", x, y))))
+
+
+def sign(b: Builder, x: Value) -> Value:
+    return b.select(b("fogt", x, 0), 1, b.select(b("folt", x, 0), -1, b.select(b("isnan", x), 0, x)))
+
+
+def clamp(b: Builder, x: Value, low: Value, high: Value) -> Value:
+    return compound.minnum(b, compound.maxnum(b, x, low), high)
+
+
+def mix(b: Builder, x: Value, y: Value, share: Value) -> Value:
+    return b("fadd", b("fmul", x, b("fsub", 1, share)), b("fmul", y, share))
+
+
+def step(b: Builder, edge: Value, x: Value) -> Value:
+    return b.select(b("folt", x, edge), number(x.type, 0), 1)
+
+
+def smooth_step(b: Builder, low: Value, high: Value, x: Value) -> Value:
+    t = clamp(b, b("fdiv", b("fsub", x, low), b("fsub", high, low)), number(x.type, 0), number(x.type, 1))
+    return b("fmul", b("fmul", t, t), b("fsub", 3, b("fmul", t, 2)))
+
+
+def fraction_and_whole(b: Builder, x: Value) -> tuple[Value, Value]:
+    whole = b("ftrunc", x)
+    return compound.copy_sign(b, b.select(is_infinite(b, x), 0, b("fsub", x, whole)), x), whole
+
+
+def _bias(type: Type) -> int:
+    return (1 << type.bits - FRACTION_BITS[type] - 2) - 1
+
+
+def significand_and_exponent(b: Builder, x: Value) -> tuple[Value, Value]:
+    fraction, bias = FRACTION_BITS[x.type], _bias(x.type)
+    subnormal = b("folt", b("fabs", x), 2.0 ** (1 - bias))
+    bits = b.bits(b.select(subnormal, b("fmul", x, 2.0**fraction), x))
+    field = b("and", b.resize(b("lshr", bits, fraction), I32), 2 * bias + 1)
+    exponent = b("sub", field, b.select(subnormal, number(I32, bias - 1 + fraction), bias - 1))
+    rest = b("or", b("and", bits, ~(2 * bias + 1 << fraction)), bias - 1 << fraction)
+    ordinary = b("and", b("fone", x, 0), is_finite(b, x))
+    return b.select(ordinary, b.convert("bitcast", rest, x.type), x), b.select(ordinary, exponent, 0)
+
+
+def scale(b: Builder, x: Value, exponent: Value) -> Value:
+    """x * 2^exponent. Only the last of the two multiplications can round."""
+    fraction, bias = FRACTION_BITS[x.type], _bias(x.type)
+
+    def limited(n: Value, low: int, high: int) -> Value:
+        return b("smin", b("smax", n, low), high)
+
+    def power(n: Value) -> Value:
+        return b.convert("bitcast", b("shl", b.resize(b("add", n, bias), types.integer(x.type.bits)), fraction), x.type)
+
+    significand, own = significand_and_exponent(b, x)
+    exponent = exponent if exponent.type.bits >= 32 else b.resize(exponent, I32, signed=True)
+    total = b("add", own, b.resize(limited(exponent, -4 * bias, 4 * bias), I32))
+    total = limited(total, -bias - fraction - 1, bias + 2)
+    first = limited(total, 2 - bias, bias)
+    return b("fmul", b("fmul", significand, power(first)), power(b("sub", total, first)))
+
+
+def pack(b: Builder, xs: Vector, signed: bool) -> Value:
+    """As normalised integers in one word."""
+    part = types.integer(32 // len(xs))
+    most = (1 << part.bits - signed) - 1
+    scaled = (b("fmul", clamp(b, x, number(F32, -signed), number(F32, 1)), most) for x in xs)
+    return integers.join(b, [b.resize(b.convert("fptosi", b("roundeven", x), I32), part) for x in scaled])
+
+
+def unpack(b: Builder, word: Value, count: int, signed: bool) -> list[Value]:
+    bits = 32 // count
+    fields = (b("ashr" if signed else "lshr", b("shl", word, 32 - bits - at), 32 - bits) for at in range(0, 32, bits))
+    ratios = (b("fdiv", b.convert("sitofp", field, F32), (1 << bits - signed) - 1) for field in fields)
+    return [compound.maxnum(b, ratio, number(F32, -1)) if signed else ratio for ratio in ratios]
+
+
+def dot(b: Builder, xs: Vector, ys: Vector) -> Value:
+    return reduce(lambda x, y: b("fadd", x, y), (b("fmul", x, y) for x, y in zip(xs, ys)))
+
+
+def length(b: Builder, xs: Vector) -> Value:
+    return b("fabs", xs[0]) if len(xs) == 1 else b("sqrt", dot(b, xs, xs))
+
+
+def distance(b: Builder, xs: Vector, ys: Vector) -> Value:
+    return length(b, [b("fsub", x, y) for x, y in zip(xs, ys)])
+
+
+def normalize(b: Builder, xs: Vector) -> list[Value]:
+    return [b("fdiv", x, length(b, xs)) for x in xs]
+
+
+def cross(b: Builder, xs: Vector, ys: Vector) -> list[Value]:
+    """OpenCL also has vectors of four, whose last component is zero."""
+    parts = [b("fsub", b("fmul", xs[i], ys[j]), b("fmul", ys[i], xs[j])) for i, j in ((1, 2), (2, 0), (0, 1))]
+    return [*parts, number(xs[0].type, 0)][: len(xs)]
+
+
+def face_forward(b: Builder, normal: Vector, incident: Vector, reference: Vector) -> list[Value]:
+    faces = b("folt", dot(b, reference, incident), 0)
+    return [b.select(faces, n, b("fneg", n)) for n in normal]
+
+
+def reflect(b: Builder, incident: Vector, normal: Vector) -> list[Value]:
+    twice = b("fmul", dot(b, normal, incident), 2)
+    return [b("fsub", i, b("fmul", twice, n)) for i, n in zip(incident, normal)]
+
+
+def refract(b: Builder, incident: Vector, normal: Vector, ratios: Vector) -> list[Value]:
+    cosine, ratio = dot(b, normal, incident), convert(b, ratios[0], normal[0].type)
+    k = b("fsub", 1, b("fmul", b("fmul", ratio, ratio), b("fsub", 1, b("fmul", cosine, cosine))))
+    along = b("fadd", b("fmul", ratio, cosine), b("sqrt", k))
+    bent = (b("fsub", b("fmul", ratio, i), b("fmul", along, n)) for i, n in zip(incident, normal))
+    return [b.select(b("folt", k, 0), 0, part) for part in bent]

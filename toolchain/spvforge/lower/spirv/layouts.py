@@ -1,0 +1,145 @@
+"""Lays SPIR-V's types out as types of the kernel IR. A matrix is an array of columns or, if row-major, of rows."""
+
+from functools import cache
+from itertools import pairwise
+from typing import NamedTuple
+
+from spvforge.diagnostics import SourceError
+from spvforge.ir import types as ir
+from spvforge.lower.converter import Converter
+from spvforge.lower.spirv.types import Details, Member, details
+from spvforge.syntax.types import SourceType
+
+_SCALARS = Converter(ir.I32)  # no type of SPIR-V depends on the index width
+_SPACES = {
+    "StorageBuffer": ir.BUFFER, "CrossWorkgroup": ir.BUFFER, "Generic": ir.BUFFER, "Uniform": ir.UNIFORM,
+    "PushConstant": ir.PUSH_CONSTANT, "Workgroup": ir.WORKGROUP, "Function": ir.FUNCTION, "Private": ir.PRIVATE,
+    "UniformConstant": ir.CONSTANT, "Input": "Input", "Output": "Output",
+}  # fmt: skip
+_LARGEST = 1 << 62
+
+
+class Style(NamedTuple):
+    """`rule` is about offsets and strides. They are "dropped"; or kept, and those that the source does not state are
+    left "open", or are made "packed", or "natural" as in OpenCL C."""
+
+    rule: str
+    shared: bool = False  # with the host, so that a boolean is a byte
+    plain_vectors: bool = False  # a vector is an array, for which Vulkan asks only the alignment of its scalars
+
+
+AS_STATED = Style("open")
+
+
+def space_of(storage: str) -> str:
+    if storage == "PhysicalStorageBuffer":
+        raise SourceError("buffer device addresses (PhysicalStorageBuffer) are not supported; bind the buffer instead")
+    if storage not in _SPACES:
+        raise SourceError(f"the storage class {storage} is not part of SPIR-V's compute subset")
+    return _SPACES[storage]
+
+
+def in_memory(types: Converter, type: SourceType, space: str) -> ir.Type:
+    shared = space in ir.HOST_VISIBLE
+    if types.has_kernels and not shared:
+        return laid_out(type, Style("dropped"))  # nobody else sees this memory, and Vulkan forbids it a layout
+    if types.api == "opencl":
+        whole = laid_out(type, Style("natural", shared))
+    else:
+        whole = laid_out(
+            type, Style("packed", True, types.has_kernels and space != ir.UNIFORM) if shared else AS_STATED
+        )
+    # The IR has no struct around a buffer of plain elements.
+    only = whole.members[0] if whole.kind == "struct" and whole.offsets == (0,) and space == ir.BUFFER else whole
+    return only if only.kind == "array" and not only.count else whole
+
+
+def elements_in_memory(types: Converter, element: SourceType, space: str) -> ir.Type:
+    """An array of unknown length: what a pointer of OpenCL leads into."""
+    part = laid_out(element, Style("natural", True))
+    if part.kind == "array" and not part.count:
+        raise SourceError(f"OpenCL has no runtime arrays such as {element}")
+    return ir.array(part, 0, ir.natural_size_and_alignment(part)[0] if space in ir.HOST_VISIBLE else 0)
+
+
+def checked(type: SourceType) -> SourceType:
+    """`type`, if none of its parts overlap."""
+    if not details(type).refusal and details(type).form != "pointer":
+        laid_out(type, AS_STATED)
+    return type
+
+
+@cache
+def laid_out(type: SourceType, style: Style, row_major: bool = False, matrix_stride: int = 0) -> ir.Type:
+    found = details(type)
+    if found.refusal or found.form == "pointer":
+        raise SourceError(found.refusal or "only a variable of a function can hold a pointer")
+    if found.form == "scalar":
+        return ir.I8 if style.shared and type.bits == 1 else _SCALARS.scalar(type)
+    if found.form == "struct":
+        return _struct(type, found, style)
+    if found.form == "vector":
+        return _vector(laid_out(found.element, style), found.length, style)
+    if found.form == "array":
+        return _array(type, laid_out(found.element, style, row_major, matrix_stride), found.length, found.stride, style)
+    rows, scalar = found.element.element_count, laid_out(found.element.element, style)
+    lines, length = (rows, found.length) if row_major else (found.length, rows)
+    return _array(type, _vector(scalar, length, style), lines, matrix_stride, style)
+
+
+def _vector(scalar: ir.Type, length: int, style: Style) -> ir.Type:
+    if style.plain_vectors or length == 1:
+        return ir.array(scalar, length, ir.size_of(scalar) if style.shared else 0)
+    return ir.vector(scalar, length)
+
+
+def _fitted(part: ir.Type, room: int, style: Style) -> ir.Type:
+    """In LLVM a vector of three takes the room of four, which a layout may not leave it."""
+    tight = part.kind == "vector" and room < ir.natural_size_and_alignment(part)[0]
+    return ir.array(part.element, part.count, 0) if tight and style is AS_STATED else part
+
+
+def _array(type: SourceType, element: ir.Type, length: int, stride: int, style: Style) -> ir.Type:
+    size = ir.size_of(element)
+    if 0 < stride < size:
+        raise SourceError(f"the elements of {type} overlap: each has {size} bytes, but the stride is {stride}")
+    if max(size, stride) * length >= _LARGEST:
+        raise SourceError(f"{type} is larger than any memory")
+    if style.rule == "dropped":
+        return ir.array(element, length, 0)
+    if stride:
+        return ir.array(_fitted(element, stride, style), length, stride)
+    padded = style.rule == "natural" or element.kind == "vector"
+    stride = ir.natural_size_and_alignment(element)[0] if padded else size
+    return ir.array(element, length, 0 if style.rule == "open" and stride == size else stride)
+
+
+def _struct(type: SourceType, found: Details, style: Style) -> ir.Type:
+    members = [laid_out(member.type, style, member.row_major, member.matrix_stride) for member in found.members]
+    if style.rule == "dropped":
+        return ir.struct(tuple(members), None)
+    if members and found.members[0].offset is not None:
+        return _placed(type, found.members, members, style)
+    if style.rule == "natural" and "CPacked" not in found.decorations:
+        offsets, end = [], 0
+        for size, alignment in map(ir.natural_size_and_alignment, members):
+            offsets.append(end + -end % alignment)
+            end = offsets[-1] + size
+        return ir.struct(tuple(members), tuple(offsets))
+    packed = ir.struct(tuple(members), None)
+    return packed if style.rule == "open" else ir.struct(packed.members, ir.offsets_of(packed))
+
+
+def _placed(type: SourceType, stated: tuple[Member, ...], members: list[ir.Type], style: Style) -> ir.Type:
+    offsets = tuple(member.offset or 0 for member in stated)
+    for first, second in pairwise(sorted(range(len(members)), key=offsets.__getitem__)):
+        room, size = offsets[second] - offsets[first], ir.size_of(members[first])
+        endless = members[first].kind == "array" and not members[first].count
+        if size > room or endless:
+            reach = "has no end" if endless else f"ends at byte {offsets[first] + size}"
+            raise SourceError(
+                f"members {first} and {second} of {type} overlap: "
+                f"the first {reach}, and the second starts at byte {offsets[second]}"
+            )
+        members[first] = _fitted(members[first], room, style)
+    return ir.struct(tuple(members), offsets)

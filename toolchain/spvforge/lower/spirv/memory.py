@@ -1,0 +1,151 @@
+"""The instructions that go through pointers: access chains, loads, stores and casts."""
+
+from collections.abc import Callable
+from typing import Any
+
+from spvforge.ir import types as ir
+from spvforge.ir.nodes import Value, constant
+from spvforge.lower.lowering import Lowering
+from spvforge.lower.spirv import floats, layouts, pointers
+from spvforge.lower.spirv.meanings import Meaning, alike, kind_of, mistyped, require_integer, words
+from spvforge.lower.spirv.pointers import ZERO, AnyPointer, Cell, Known, Pointer, Unusable, as_index, into_memory
+from spvforge.lower.spirv.types import details, is_pointer
+from spvforge.lower.spirv.values import from_scalars, ir_scalars, scalars_of
+from spvforge.syntax.tree import Operation, SourceValue
+from spvforge.syntax.types import SourceType
+
+
+def pointee(op: Operation, pointer: SourceValue) -> SourceType:
+    op.require(is_pointer(pointer.type), f"needs a pointer, not {pointer.type}")
+    return details(pointer.type).element
+
+
+def read(lowering: Lowering, pointer: AnyPointer, type: SourceType) -> Any:
+    b = lowering.b
+    if isinstance(pointer, Cell):
+        return lowering.unflatten([type], map(b.load, pointer.variables))[0]
+    return from_scalars(type, pointers.load(b, pointer, type, ir_scalars(lowering.types, type)))
+
+
+def write(lowering: Lowering, pointer: AnyPointer, type: SourceType, value: Any) -> None:
+    if isinstance(pointer, Cell):
+        for variable, part in zip(pointer.variables, lowering.flatten([type], [value])):
+            lowering.b.store(variable, part)
+    else:
+        pointers.store(lowering.b, pointer, type, scalars_of(value))
+
+
+def _accessed(op: Operation, pointer: AnyPointer, attribute: str = "memory_access") -> AnyPointer:
+    volatile = isinstance(pointer, Pointer) and attribute in op.attrs and "Volatile" in words(op, attribute)
+    return into_memory(pointer)._replace(volatile=True) if volatile else pointer
+
+
+def _lower_load(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
+    type = pointee(op, op.operands[0])
+    if not alike(type, op.results[0].type):
+        raise mistyped(op)
+    return read(lowering, _accessed(op, args[0]), type)
+
+
+def _lower_store(lowering: Lowering, op: Operation, args: list[Any]) -> None:
+    type = pointee(op, op.operands[0])
+    if not alike(type, op.operands[1].type):
+        raise mistyped(op)
+    write(lowering, _accessed(op, args[0]), type, args[1])
+
+
+def _lower_copy(lowering: Lowering, op: Operation, args: list[Any]) -> None:
+    type = pointee(op, op.operands[0])
+    if not alike(type, pointee(op, op.operands[1])):
+        raise mistyped(op)
+    source = _accessed(op, args[1], "source_memory_access" if "source_memory_access" in op.attrs else "memory_access")
+    write(lowering, _accessed(op, args[0]), type, read(lowering, source, type))
+
+
+def _access_chain(has_element: bool) -> Meaning:
+    def lower(lowering: Lowering, op: Operation, args: list[Any]) -> AnyPointer:
+        op.require(len(args) > has_element, "has too few operands")
+        b, type = lowering.b, pointee(op, op.operands[0])
+        pointer: AnyPointer = args[0]
+        for position in range(1, len(args)):
+            require_integer(op, position)
+            index, found = as_index(b, args[position]), details(type)
+            if has_element and position == 1:
+                pointer = pointers.advance(b, into_memory(pointer), index)
+                continue
+            op.require(found.members and found.form != "pointer", f"cannot index into {type}")
+            if found.form == "struct":
+                op.require(index.op == "const" and index.attr < found.length, f"needs a constant member of {type}")
+                index = constant(ir.I32, index.attr)
+            if isinstance(pointer, Known):
+                pointer = Known([pointers.pick(b, pointer.values, index)])
+            else:
+                pointer = into_memory(pointer).step(type, index)
+            type = found.part(index.attr)
+        if not alike(type, pointee(op, op.results[0])):
+            raise op.error(f"leads to {type}, but its result is {op.results[0].type}")
+        return pointer
+
+    return Meaning(lower)
+
+
+def _lower_array_length(lowering: Lowering, op: Operation, args: list[Any]) -> Value:
+    block, pointer, result = details(pointee(op, op.operands[0])), into_memory(args[0]), op.results[0].type
+    last = details(block.members[-1].type) if block.form == "struct" and block.members else block
+    is_last = block.form == "struct" and op.integers("array_member") == (block.length - 1,)
+    op.require(is_last and last.form == "array" and not last.length, "needs a struct that ends in a runtime array")
+    op.require(pointer.root in lowering.b.function.block.params and not pointer.path, "needs a buffer that is bound")
+    op.require(lowering.target.api == "vulkan", "is not supported on OpenCL, where a buffer is a bare pointer")
+    if kind_of(result) != "i" or result.shape:
+        raise mistyped(op)
+    return lowering.b.resize(lowering.b.pure("array_length", ir.I32, (pointer.root,)), lowering.types.scalar(result))
+
+
+def cast_pointer(lowering: Lowering, op: Operation, args: list[Any]) -> AnyPointer:
+    """To the same type, to the first part of a composite, or to a scalar of the same width."""
+    source, result = op.operands[0].type, op.results[0].type
+    op.require(
+        is_pointer(source) and is_pointer(result), "converts between a pointer and a number; that is not supported"
+    )
+    wanted, type = details(result).element, details(source).element
+    pointer: AnyPointer = args[0]
+    while isinstance(pointer, Pointer) and not alike(type, wanted) and details(type).members:
+        found = details(type)
+        if found.form == "struct" and found.members[0].offset:
+            break
+        pointer, type = pointer.step(type, ZERO), found.element
+    if alike(type, wanted) or (isinstance(pointer, Pointer) and type.bits == wanted.bits > 1 and kind_of(wanted)):
+        return pointer
+    return Unusable(
+        f"this goes through a {source} that was cast to {result}, whose scalars differ; that is not supported"
+    )
+
+
+def _with_output(build: Callable[..., tuple[Value, Value]], second_kind: str) -> Meaning:
+    """An instruction with two results, of which it stores the second."""
+
+    def lower(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
+        b, type, second = lowering.b, op.operands[0].type, pointee(op, op.operands[1])
+        fits = kind_of(type) == "f" and op.results[0].type is type and kind_of(second) == second_kind
+        if not fits or second.shape != type.shape or (second_kind == "f" and second is not type):
+            raise mistyped(op)
+        firsts, seconds = zip(*(build(b, x) for x in scalars_of(args[0])))
+        scalar = layouts.laid_out(second.scalar, layouts.AS_STATED)
+        pointers.store(b, args[1], second, [b.resize(value, scalar, signed=True) for value in seconds])
+        return from_scalars(type, firsts)
+
+    return Meaning(lower, 2)
+
+
+MEANINGS = {
+    "Load": Meaning(_lower_load, 1, attributes=("memory_access",)),
+    "Store": Meaning(_lower_store, 2, 0, ("memory_access",)),
+    "CopyMemory": Meaning(_lower_copy, 2, 0, ("memory_access", "source_memory_access")),
+    **dict.fromkeys(("AccessChain", "InBoundsAccessChain"), _access_chain(has_element=False)),
+    **dict.fromkeys(("PtrAccessChain", "InBoundsPtrAccessChain"), _access_chain(has_element=True)),
+    "ArrayLength": Meaning(_lower_array_length, 1, attributes=("array_member",)),
+    **dict.fromkeys(("PtrCastToGeneric", "GenericCastToPtr"), Meaning(cast_pointer, 1)),
+    **dict.fromkeys(("GL.Modf", "CL.modf"), _with_output(floats.fraction_and_whole, "f")),
+    **dict.fromkeys(("GL.Frexp", "CL.frexp"), _with_output(floats.significand_and_exponent, "i")),
+    "CL.sincos": _with_output(lambda b, x: (b("sin", x), b("cos", x)), "f"),
+}

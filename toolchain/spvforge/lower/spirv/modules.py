@@ -1,0 +1,35 @@
+"""Finds the entry points of a file's SPIR-V modules, and refuses the modules that are not for compute."""
+
+from collections.abc import Sequence
+
+from spvforge.diagnostics import SourceError
+from spvforge.lower.environments import Warn
+from spvforge.lower.program import Member
+from spvforge.lower.spirv.features import COOPERATIVE_MATRICES, IMAGES, stage_refusal
+from spvforge.lower.spirv.meanings import words
+from spvforge.lower.spirv.types import details
+from spvforge.lower.spirv.variables import declared
+from spvforge.options import Options
+from spvforge.syntax.attributes import plain
+
+
+def with_entry_points(
+    members: Sequence[Member], kernels: Sequence[Member], options: Options, warn: Warn
+) -> list[Member]:
+    """`kernels` and the entry points, in the order of the text."""
+    entries = [(scope, op) for scope, op in members if op.name == "spirv.EntryPoint"]
+    for _, op in members:
+        if op.name == "spirv.EntryPoint" and (refusal := stage_refusal("|".join(words(op, "execution_model")))):
+            raise SourceError(refusal, op.at)
+        if op.name == "spirv.GlobalVariable" and details(declared(op).element).refusal in (
+            IMAGES,
+            COOPERATIVE_MATRICES,
+        ):
+            raise SourceError(declared(op).refusal, op.at)
+    ids = [plain(op.attrs.get("spec_id")) for _, op in members if op.name == "spirv.SpecConstant"]
+    for id, _ in options.spec:
+        if ids and id not in ids:
+            warn(f"--spec {id}: this file has no specialisation constant with that id", -1)
+    named = {scope.lookup(op, op.symbol("fn")) for scope, op in entries}
+    chosen = {op for _, op in (*kernels, *entries)} - (named - {op for _, op in entries})
+    return [member for member in members if member[1] in chosen]
