@@ -33,6 +33,12 @@ def test_each_broken_kernel_is_reported():
     assert re.findall(r"k.mlir:(\d+):\d+: error", refusal(f"gpu.module @m {{\n{functions}}}")) == ["3", "7", "15"]
 
 
+def test_each_kernel_that_the_target_cannot_hold_is_reported():
+    function = "gpu.func @k{}(%x: memref<f64>) kernel {{ gpu.return }}\n"
+    source = f"gpu.module @m {{\n{function.format(1)}{function.format(2)}}}"
+    assert re.findall(r"k.mlir:(\d+):\d+: error: f64 needs", refusal(source, "vulkan1.1")) == ["2", "3"]
+
+
 ONE = "%one = arith.constant 1 : i32\n"
 # Parameters, body, the line of the error within the body, and its message.
 REFUSALS = [
@@ -95,9 +101,8 @@ def test_a_missing_capability_names_the_flag_that_adds_it():
 
 
 def test_an_unknown_capability_in_the_source_is_a_warning():
-    compilation = attempt(
-        "module attributes {spirv.target_env = #spirv.target_env<#spirv.vce<v1.0, [Int46], []>, {}>} { func.func private @f() }"
-    )
+    environment = "#spirv.target_env<#spirv.vce<v1.0, [Int46], []>, {}>"
+    compilation = attempt(f"module attributes {{spirv.target_env = {environment}}} {{ func.func private @f() }}")
     assert compilation.artifacts
     assert rendered(compilation).startswith("k.mlir:1:1: warning: ignoring unknown capability 'Int46'; did you mean")
 

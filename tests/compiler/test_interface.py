@@ -26,7 +26,8 @@ def environment(capabilities, version="1.3", limits=""):
 
 def module(name, attributes="", function="k", size="attributes {known_block_size = array<i32: 8, 4, 1>}"):
     body = f"%i = gpu.global_id x\n{COPY.format('i64')}\ngpu.return"
-    return f"gpu.module @{name} {attributes} {{\ngpu.func @{function}(%a: memref<4xi64>) kernel {size} {{\n{body}\n}}\n}}\n"
+    definition = f"gpu.func @{function}(%a: memref<4xi64>) kernel {size} {{\n{body}\n}}"
+    return f"gpu.module @{name} {attributes} {{\n{definition}\n}}\n"
 
 
 @pytest.mark.parametrize(
