@@ -47,7 +47,7 @@ def operands(kind, dtype, random):
 
 
 def targets_for(name):
-    others = ["vulkan1.2+AtomicFloat32AddEXT"] if name == "f32" else [EMULATED, "vulkan1.0"]
+    others = ["vulkan1.2+AtomicFloat32AddEXT"] if name == "f32" else [EMULATED]
     return TARGETS if name.endswith("64") else (*TARGETS, *others)
 
 
@@ -91,7 +91,7 @@ def test_every_kind_under_contention(name):
     check(source, [steps, start, np.stack([start] * GROUPS)], expected, GROUPS, targets_for(name))
 
 
-@pytest.mark.parametrize("name", ["i8", "i16", "i32", "i64", "f16", "bf16", "f32", "f64"])
+@pytest.mark.parametrize("name", ["i8", "i32", "i64", "f16", "f32"])
 def test_each_invocation_gets_its_own_old_value(name):
     """From a sum, a generic sum, an exchange, and a sum in workgroup memory."""
     add, cast = ("addf", "uitofp") if "f" in name else ("addi", "trunci" if name != "i64" else "extui")

@@ -6,8 +6,7 @@ from typing import Any
 
 from spvforge.dialects import scf
 from spvforge.dialects.builtin import YIELD
-from spvforge.dialects.memref.access import memref_operand, parse_prefetch_hints, ranked
-from spvforge.dialects.memref.views import mixed_values
+from spvforge.dialects.memref.access import memref_operand, mixed_values, parse_prefetch_hints, ranked
 from spvforge.ir import compound
 from spvforge.ir.nodes import Value, constant
 from spvforge.ir.types import BOOL

@@ -8,6 +8,7 @@ from spvforge.lower import memory
 from spvforge.lower.converter import MemRef
 from spvforge.lower.lowering import Lowering
 from spvforge.syntax import forms
+from spvforge.syntax.attributes import DYNAMIC
 from spvforge.syntax.parser import Parser
 from spvforge.syntax.tree import Operation, Rule, SourceValue
 from spvforge.syntax.types import INDEX, SourceType
@@ -47,6 +48,13 @@ def check_access(op: Operation, operands: Sequence[SourceValue]) -> SourceType:
 def may_be_equal(first: Sequence[int | None], second: Sequence[int | None]) -> bool:
     """For shapes or strides, in which None may be any number."""
     return len(first) == len(second) and all(x == y or x is None or y is None for x, y in zip(first, second))
+
+
+def mixed_values(lowering: Lowering, op: Operation, name: str, dynamic: Sequence[SourceValue]) -> tuple[Value, ...]:
+    """The list in the attribute `name`, with `dynamic` in its gaps."""
+    static, remaining = op.integers(name), iter(dynamic)
+    op.require_types(dynamic, [INDEX] * static.count(DYNAMIC), f"the dynamic part of '{name}'")
+    return tuple(next(remaining).lowered if n == DYNAMIC else lowering.types.index_constant(n) for n in static)
 
 
 def _lower_load(lowering: Lowering, op: Operation, args: list[Any]) -> Any:

@@ -5,7 +5,7 @@ from functools import partial, reduce
 from itertools import pairwise
 from typing import Any
 
-from spvforge.dialects.memref.access import may_be_equal, memref_operand, ranked
+from spvforge.dialects.memref.access import may_be_equal, memref_operand, mixed_values, ranked
 from spvforge.ir import types as ir
 from spvforge.ir.nodes import Value
 from spvforge.lower import memory
@@ -14,7 +14,6 @@ from spvforge.lower.layouts import static_layout
 from spvforge.lower.lowering import Lowering, types_of
 from spvforge.syntax import forms
 from spvforge.syntax.affine import AffineMap, parse_map
-from spvforge.syntax.attributes import DYNAMIC
 from spvforge.syntax.parser import Parser
 from spvforge.syntax.tree import ANY, Operation, Rule, SourceValue
 from spvforge.syntax.types import I8, INDEX, SourceType
@@ -33,13 +32,6 @@ def _source_and_result(op: Operation) -> tuple[SourceType, SourceType]:
     source, result = memref_operand(op, op.operands), memref_operand(op, op.results)
     op.require(source.element is result.element, "cannot change the element type")
     return source, result
-
-
-def mixed_values(lowering: Lowering, op: Operation, name: str, dynamic: Sequence[SourceValue]) -> tuple[Value, ...]:
-    """The list in the attribute `name`, with `dynamic` in its gaps."""
-    static, remaining = op.integers(name), iter(dynamic)
-    op.require_types(dynamic, [INDEX] * static.count(DYNAMIC), f"the dynamic part of '{name}'")
-    return tuple(next(remaining).lowered if n == DYNAMIC else lowering.types.index_constant(n) for n in static)
 
 
 def _offsets_sizes_strides(lowering: Lowering, op: Operation) -> list[tuple[Value, ...]]:
