@@ -1,11 +1,12 @@
 """`spvforge.load`, on both devices."""
 
+import struct
 from functools import cache
 
 import ml_dtypes
 import numpy as np
 import pytest
-from hosts import PROJECT
+from hosts import PROJECT, run
 
 import spvforge
 
@@ -21,6 +22,31 @@ gpu.module @m {
   gpu.func @turn(%z: complex<f32>, %out: memref<2xcomplex<f32>, strided<[2], offset: 3>>) kernel {
     %i = gpu.global_id x
     memref.store %z, %out[%i] : memref<2xcomplex<f32>, strided<[2], offset: 3>>
+    gpu.return
+  }
+}
+"""
+
+SHADER = """#version 450
+layout(local_size_x_id = 3, local_size_y = 2) in;
+layout(binding = 0) buffer A { float a[]; };
+layout(binding = 2) uniform U { vec4 add; };
+layout(set = 1, binding = 0) buffer B { float n; float b[]; };
+layout(push_constant) uniform P { float factor; int more; };
+void main() {
+    uint i = gl_GlobalInvocationID.x * 2 + gl_LocalInvocationID.y;
+    b[i] = a[i] * factor + add.y + more;
+    if (i == 0) n = b.length();
+}
+"""
+
+REDUCTION = """
+gpu.module @m {
+  gpu.func @total(%x: memref<?xf32>) kernel {
+    %i = gpu.global_id x
+    %value = memref.load %x[%i] : memref<?xf32>
+    %sum = gpu.all_reduce add %value uniform {} : (f32) -> f32
+    memref.store %sum, %x[%i] : memref<?xf32>
     gpu.return
   }
 }
@@ -76,6 +102,27 @@ def test_vectors_complex_numbers_and_static_layouts(device, tmp_path):
     assert numbers.tolist() == [2 - 3j, 1, 2 - 3j]
     with pytest.raises(ValueError, match="dimension 0 must have a stride of 2, not 1"):
         module.turn(0, numbers[:2], grid=2)
+
+
+@both_devices
+def test_spirv_with_a_skipped_binding_a_push_block_and_one_chosen_size(device, tmp_path):
+    (tmp_path / "k.comp").write_text(SHADER)
+    run(tmp_path, "glslangValidator", "-V", "k.comp", "-o", "k.spv")
+    main = spvforge.load(tmp_path / "k.spv", device).main
+    a, add, b = np.arange(8, dtype=np.float32), np.float32([0, 10, 0, 0]), np.zeros(9, np.float32)
+    main(a, add, b, grid=2, block=(2, 2), push_constants=struct.pack("fi", 0.5, 100))
+    assert b.tolist() == [8, *(a / 2 + 110)]
+    with pytest.raises(ValueError, match="push_constants must have 8 bytes"):
+        main(a, add, b, grid=2)
+
+
+@both_devices
+def test_a_reduction_counts_as_workgroup_memory(device, tmp_path):
+    (tmp_path / "k.mlir").write_text(REDUCTION)
+    total, x = spvforge.load(tmp_path / "k.mlir", device).total, np.ones(2048, np.float32)
+    total(x, grid=2, block=1024)
+    assert set(x) == {1024}
+    assert total.reflection["workgroup_memory"] > 0
 
 
 def test_large_workgroup_memory_fits_on_the_cpu_and_is_refused_on_vulkan():

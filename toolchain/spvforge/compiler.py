@@ -115,14 +115,15 @@ class _Job:
             check_limits(function, module.target)
         debug = None if options.debug_path is None else DebugInfo(options.debug_path, self.source.position)
         if "spv" in emit or "json" in emit:
-            binary = write_spirv(pipeline.run(module, pipeline.SPIRV, self.observe), debug)
+            legal = pipeline.run(module, pipeline.SPIRV, self.observe)
+            binary = write_spirv(legal, debug)
             self.environment = validator_environment(module.target, binary.capabilities)
             if "spv" in emit:
                 artifacts["spv"] = binary.data
             if "json" in emit:
                 from spvforge.reflection import write_reflection
 
-                artifacts["json"] = write_reflection(module, binary, options)
+                artifacts["json"] = write_reflection(module, legal, binary, options)
         if "ll" in emit:
             artifacts["ll"] = write_llvm(pipeline.run(module, pipeline.CPU, self.observe), options, debug).encode()
         if "o" in emit:

@@ -21,8 +21,9 @@ _PLACES = {
 }
 
 
-def write_reflection(module: Module, binary: Binary, options: Options) -> bytes:
-    """`module` has its calls inlined, and is not yet legalised."""
+def write_reflection(module: Module, legal: Module, binary: Binary, options: Options) -> bytes:
+    """`module` has its calls inlined, and is not yet legalised. `legal` is, which can add workgroup memory."""
+    memory = {function.name: workgroup_memory(function) for function in legal.functions if function.kernel}
     document = {
         "version": _VERSION,
         "api": module.target.api,
@@ -31,13 +32,15 @@ def write_reflection(module: Module, binary: Binary, options: Options) -> bytes:
         "capabilities": binary.capabilities,
         "extensions": binary.extensions,
         "kernels": [
-            _kernel(module, function, function.kernel, options) for function in module.functions if function.kernel
+            _kernel(module, function, function.kernel, memory[function.name], options)
+            for function in module.functions
+            if function.kernel
         ],
     }
     return (json.dumps(document, indent=2) + "\n").encode()
 
 
-def _kernel(module: Module, function: Function, kernel: Kernel, options: Options) -> dict[str, Any]:
+def _kernel(module: Module, function: Function, kernel: Kernel, memory: int, options: Options) -> dict[str, Any]:
     read, written = read_and_written(function)
     views: dict[int, list[Value]] = {}
     for i, param in enumerate(function.block.params[: len(kernel.arguments)]):
@@ -65,8 +68,9 @@ def _kernel(module: Module, function: Function, kernel: Kernel, options: Options
         "name": function.name,
         "symbol": kernel_symbol(options, function.name),
         "workgroup_size": kernel.workgroup_size if kernel.sized else None,
+        **({} if kernel.sized else {"default_workgroup_size": kernel.workgroup_size}),
         "known_grid_size": kernel.known_grid_size,
-        "workgroup_memory": workgroup_memory(function),
+        "workgroup_memory": memory,
         "arguments": arguments,
         "constants": [constant._asdict() for constant in kernel.constants],
         "push_constants_size": kernel.push_constants_size,

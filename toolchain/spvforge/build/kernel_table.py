@@ -25,6 +25,11 @@ def is_index(argument: Reflected) -> bool:
     return bool(argument["type"] == "index")
 
 
+def passed_arguments(kernel: Reflected) -> list[Reflected]:
+    """Without the bindings that a kernel from SPIR-V skips."""
+    return [argument for argument in kernel["arguments"] if argument["storage"] != "unused"]
+
+
 def push_block_size(kernel: Reflected) -> int:
     """Push constants that are neither constants nor arguments come from SPIR-V, and are passed as bytes."""
     described = kernel["constants"] or any(each["storage"] == "push_constant" for each in kernel["arguments"])
@@ -40,11 +45,9 @@ def host_sizes(kernel: Reflected) -> tuple[list[int], list[int]]:
     """The default workgroup size, and the specialisation id of each dimension that the host chooses, else -1."""
     if kernel["workgroup_size"]:
         return kernel["workgroup_size"], [-1, -1, -1]
-    named = {each["name"]: each for each in kernel["specialization_constants"]}
-    chosen = [named.get(f"workgroup_size_{axis}") for axis in "xyz"]
-    if not any(chosen):  # OpenCL has no such constants.
-        return [1, 1, 1], [0, 1, 2]
-    return [each["default"] if each else 1 for each in chosen], [each["id"] if each else -1 for each in chosen]
+    named = {each["name"]: each["id"] for each in kernel["specialization_constants"]}
+    ids = [named.get(f"workgroup_size_{axis}", -1) for axis in "xyz"]
+    return kernel["default_workgroup_size"], ids if max(ids) >= 0 else [0, 1, 2]  # OpenCL has no such constants.
 
 
 def check_same_data(codes: Sequence[KernelCode]) -> None:

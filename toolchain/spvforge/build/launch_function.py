@@ -20,7 +20,7 @@ def define_launch(kernel: Reflected) -> list[str]:
     values, constants = [], []
     for name, argument in zip(names, kernel["arguments"]):
         parameter, value = _parameter(name, argument)
-        rows.append([parameter])
+        rows.append([parameter] if parameter else [])
         values.append(value)
     for constant in kernel["constants"]:
         role = constant["role"] + ("" if constant["role"] == "offset" else str(constant["dimension"]))
@@ -40,7 +40,7 @@ def define_launch(kernel: Reflected) -> list[str]:
         rows.append(["const void *push_constants"])
     return [
         f"static inline spvforge_status {symbol}_launch(",
-        ",\n".join("    " + ", ".join(row) for row in rows) + ") {",
+        ",\n".join("    " + ", ".join(row) for row in rows if row) + ") {",
         *body,
         f"    return spvforge_launch(device, &{symbol}_kernel, grid, {block}, {passed_values}, {passed_constants});",
         "}",
@@ -50,6 +50,8 @@ def define_launch(kernel: Reflected) -> list[str]:
 def _parameter(name: str, argument: Reflected) -> tuple[str, str]:
     """Its declaration, and what `spvforge_launch` takes for it."""
     element, count = argument["element"], argument["element_count"]
+    if argument["storage"] == "unused":
+        return "", "NULL"
     if not element:
         return f"spvforge_buffer *{name}", name
     if argument["kind"] == "buffer":

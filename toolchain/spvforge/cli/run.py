@@ -8,6 +8,7 @@ import sys
 import warnings
 from typing import Any
 
+from spvforge.build.kernel_table import passed_arguments
 from spvforge.build.outputs import write_file
 from spvforge.cli.flags import UsageError, add_compiler_flags, read_recipe
 from spvforge.diagnostics import DeviceError, suggest
@@ -75,7 +76,7 @@ def _launch(kernel: Kernel, arguments: argparse.Namespace) -> dict[str, Any]:
     """The buffers that the kernel wrote, by name."""
     from spvforge.runtime.call import bind
 
-    described = kernel.reflection["arguments"]
+    described = passed_arguments(kernel.reflection)
     positional, named = [], {}
     for text in arguments.values:
         name, equals, value = text.partition("=")

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from spvforge import limits
-from spvforge.build.kernel_table import Reflected, element_size, host_sizes, push_block_size
+from spvforge.build.kernel_table import Reflected, element_size, host_sizes, passed_arguments, push_block_size
 from spvforge.diagnostics import suggest
 from spvforge.runtime.arrays import Passed, pass_argument
 
@@ -25,7 +25,7 @@ class Call(NamedTuple):
 
 def bind(kernel: Reflected, positional: Sequence[object], named: Mapping[str, object]) -> list[object]:
     """A value for each argument. Raises TypeError."""
-    names = [argument["name"] for argument in kernel["arguments"]]
+    names = [argument["name"] for argument in passed_arguments(kernel)]
     signature = f"{kernel['name']}({', '.join(names)})"
     if len(positional) > len(names):
         raise TypeError(f"{signature} was given {len(positional)} arguments")
@@ -43,8 +43,9 @@ def make_call(
     kernel: Reflected, index_bits: int, values: Sequence[object], grid: Any, block: Any, push_block: bytes
 ) -> Call:
     """Raises TypeError or ValueError."""
-    arguments = []
-    for argument, value in zip(kernel["arguments"], values):
+    arguments, given = [], iter(values)
+    for argument in kernel["arguments"]:
+        value = np.empty(0) if argument["storage"] == "unused" else next(given)
         try:
             arguments.append(pass_argument(argument, value))
             _check_indices(argument, arguments[-1], index_bits)

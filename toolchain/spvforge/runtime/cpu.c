@@ -90,7 +90,8 @@ static spvforge_status choose_code(spvforge_device *device, spvforge_call *call)
 static spvforge_status run(spvforge_device *device, const spvforge_call *call) {
     cpu_device *cpu = (cpu_device *)device;
     for (uint32_t i = 0; i < call->kernel->argument_count; i++)
-        if (call->kernel->arguments[i].kind == SPVFORGE_BUFFER) call->values[i] = bytes_of(call->values[i]);
+        if (call->values[i] && call->kernel->arguments[i].kind == SPVFORGE_BUFFER)
+            call->values[i] = bytes_of(call->values[i]);
     acquire(&cpu->lock);
     cpu->call = call;
     cpu->next = 0;

@@ -18,7 +18,7 @@ typedef struct {
     const spvforge_kernel *kernel;
     const spvforge_code *code;
     uint32_t grid[3], block[3];
-    const void **values;      /* as for spvforge_launch, but an index has the code's width */
+    const void **values;      /* as for spvforge_launch, but an index has the code's width, and an unused one is NULL */
     const uint64_t *sizes;    /* of the values, in bytes */
     unsigned char *constants; /* all of the code's push constants */
 } spvforge_call;

@@ -71,6 +71,7 @@ static spvforge_status check_values(const spvforge_device *device, const spvforg
     const spvforge_kernel *kernel = call->kernel;
     for (uint32_t i = 0; i < kernel->argument_count; i++) {
         const spvforge_argument *argument = &kernel->arguments[i];
+        if (call->code->places[i].storage == SPVFORGE_UNUSED) continue;
         if (!values || !values[i]) return INVALID("'%s' is NULL", argument->name);
         if (argument->kind != SPVFORGE_BUFFER) continue;
         const spvforge_buffer *buffer = values[i];
@@ -105,6 +106,7 @@ static spvforge_status pack(spvforge_call *call, const void *const *values, cons
     for (uint32_t i = 0; i < kernel->argument_count; i++) {
         const spvforge_argument *argument = &kernel->arguments[i];
         const spvforge_place *place = &call->code->places[i];
+        if (place->storage == SPVFORGE_UNUSED) continue;
         call->values[i] = values[i];
         sizes[i] = argument->kind == SPVFORGE_BUFFER ? ((const spvforge_buffer *)values[i])->size : argument->element_size;
         if (argument->kind == SPVFORGE_INDEX) {

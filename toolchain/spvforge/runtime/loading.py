@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from spvforge.api import compile_in_memory
-from spvforge.build.kernel_table import Reflected
+from spvforge.build.kernel_table import Reflected, passed_arguments
 from spvforge.build.recipe import Recipe, make_recipe, read_choice
 from spvforge.diagnostics import DeviceError, suggest
 
@@ -39,7 +39,7 @@ class Kernel:
         self._launch(make_call(self.reflection, self._index_bits, values, grid, block, pushed))
 
     def __repr__(self) -> str:
-        arguments = ", ".join(f"{each['name']}: {each['type']}" for each in self.reflection["arguments"])
+        arguments = ", ".join(f"{each['name']}: {each['type']}" for each in passed_arguments(self.reflection))
         return f"<kernel {self.reflection['name']}({arguments})>"
 
 

@@ -30,7 +30,8 @@ typedef struct {
 } spvforge_argument;
 
 typedef enum {
-    SPVFORGE_STORAGE_BUFFER, SPVFORGE_UNIFORM_BUFFER, SPVFORGE_PUSH_CONSTANT, SPVFORGE_POINTER, SPVFORGE_VALUE
+    SPVFORGE_STORAGE_BUFFER, SPVFORGE_UNIFORM_BUFFER, SPVFORGE_PUSH_CONSTANT, SPVFORGE_POINTER, SPVFORGE_VALUE,
+    SPVFORGE_UNUSED /* a binding that a kernel from SPIR-V skips; its value is ignored */
 } spvforge_storage;
 
 typedef struct {

@@ -212,7 +212,7 @@ static spvforge_status run(spvforge_device *device, const spvforge_call *call) {
     VkDeviceSize scalars = 0;
     for (uint32_t i = 0; i < kernel->argument_count; i++) {
         spvforge_storage storage = call->code->places[i].storage;
-        bound += storage != SPVFORGE_PUSH_CONSTANT;
+        bound += has_binding(&call->code->places[i]);
         if (kernel->arguments[i].kind != SPVFORGE_BUFFER) scalars += round_up(call->sizes[i], STAGING_ALIGNMENT);
         if (storage == SPVFORGE_UNIFORM_BUFFER && call->sizes[i] > most_uniform)
             return spvforge_fail(SPVFORGE_UNSUPPORTED, "%s: the uniform buffer '%s' is above the limit of %u bytes",
@@ -229,7 +229,7 @@ static spvforge_status run(spvforge_device *device, const spvforge_call *call) {
         VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO, NULL, gpu->descriptor_pool, made->set_count, made->set_layouts};
     VK_TRY(vkAllocateDescriptorSets, gpu->device, &info, sets);
     for (uint32_t i = 0; i < kernel->argument_count; i++)
-        if (call->code->places[i].storage != SPVFORGE_PUSH_CONSTANT) bind_argument(gpu, call, i, sets);
+        if (has_binding(&call->code->places[i])) bind_argument(gpu, call, i, sets);
 
     uint32_t pushed = (uint32_t)round_up(call->code->push_constants_size, 4);
     gpu->vkCmdBindPipeline(gpu->commands, VK_PIPELINE_BIND_POINT_COMPUTE, made->pipeline);

@@ -71,6 +71,10 @@ typedef struct {
     vulkan_pipeline *pipelines;
 } vulkan_device;
 
+static inline bool has_binding(const spvforge_place *place) {
+    return place->storage == SPVFORGE_STORAGE_BUFFER || place->storage == SPVFORGE_UNIFORM_BUFFER;
+}
+
 /* vulkan_device.c */
 spvforge_status spvforge_vulkan_status(const char *function, VkResult result);
 void spvforge_vulkan_close(spvforge_device *device);

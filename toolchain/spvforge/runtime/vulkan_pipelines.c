@@ -17,7 +17,7 @@ static spvforge_status create_layout(vulkan_device *gpu, const spvforge_call *ca
         for (uint32_t i = 0; i < call->kernel->argument_count; i++) {
             const spvforge_place *place = &call->code->places[i];
             if (place->set > last) last = place->set;
-            if (place->storage != SPVFORGE_PUSH_CONSTANT && place->set == made->set_count)
+            if (has_binding(place) && place->set == made->set_count)
                 bindings[info.bindingCount++] = (VkDescriptorSetLayoutBinding){
                     place->binding, spvforge_vulkan_descriptor_type(place), 1, VK_SHADER_STAGE_COMPUTE_BIT, NULL};
         }
