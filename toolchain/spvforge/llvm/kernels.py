@@ -133,8 +133,11 @@ class KernelWriter(BodyWriter):
         body(counter)
         following = self.emit(f"add nuw {type} {counter}, {step}")
         self.lines[phi] = f"  {counter} = phi {type} [ {start}, %{before} ], [ {following}, %{self.label} ]"
-        self.branch(self.emit(f"icmp ult {type} {following}, {stop}"), header, done)
+        self.repeat(self.emit(f"icmp ult {type} {following}, {stop}"), header, done)
         self.start(done)
+
+    def repeat(self, condition: str, header: str, done: str) -> None:
+        self.branch(condition, header, done)
 
     def each(self, id: str, body: Callable[[], object], dimensions: Sequence[int] = (2, 1, 0)) -> None:
         """Loops over the workgroups of the box, or the invocations of a workgroup. The last dimension runs fastest."""

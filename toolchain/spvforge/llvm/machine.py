@@ -10,10 +10,11 @@ from spvforge.llvm import native
 from spvforge.options import Options
 
 _ARCHITECTURES = re.compile("x86_64|amd64|i[3-6]86|aarch64|arm|thumb|riscv|ppc|powerpc|s390x|loongarch64|wasm")
+_X86_64 = ("x86_64", "amd64")
 
-# What LLVM makes of this shows the features of a CPU that is given only by name.
+# What LLVM makes of this shows the features of an x86 CPU that is given only by name.
 _PROBE = """
-define void @probe(ptr %p, <16 x float> %x, <16 x i32> %n, <16 x i16> %short, <16 x i1> %mask) {
+define void @probe(ptr %p, <16 x float> %x, <16 x i16> %short, <16 x i1> %mask) {
   %floor = call <16 x float> @llvm.floor.v16f32(<16 x float> %x)
   %fused = call <16 x float> @llvm.fma.v16f32(<16 x float> %floor, <16 x float> %x, <16 x float> %x)
   call void @llvm.masked.store.v16f32.p0(<16 x float> %fused, ptr %p, i32 4, <16 x i1> %mask)
@@ -25,7 +26,13 @@ declare <16 x float> @llvm.fma.v16f32(<16 x float>, <16 x float>, <16 x float>)
 declare void @llvm.masked.store.v16f32.p0(<16 x float>, ptr, i32, <16 x i1>)
 declare void @llvm.masked.store.v16i16.p0(<16 x i16>, ptr, i32, <16 x i1>)
 """
-_SIGNS = {"sse4.1": "roundps", "avx": "%ymm|%zmm", "fma": "vfmadd", "avx512f": "%zmm", "avx512bw": r"vmovdqu16.*\{%k"}
+_SIGNS = {
+    "sse4.1": "roundps|rndscaleps",
+    "avx": "%ymm|%zmm",
+    "fma": "vfmadd",
+    "avx512f": "%zmm",
+    "avx512bw": r"vmovdqu16.*\{%k",
+}
 
 _PROBE_PROGRAM = """
 import sys
@@ -58,7 +65,7 @@ def describe(options: Options) -> Vectors:
         features = {feature for feature, sign in _SIGNS.items() if re.search(sign, assembly)}
     if triple.startswith(("aarch64-", "arm64-", "arm64e-")):
         return Vectors(4, 0, rounding=True, fma=True)
-    if not triple.startswith(("x86_64", "amd64")) or triple.endswith("x32"):
+    if not triple.startswith(_X86_64) or triple.endswith("x32"):
         return Vectors()
     lanes = 16 if "avx512f" in features else 8 if "avx" in features else 4
     masked_bits = 8 if "avx512bw" in features else 32 if "avx" in features else 0
@@ -71,7 +78,8 @@ def _probe(triple: str, cpu: str, features: str) -> str:
     import subprocess
 
     def attempt(cpu: str, features: str) -> str | None:
-        command = [sys.executable, "-P", "-c", _PROBE_PROGRAM, triple, cpu, features, _PROBE]
+        text = _PROBE if triple.startswith(_X86_64) else "define void @probe() { ret void }"
+        command = [sys.executable, "-P", "-c", _PROBE_PROGRAM, triple, cpu, features, text]
         probe = subprocess.run(command, capture_output=True, text=True, errors="replace")
         return None if probe.returncode or probe.stderr else probe.stdout
 

@@ -10,7 +10,6 @@ from spvforge.llvm.simd.plan import GLOBAL, GROUP, LOCAL, Limit, Plan, Planner
 from spvforge.llvm.simd.strides import Strides
 
 _SPARE_COPIES = 2
-_FEWEST_ACTIVE = 4  # a workgroup that is narrower than this runs faster as scalars
 
 
 class GangWriter(MaskWriter):
@@ -23,19 +22,29 @@ class GangWriter(MaskWriter):
             return super().write_box()
         planner = Planner(function, self.kernel, function.block, self.machine)
         plan, order = planner.plan(), planner.order()
+        as_scalars = partial(
+            self.each, GROUP, partial(self.each_invocation, partial(self.block, function.block)), order
+        )
         if not plan:
-            return self.each(GROUP, partial(self.each_invocation, partial(self.block, function.block)), order)
-        if plan.id == LOCAL:
-            return self.each(GROUP, partial(self._each_local_gang, function.block, plan), order)
-        groups = [dimension for dimension in order if dimension != plan.dimension]
-        invocations = [dimension for dimension in (2, 1, 0) if (plan.id, plan.dimension) != (GLOBAL, dimension)]
-        gang = partial(self._gang, function.block, plan)
-        if "loop" in function.ops:  # the invocations of a workgroup tend to read the same memory in their loops
-            self.each(
-                GROUP, lambda: self._along(plan, lambda n: self.each(LOCAL, partial(gang, n), invocations)), groups
-            )
+            as_scalars()
+        elif plan.id == LOCAL:
+            self.each(GROUP, partial(self._each_local_gang, function.block, plan), order)
+        elif plan.dimension:  # one thread's share of the grid may be only a row or two
+            start, stop = self._span(plan)
+            count = self.emit(f"sub i64 {stop}, {start}")
+            self._if_enough(count, plan, partial(self._each_spanning_gang, plan, order), as_scalars)
         else:
-            self.each(GROUP, lambda: self.each(LOCAL, partial(self._along, plan, gang), invocations), groups)
+            self._each_spanning_gang(plan, order)
+
+    def _each_spanning_gang(self, plan: Plan, order: list[int]) -> None:
+        groups = [dimension for dimension in order if dimension != plan.dimension]
+        others = [dimension for dimension in (2, 1, 0) if (plan.id, plan.dimension) != (GLOBAL, dimension)]
+        gang = partial(self._gang, self.function.block, plan)
+        if "loop" in self.function.ops:  # the invocations of a workgroup tend to read the same memory in their loops
+            inner = partial(self._along, plan, lambda left: self.each(LOCAL, partial(gang, left), others))
+        else:
+            inner = partial(self.each, LOCAL, partial(self._along, plan, gang), others)
+        self.each(GROUP, inner, groups)
 
     def write_invocations(self, nest: Nest) -> None:
         planner = Planner(self.function, self.kernel, nest.blocks[0], self.machine)
@@ -61,20 +70,31 @@ class GangWriter(MaskWriter):
         in_gangs = partial(self.each, LOCAL, partial(self._along, plan, partial(self._gang, block, plan)), others)
         if self.kernel.size_ids[plan.dimension] is None:
             return in_gangs()
+        as_scalars = partial(self.each_invocation, partial(self.block, block))
+        self._if_enough(self.widen(self.sizes[plan.dimension], I64), plan, in_gangs, as_scalars)
+
+    def _if_enough(self, count: str, plan: Plan, in_gangs: Callable[[], None], as_scalars: Callable[[], None]) -> None:
+        """Scalars are faster than a gang that has only a few of its lanes active."""
         wide, narrow, done = map(self.new_label, ("wide", "narrow", "done"))
-        self.branch(self.emit(f"icmp uge i32 {self.sizes[plan.dimension]}, {_FEWEST_ACTIVE}"), wide, narrow)
-        for label, write in ((wide, in_gangs), (narrow, partial(self.each_invocation, partial(self.block, block)))):
+        self.branch(self.emit(f"icmp ugt i64 {count}, {max(plan.lanes // 4, 2)}"), wide, narrow)
+        for label, write in ((wide, in_gangs), (narrow, as_scalars)):
             self.start(label)
             write()
             self.jump(done)
         self.start(done)
 
+    def _span(self, plan: Plan) -> tuple[str, str]:
+        """Where the plan's id starts and stops, in 64 bits."""
+        bounds = self.bounds(LOCAL if plan.id == LOCAL else GROUP, plan.dimension)
+        start, stop = (self.widen(bound, I64) for bound in bounds)
+        if plan.id != GLOBAL:
+            return start, stop
+        size = self.widen(self.sizes[plan.dimension], I64)
+        return self.emit(f"mul nuw i64 {start}, {size}"), self.emit(f"mul nuw i64 {stop}, {size}")
+
     def _along(self, plan: Plan, gang: Callable[[str | None], object]) -> None:
         """Steps through the plan's id. `gang` is told how many values of it are left, unless gangs are always full."""
-        dimension, size = plan.dimension, self.sizes[plan.dimension]
-        start, stop = (self.widen(bound, I64) for bound in self.bounds(LOCAL if plan.id == LOCAL else GROUP, dimension))
-        if plan.id == GLOBAL:
-            start, stop = (self.emit(f"mul nuw i64 {bound}, {self.widen(size, I64)}") for bound in (start, stop))
+        dimension, size, (start, stop) = plan.dimension, self.sizes[plan.dimension], self._span(plan)
         always_full = plan.id != GROUP and size.isdigit() and int(size) % plan.lanes == 0
 
         def step(first: str) -> None:
@@ -86,6 +106,17 @@ class GangWriter(MaskWriter):
 
         self.count_up(start, stop, step, I64, plan.lanes)
         self._first_global = None
+
+    def repeat(self, condition: str, header: str, done: str) -> None:
+        """The plan has judged these loops. LLVM would spend most of its time on vectorising and unrolling them."""
+        if not self.machine.lanes:
+            return super().repeat(condition, header, done)
+        hints = (
+            '"llvm.loop.vectorize.width", i32 1',
+            '"llvm.loop.interleave.count", i32 1',
+            '"llvm.loop.unroll.runtime.disable"',
+        )
+        self.do(f"br i1 {condition}, label %{header}, label %{done}, {self.loop_hints(*hints)}")
 
     def instruction(self, value: Value) -> str:
         if self._first_global and value.op == "builtin" and value.attr == (GLOBAL, self._first_global[0]):

@@ -18,8 +18,8 @@ from spvforge.llvm.instructions import BINARY, INTRINSICS
 from spvforge.llvm.kernels import KernelWriter
 from spvforge.llvm.machine import Vectors
 from spvforge.llvm.module import ModuleText
-from spvforge.llvm.simd.plan import runs_per_lane
 from spvforge.llvm.simd.strides import MOST_LANES, QUOTIENTS, REMAINDERS, UNIFORM, VARYING, Strides, period
+from spvforge.llvm.simd.timing import runs_per_lane
 from spvforge.llvm.types import spell
 
 _DIVISIONS = ("sdiv", "udiv", "urem")
@@ -105,6 +105,11 @@ class LaneWriter(KernelWriter):
             self.jump(merge)
         self.start(merge)
         return "" if type is VOID else self.phi(self.wide(type), ((name, label) for (name,), label in arrivals))
+
+    def loop_hints(self, *hints: str) -> str:
+        nodes = ", ".join(self.module.node(f"!{{!{hint}}}") for hint in hints)
+        itself = f"!{len(self.module.metadata)}"
+        return f"!llvm.loop {self.module.node(f'distinct !{{{itself}, {nodes}}}')}"
 
     # Instructions
 
@@ -245,10 +250,9 @@ class LaneWriter(KernelWriter):
             widened = self._resized("zext", result, value.type, type)
             self.do(f"store {spell(type)} {widened}, ptr {element(0, type)}, align 1")
         self.lines.append(f"  {later} = and {word} {remaining}, {self.emit(f'add {word} {remaining}, -1')}")
-        rolled = self.module.node('!{!"llvm.loop.unroll.disable"}')
-        hints = self.module.node(f"distinct !{{!{len(self.module.metadata)}, {rolled}}}")
+        hints = self.loop_hints('"llvm.loop.unroll.disable"')
         more = self.emit(f"icmp ne {word} {later}, 0")
-        self.do(f"br i1 {more}, label %{header}, label %{done}, !llvm.loop {hints}")
+        self.do(f"br i1 {more}, label %{header}, label %{done}, {hints}")
         self.start(done)
         if type is VOID:
             return ""

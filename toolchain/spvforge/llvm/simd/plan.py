@@ -15,27 +15,23 @@ from spvforge.ir.nodes import (
     instructions_in,
     operands_in,
     root_of,
-    signed,
 )
 from spvforge.llvm.machine import Vectors
 from spvforge.llvm.simd.prepare import ATOMICS, builtin_of
-from spvforge.llvm.simd.strides import VARYING, Shape, Strides
+from spvforge.llvm.simd.strides import Shape, Strides
+from spvforge.llvm.simd.timing import GangTime, scalar_time
 
 GROUP, LOCAL, GLOBAL = "WorkgroupId", "LocalInvocationId", "GlobalInvocationId"
 
 _KNOWN_OPS = ops.PURE | ops.MEMORY_ACCESS | {"if", "switch", "loop", "assert"}
 _UNIFORM_ONLY = frozenset({"construct", "extract", "array_length"})
-_INLINE_FLOAT_OPS = frozenset("fadd fsub fmul fdiv fneg fabs sqrt rsqrt".split())
-_ROUNDINGS = frozenset("floor ceil ftrunc round roundeven".split())
 
 MOST_INSTRUCTIONS = 4000  # LLVM takes too long over more
 _MOST_PRIVATE_BYTES = 128 << 10  # of a whole gang, on the stack
 _WORTHWHILE = 0.9  # of the scalar time
-_UNKNOWN_TRIPS = 32
 _UNKNOWN_EXTENT = 1024
 _UNKNOWN_LIMIT = 28
 _UNKNOWN_STRIDE = 4096
-_CALL_COST = 20
 
 
 class Plan(NamedTuple):
@@ -53,15 +49,6 @@ class Limit(NamedTuple):
     dimension: int
     bound: Value
     is_included: bool
-
-
-def runs_per_lane(value: Value, vectors: Vectors) -> bool:
-    """Whether the CPU has no vector instruction for `value`."""
-    op = value.op
-    if op in ops.FLOAT_ARITHMETIC:
-        return not (op in _INLINE_FLOAT_OPS or (op in _ROUNDINGS and vectors.rounding) or (op == "fma" and vectors.fma))
-    is_wide_op = op in ("sdiv", "udiv", "urem", "smulhi", "umulhi") and value.type.bits > 32
-    return is_wide_op or op in ATOMICS
 
 
 class Planner:
@@ -84,11 +71,11 @@ class Planner:
     def plan(self) -> Plan | None:
         if not self.vectors.lanes or not self.can_reorder or not self._has_plain_memory():
             return None
-        best, least = None, _WORTHWHILE * _scalar_time(self.block, self.vectors)
+        best, least = None, _WORTHWHILE * scalar_time(self.block, self.vectors)
         for id, dimension in self._axes():
             strides = self._strides(id, dimension)
             if self._can_run_in_gangs(strides):
-                estimate = _Estimate(self.block, strides, self.vectors)
+                estimate = GangTime(self.block, strides, self.vectors)
                 for lanes in self._lane_counts(estimate):
                     time = estimate.time(lanes, self._extent(id, dimension))
                     if time < least * (0.98 if best else 1):
@@ -177,7 +164,7 @@ class Planner:
         loops = (value for value in self.code if isinstance(value, Nest) and value.op == "loop")
         return not any(strides.is_divergent(loop) and _may_wait(loop) for loop in loops)
 
-    def _lane_counts(self, estimate: "_Estimate") -> list[int]:
+    def _lane_counts(self, estimate: GangTime) -> list[int]:
         """Several registers a value hide the latency of each, until the registers run out."""
         registers = 4 if estimate.size <= 60 and not estimate.is_irregular else 2 if estimate.size <= 300 else 1
         most = min(max(self.vectors.lanes * registers * 32 // estimate.widest, 4), estimate.strides.most_lanes)
@@ -191,105 +178,3 @@ def _may_wait(loop: Nest) -> bool:
     atomics = [value for block in loop.blocks for value in instructions_in(block) if value.op in ATOMICS]
     is_retry = len(atomics) == 1 and atomics[0].op == "cmpxchg" and atomics[0].args[1] in head.params
     return bool(atomics) and not (is_retry and atomics[0] in body.exit.args)
-
-
-def _trips(loop: Nest) -> int:
-    head = loop.blocks[0]
-    test = head.exit.selector
-    if test and test.op in ("slt", "ult") and test.args[0] in head.params:
-        index = head.params.index(test.args[0])
-        start, stop, following = loop.args[index], test.args[1], loop.blocks[1].exit.args[index]
-        if following.op == "add" and start.op == stop.op == following.args[1].op == "const":
-            return min(max(1, (signed(stop) - signed(start)) // max(1, signed(following.args[1]))), 1000)
-    return _UNKNOWN_TRIPS
-
-
-def _scalar_cost(value: Value) -> float:
-    if value.op in ops.FLOAT_ARITHMETIC - _INLINE_FLOAT_OPS - _ROUNDINGS - {"fma"} or value.op in ATOMICS:
-        return _CALL_COST
-    if value.op in ("access", "builtin", "generic", "trunc", "zext", "sext", "bitcast"):
-        return 0.1
-    if value.op in ("fdiv", "sqrt", "rsqrt", "sdiv", "udiv", "urem"):
-        return 4
-    return 0.5 if value.type.kind == "int" and value.op != "load" else 1
-
-
-def _scalar_time(block: Block, vectors: Vectors) -> float:
-    time = 0.0
-    for value in block.body:
-        if not isinstance(value, Nest):
-            time += _scalar_cost(value)
-            continue
-        inside = 1 + sum(_scalar_time(nested, vectors) for nested in value.blocks)
-        if value.op == "loop":
-            inside *= _trips(value) / (vectors.lanes if _suits_loop_vectoriser(value, vectors) else 1)
-        time += inside
-    return min(time, 1e30)
-
-
-def _suits_loop_vectoriser(loop: Nest, vectors: Vectors) -> bool:
-    """Whether LLVM will vectorise the loop itself: it is innermost, carries only its counter and walks along memory."""
-    head, body = loop.blocks
-    if len(head.params) != 1 or _trips(loop) < vectors.lanes:
-        return False
-    if body.exit.args[0].op != "add" or body.exit.args[0].args[1].attr != 1:
-        return False
-    if any(isinstance(value, Nest) or runs_per_lane(value, vectors) for value in head.body + body.body):
-        return False
-    strides = Strides({})
-    strides.shapes[head.params[0]] = Shape(1)
-    strides.block(body)
-    return all(
-        strides.of(value.args[0]).stride in (types.size_of(value.args[0].type.element), 0 if value.op == "load" else -1)
-        for value in body.body
-        if value.op in ("load", "store")
-    )
-
-
-class _Estimate:
-    """The time of a gang, in the parts that are paid once, for each register of 32-bit lanes, and for each lane."""
-
-    def __init__(self, block: Block, strides: Strides, vectors: Vectors) -> None:
-        self.strides, self.vectors = strides, vectors
-        self.once, self.each_register, self.each_lane = 2.0, 0.0, 0.0
-        self.size = 0  # instructions on vectors
-        self.widest = 32
-        self.is_irregular = False
-        self._block(block, 1)
-
-    def time(self, lanes: int, extent: int) -> float:
-        """Of one invocation."""
-        gang = self.once + self.each_register * max(1, lanes / self.vectors.lanes)
-        masked = (1 if self.vectors.masked_bits else lanes) if extent % lanes else 0
-        return gang * (extent // lanes + 2 * masked) / extent + self.each_lane
-
-    def _block(self, block: Block, weight: float) -> None:
-        for value in block.body:
-            if isinstance(value, Nest):
-                inside = min(weight * _trips(value), 1e30) if value.op == "loop" else weight
-                is_divergent = self.strides.is_divergent(value)
-                self.once += inside * (3 if is_divergent else 1)
-                self.is_irregular |= is_divergent and value.op == "loop"
-                for nested in value.blocks:
-                    self._block(nested, inside)
-            else:
-                self._instruction(value, weight)
-
-    def _instruction(self, value: Value, weight: float) -> None:
-        cost = _scalar_cost(value) * weight
-        if self.strides.of(value) != VARYING:
-            self.once += cost
-            return
-        self.size += 1
-        type = value.args[1].type if value.op == "store" else value.type
-        if runs_per_lane(value, self.vectors):
-            # Calls cost the same either way. The discount keeps them from hiding what a gang gains on the rest.
-            self.each_lane += cost * 0.8 if cost >= _CALL_COST * weight else cost + 3 * weight
-            return
-        if value.op in ("load", "store") and self.strides.of(value.args[0]).stride not in (0, types.size_of(type)):
-            self.each_lane += weight * (1.5 if value.op == "load" else 2)
-            self.is_irregular = True
-            return
-        if type.kind == "float" or value.op in ("load", "store"):
-            self.widest = max(self.widest, type.bits)
-        self.each_register += max(cost, weight * 0.5) * max(type.bits, 32) / 32
