@@ -76,6 +76,13 @@ def test_a_limit_is_checked_only_where_it_is_stated():
     assert "has 32 invocations in a workgroup; the target's max_compute_workgroup_invocations is 16" in text
 
 
+def test_the_memory_of_a_reduction_counts_against_the_limit():
+    body = "%r = gpu.all_reduce add %x {} : (i32) -> i32\nmemref.store %r, %m[] : memref<i32>"
+    small = environment("Shader", limits="max_compute_shared_memory_size = 16")
+    source = f"module {small} {{ {kernel('%x: i32, %m: memref<i32>', body, 8)} }}"
+    assert "has 32 bytes of workgroup memory" in refusal(source)
+
+
 def test_sized_and_unsized_kernels_need_the_option_on_vulkan():
     source = module("a") + module("b", function="other", size="")
     assert "pass --workgroup-size" in refusal(source)

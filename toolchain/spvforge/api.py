@@ -3,12 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from spvforge.diagnostics import CompileError, Diagnostic
+from spvforge.diagnostics import Diagnostic
 
 if TYPE_CHECKING:
     from os import PathLike
 
-    from spvforge.build.recipe import Recipe
     from spvforge.runtime.loading import Module
 
 
@@ -42,6 +41,7 @@ def compile(
     """
     import json
 
+    from spvforge.build.in_memory import compile_in_memory
     from spvforge.build.recipe import make_recipe, read_choice
 
     if not isinstance(text, str | bytes):
@@ -63,26 +63,6 @@ def compile(
     artifacts, diagnostics = compile_in_memory(text, recipe._replace(debug=debug), kinds, path)
     spv, ll, reflection = (artifacts.get(kind, b"") for kind in ("spv", "ll", "json"))
     return Artifacts(spv, ll.decode(), json.loads(reflection or b"{}"), diagnostics)
-
-
-def compile_in_memory(
-    text: str | bytes, recipe: "Recipe", kinds: Sequence[str], path: str
-) -> tuple[dict[str, bytes], tuple[Diagnostic, ...]]:
-    """The artifacts and warnings. Raises CompileError."""
-    from spvforge.build.text import fill_template, locate_in_template
-    from spvforge.compiler import compile_source
-
-    template = text.encode(errors="surrogatepass") if isinstance(text, str) else text
-    values = dict(recipe.defines)
-    try:
-        source = fill_template(template, values)
-    except CompileError as error:
-        raise CompileError(error.diagnostics, path) from None
-    made = compile_source(source, recipe.options._replace(debug_path=path if recipe.debug else None), kinds)
-    diagnostics = tuple(locate_in_template(each, template, values) for each in made.diagnostics)
-    if not made.artifacts:
-        raise CompileError(diagnostics, path)
-    return made.artifacts, diagnostics
 
 
 def load(path: "str | PathLike[str]", device: str = "cpu", **options: Any) -> "Module":

@@ -111,11 +111,11 @@ class _Job:
     def _write(self, module: Module, emit: Collection[str]) -> None:
         options, artifacts = self.options, self.artifacts
         module = pipeline.run(module, (pipeline.LOWER, *pipeline.COMMON), self.observe)
-        for function in module.functions:
-            check_limits(function, module.target)
+        check_limits(module)
         debug = None if options.debug_path is None else DebugInfo(options.debug_path, self.source.position)
         if "spv" in emit or "json" in emit:
             legal = pipeline.run(module, pipeline.SPIRV, self.observe)
+            check_limits(legal)  # passes may add workgroup memory
             binary = write_spirv(legal, debug)
             self.environment = validator_environment(module.target, binary.capabilities)
             if "spv" in emit:

@@ -6,7 +6,7 @@ import struct
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from spvforge import runtime
+from spvforge.build import runtime_files
 from spvforge.build.kernel_table import KernelCode, check_same_data, define_kernel
 from spvforge.build.launch_function import define_launch
 from spvforge.options import c_identifier
@@ -106,7 +106,7 @@ def _choose_names(modules: Sequence[Module]) -> list[_Named]:
 
 
 def _runtime_header() -> str:
-    with open(os.path.join(runtime.FOLDER, "spvforge.h"), encoding="utf-8") as file:
+    with open(os.path.join(runtime_files.FOLDER, "spvforge.h"), encoding="utf-8") as file:
         return file.read()
 
 

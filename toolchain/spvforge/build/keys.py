@@ -20,7 +20,7 @@ def compiler_digest() -> str:
     folders = [""]
     for folder in folders:
         for name in sorted(os.listdir(f"{package}/{folder}")):
-            if name.endswith(".py") and not name.startswith("."):
+            if name.endswith((".py", "spvforge.h")) and not name.startswith("."):
                 with open(f"{package}/{folder}{name}", "rb", buffering=0) as file:
                     code = file.read()
                 digest.update(f"{folder}{name} {len(code)}\n".encode() + code)

@@ -185,4 +185,4 @@ def _host_cpu() -> tuple[str, str]:
 
         return host_cpu()
     except ImportError:
-        raise ValueError("'native' needs llvmlite; install it with: pip install 'spvforge[host]'") from None
+        raise ValueError("'native' needs llvmlite; install spvforge with its extra 'host'") from None

@@ -2,7 +2,7 @@
 
 import argparse
 
-from spvforge.runtime import c_sources
+from spvforge.build.runtime_files import c_sources
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from spvforge.diagnostics import SourceError
-from spvforge.ir.nodes import Function, operands_in
+from spvforge.ir.interface import Kernel
+from spvforge.ir.nodes import Function, Module, operands_in
 from spvforge.ir.types import WORKGROUP, size_of
 from spvforge.lower.scopes import Scope
 from spvforge.syntax.attributes import DialectAttribute, plain
@@ -95,10 +96,13 @@ def workgroup_memory(function: Function) -> int:
     return sum(size_of(variable.type.element) for variable in variables)
 
 
-def check_limits(function: Function, target: Target) -> None:
-    kernel = function.kernel
-    if not kernel or not target.limits:
-        return
+def check_limits(module: Module) -> None:
+    for function in module.functions if module.target.limits else ():
+        if function.kernel:
+            _check_kernel(function, function.kernel, module.target)
+
+
+def _check_kernel(function: Function, kernel: Kernel, target: Target) -> None:
     buffers = sum(argument.storage == "storage_buffer" for argument in kernel.arguments)
     for limit, what, used in (
         ("max_compute_workgroup_size", "a workgroup size of {}", kernel.workgroup_size),

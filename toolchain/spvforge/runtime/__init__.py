@@ -1,13 +1,1 @@
 """The C runtime that launches kernels, and its counterpart for NumPy arrays."""
-
-import os
-
-FOLDER = os.path.dirname(os.path.abspath(__file__))
-
-
-def c_sources(vulkan: bool) -> list[str]:
-    """The files that a program compiles. They need no include path and no definitions."""
-    back_end = (
-        ("vulkan_device", "vulkan_support", "vulkan_pipelines", "vulkan_commands") if vulkan else ("vulkan_absent",)
-    )
-    return [os.path.join(FOLDER, f"{name}.c") for name in ("device", "launch", "cpu", *back_end)]

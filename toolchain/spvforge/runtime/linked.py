@@ -12,8 +12,8 @@ from functools import cache
 
 from spvforge.build.header import Code, Module, library_texts
 from spvforge.build.kernel_table import is_index
+from spvforge.build.runtime_files import c_sources
 from spvforge.diagnostics import DeviceError
-from spvforge.runtime import c_sources
 from spvforge.runtime.call import Call, conflicts
 
 _INVALID = 1

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
-from spvforge.api import compile_in_memory
+from spvforge.build.in_memory import compile_in_memory
 from spvforge.build.kernel_table import Reflected, passed_arguments
 from spvforge.build.recipe import Recipe, make_recipe, read_choice
 from spvforge.diagnostics import DeviceError, suggest
@@ -74,7 +74,7 @@ def load_file(path: str | os.PathLike[str], device: str, options: Mapping[str, o
 
 def require_host_extra() -> None:
     if not (find_spec("numpy") and find_spec("llvmlite")):
-        raise DeviceError("running kernels needs NumPy and llvmlite; install them with: pip install 'spvforge[host]'")
+        raise DeviceError("running kernels needs NumPy and llvmlite; install spvforge with its extra 'host'")
 
 
 def load_with_recipe(path: str, device: str, recipe: Recipe) -> Module:

@@ -8,7 +8,7 @@ from SCons.Action import Action
 from SCons.Errors import BuildError, UserError
 from SCons.Util import flatten
 
-from spvforge import runtime
+from spvforge.build import runtime_files
 from spvforge.build.keys import compiler_digest
 from spvforge.build.outputs import write_file
 from spvforge.build.recipe import Recipe
@@ -50,12 +50,12 @@ def kernel_library(
 
     generated = [folder.File(f"{name}.h"), private.File("host/words.c"), private.File("host/table.c")]
     inputs = [each[kind] for member in members for each in member.outputs.values() for kind in ("json", "spv")]
-    inputs.append(env.File(os.path.join(runtime.FOLDER, "spvforge.h")))
+    inputs.append(env.File(os.path.join(runtime_files.FOLDER, "spvforge.h")))
     signature = ascii((compiler_digest(), prefix, cpu, [*by_target], [member.stem for member in members]))
     action = Action(_write_c, "spvforge -> $TARGETS")
     env.Command(generated, [*inputs, env.Value(signature)], action, _SPVFORGE_LIBRARY=(name, prefix, members, cpu))
     objects = [each["o"] for member in members for each in member.outputs.values() if "o" in each]
-    for file in [*generated[1:], *map(env.File, runtime.c_sources(vulkan))]:
+    for file in [*generated[1:], *map(env.File, runtime_files.c_sources(vulkan))]:
         # SharedObject, for position-independent code.
         objects += env.SharedObject(private.File(env.subst(f"host/spvforge_{file.name[:-2]}$SHOBJSUFFIX")), file)
     library = env.StaticLibrary(folder.File(env.subst(f"${{LIBPREFIX}}{name}${{LIBSUFFIX}}")), objects)

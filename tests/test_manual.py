@@ -1,0 +1,20 @@
+"""The manual agrees with the compiler."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+from spvforge import limits
+
+ROOT = Path(__file__).parent.parent
+
+
+def test_the_table_of_ops():
+    subprocess.run([sys.executable, ROOT / "scripts/generate_op_table.py", "--check"], check=True)
+
+
+def test_the_manual_states_each_limit():
+    table = (ROOT / "docs/input.md").read_text(encoding="utf-8").partition("## Limits")[2]
+    for name, value in vars(limits).items():
+        if name.isupper():
+            assert (f"| {value >> 20} MiB" if value >= 1 << 20 else f"| {value:,}") in table, name
