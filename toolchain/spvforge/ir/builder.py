@@ -149,7 +149,7 @@ class Builder:
         return self.pure("access", types.pointer(type, pointer.type.space), args)
 
     def generic(self, pointer: Value) -> Value:
-        type = types.elements_pointer(pointer.type.element.element, 0, types.GENERIC)
+        type = types.generic_pointer(pointer.type.element)
         return pointer if pointer.type is type else self.pure("generic", type, (pointer,))
 
     def load(self, pointer: Value) -> Value:

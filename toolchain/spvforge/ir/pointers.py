@@ -53,7 +53,7 @@ def read_and_written(function: Function) -> tuple[set[Value], set[Value]]:
     read: set[Value] = set()
     written: set[Value] = set()
     for value in instructions_in(function.block):
-        if value.op in MEMORY_ACCESS:
+        if value.op in MEMORY_ACCESS and value.args[0].type.element.kind != "pointer":
             reached = origins.of(value.args[0])
             read.update(reached if value.op != "store" else ())
             written.update(reached if value.op not in ("load", "atomic_load") else ())

@@ -91,6 +91,12 @@ def elements_pointer(element: Type, count: int, space: str) -> Type:
     return pointer(array(element, count, size_of(element) if space in HOST_VISIBLE else 0), space)
 
 
+def generic_pointer(elements: Type) -> Type:
+    """To an array like `elements`, of any length and in any space."""
+    padded = elements.stride > size_of(elements.element)
+    return pointer(array(elements.element, 0, elements.stride if padded else 0), GENERIC)
+
+
 @cache
 def size_of(type: Type) -> int:
     """Bytes from the start of a value to its end. A struct has no padding after its last member."""

@@ -15,6 +15,7 @@ from spvforge.lower.functions import function_type, lower_body
 from spvforge.lower.layouts import space_of, strided_layout
 from spvforge.lower.lowering import Lowering
 from spvforge.lower.scopes import Scope
+from spvforge.options import Options
 from spvforge.syntax.attributes import DialectAttribute, plain
 from spvforge.syntax.tree import Operation, SourceValue
 from spvforge.syntax.types import SourceType
@@ -153,13 +154,17 @@ def with_constants(program: "Program", arguments: Sequence[Argument], sources: S
     return Kernel(tuple(placed), constants, end)
 
 
-def with_workgroup_size(program: "Program", op: Operation, kernel: Kernel) -> Kernel:
-    """Adds what the attributes of the function `op`, or else the options, say about its launch."""
+def with_workgroup_size(program: "Program", op: Operation, kernel: Kernel, fallback: Size3 | None = None) -> Kernel:
+    """Adds what the attributes of the function `op`, or else the options, say about its launch.
+
+    If neither gives a size and there is no `fallback`, the host chooses it.
+    """
     abi = op.attrs.get("spirv.entry_point_abi")
     fields = abi.fields if isinstance(abi, DialectAttribute) else abi if isinstance(abi, dict) else {}
     size = _size(op, "workgroup_size", fields.get("workgroup_size")) or _known(op, "known_block_size")
-    size = size or program.options.workgroup_size
-    x, y, z = size or (specified(program.options, id, constant(ir.I32, 1)).attr for id in range(3))
+    size = size or program.options.workgroup_size or fallback
+    options = program.options if program.target.api == "vulkan" else Options()
+    x, y, z = size or (specified(options, id, constant(ir.I32, 1)).attr for id in range(3))
     op.require(x and y and z, "cannot have a workgroup size of 0")
     if x * y * z > limits.WORKGROUP_INVOCATIONS:
         raise op.error(f"has a workgroup above the limit of {limits.WORKGROUP_INVOCATIONS:,} invocations")

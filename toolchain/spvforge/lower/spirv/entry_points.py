@@ -175,11 +175,10 @@ def _bound(program: Program, used: list[Operation], listed: list[Operation], bef
 
 
 def _with_modes(program: Program, scope: Scope, function: Operation, kernel: Kernel) -> Kernel:
-    kernel = kernels.with_workgroup_size(program, function, kernel)
-    if any(op.name == "spirv.SpecConstant" and plain(op.attrs.get("spec_id")) in (0, 1, 2) for op in scope.ops):
-        # The module has a use of its own for the ids by which a host would choose the size.
-        taken = not kernel.sized and program.target.api == "vulkan"
-        kernel = kernel._replace(size_ids=(None, None, None), workgroup_size=(1, 1, 1)) if taken else kernel
+    # The module may have a use of its own for the ids by which a host of Vulkan would choose the size.
+    ids = {op.attribute("spec_id", int, -1) for op in scope.ops if op.name == "spirv.SpecConstant"}
+    taken = ids & {0, 1, 2} and program.target.api == "vulkan"
+    kernel = kernels.with_workgroup_size(program, function, kernel, (1, 1, 1) if taken else None)
     for op in scope.ops:
         if op.name.startswith("spirv.ExecutionMode") and scope.lookup(op, op.symbol("fn")) is function:
             mode = "|".join(words(op, "execution_mode"))

@@ -59,8 +59,12 @@ class SpirvValues:
         if not self._has_position(type):
             return [self.packed_type(type)]
         found = details(type)
-        element = layouts.in_memory(self.types, found.element, layouts.space_of(found.storage))
-        return [ir.elements_pointer(element, 0, ir.GENERIC), self.types.index]
+        space = layouts.space_of(found.storage)
+        if space in ir.HOST_VISIBLE:
+            elements = layouts.elements_in_memory(self.types, found.element, space)
+        else:
+            elements = ir.array(layouts.in_memory(self.types, found.element, space), 0, 0)
+        return [ir.generic_pointer(elements), self.types.index]
 
     def flatten(self, b: Builder, type: SourceType, value: Any) -> list[Value]:
         if not is_pointer(type):
@@ -70,7 +74,7 @@ class SpirvValues:
         if not self._has_position(type):
             return [self.pack(b, type, pointer)]
         generic, index = self.flat_types(type)
-        if len(pointer.path) != 1 or pointer.held(0).kind != "array" or pointer.held() is not generic.element.element:
+        if len(pointer.path) != 1 or pointer.held(0).kind != "array" or b.generic(pointer.root).type is not generic:
             raise SourceError("a pointer that is chosen at run time must lead to an element of a buffer or an array")
         return [b.generic(pointer.root), b.resize(pointer.path[0], index, signed=True)]
 

@@ -1,0 +1,134 @@
+"""What is particular to binaries: their interface, specialisation constants, and damage."""
+
+import json
+import struct
+from random import Random
+
+import numpy as np
+import pytest
+
+from harness import build, run, validate_llvm
+from spirv_input.tools import SHADERS, compiled, disassembled, glsl, refusal, rewritten
+from spvforge.compiler import compile_source
+from spvforge.options import Options
+
+SPECIALISED = """
+layout(local_size_x = 2, local_size_x_id = 0) in;
+layout(constant_id = 11) const int LENGTH = 2;
+layout(constant_id = 12) const float SCALE = 1.0;
+layout(constant_id = 13) const bool NEGATE = false;
+layout(binding = 0) buffer Data { float items[]; };
+void main() {
+  float scratch[LENGTH * 2 + 1];
+  for (int k = 0; k < scratch.length(); k++) scratch[k] = k;
+  float value = (scratch[scratch.length() - 1] + gl_WorkGroupSize.x * 100) * SCALE;
+  items[gl_GlobalInvocationID.x] = NEGATE ? -value : value;
+}
+"""
+
+
+def shader(name):
+    return glsl((SHADERS / f"{name}.comp").read_text())
+
+
+@pytest.mark.parametrize("version", ["vulkan1.1", "vulkan1.3"])
+def test_specialisation_constants_of_each_type(version):
+    binary, spec = glsl(SPECIALISED, "--target-env", version), ((0, "3"), (11, "5"), (12, "0.5"), (13, "true"))
+    for program in (build(binary, "cpu", spec=spec), rewritten(binary, spec=spec)):
+        assert program.run([np.zeros(4, np.float32)])[0].tolist() == [-155, -155, -155, 0]
+
+
+def test_the_host_still_chooses_the_workgroup_size():
+    for program in (build(glsl(SPECIALISED), "cpu"), rewritten(glsl(SPECIALISED))):
+        assert program.run([np.zeros(4, np.float32)])[0].tolist() == [204, 204, 0, 0]
+        assert program.run([np.zeros(4, np.float32)], block=4)[0].tolist() == [404] * 4
+
+
+def test_a_constant_that_sizes_an_array_is_fixed_with_a_warning():
+    result = compile_source(glsl(SPECIALISED), Options(spec=((9, "1"),)), ["json"])
+    fixed, unknown = (found.message for found in result.diagnostics)
+    assert fixed.endswith("the specialisation constant 11 is fixed when compiling; set it with --spec 11=VALUE")
+    assert unknown == "--spec 9: this file has no specialisation constant with that id"
+    (described,) = json.loads(result.artifacts["json"])["kernels"]
+    assert [constant["id"] for constant in described["specialization_constants"]] == [0, 12, 13]
+
+
+def test_two_defaults_for_one_id():
+    binary = glsl(
+        SPECIALISED.replace("constant_id = 11) const int LENGTH = 2", "constant_id = 0) const int LENGTH = 7")
+    )
+    assert run(binary, [np.zeros(3, np.float32)], target="cpu")[0].tolist() == [214, 214, 0]
+    assert run(binary, [np.zeros(3, np.float32)], target="cpu", spec=((0, "3"),))[0].tolist() == [306] * 3
+
+
+def test_arguments_are_listed_by_binding():
+    (described,) = json.loads(compiled(shader("bindings"))["json"])["kernels"]
+    assert [(a["name"], a["storage"], a.get("set"), a.get("binding"), a["access"]) for a in described["arguments"]] == [
+        ("", "unused", None, None, "none"),
+        ("Unread", "uniform_buffer", 0, 1, "none"),
+        ("", "unused", None, None, "none"),
+        ("Floats", "storage_buffer", 0, 3, "write"),
+        ("later", "storage_buffer", 1, 2, "read"),
+    ]
+
+
+def test_a_constant_table_is_not_copied_for_each_lookup():
+    assert "private constant [32 x i8]" in compiled(shader("loops"))["ll"].decode()
+
+
+def test_the_other_byte_order():
+    binary = shader("switches")
+    assert compiled(np.frombuffer(binary, np.uint32).byteswap().tobytes()) == compiled(binary)
+
+
+def test_debug_information_has_the_names_of_the_binary():
+    assert 'OpName %later "later"' in disassembled(compiled(shader("bindings"), debug_path="bindings.spv")["spv"])
+
+
+def test_debug_printf():
+    text = """#extension GL_EXT_debug_printf : require
+    layout(local_size_x = 2) in;
+    void main() { debugPrintfEXT("%u: %.1v2f;", gl_LocalInvocationIndex, vec2(1, 2)); }"""
+    compiled(glsl(text))
+    assert run(glsl(text), [], target="cpu").printed == "0: 1.0, 2.0;1: 1.0, 2.0;"
+
+
+def test_every_truncation_is_an_error():
+    binary = glsl("layout(binding = 0) buffer B { int x; }; int f() { return 1; } void main() { x = f(); }")
+    for size in (*range(4, len(binary), 4), 5, len(binary) - 1):
+        assert "the binary is truncated" in refusal(binary[:size]), size
+
+
+def test_an_error_names_the_instruction_and_its_word():
+    binary = bytearray(shader("loops"))
+    binary[22:24] = bytes(2)
+    assert refusal(bytes(binary)) == (
+        "input: error: OpCapability at word 5: the binary is corrupt: "
+        "this is not an instruction of SPIR-V 1.6 or its extensions"
+    )
+
+
+def damaged(binary, random):
+    words = list(struct.unpack(f"<{len(binary) // 4}I", binary))
+    for _ in range(random.choice([1, 1, 3])):
+        at = random.randrange(1, len(words))
+        changes = (
+            words[at] + 1,
+            words[at] - 1,
+            words[at] ^ 1 << random.randrange(32),
+            random.randrange(words[3] % 999 + 1),
+        )
+        words[at] = random.choice([*changes, random.choice(words)]) % 2**32
+    return struct.pack(f"<{len(words)}I", *words)
+
+
+@pytest.mark.parametrize("name", ["matrix_layouts", "switches", "atomics"])
+def test_a_damaged_binary_is_refused_or_gives_valid_output(name):
+    random, refused = Random(name), 0
+    for _ in range(80):
+        result = compile_source(damaged(shader(name), random), Options(), ["spv", "ll"])
+        assert not any("internal error" in found.message for found in result.diagnostics), result.diagnostics
+        refused += not result.artifacts
+        if result.artifacts:
+            validate_llvm(result.artifacts["ll"])
+    assert 20 < refused < 80

@@ -1,0 +1,55 @@
+"""Our own .spv, read back and run on the CPU, must agree with its source.
+
+`python -m spirv_input.test_round_trip COUNT` runs more kernels than the tests do.
+"""
+
+import sys
+
+import pytest
+
+from harness import DTYPES, Program, build, compare, oracle
+from harness.memory import Memory
+from random_kernels.case import FEATURES, Setup, write_case
+from spirv_input.tools import compiled
+
+
+def check_round_trip(seed):
+    setup = Setup(seed, FEATURES)
+    case = write_case(setup, setup.plan())
+    expected = oracle(case.source, case.arguments, setup.grid, index_bits=setup.oracle_index_bits)
+    target = setup.targets[seed % 4]  # three for Vulkan, with and without emulation, and one for OpenCL
+    written = build(case.source, target, index_bits=setup.index_bits, scalars=setup.scalars)
+    code = compiled(written.code, ("spv", "ll"))["ll"]
+    # Read back, the constants of an OpenCL kernel are scalar arguments like any other.
+    arguments, reflection = (
+        with_constants_as_arguments(case.arguments, written) if seed % 4 == 3 else (case.arguments, written.reflection)
+    )
+    outputs = Program("cpu", code, reflection).run(arguments, setup.grid)
+    compare(outputs[: len(case.arguments)], case.arguments, expected, f"seed {seed}, through {target}")
+
+
+def with_constants_as_arguments(arguments, program):
+    (kernel,) = program.reflection["kernels"]
+    memory, element = Memory(arguments, kernel["arguments"]), f"i{program.reflection['index_bits']}"
+    scalar = {"kind": "scalar", "type": element, "element": element, "element_count": 1, "storage": "value"}
+    described = [{**scalar, "shape": [], "offset": 0, "strides": None}] * len(kernel["constants"])
+    values = [DTYPES[element].type(memory.constant(constant)) for constant in kernel["constants"]]
+    kernel = {**kernel, "arguments": kernel["arguments"] + described, "constants": []}
+    return [*arguments, *values], {**program.reflection, "kernels": [kernel]}
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_random_kernel_survives_the_round_trip(seed):
+    check_round_trip(seed)
+
+
+if __name__ == "__main__":
+    failed = 0
+    for seed in range(int(sys.argv[1])):
+        try:
+            check_round_trip(seed)
+        except Exception as error:
+            failed += 1
+            print(f"seed {seed}: {type(error).__name__}: {str(error)[:400]}", flush=True)
+    print(f"{failed} of {sys.argv[1]} failed")
+    sys.exit(failed > 0)
