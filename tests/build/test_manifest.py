@@ -5,7 +5,7 @@ import random
 import shutil
 
 import pytest
-from workspace import ROOT, TEMPLATE, counts, kernel
+from workspace import ROOT, TEMPLATE, counts, kernel, without_privileges
 
 import spvforge
 from spvforge.build.manifest import read_manifest
@@ -162,3 +162,15 @@ def test_the_example_project(work):
     shutil.rmtree(work / "example/build")
     assert counts(work.scons("-C", "example")) == (0, 8, 0)
     assert work.files("example/build") == built
+
+
+@pytest.mark.parametrize("pattern", ["src/**/*.mlir", "src/*/*.mlir", "src/**"])
+def test_a_folder_that_cannot_be_listed_is_not_passed_over(work, pattern):
+    (work / "src/tiled.mlir").unlink()
+    work.write("src/locked/b.mlir", kernel()).parent.chmod(0)
+    work.write("spvforge.yaml", f"kernels:\n  - sources: {pattern}\n")
+    done = work.spvforge("build", status=1, preexec_fn=without_privileges)
+    assert "spvforge.yaml:2:14: error: cannot list the folder 'src/locked'" in done.stderr
+    work.write("spvforge.yaml", f"kernels:\n  - sources: {pattern}\n    exclude: src/locked\n")
+    assert counts(work.spvforge("build", preexec_fn=without_privileges)) == (1, 0, 0)
+    (work / "src/locked").chmod(0o700)

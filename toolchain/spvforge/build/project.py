@@ -2,10 +2,10 @@
 
 import os
 from collections.abc import Collection
-from glob import glob
+from glob import escape, glob
 
 from spvforge.build.jobs import Job, plan_jobs
-from spvforge.build.manifest import KernelSet, Manifest
+from spvforge.build.manifest import KernelSet, Manifest, Pattern
 from spvforge.diagnostics import CompileError, Diagnostic
 
 
@@ -51,7 +51,25 @@ def _find_sources(manifest: Manifest, kernels: KernelSet, output: str) -> list[s
 
     found: set[str] = set()
     for pattern in kernels.sources:
+        _check_folders(manifest, root, pattern, kernels.exclude)
         if not (names := matches(pattern.glob)):
             raise CompileError([pattern.unmatched], manifest.path)
         found |= names
     return sorted(found.difference(*map(matches, kernels.exclude)))
+
+
+def _check_folders(manifest: Manifest, root: str, pattern: Pattern, exclude: list[str]) -> None:
+    """`glob` passes over a folder that it cannot list, and the build would then succeed without its kernels."""
+
+    def paths(wanted: str) -> set[str]:
+        return {os.path.normpath(os.path.join(root, name)) for name in glob(wanted, root_dir=root, recursive=True)}
+
+    parts = pattern.glob.split("/")
+    for count, part in enumerate(parts):
+        if escape(part) == part:
+            continue
+        for folder in sorted(paths("".join(f"{each}/" for each in parts[: count + (part == "**")]))):
+            if not os.access(folder, os.R_OK | os.X_OK) and not any(folder in paths(each) for each in exclude):
+                name = os.path.relpath(folder, root)
+                message = f"cannot list the folder '{name}'; make it readable, or name it under 'exclude'"
+                raise CompileError([pattern.unmatched._replace(message=message)], manifest.path)
