@@ -112,6 +112,10 @@ def test_names_of_targets_variants_and_pieces(work):
     [
         ('env.Spirv("a.mlir", SPVFORGE_TARGET="vulcan1.2")', "SPVFORGE_TARGET: unknown target 'vulcan1.2'"),
         ('env.Spirv("a.mlir", SPVFORGE_TRAGET="vulkan1.2")', "did you mean 'SPVFORGE_TARGET'?"),
+        ('env.Kernels("a.mlir", targets=["opencl2.0"])', "only KernelLibrary takes targets="),
+        ('env.Spirv("a.mlir", validate=True)', "did you mean SPVFORGE_VALIDATE=?"),
+        ('env.Kernels("a.mlir", cpu="native")', "did you mean SPVFORGE_CPU=?"),
+        ('env.KernelLibrary("k", "a.mlir", cpu="native")', "name the processor with SPVFORGE_CPU="),
         ('env.Spirv("a.spv")', "a.spv would be overwritten by its own output"),
         ('env.Spirv("a.mlir"); env.Spirv("a.mlir", SPVFORGE_DEBUG=1)', "a.spv is declared twice"),
         ('env.Spirv("a.mlir", SPVFORGE_VALIDATE=1, SPVFORGE_SPIRV_VAL="no-such-val")', "Install SPIRV-Tools"),
@@ -123,6 +127,13 @@ def test_mistakes(work, body, message):
     work.write("b/a.mlir", kernel())
     work.sconstruct(body)
     assert message in work.scons(status=2).stderr
+
+
+def test_a_misspelt_variable_of_the_environment_gives_one_warning(work):
+    work.write("a.mlir", kernel())
+    work.sconstruct('env["SPVFORGE_TRAGET"] = "opencl2.0"\nenv.Spirv("a.mlir")\nenv.Clone().LlvmIr("a.mlir")')
+    (warning,) = warnings(work.scons())
+    assert "unknown variable SPVFORGE_TRAGET; did you mean 'SPVFORGE_TARGET'?" in warning
 
 
 def test_the_tool_can_be_listed_by_name(work):

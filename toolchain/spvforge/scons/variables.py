@@ -14,7 +14,13 @@ _RECIPE_VARIABLES = tuple(map(variable_name, _RECIPE_SETTINGS))
 _OTHER_SETTINGS = ("output_dir", "jobs", "explain", "report", "comstr")
 _VARIABLES = {*_RECIPE_VARIABLES, *map(variable_name, (*CacheSettings._fields, *_OTHER_SETTINGS))}
 
+# SCons takes any other keyword for a construction variable, so these would silently do nothing.
+_LIBRARY_KEYWORDS = ("targets", "cpu", "vulkan")
+_MEANT = {"variant": "variants", **{setting: variable_name(setting) for setting in (*SETTINGS, *_OTHER_SETTINGS)}}
+
 _recipes: dict[str, Recipe] = {}
+_checked: dict[int, Any] = {}  # environments, by id
+_warned: set[str] = set()
 
 
 def with_overrides(env: Any, overrides: dict[str, Any]) -> Any:
@@ -22,7 +28,26 @@ def with_overrides(env: Any, overrides: dict[str, Any]) -> Any:
     for name in overrides:
         if name.startswith("SPVFORGE_") and name not in _VARIABLES:
             raise UserError(f"unknown variable {name}{suggest(name, _VARIABLES)}")
+        if name in _LIBRARY_KEYWORDS and not (name == "cpu" and isinstance(overrides[name], str)):
+            raise UserError(f"only KernelLibrary takes {name}=")
+        if name == "variants":
+            raise UserError("KernelProject takes its variants from the manifest")
+        if meant := _MEANT.get(name):
+            raise UserError(f"unknown keyword {name}=; did you mean {meant}=?")
+    if id(env) not in _checked:
+        _checked[id(env)] = env
+        _warn_of_unknown_variables(env)
     return env.Override(overrides)
+
+
+def _warn_of_unknown_variables(env: Any) -> None:
+    """Not an error, because an environment may hold the project's own variables."""
+    for name in env.Dictionary():
+        if name.startswith("SPVFORGE_") and name not in _VARIABLES and name not in _warned:
+            from spvforge.build.summary import warn
+
+            _warned.add(name)
+            warn(f"unknown variable {name}{suggest(name, _VARIABLES)}")
 
 
 def variable(env: Any, setting: str) -> Any:
