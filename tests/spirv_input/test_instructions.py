@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from harness import check_elementwise
+from harness import check, check_elementwise, kernel
 
 TARGETS = ("vulkan", "vulkan1.1", "cpu", "object")
 LOWEST, HIGHEST = -(2**31), 2**31 - 1
@@ -148,3 +148,35 @@ def test_comparisons_with_nan():
     rows |= {f"spirv.FUnord{name} %a, %b : f32": holds | unordered for name, holds in relations.items()}
     rows |= {"spirv.Ordered %a, %b : f32": ~unordered, "spirv.IsInf %a : f32": np.isinf(x)}
     check_table([x, y], rows, ["cpu"])
+
+
+def test_functions_of_opencl():
+    x, y = np.float32([0.25, 1.5, 2.5, 7]), np.float32([-2, 0.5, 3, -0.125])
+    rows = {
+        "spirv.CL.exp10 %a : f32": 10**x,
+        "spirv.CL.round %a : f32": np.floor(x + 0.5),
+        "spirv.CL.rint %a : f32": np.rint(x),
+        "spirv.CL.native_recip %a : f32": 1 / x,
+        "spirv.CL.fdim %a, %b : f32": np.maximum(x - y, 0),
+        "spirv.CL.copysign %a, %b : f32": np.copysign(x, y),
+        "spirv.CL.powr %a, %b : f32": x**y,
+        "spirv.CL.mix %a, %b, %b : f32": x + (y - x) * y,
+        "spirv.CL.mad %a, %b, %a : f32": x * y + x,
+    }
+    check_table([x, y], rows, ("opencl", "cpu"), ulps=4)
+
+
+def test_group_ops_in_a_gpu_kernel():
+    body = """
+    %x = memref.load %data[%i] : memref<?xi32>
+    %one = spirv.Constant 1 : i32
+    %two = spirv.Constant 2 : i32
+    %sum = spirv.GroupIAdd <Workgroup> <Reduce> %x : i32
+    %third = spirv.GroupBroadcast <Workgroup> %x, %two : i32, i32
+    %partner = spirv.GroupNonUniformRotateKHR <Subgroup> %x, %one, cluster_size(%two) : i32, i32, i32 -> i32
+    %product = spirv.IMul %sum, %third : i32
+    %r = spirv.IAdd %product, %partner : i32
+    memref.store %r, %data[%i] : memref<?xi32>"""
+    data = np.int32([[3, 1, 4, 1], [5, 9, 2, 6]])
+    expected = data.sum(1, keepdims=True, dtype=np.int32) * data[:, 2:3] + data[:, [1, 0, 3, 2]]
+    check(kernel("%data: memref<?xi32>", body, block=4), [data.ravel()], expected.ravel(), 2, ("vulkan", "cpu"))

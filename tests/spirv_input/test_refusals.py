@@ -69,6 +69,8 @@ TEXTS = {
     "so it needs a binding": using(BLOCK, ""),
     "needs a set and binding of 0 to 4,095": using(BLOCK, "bind(0, 4096)"),
     "only a buffer can hold a runtime array": using("!spirv.ptr<!spirv.rtarray<i32>, Workgroup>", ""),
+    "cannot be made as a value": 'spirv.func @g(!spirv.rtarray<i8>) "None"\n'
+    + function("%x: !spirv.rtarray<i8>", "spirv.FunctionCall @g(%x) : (!spirv.rtarray<i8>) -> ()"),
     "above the limit of 65,000 scalars": function("%x: !spirv.array<65001 x i32>"),
 }
 SHADERS = {

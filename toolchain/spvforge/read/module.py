@@ -35,6 +35,7 @@ class ModuleReader:
         self._header: dict[str, list[Instruction]] = {name: [] for name in _HEADER}
         self._globals: list[Instruction] = []
         self._functions: list[Instruction] = []
+        self._modes: dict[int, list[tuple[int, str, list[Any]]]] = {}  # by function, or 0 for all
         self._bodies: dict[int, list[Instruction]] = {}
 
     def read(self) -> Operation:
@@ -43,6 +44,7 @@ class ModuleReader:
         for read, instructions in (
             (self._check_stage, self._header["EntryPoint"]),
             (self._declare, self._globals),
+            (self._mode, self._header["ExecutionMode"] + self._header["ExecutionModeId"] + self._globals),
             (self._entry_point, self._header["EntryPoint"]),
             (self._function, self._functions),
             (self._symbol, self._globals),
@@ -210,19 +212,25 @@ class ModuleReader:
         function = Symbol((known.symbol(known.defining(id, "Function").id),))
         listed = [Symbol((known.symbol(known.defining(used, "Variable").id),)) for used in interface]
         ops = [operation("EntryPoint", entry.at, execution_model=model, fn=function, interface=listed, name=name)]
-        for mode in self._header["ExecutionMode"] + self._header["ExecutionModeId"]:
-            target, kind, *values = mode.values
-            if known.defining(target, "Function").id == id:
-                values = list(map(self._size, values)) if kind == "LocalSizeId" else values
-                ops.append(operation("ExecutionMode", mode.at, fn=function, execution_mode=kind, values=values))
-        for constant in self._globals:  # the WorkgroupSize builtin overrides every mode
-            if known.decorated(constant.id).get("BuiltIn") == ["WorkgroupSize"] and constant.name != "Variable":
-                parts = known.defining(constant.id, "ConstantComposite", "SpecConstantComposite").values
-                sizes = list(map(self._size, parts))
-                ops.append(
-                    operation("ExecutionMode", constant.at, fn=function, execution_mode="LocalSize", values=sizes)
-                )
-        return ops
+        return ops + [
+            operation("ExecutionMode", at, fn=function, execution_mode=kind, values=values)
+            for at, kind, values in self._modes.get(id, []) + self._modes.get(0, [])
+        ]
+
+    def _mode(self, instruction: Instruction) -> list[Operation]:
+        """Notes an execution mode; or the WorkgroupSize builtin, which overrides the modes of all entry points."""
+        known = self.known
+        if instruction.name.startswith("ExecutionMode"):
+            target, kind, *values = instruction.values
+            known.defining(target, "Function")
+        elif known.decorated(instruction.id).get("BuiltIn") == ["WorkgroupSize"] and instruction.name != "Variable":
+            target, kind = 0, "LocalSizeId"
+            values = known.defining(instruction.id, "ConstantComposite", "SpecConstantComposite").values
+        else:
+            return []
+        values = list(map(self._size, values)) if kind == "LocalSizeId" else values
+        self._modes.setdefault(target, []).append((instruction.at, kind, values))
+        return []
 
     def _size(self, id: int) -> int | Symbol:
         is_specializable = self.known.defining(id).name == "SpecConstant"

@@ -84,8 +84,7 @@ def _read(p: Parser, op: Operation, names: Sequence[str]) -> _Written:
         uses += p.uses()
         words += _enumerants(p)
     _brackets(p, uses, attributes)
-    if p.accept(",") and p.peek() != "cluster_size":
-        raise p.expected("a value such as '%name'")
+    p.accept(",")  # before a cluster size; and LLVM 22 prints a stray one in a copy
     if p.accept("cluster_size"):
         uses += p.uses_in("(")
     classes = [word[0] for word in words] if "memory_access" in names else []

@@ -42,6 +42,25 @@ class _Slot(NamedTuple):
     path: tuple[Value, ...] = ()
 
 
+class _Facts:
+    """What all entry points of a module need to know about it."""
+
+    def __init__(self, scope: Scope) -> None:
+        self.has_one_kernel = sum(op.name == "spirv.EntryPoint" for op in scope.ops) == 1
+        self.spec_ids = {op.attribute("spec_id", int, -1) for op in scope.ops if op.name == "spirv.SpecConstant"}
+        self.modes: dict[Operation, list[Operation]] = {}
+        for op in scope.ops:
+            if op.name.startswith("spirv.ExecutionMode"):
+                self.modes.setdefault(scope.lookup(op, op.symbol("fn")), []).append(op)
+
+
+def _facts(program: Program, scope: Scope) -> _Facts:
+    if scope not in program.globals:
+        program.globals[scope] = _Facts(scope)
+    facts: _Facts = program.globals[scope]
+    return facts
+
+
 def lower_entry_point(program: Program, scope: Scope, entry: Operation, name: str) -> Function:
     """`entry` is a `spirv.EntryPoint`, or a function that has an `entry_point_abi`."""
     function = scope.lookup(entry, entry.symbol("fn")) if entry.name == "spirv.EntryPoint" else entry
@@ -120,7 +139,7 @@ def _parameter(program: Program, function: Operation, position: int, source: Sou
         if found.form in ("scalar", "vector"):
             argument = kernels.describe_argument(program, function, position, source)
             return _Slot(argument, kernels.param_type(program, source.type, argument), source)
-        name, space = program.tokens[source.at][1:], found.storage and layouts.space_of(found.storage)
+        name, space = program.tokens[source.at][1:], found.storage and layouts.space_behind(found)
         if found.storage in ("CrossWorkgroup", "UniformConstant"):
             elements = layouts.elements_in_memory(program.types, found.element, ir.BUFFER)
             slot = _described(program, name, source.type, ir.pointer(elements, ir.BUFFER))._replace(path=(ZERO,))
@@ -138,7 +157,7 @@ def _parameter(program: Program, function: Operation, position: int, source: Sou
 
 def _listed(program: Program, scope: Scope, entry: Operation) -> list[Operation]:
     """The variables that belong to an entry point whether or not it uses them."""
-    if sum(other is scope for other, _ in program.kernels) == 1:
+    if _facts(program, scope).has_one_kernel:
         return [op for op in scope.ops if op.name == "spirv.GlobalVariable"]
     names = entry.attribute("interface", list, [])
     listed = [scope.lookup(entry, name.path[-1]) for name in names if isinstance(name, Symbol)]
@@ -176,22 +195,19 @@ def _bound(program: Program, used: list[Operation], listed: list[Operation], bef
 
 def _with_modes(program: Program, scope: Scope, function: Operation, kernel: Kernel) -> Kernel:
     # The module may have a use of its own for the ids by which a host of Vulkan would choose the size.
-    ids = {op.attribute("spec_id", int, -1) for op in scope.ops if op.name == "spirv.SpecConstant"}
-    taken = ids & {0, 1, 2} and program.target.api == "vulkan"
+    facts = _facts(program, scope)
+    taken = facts.spec_ids & {0, 1, 2} and program.target.api == "vulkan"
     kernel = kernels.with_workgroup_size(program, function, kernel, (1, 1, 1) if taken else None)
-    for op in scope.ops:
-        if op.name.startswith("spirv.ExecutionMode") and scope.lookup(op, op.symbol("fn")) is function:
-            mode = "|".join(words(op, "execution_mode"))
-            if mode in ("LocalSize", "LocalSizeId"):
-                kernel = _sized(program, scope, op, kernel)
-            elif mode == "SubgroupSize":
-                size = op.integers("values")
-                op.require(
-                    len(size) == 1 and size[0] in (1, 2, 4, 8, 16, 32, 64, 128), "needs a power of two up to 128"
-                )
-                kernel = kernel._replace(subgroup_size=size[0])
-            elif mode not in _HARMLESS_MODES:
-                raise SourceError(f"the execution mode {mode} is not supported", op.at)
+    for op in facts.modes.get(function, ()):
+        mode = "|".join(words(op, "execution_mode"))
+        if mode in ("LocalSize", "LocalSizeId"):
+            kernel = _sized(program, scope, op, kernel)
+        elif mode == "SubgroupSize":
+            size = op.integers("values")
+            op.require(len(size) == 1 and size[0] in (1, 2, 4, 8, 16, 32, 64, 128), "needs a power of two up to 128")
+            kernel = kernel._replace(subgroup_size=size[0])
+        elif mode not in _HARMLESS_MODES:
+            raise SourceError(f"the execution mode {mode} is not supported", op.at)
     return kernel
 
 

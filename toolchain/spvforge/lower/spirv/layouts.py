@@ -39,6 +39,12 @@ def space_of(storage: str) -> str:
     return _SPACES[storage]
 
 
+def space_behind(pointer: Details) -> str:
+    """Before SPIR-V 1.3, a storage buffer is a BufferBlock of the Uniform class."""
+    is_buffer = pointer.storage == "Uniform" and "BufferBlock" in details(pointer.element).decorations
+    return ir.BUFFER if is_buffer else space_of(pointer.storage)
+
+
 def in_memory(types: Converter, type: SourceType, space: str) -> ir.Type:
     shared = space in ir.HOST_VISIBLE
     if types.has_kernels and not shared:
@@ -60,6 +66,11 @@ def elements_in_memory(types: Converter, element: SourceType, space: str) -> ir.
     if part.kind == "array" and not part.count:
         raise SourceError(f"OpenCL has no runtime arrays such as {element}")
     return ir.array(part, 0, ir.natural_size_and_alignment(part)[0] if space in ir.HOST_VISIBLE else 0)
+
+
+def is_open(type: ir.Type) -> bool:
+    """Whether it is or holds a runtime array."""
+    return not type.count or is_open(type.element) if type.kind == "array" else any(map(is_open, type.members))
 
 
 def checked(type: SourceType) -> SourceType:

@@ -29,6 +29,8 @@ def ir_scalars(types: Converter, type: SourceType) -> list[ir.Type]:
 
 def assemble(b: Builder, whole: ir.Type, type: SourceType, scalars: Sequence[Value]) -> Value:
     """One value of the layout `whole`, from the scalars of a `type`."""
+    if layouts.is_open(whole):
+        raise SourceError(f"{type} has no fixed size, so it cannot be made as a value; pass a pointer to it")
     places = Pointer(undefined(whole)).scalars(type)
     by_path = {tuple(index.attr for index in place.path): value for place, value in zip(places, scalars)}
     filled = {path[:steps] for path in by_path for steps in range(len(path))}
@@ -59,7 +61,7 @@ class SpirvValues:
         if not self._has_position(type):
             return [self.packed_type(type)]
         found = details(type)
-        space = layouts.space_of(found.storage)
+        space = layouts.space_behind(found)
         if space in ir.HOST_VISIBLE:
             elements = layouts.elements_in_memory(self.types, found.element, space)
         else:
@@ -87,7 +89,7 @@ class SpirvValues:
         found = details(type)
         if not is_pointer(type):
             return layouts.laid_out(type, layouts.AS_STATED)
-        space = layouts.space_of(found.storage)
+        space = layouts.space_behind(found)
         if self._has_position(type):
             return ir.pointer(layouts.elements_in_memory(self.types, found.element, space), space)
         return ir.pointer(layouts.in_memory(self.types, found.element, space), space)

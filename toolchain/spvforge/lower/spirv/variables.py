@@ -32,9 +32,7 @@ def declared(variable: Operation) -> Details:
 
 
 def space_of(variable: Operation) -> str:
-    found = declared(variable)
-    is_buffer = found.storage == "Uniform" and "BufferBlock" in details(found.element).decorations
-    return ir.BUFFER if is_buffer else layouts.space_of(found.storage)
+    return layouts.space_behind(declared(variable))
 
 
 def binding_of(variable: Operation) -> tuple[int, int]:
@@ -47,15 +45,11 @@ def binding_of(variable: Operation) -> tuple[int, int]:
 
 def _own_memory(lowering: Lowering, type: SourceType, space: str) -> ir.Type:
     held = layouts.in_memory(lowering.types, type, space)
-    if _is_open(held):
+    if layouts.is_open(held):
         raise SourceError(f"only a buffer can hold a runtime array, and this {type} is in {space} memory")
     if ir.size_of(held) > limits.LOCAL_MEMORY_BYTES:
         raise SourceError(f"{type} is larger than the limit of {limits.LOCAL_MEMORY_BYTES >> 20} MiB for local memory")
     return held
-
-
-def _is_open(type: ir.Type) -> bool:
-    return not type.count or _is_open(type.element) if type.kind == "array" else any(map(_is_open, type.members))
 
 
 def _start(lowering: Lowering, pointer: AnyPointer, type: SourceType, initial: list[Value] | None) -> None:
