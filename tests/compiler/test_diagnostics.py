@@ -95,9 +95,23 @@ def test_a_missing_capability_names_the_flag_that_adds_it():
     source = kernel(
         "%m: memref<f32>, %x: f64", "%y = arith.truncf %x : f64 to f32\nmemref.store %y, %m[] : memref<f32>"
     )
-    assert "f64 needs the capability Float64, which the target lacks; pass --target vulkan1.2+Float64" in refusal(
-        source, "vulkan1.2"
-    )
+    first = refusal(source, "vulkan1.2+VariablePointers+Int64").splitlines()[0]
+    assert "f64 needs the capability Float64, which the target lacks" in first
+    assert first.endswith("pass --target vulkan1.2+Int64+VariablePointers+Float64")
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        (kernel("", "").replace(") kernel", ")"), "no gpu.func is marked 'kernel'"),
+        (kernel("", "%big = arith.constant 3000000000 : index"), "fits in an index of 32 bits only without a sign"),
+    ],
+    ids=["no kernel", "index"],
+)
+def test_a_likely_mistake_is_a_warning(source, message):
+    compilation = attempt(source)
+    assert compilation.artifacts
+    assert message in rendered(compilation)
 
 
 def test_an_unknown_capability_in_the_source_is_a_warning():
@@ -112,13 +126,14 @@ def test_an_unknown_capability_in_the_source_is_a_warning():
     [
         (b"ML\xefR\x0dMLIR", "this is MLIR bytecode; turn it into text with: mlir-opt"),
         (kernel("", "").encode("utf-16"), "if it was saved as UTF-16, save it as UTF-8"),
+        (b"module \xe9 {}", "the byte 0xE9, which is not UTF-8"),
         (b" " * (65 << 20), "larger than the limit of 64 MiB"),
         (b"module {" * 2000, "nested deeper than the limit of 1,000 levels"),
         (b"#a = " + b"[" * 100_000, "nested deeper than the limit"),
         (b"#a = affine_map<(x) -> (" + b"x + " * 100_000, "nested deeper than the limit"),
         (kernel("", "%v = arith.constant dense<0> : vector<99999999999xi8>").encode(), "longer than the limit"),
     ],
-    ids=["bytecode", "utf-16", "size", "modules", "attributes", "expression", "vector"],
+    ids=["bytecode", "utf-16", "latin-1", "size", "modules", "attributes", "expression", "vector"],
 )
 def test_input_past_a_limit(data, message):
     assert message in refusal(data)

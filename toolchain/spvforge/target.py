@@ -67,6 +67,14 @@ class Target(NamedTuple):
         """Without it, buffers are BufferBlocks in the Uniform class."""
         return self.spirv_minor >= 3 or bool(self.storage_buffer_extension)
 
+    def spelling(self) -> str:
+        """The nearest that `--target` can name."""
+        oldest = _VULKAN_FOR_SPIRV[self.spirv_minor].replace("1.1spv1.4", "1.2")
+        name = self.name or (oldest if self.api == "vulkan" else "opencl3.0")
+        added = sorted(set(self.capabilities).difference(parse_target(name).capabilities))
+        implied = {other for capability in added for other in CAPABILITIES[capability][1]}
+        return "+".join([name, *(capability for capability in added if capability not in implied)])
+
     def limit(self, name: str) -> tuple[int, ...] | None:
         return dict(self.limits).get(name)
 

@@ -21,15 +21,16 @@ _UNPREFIXED = {
 
 _OUTLINE = "--gpu-kernel-outlining"
 _TO_KERNELS = f"--gpu-map-parallel-loops --convert-parallel-loops-to-gpu {_OUTLINE}"
+_SEQUENTIAL = " (or, if it is inside a kernel already: --lower-affine --convert-scf-to-cf)"
 _BUFFERIZE = "--one-shot-bufferize=bufferize-function-boundaries"
 _LINALG = f"{_BUFFERIZE} --convert-linalg-to-parallel-loops {_TO_KERNELS}"
 
 # What stands above this compiler's level, by op or dialect, and the passes that bring it down.
 _PASSES_FIRST = {
     "gpu.launch": _OUTLINE,
-    "scf.parallel": _TO_KERNELS,
-    "scf.forall": f"--scf-forall-to-parallel {_TO_KERNELS}",
-    "affine.parallel": f"--lower-affine {_TO_KERNELS}",
+    "scf.parallel": _TO_KERNELS + _SEQUENTIAL,
+    "scf.forall": f"--scf-forall-to-parallel {_TO_KERNELS}{_SEQUENTIAL}",
+    "affine.parallel": f"--lower-affine {_TO_KERNELS}{_SEQUENTIAL}",
     "linalg": _LINALG,
     "tensor": f"--convert-tensor-to-linalg {_LINALG}",
     "bufferization": _BUFFERIZE,

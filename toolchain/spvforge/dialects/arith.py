@@ -14,7 +14,7 @@ from spvforge.syntax import forms
 from spvforge.syntax.attributes import Dense, Number, plain
 from spvforge.syntax.parser import Parser
 from spvforge.syntax.tree import Operation, Rule
-from spvforge.syntax.types import COMMON, I1, SourceType, with_scalar
+from spvforge.syntax.types import COMMON, I1, INDEX, SourceType, with_scalar
 
 # In the order of their numbers in the generic form.
 INTEGER_PREDICATES = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge")
@@ -35,7 +35,12 @@ def _parse_constant(p: Parser, op: Operation) -> forms.Types:
 
 
 def lower_constant(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
-    return attribute_constant(lowering.types, op.attrs.get("value"), op.results[0].type)
+    given, type = op.attrs.get("value"), op.results[0].type
+    value = attribute_constant(lowering.types, given, type)
+    if type is INDEX and isinstance(given, Number) and lowering.types.index is ir.I32 and given.value >= 1 << 31:
+        advice = "signed ops take it for a negative number; pass --index-bits 64"
+        lowering.program.warn(f"{given.value} fits in an index of 32 bits only without a sign, so {advice}", op.at)
+    return value
 
 
 def compare_floats(b: Builder, predicate: str, x: Value, y: Value) -> Value:

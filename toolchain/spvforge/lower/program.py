@@ -52,6 +52,8 @@ class Program:
             self.kernels = with_entry_points(members, self.kernels, options, self.warn)
             self._tell_apart(() if self.kernels else members)
         self._roots = self.kernels or [member for member in functions if "internal" not in member[1].attrs]
+        if not self.kernels and (unmarked := next((op for _, op in functions if op.name == "gpu.func"), None)):
+            self.warn("no gpu.func is marked 'kernel', so this file is a library, without an entry point", unmarked.at)
         self.target = options.target or stated_target(self._roots or members, self.warn)
         index = integer(options.index_bits or (64 if self.target.api == "opencl" else 32))
         self.types = Converter(index, self.target.api, bool(self.kernels))

@@ -70,9 +70,8 @@ class Sections:
         self.extensions[extension] = None
 
     def _lacks(self, message: str, suffix: str) -> SourceError:
-        name = self.target.name or ("vulkan1.1" if self.target.api == "vulkan" else "opencl3.0")
-        stated = "" if self.target.name else "add it to the source's target, or "
-        return SourceError(f"{message}, which the target lacks; {stated}pass --target {name}+{suffix}")
+        flag = f"--target {self.target.spelling()}+{suffix}"
+        return SourceError(f"{message}, which the target lacks; add it where the target is stated, or pass {flag}")
 
     def instruction_set(self, name: str) -> int:
         if name not in self._sets:

@@ -55,6 +55,8 @@ class Cursor:
         found = f"'{token[:40]}'" if token else "the end of the file"
         if len(token) == 1 and not token.isascii():
             found = f"the character U+{ord(token):04X}, which MLIR allows only in strings and comments"
+        if "\udc80" <= token <= "\udcff":
+            found = f"the byte 0x{ord(token) & 0xFF:02X}, which is not UTF-8"
         return self.error(f"expected {what}, found {found}")
 
     def descend(self) -> None:
