@@ -132,3 +132,13 @@ def test_a_damaged_binary_is_refused_or_gives_valid_output(name):
         if result.artifacts:
             validate_llvm(result.artifacts["ll"])
     assert 20 < refused < 80
+
+
+def test_a_conversion_out_of_range_gives_some_value():
+    text = """layout(local_size_x = 16) in;
+    layout(constant_id = 7) const float FAR = 1e30;
+    layout(binding = 0) buffer B { int marks[]; };
+    void main() { marks[gl_LocalInvocationIndex * 2 + clamp(int(FAR), 0, 1)] = 1; }"""
+    for target in ("cpu", "object"):
+        (marks,) = run(glsl(text), [np.zeros(32, np.int32)], target=target)
+        assert marks.reshape(16, 2).sum(1).tolist() == [1] * 16

@@ -151,6 +151,23 @@ def test_an_opencl_kernel_walks_a_pointer_over_structs_laid_out_as_in_c():
     check(source, [np.full((4, 3), 9, np.float32), np.int32(3)], {0: expected}, targets=("opencl", "cpu"))
 
 
+def test_a_pointer_to_elements_is_cast_to_one_to_vectors():
+    word, pair = "!spirv.ptr<i32, CrossWorkgroup>", "!spirv.ptr<vector<2xf32>, CrossWorkgroup>"
+    source = f"""
+    spirv.module Physical64 OpenCL {{
+      spirv.func @copy(%words: {word}) "None" {{
+        %one = spirv.Constant 1 : i32
+        %second = spirv.PtrAccessChain %words[%one] : {word}, i32 -> {word}
+        %from = spirv.Bitcast %second : {word} to {pair}
+        %to = spirv.PtrAccessChain %from[%one] : {pair}, i32 -> {pair}
+        spirv.CopyMemory "CrossWorkgroup" %to, "CrossWorkgroup" %from : vector<2xf32>
+        spirv.Return
+      }}
+      spirv.EntryPoint "Kernel" @copy
+    }}"""
+    check(source, [np.arange(6, dtype=np.int32)], np.int32([0, 1, 2, 1, 2, 5]), targets=("cpu", "cpu:vulkan1.1"))
+
+
 def test_a_variable_holds_a_buffer_that_is_chosen_at_run_time():
     source = f"""
     spirv.module Logical GLSL450 {{

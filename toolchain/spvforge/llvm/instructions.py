@@ -127,6 +127,11 @@ class InstructionWriter:
             f"call {flags}{type} {self.module.declare(name, type, ', '.join(parameters))}({', '.join(operands)})"
         )
 
+    def _convert(self, value: Value) -> str:
+        """A float outside an integer's range gives some number on a GPU, where LLVM would give poison."""
+        result = self.emit(f"{value.op} {self.typed(value.args[0])} to {spell(value.type)}")
+        return self.emit(f"freeze {value.type} {result}") if value.op in ("fptosi", "fptoui") else result
+
     def _rsqrt(self, value: Value) -> str:
         root = self._function(Value("sqrt", value.type, value.args, value.attr))
         return self.emit(f"fdiv {spell(value.type)} 1.0, {root}")
@@ -211,7 +216,7 @@ def alignment(pointer: Value) -> int:
 
 
 _WRITERS: dict[str, Callable[[InstructionWriter, Value], str]] = {
-    **dict.fromkeys(ops.CONVERT, lambda w, v: w.emit(f"{v.op} {w.typed(v.args[0])} to {spell(v.type)}")),
+    **dict.fromkeys(ops.CONVERT, InstructionWriter._convert),
     **dict.fromkeys(("smulhi", "umulhi"), InstructionWriter._multiply_high),
     **dict.fromkeys(("atomic", "atomic_load", "cmpxchg"), InstructionWriter._atomic),
     "fneg": lambda w, v: w.emit(f"fneg {w.typed(v.args[0])}"),

@@ -169,6 +169,8 @@ _SPREADS: dict[str, Spread] = {
     "Store": lambda w: [*_through(w), w.types[0]],
     "CopyMemory": _through,
     "GroupNonUniformAllEqual": lambda w: [w.types[0], I1],
+    "GroupNonUniformBallotFindLSB": lambda w: w.types,
+    "GroupNonUniformBallotFindMSB": lambda w: w.types,
     "GroupNonUniformBallot": lambda w: [I1, w.types[0]],
     "KHR.SubgroupBallot": lambda w: [I1, w.types[0]],
 }

@@ -177,7 +177,8 @@ class LaneWriter(KernelWriter):
         if op in BINARY:
             return self.emit(f"{BINARY[op]}{flags} {self.operand(args[0])}, {self.vector(args[1])}")
         if op in ops.CONVERT:
-            return self.cast(op, self.vector(args[0]), args[0].type, type)
+            result = self.cast(op, self.vector(args[0]), args[0].type, type)
+            return self.emit(f"freeze {self.wide(type)} {result}") if op in ("fptosi", "fptoui") else result
         if op in ("select", "fneg"):
             return self.emit(f"{op} {', '.join(map(self.operand, args))}")
         if op == "isnan":

@@ -8,7 +8,7 @@ from spvforge.ir.nodes import Value, constant
 from spvforge.lower.lowering import Lowering
 from spvforge.lower.spirv import floats, layouts, pointers
 from spvforge.lower.spirv.meanings import Meaning, alike, kind_of, mistyped, require_integer, words
-from spvforge.lower.spirv.pointers import ZERO, AnyPointer, Cell, Known, Pointer, Unusable, as_index, into_memory
+from spvforge.lower.spirv.pointers import ZERO, AnyPointer, Cell, Known, Pointer, Run, Unusable, as_index, into_memory
 from spvforge.lower.spirv.types import details, is_pointer
 from spvforge.lower.spirv.values import from_scalars, ir_scalars, scalars_of
 from spvforge.syntax.tree import Operation, SourceValue
@@ -70,6 +70,10 @@ def _access_chain(has_element: bool) -> Meaning:
         for position in range(1, len(args)):
             require_integer(op, position)
             index, found = as_index(b, args[position]), details(type)
+            if has_element and position == 1 and isinstance(pointer, Run):
+                room = 4 if found.length == 3 else found.length
+                pointer = Run(pointers.advance(b, pointer.first, b("mul", index, room)))
+                continue
             if has_element and position == 1:
                 pointer = pointers.advance(b, into_memory(pointer), index)
                 continue
@@ -79,6 +83,8 @@ def _access_chain(has_element: bool) -> Meaning:
                 index = constant(ir.I32, index.attr)
             if isinstance(pointer, Known):
                 pointer = Known([pointers.pick(b, pointer.values, index)])
+            elif isinstance(pointer, Run):
+                pointer = pointers.advance(b, pointer.first, index)
             else:
                 pointer = into_memory(pointer).step(type, index)
             type = found.part(index.attr)
@@ -102,7 +108,7 @@ def _lower_array_length(lowering: Lowering, op: Operation, args: list[Any]) -> V
 
 
 def cast_pointer(lowering: Lowering, op: Operation, args: list[Any]) -> AnyPointer:
-    """To the same type, to the first part of a composite, or to a scalar of the same width."""
+    """To the same type, to the first part of a composite, or to a scalar or vector whose scalars are as wide."""
     source, result = op.operands[0].type, op.results[0].type
     op.require(
         is_pointer(source) and is_pointer(result), "converts between a pointer and a number; that is not supported"
@@ -114,8 +120,14 @@ def cast_pointer(lowering: Lowering, op: Operation, args: list[Any]) -> AnyPoint
         if found.form == "struct" and found.members[0].offset:
             break
         pointer, type = pointer.step(type, ZERO), found.element
-    if alike(type, wanted) or (isinstance(pointer, Pointer) and type.bits == wanted.bits > 1 and kind_of(wanted)):
+    if alike(type, wanted):
         return pointer
+    if isinstance(pointer, Pointer) and kind_of(wanted) and type.bits == wanted.scalar.bits > 1:
+        if not wanted.shape:
+            return pointer
+        array = pointer.held(-1)
+        if pointer.path and array.kind in ("array", "vector") and ir.stride_of(array) * 8 == type.bits:
+            return Run(pointer)
     return Unusable(
         f"this goes through a {source} that was cast to {result}, whose scalars differ; that is not supported"
     )

@@ -70,18 +70,26 @@ class Cell(NamedTuple):
     variables: list[Value]
 
 
+class Run(NamedTuple):
+    """A pointer to a vector, cast from one to the first of as many elements of an array."""
+
+    first: Pointer
+
+
 class Unusable(NamedTuple):
     """A pointer that is an error only if something goes through it."""
 
     reason: str
 
 
-AnyPointer = Pointer | Known | Cell | Unusable
+AnyPointer = Pointer | Known | Cell | Run | Unusable
 
 
 def into_memory(pointer: AnyPointer, writes: bool = False) -> Pointer:
     if isinstance(pointer, Unusable):
         raise SourceError(pointer.reason)
+    if isinstance(pointer, Run):
+        raise SourceError("a pointer that was cast to a vector can only be loaded, stored and indexed")
     if not isinstance(pointer, Pointer):
         what = (
             "a builtin, which can only be loaded" if isinstance(pointer, Known) else "a variable that holds a pointer"
@@ -115,6 +123,12 @@ def advance(b: Builder, pointer: Pointer, elements: Value) -> Pointer:
     return pointer._replace(path=(*pointer.path[:-1], index))
 
 
+def _parts(b: Builder, pointer: AnyPointer, type: SourceType, writes: bool = False) -> Iterator[Pointer]:
+    if not isinstance(pointer, Run):
+        return into_memory(pointer, writes).scalars(type)
+    return (advance(b, into_memory(pointer.first, writes), constant(ir.I32, i)) for i in range(type.element_count))
+
+
 def _is_watched(address: Value, pointer: Pointer) -> bool:
     """Volatile memory that others may change is accessed atomically, so that no access is merged with another."""
     return pointer.volatile and address.type.space in (ir.BUFFER, ir.WORKGROUP) and address.type.element.bits == 32
@@ -126,7 +140,7 @@ def load(b: Builder, pointer: AnyPointer, type: SourceType, wanted: Sequence[ir.
         return pointer.values
     b.count(len(wanted))
     values = []
-    for part, scalar in zip(into_memory(pointer).scalars(type), wanted):
+    for part, scalar in zip(_parts(b, pointer, type), wanted):
         address = part.address(b)
         if part.root.op == "undef":
             value = undefined(scalar)
@@ -139,7 +153,7 @@ def load(b: Builder, pointer: AnyPointer, type: SourceType, wanted: Sequence[ir.
 
 def store(b: Builder, pointer: AnyPointer, type: SourceType, values: Sequence[Value]) -> None:
     b.count(len(scalar_types(type)))
-    for part, value in zip(into_memory(pointer, writes=True).scalars(type), values):
+    for part, value in zip(_parts(b, pointer, type, writes=True), values):
         address = part.address(b)
         held = address.type.element
         value = b.resize(value, held) if value.type is ir.BOOL else b.convert("bitcast", value, held)

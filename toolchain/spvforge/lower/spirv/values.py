@@ -105,8 +105,8 @@ class SpirvValues:
         inner = pointer.path and address.type.space in ir.HOST_VISIBLE and address.type.element.kind in _AGGREGATES
         if address.type is not self.packed_type(type) or inner or pointer.row_major or pointer.column:
             raise SourceError(
-                f"this {type} leads to a part of a buffer, so it cannot be chosen at run time or leave the file; "
-                "use the whole buffer and an index"
+                f"this {type} leads to a part of a buffer or array, or was cast, so it cannot be chosen at run time "
+                "or leave the file; use the whole and an index"
             )
         return address
 
