@@ -127,13 +127,14 @@ def test_an_unknown_capability_in_the_source_is_a_warning():
         (b"ML\xefR\x0dMLIR", "this is MLIR bytecode; turn it into text with: mlir-opt"),
         (kernel("", "").encode("utf-16"), "if it was saved as UTF-16, save it as UTF-8"),
         (b"module \xe9 {}", "the byte 0xE9, which is not UTF-8"),
+        (b"#version 450\n", "this is GLSL; compile it first, with: glslang -V"),
         (b" " * (65 << 20), "larger than the limit of 64 MiB"),
         (b"module {" * 2000, "nested deeper than the limit of 1,000 levels"),
         (b"#a = " + b"[" * 100_000, "nested deeper than the limit"),
         (b"#a = affine_map<(x) -> (" + b"x + " * 100_000, "nested deeper than the limit"),
         (kernel("", "%v = arith.constant dense<0> : vector<99999999999xi8>").encode(), "longer than the limit"),
     ],
-    ids=["bytecode", "utf-16", "latin-1", "size", "modules", "attributes", "expression", "vector"],
+    ids=["bytecode", "utf-16", "latin-1", "glsl", "size", "modules", "attributes", "expression", "vector"],
 )
 def test_input_past_a_limit(data, message):
     assert message in refusal(data)

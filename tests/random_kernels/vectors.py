@@ -117,6 +117,8 @@ def reduction(writer):
     vector = _flat(writer)
     scalar = Number(vector.type.element)
     kinds = "minnumf maximumf" if scalar.is_float else "add mul and or xor minsi minui maxsi maxui"
+    if str(scalar) == "bf16":  # Upstream can give 0 as the maximum of negative numbers.
+        kinds = "minnumf"
     start = f", {writer.operand(scalar)}" if writer.chance(0.5) else ""
     text = f"vector.reduction <{writer.random.choice(kinds.split())}>, {vector}{start} : {vector.type} into {scalar}"
     writer.keep(writer.op(text, scalar))

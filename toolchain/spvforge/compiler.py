@@ -82,8 +82,8 @@ class _Job:
 
     def _read_text(self) -> tuple[Program, Collection[Operation]]:
         """Also gives the functions that could not be parsed."""
-        check_is_text(self.data)
         self.source = Source(self.data)
+        check_is_text(self.data)
         tokens = self.source.tokens()
         if b"spv." in self.data or "func" in tokens:
             from spvforge.dialects.old_spellings import respell

@@ -91,6 +91,7 @@ def define_kernel(codes: Sequence[KernelCode], storage: str, cpu: str) -> list[s
             array("int64_t", f"shape{i}", shape),
             array("int64_t", f"strides{i}", strides),
             _number(argument["offset"]),
+            argument["fixed_size"],
         ]
         arguments.append(braces(fields))
     described = []

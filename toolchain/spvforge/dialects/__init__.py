@@ -37,6 +37,13 @@ _PASSES_FIRST = {
     "tosa": f"--pass-pipeline='builtin.module(func.func(tosa-to-linalg-named,tosa-to-linalg))', then {_LINALG}",
 }
 
+_INSTEAD = {
+    "vector.print": "use gpu.printf",
+    "gpu.dynamic_shared_memory": "declare memory of a static size in the kernel's workgroup(...)",
+    "func.call_indirect": "SPIR-V has no function pointers",
+    "func.constant": "SPIR-V has no function pointers",
+}
+
 
 def load(dialect: str) -> Mapping[str, Rule]:
     rules: Mapping[str, Rule] = import_module(f"{__name__}.{dialect}").RULES
@@ -52,6 +59,8 @@ def find(name: str, /) -> tuple[str, Rule]:
         return name, rules[bare]
     if passes := _PASSES_FIRST.get(name, _PASSES_FIRST.get(dialect)):
         raise SourceError(f"'{name}' is above the level that spvforge compiles; first run: mlir-opt {passes}")
+    if name in _INSTEAD:
+        raise SourceError(f"the op '{name}' is not supported; {_INSTEAD[name]}")
     if dialect == "spirv" and (why := import_module(f"{__name__}.spirv").why_unsupported(bare)):
         raise SourceError(f"'{name}' cannot be compiled: {why}")
     known = [f"{other}.{op}" for other in ([dialect] if rules else DIALECTS) for op in load(other)]

@@ -19,6 +19,7 @@ class Argument(NamedTuple):
     set: int = 0
     binding: int = 0
     byte_offset: int = 0  # in the push constants
+    fixed_size: int = 0  # of a struct, without its runtime array
 
 
 class Constant(NamedTuple):

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from spvforge.diagnostics import SourceError
+from spvforge.lower.spirv.loop_exits import Loops
 from spvforge.read.definitions import Definitions, operation
 from spvforge.read.instructions import Translator
 from spvforge.read.words import Instruction, corrupt
@@ -10,7 +11,7 @@ from spvforge.syntax.tree import Operation, SourceBlock, SourceValue
 from spvforge.syntax.types import SourceType, function_type
 
 # The passes find the structure of a function again, from its branches.
-_IGNORED = ("SelectionMerge", "LoopMerge", "LifetimeStart", "LifetimeStop", "AssumeTrueKHR")
+_IGNORED = ("SelectionMerge", "LifetimeStart", "LifetimeStop", "AssumeTrueKHR")
 _ENDS = ("Return", "ReturnValue", "Unreachable")
 
 
@@ -25,6 +26,7 @@ class FunctionReader:
         self.body = body
         self.label = 0  # of the current block
         self.successors: list[SourceBlock] = []  # of the current branch
+        self.loops = Loops()
         self.parameters: list[SourceValue] = []
         self.blocks: dict[int, SourceBlock] = {}
         self.phis: dict[
@@ -67,6 +69,9 @@ class FunctionReader:
         name, translator = instruction.name, self.translator
         if name in _IGNORED or name in ("Label", "Phi", "FunctionParameter"):
             return
+        if name == "LoopMerge":
+            self.loops.append((self.blocks[self.label], self._block(instruction.values[0])))
+            return
         if name in _ENDS:
             op = operation(name, instruction.at)
             op.operands = list(map(translator.value, instruction.values))
@@ -102,12 +107,15 @@ class FunctionReader:
         }
         return op
 
+    def _block(self, id: int) -> SourceBlock:
+        if id not in self.blocks:
+            raise corrupt(f"%{id} is not a block of this function")
+        return self.blocks[id]
+
     def _edge(self, op: Operation, target: int) -> int:
         """Adds a successor, and the values for its phis. Gives their number."""
-        if target not in self.blocks:
-            raise corrupt(f"%{target} is not a block of this function")
+        self.successors.append(self._block(target))
         if not all(self.label in phi for phi in self.phis[target]):
             raise corrupt(f"an OpPhi of the block %{target} has no value for the block %{self.label}")
-        self.successors.append(self.blocks[target])
         op.operands += [self.translator.value(phi[self.label]) for phi in self.phis[target]]
         return len(self.phis[target])

@@ -204,7 +204,8 @@ class ModuleReader:
         parameters = [found.id for found in self._bodies[id] if found.name == "FunctionParameter"]
         restricted = [known.decorated(parameter).get("FuncParamAttr") == ["NoAlias"] for parameter in parameters]
         op.attrs["arg_attrs"] = [{"spirv.decoration": "Restrict"} if flag else {} for flag in restricted]
-        op.regions = [FunctionReader(self._translator(), self._bodies[id]).read()]
+        reader = FunctionReader(self._translator(), self._bodies[id])
+        op.regions, op.attrs["loops"] = [reader.read()], reader.loops
         return [op]
 
     def _entry_point(self, entry: Instruction) -> list[Operation]:

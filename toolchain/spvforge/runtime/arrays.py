@@ -43,6 +43,8 @@ def pass_argument(argument: Reflected, value: object) -> Passed:
         raise ValueError("the array must hold aligned numbers in this machine's byte order")
     if not argument["element"]:
         _require_contiguous(value)
+        if value.nbytes < argument["fixed_size"]:
+            raise ValueError(f"expected at least {argument['fixed_size']:,} bytes, not {value.nbytes:,}")
         return Passed(value, value.ctypes.data, 0, value.nbytes, {})
     _check_type(argument, value)
     return _lay_out(argument, value)

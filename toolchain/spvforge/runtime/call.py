@@ -111,8 +111,9 @@ def _grid(kernel: Reflected, given: Any) -> list[int]:
 def _block(kernel: Reflected, given: Any) -> list[int]:
     stated, ids = host_sizes(kernel)
     block = stated if given is None else _three("block", given, 1)
-    if any(id < 0 and size != fixed for id, size, fixed in zip(ids, block, stated)):
-        raise ValueError(f"the workgroup size is fixed at {tuple(stated)}")
+    for axis, id, size, fixed in zip("xyz", ids, block, stated):
+        if id < 0 and size != fixed:
+            raise ValueError(f"the workgroup size in {axis} is fixed at {fixed}")
     if math.prod(block) > limits.WORKGROUP_INVOCATIONS:
         raise ValueError(f"a workgroup has at most {limits.WORKGROUP_INVOCATIONS:,} invocations")
     return block

@@ -31,7 +31,7 @@ static spvforge_status set_geometry(spvforge_call *call, const uint32_t *grid, c
         if (known[0] && call->grid[d] != known[d])
             return INVALID("the grid must be its known_grid_size, %u x %u x %u", known[0], known[1], known[2]);
         if (kernel->size_ids[d] < 0 && call->block[d] != stated[d])
-            return INVALID("the workgroup size is fixed at %u x %u x %u", stated[0], stated[1], stated[2]);
+            return INVALID("the workgroup size in %c is fixed at %u", "xyz"[d], stated[d]);
         if (!call->block[d]) return INVALID("%s", "a workgroup size cannot be 0");
     }
     return SPVFORGE_OK;
@@ -76,6 +76,9 @@ static spvforge_status check_values(const spvforge_device *device, const spvforg
         if (argument->kind != SPVFORGE_BUFFER) continue;
         const spvforge_buffer *buffer = values[i];
         if (buffer->device != device) return INVALID("'%s' is a buffer of another device", argument->name);
+        if (buffer->size < argument->fixed_size)
+            return INVALID("'%s' needs %" PRIu64 " bytes, but its buffer has %zu", argument->name,
+                           argument->fixed_size, buffer->size);
         if (argument->element_size) TRY(check_extent(call, argument, buffer->size, &constants));
         for (uint32_t j = 0; j < i; j++) {
             const spvforge_argument *other = &kernel->arguments[j];

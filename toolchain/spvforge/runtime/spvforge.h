@@ -27,6 +27,7 @@ typedef struct {
     const int64_t *shape;
     const int64_t *strides; /* NULL for the row-major layout */
     int64_t offset;
+    uint64_t fixed_size; /* the bytes of a struct from SPIR-V, without its runtime array */
 } spvforge_argument;
 
 typedef enum {

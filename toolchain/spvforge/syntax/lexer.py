@@ -102,6 +102,10 @@ def check_size(data: bytes) -> None:
 def check_is_text(data: bytes) -> None:
     if data.startswith(b"ML\xefR"):
         raise SourceError("this is MLIR bytecode; turn it into text with: mlir-opt FILE -o TEXT.mlir")
+    if data.startswith(b"#version "):
+        raise SourceError("this is GLSL; compile it first, with: glslang -V FILE -o FILE.spv", 0)
+    if data.startswith(b"; SPIR-V"):
+        raise SourceError("this is SPIR-V assembly; assemble it first, with: spirv-as FILE -o FILE.spv", 0)
     if data.startswith((b"\xff\xfe", b"\xfe\xff")) or b"\0" in data[:4]:
         raise SourceError("this is not UTF-8 text; if it was saved as UTF-16, save it as UTF-8")
 

@@ -1,6 +1,7 @@
-"""Prepares the body of a SPIR-V function for lowering, by two changes to its tree."""
+"""Prepares the body of a SPIR-V function for lowering, by changes to its tree."""
 
 from spvforge.ir.nodes import Exit
+from spvforge.lower.spirv.loop_exits import Loop, Loops, keep_group_ops_in_loops
 from spvforge.lower.spirv.types import details
 from spvforge.syntax import forms
 from spvforge.syntax.tree import Operation, Region, Rule, SourceBlock, SourceValue
@@ -18,7 +19,8 @@ _GOTO = Rule(
 def prepare(function: Operation) -> None:
     if function.attrs.get("prepared") is not function:
         function.attrs["prepared"] = function
-        _open_constructs(function.regions[0])
+        loops = _open_constructs(function.regions[0])
+        keep_group_ops_in_loops(function.regions[0], loops + function.attribute("loops", Loops, Loops()))
         _find_tables(function.regions[0])
 
 
@@ -28,8 +30,9 @@ def _goto(op: Operation, target: SourceBlock) -> Operation:
     return branch
 
 
-def _open_constructs(region: Region) -> None:
+def _open_constructs(region: Region) -> list[Loop]:
     """Moves the blocks of selections and loops into the function's own region, because they may return from it."""
+    loops = []
     for block in list(region):
         pending = [(block, block.ops)]
         for current, ops in pending:
@@ -41,12 +44,15 @@ def _open_constructs(region: Region) -> None:
                 after = SourceBlock(op.at)
                 after.args = list(op.results)
                 current.ops.append(_goto(op, op.regions[0][0]))
+                if op.name == "spirv.mlir.loop" and len(op.regions[0]) > 2:
+                    loops.append((op.regions[0][1], op.regions[0][-1]))
                 for inner in op.regions[0]:
                     if inner.ops and inner.ops[-1].name == "spirv.mlir.merge":
                         inner.ops[-1] = _goto(inner.ops[-1], after)
                     pending.append((inner, inner.ops))
                 region += [*op.regions[0], after]
                 current = after
+    return loops
 
 
 def _find_tables(region: Region) -> None:

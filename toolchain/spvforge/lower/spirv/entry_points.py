@@ -129,8 +129,9 @@ def _described(program: Program, name: str, type: SourceType, pointer: ir.Type) 
         packed = element.kind in ("vector", "array") and ir.stride_of(element) == ir.size_of(element.element)
         scalar, count = (element.element, element.count) if packed else (element, 1)
         if scalar.bits:
-            argument = argument._replace(element=scalar.name, element_count=count, shape=(array.count or None,))
-    return _Slot(argument, pointer)
+            described = argument._replace(element=scalar.name, element_count=count, shape=(array.count or None,))
+            return _Slot(described, pointer)
+    return _Slot(argument._replace(fixed_size=ir.size_of(held)), pointer)
 
 
 def _parameter(program: Program, function: Operation, position: int, source: SourceValue) -> _Slot:

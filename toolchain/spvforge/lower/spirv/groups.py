@@ -1,5 +1,6 @@
 """Group and subgroup instructions, from the IR's reduce, shuffle, ballot and elect."""
 
+import math
 from collections.abc import Callable
 from functools import partial, reduce
 from typing import Any
@@ -24,6 +25,7 @@ _REDUCTIONS = {
     "BitwiseAnd": "and", "BitwiseOr": "or", "BitwiseXor": "xor",
     "LogicalAnd": "and", "LogicalOr": "or", "LogicalXor": "xor",
 }  # fmt: skip
+_FIRST_OF_SCAN = {"FAdd": 0.0, "FMin": math.inf, "FMax": -math.inf}  # where SPIR-V's identity is not the IR's
 
 
 def _reduce(b: Builder, x: Value, reduction: str, scope: str = "Subgroup") -> Value:
@@ -42,6 +44,10 @@ def _reduction(name: str) -> Meaning:
         op.require(valid or not clustered, "needs a subgroup, and a constant power of two up to 128 as its cluster")
         attr = (scope, _REDUCTIONS[name], "Reduce" if clustered else mode, size)
         reduced = [lowering.b.effect("reduce", x.type, (x,), attr) for x in scalars_of(args[0])]
+        if mode == "ExclusiveScan" and name in _FIRST_OF_SCAN:
+            b = lowering.b
+            before = b.effect("reduce", ir.I32, (constant(ir.I32, 1),), (scope, "add", mode, 0))
+            reduced = [b.select(b("eq", before, 0), _FIRST_OF_SCAN[name], x) for x in reduced]
         return from_scalars(op.results[0].type, reduced)
 
     return Meaning(lower, ANY, attributes=("execution_scope", "group_operation"))
