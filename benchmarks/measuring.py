@@ -1,21 +1,16 @@
 """Times commands as whole processes, and prints figures beside their goals."""
 
-import ctypes
 import os
 import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 CORES = len(os.sched_getaffinity(0))
-
-_PR_SET_CHILD_SUBREAPER = 36
 
 
 class Command(NamedTuple):
@@ -38,21 +33,15 @@ def measure(command: Command) -> Cost:
         path.unlink(missing_ok=True)
     environment = dict(os.environ, SPVFORGE_CACHE_DIR=str(command.folder / "cache"))
     environment.pop("SPVFORGE_REMOTE_CACHE", None)
-    # Workers that outlive the command become our children, so that their memory counts too.
-    ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    launcher = [sys.executable, "-S", Path(__file__).with_name("launcher.py")]
     with tempfile.TemporaryFile() as output:
-        start = time.perf_counter()
-        process = subprocess.Popen(command.words, cwd=command.folder, env=environment, stdout=output, stderr=output)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
+        report = subprocess.check_output(
+            [*launcher, *command.words], cwd=command.folder, env=environment, stderr=output
+        )
+        status, seconds, kilobytes = map(float, report.split())
+        if status:
             output.seek(0)
             sys.exit(f"{' '.join(map(str, command.words))} failed:\n{output.read()[-3000:].decode(errors='replace')}")
-    kilobytes = usage.ru_maxrss
-    with suppress(ChildProcessError):
-        while True:
-            kilobytes = max(kilobytes, os.wait4(-1, 0)[2].ru_maxrss)
     return Cost(seconds, kilobytes * 1024 / 1e6)
 
 

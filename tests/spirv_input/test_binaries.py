@@ -142,3 +142,12 @@ def test_a_conversion_out_of_range_gives_some_value():
     for target in ("cpu", "object"):
         (marks,) = run(glsl(text), [np.zeros(32, np.int32)], target=target)
         assert marks.reshape(16, 2).sum(1).tolist() == [1] * 16
+
+
+def test_hints_about_values_change_nothing():
+    text = """#extension GL_EXT_expect_assume : enable
+    layout(local_size_x = 4) in;
+    layout(binding = 0) buffer Out { uint o[]; };
+    void main() { uint i = gl_LocalInvocationIndex; assumeEXT(i < 4); if (expectEXT(i > 2, false)) o[i] = 1; }"""
+    (found,) = build(glsl(text), "cpu").run([np.zeros(4, np.uint32)], 1)
+    assert found.tolist() == [0, 0, 0, 1]

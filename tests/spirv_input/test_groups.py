@@ -25,7 +25,8 @@ WATERFALL = "for (;;) if (subgroupBroadcastFirst(k) == k)"
         (f"{WATERFALL} break; o[i] = count();", [4, 4, 4, 4]),
         ("o[i] = first_match(k);", [1, 3, 3, 3]),
         (
-            "for (uint a = 0; a < 2; a++) for (uint b = 0; b < 2; b++) if (2 * a + b == (i & 2)) { o[i] = count(); return; }",
+            "for (uint a = 0; a < 2; a++) for (uint b = 0; b < 2; b++)"
+            "if (2 * a + b == (i & 2)) { o[i] = count(); return; }",
             [2] * 4,
         ),
         ("o[i] = subgroupExclusiveMax(float(i));", [-np.inf, 0, 1, 2]),

@@ -1,7 +1,11 @@
 """Barriers, workgroup memory and reductions over a workgroup."""
 
+import os
 import random
+import subprocess
+import sys
 from itertools import count
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -250,6 +254,14 @@ class LockStep:
 @pytest.mark.parametrize("seed", range(12))
 def test_random_barriers_in_uniform_control_flow(seed):
     LockStep(seed, divergent=False).check(("vulkan", "cpu", "object")[: 3 if seed < 3 else 2], stated=seed % 3)
+
+
+def test_random_barriers_on_opencl():
+    """PoCL's default method miscompiles these three. It reads its method once, so they need a process of their own."""
+    code = "from test_workgroups import LockStep\nfor seed in 0, 4, 8: LockStep(seed, False).check('opencl', seed % 3)"
+    folder = Path(__file__).parent
+    variables = {"POCL_WORK_GROUP_METHOD": "cbs", "PYTHONPATH": os.pathsep.join(map(str, (folder, folder.parent)))}
+    subprocess.run([sys.executable, "-c", code], env=os.environ | variables, check=True)
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -101,8 +101,10 @@ class _PackedInWords(_Retyping):
             return old
         elements, scalar = old.element, max(held, key=lambda type: type.bits)
         if elements.kind != "array" or elements.element is not scalar or types.stride_of(elements) * 8 != scalar.bits:
+            capability = f"StorageBuffer{scalar.bits}BitAccess"
             raise SourceError(
-                f"{elements} in memory needs the capability StorageBuffer{scalar.bits}BitAccess, and no atomics"
+                f"{scalar.bits}-bit values inside a struct or a strided array cannot be emulated: they need the "
+                f"capability {capability} (--target {self.target.spelling()}+{capability}), and take no atomics"
             )
         return types.elements_pointer(I32, -(-elements.count * scalar.bits // 32), old.space)
 

@@ -159,6 +159,8 @@ class Translator:
     def _named(self, instruction: Instruction) -> tuple[str, list[tuple[str, Any]], dict[str, Any]]:
         """The dialect's name for an instruction, the operands that are not part of that name, and attributes."""
         known, name, operands = self.known, _RENAMED.get(instruction.name, instruction.name), instruction.operands
+        if name == "ExpectKHR":  # a hint about its first operand
+            return "CopyObject", list(operands[:1]), {}
         if name == "FunctionCall":
             return (
                 name,
