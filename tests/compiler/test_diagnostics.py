@@ -148,3 +148,8 @@ def test_calls_that_would_inline_without_end_are_refused():
 
     source = kernel("%m: memref<i32>", "func.call @f0(%m) : (memref<i32>) -> ()", 1, "".join(map(helper, range(41))))
     assert "grows past the limit of" in refusal(source)
+
+
+def test_opencl_has_no_output_memory():
+    source = 'spirv.func @f(%p: !spirv.ptr<f32, Output>) "None" { spirv.Return }'
+    assert "OpenCL has no Output memory" in refusal(source, "opencl2.0")

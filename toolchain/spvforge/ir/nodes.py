@@ -45,8 +45,18 @@ class Nest(Value):
         self.results = [Value("result", type, at=at) for type in types]
 
 
+class Block:
+    __slots__ = ("body", "exit", "params")
+
+    exit: "Exit"
+
+    def __init__(self, types: Sequence[Type] = ()) -> None:
+        self.params = [Value("param", type) for type in types]
+        self.body: list[Value] = []
+
+
 class Edge(NamedTuple):
-    target: "Block"
+    target: Block
     args: tuple[Value, ...]
 
 
@@ -66,16 +76,6 @@ class Exit(NamedTuple):
     edges: tuple[Edge, ...] = ()
     cases: tuple[int, ...] = ()
     weights: tuple[int, int] | None = None  # of true and false
-
-
-class Block:
-    __slots__ = ("body", "exit", "params")
-
-    exit: Exit
-
-    def __init__(self, types: Sequence[Type] = ()) -> None:
-        self.params = [Value("param", type) for type in types]
-        self.body: list[Value] = []
 
 
 class Function:

@@ -105,7 +105,7 @@ class Declarations(Sections):
 
     def storage_class(self, space: str) -> str:
         if self.is_opencl:
-            if space in (types.PUSH_CONSTANT, types.PRIVATE):
+            if space in (types.PUSH_CONSTANT, types.PRIVATE, "Output"):
                 raise SourceError(f"OpenCL has no {space} memory")
             return _OPENCL_CLASSES.get(space, space)
         if space == BUFFER and self.target.spirv_minor < 3:
