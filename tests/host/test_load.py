@@ -166,7 +166,7 @@ GRID = np.zeros((2, 3), np.int32)
         (lambda m: m.saxpy(F, F, 1, x=F, grid=1), TypeError, "was given 'x' twice"),
         (lambda m: m.saxpy(F, F, 1), ValueError, "needs a grid"),
         (lambda m: m.saxpy(F, F, 1, grid=1.5), ValueError, "whole numbers"),
-        (lambda m: m.saxpy(F, F, 1, grid=1, block=32), ValueError, "fixed at (64, 1, 1)"),
+        (lambda m: m.saxpy(F, F, 1, grid=1, block=32), ValueError, "in x is fixed at 64"),
         (lambda m: m.gather(GRID, GRID.T), ValueError, "expected the shape (2, 3), not (3, 2)"),
         (lambda m: m.gather(GRID, GRID), ValueError, "'from' and 'to' must not overlap"),
         (lambda m: m.gather(GRID, GRID.copy(), grid=1), ValueError, "known_grid_size, (3, 2, 1)"),

@@ -34,9 +34,9 @@ def compile_source(
     job = _Job(source, options, observe)
     try:
         module = job.read()
-        if not job.errors:
+        if is_whole := not job.errors:
             job.try_to_write(module, emit)
-        if job.errors:
+        if job.errors and (len(module.functions) > 1 or not is_whole):
             for function in module.functions:  # writing stops at its first error, but each kernel's is wanted
                 job.try_to_write(module._replace(functions=[function]), set(emit) - {"o"})
     except SourceError as error:

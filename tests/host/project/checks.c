@@ -129,7 +129,7 @@ static void check_table(void) {
     CHECK(gather->arguments[0].read && !gather->arguments[0].written && gather->arguments[1].shape[1] == 3);
     CHECK(gather->codes[0].words == mixed_kernels_spv && gather->codes[0].index_bits == 64);
     CHECK(gather->codes[1].index_bits == 32 && gather->codes[1].places[0].set == 2);
-    FAILS(spvforge_launch(device, gather, NULL, GRID(2), NULL, (int64_t[5]){0}), INVALID, "fixed at 1 x 1 x 1");
+    FAILS(spvforge_launch(device, gather, NULL, GRID(2), NULL, (int64_t[5]){0}), INVALID, "in x is fixed at 1");
 }
 
 static void check_adopted_buffer(VkDevice own) {

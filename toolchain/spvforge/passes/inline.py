@@ -4,8 +4,10 @@ Afterwards every internal function is self-contained: it takes and gives no poin
 collective op. So only kernels and exported functions have an interface, and only they can hold a barrier.
 """
 
+from spvforge import limits
+from spvforge.diagnostics import SourceError
 from spvforge.ir.builder import Values
-from spvforge.ir.nodes import Function, Global, Module, Nest, Value, instructions_in, operands_in
+from spvforge.ir.nodes import Function, Global, Module, Nest, Value, all_functions, instructions_in, operands_in
 from spvforge.ir.ops import COLLECTIVE
 from spvforge.ir.rewriter import Rewriter
 
@@ -15,7 +17,24 @@ _NEEDS_KERNEL = COLLECTIVE | {"builtin", "global", "fence"}
 class Inline(Rewriter):
     def __init__(self, module: Module, everything: bool = False) -> None:
         super().__init__(module)
-        self.everything = everything
+        self.bound: set[Function] = set()  # to a kernel, by what they or their callees use
+        # Sizes are worked out first, so that calls which would multiply without end are refused at once.
+        self.sizes: dict[Function, int] = {}  # of the functions to inline, with their own calls inlined
+        for function in all_functions(module):
+            calls = [value for value in instructions_in(function.block) if value.op == "call"]
+            inlined = [self.sizes[call.attr] for call in calls if call.attr in self.sizes]
+            size = sum(1 for _ in instructions_in(function.block)) + sum(inlined)
+            if inlined and size > limits.INSTRUCTIONS:
+                message = f"this function grows past the limit of {limits.INSTRUCTIONS:,} instructions"
+                raise SourceError(f"{message} when its calls are inlined", function.at)
+            if function.linkage != "import" and (self._needs_its_caller(function, calls) or everything):
+                self.sizes[function] = size
+
+    def _needs_its_caller(self, function: Function, calls: list[Value]) -> bool:
+        signature = [*(param.type for param in function.block.params), *function.result_types]
+        if function.ops & _NEEDS_KERNEL or any(call.attr in self.bound for call in calls):
+            self.bound.add(function)
+        return function in self.bound or any(type.kind == "pointer" for type in signature)
 
     def applies(self, function: Function) -> bool:
         return False
@@ -24,11 +43,8 @@ class Inline(Rewriter):
         if old.op != "call":
             return super().nest(old, args)
         callee = self.function(old.attr)
-        signature = [*(param.type for param in callee.block.params), *callee.result_types]
-        needed = self.everything or callee.ops & _NEEDS_KERNEL or any(type.kind == "pointer" for type in signature)
-        if callee.linkage == "import" or not needed:
+        if old.attr not in self.sizes:
             return self.b.call(callee, args)
-        self.b.count(sum(1 for _ in instructions_in(callee.block)))
         if any(type.kind == "pointer" for type in callee.result_types):
             # Memory that the callee allocates may outlive the call, so each call needs its own.
             for value in operands_in(callee.block):
