@@ -1,7 +1,6 @@
 """`./dev mutate`: runs one reader on mutated files for a while, and saves one input for each kind of fault."""
 
 import argparse
-import contextlib
 import hashlib
 import re
 import resource
@@ -61,8 +60,7 @@ def guide_by_coverage(campaign, samples, arguments):
         flags = [f"-max_total_time={arguments.seconds}", f"-seed={arguments.seed}", "-max_len=10000", "-verbosity=0"]
         atheris.instrument_all()
         atheris.Setup([sys.argv[0], corpus, *flags, "-print_final_stats=1"], campaign.run, custom_mutator=mutate)
-        with contextlib.suppress(SystemExit):
-            atheris.Fuzz()
+        atheris.Fuzz()  # ends the process, after printing its own counts
 
 
 def main():

@@ -95,6 +95,10 @@ def _check_types(value: Value) -> None:
     expected: Sequence[Type] | None = None
     if op not in _KNOWN:
         raise VerifyError(f"unknown op '{op}'")
+    if op in ("atomic", "reduce"):
+        reduction = value.attr if op == "atomic" else value.attr[1]
+        if reduction not in ops.REDUCTIONS and (op, reduction) != ("atomic", "exchange"):
+            raise VerifyError(f"'{op}' cannot combine by '{reduction}'")
     if op in ops.INT_BINARY or op in ops.INT_UNARY or op in ops.FLOAT_ARITHMETIC or op in ops.COMPARE:
         expected = [args[0].type if op in ops.COMPARE else type] * len(args)
         if args[0].type.kind != ("float" if op in ops.FLOAT_ARITHMETIC or op in ops.FLOAT_COMPARE else "int"):
