@@ -5,7 +5,7 @@ import re
 import pytest
 
 from harness import kernel
-from harness.compiling import attempt, refusal, rendered
+from harness.compiling import attempt, compiled, refusal, rendered
 
 
 def test_a_misspelt_op_shows_its_line_and_the_nearest_name():
@@ -128,13 +128,27 @@ def test_an_unknown_capability_in_the_source_is_a_warning():
         (kernel("", "").encode("utf-16"), "if it was saved as UTF-16, save it as UTF-8"),
         (b"module \xe9 {}", "the byte 0xE9, which is not UTF-8"),
         (b"#version 450\n", "this is GLSL; compile it first, with: glslang -V"),
+        (b"#a0 = [1]" + b"".join(b" #a%d = [#a%d, #a%d]" % (k + 1, k, k) for k in range(60)), "100,000 other aliases"),
+        (b"#a0 = [1]" + b"".join(b" #a%d = [#a%d]" % (k + 1, k) for k in range(2000)), "or 1,000 levels"),
         (b" " * (65 << 20), "larger than the limit of 64 MiB"),
         (b"module {" * 2000, "nested deeper than the limit of 1,000 levels"),
         (b"#a = " + b"[" * 100_000, "nested deeper than the limit"),
         (b"#a = affine_map<(x) -> (" + b"x + " * 100_000, "nested deeper than the limit"),
         (kernel("", "%v = arith.constant dense<0> : vector<99999999999xi8>").encode(), "longer than the limit"),
     ],
-    ids=["bytecode", "utf-16", "latin-1", "glsl", "size", "modules", "attributes", "expression", "vector"],
+    ids=[
+        "bytecode",
+        "utf-16",
+        "latin-1",
+        "glsl",
+        "wide alias",
+        "deep alias",
+        "size",
+        "modules",
+        "attributes",
+        "expression",
+        "vector",
+    ],
 )
 def test_input_past_a_limit(data, message):
     assert message in refusal(data)
@@ -148,6 +162,13 @@ def test_calls_that_would_inline_without_end_are_refused():
 
     source = kernel("%m: memref<i32>", "func.call @f0(%m) : (memref<i32>) -> ()", 1, "".join(map(helper, range(41))))
     assert "grows past the limit of" in refusal(source)
+
+
+def test_an_atomic_on_an_invocations_own_output_is_valid():
+    assert compiled("""spirv.func @f(%p: !spirv.ptr<i32, Output>, %x: i32) "None" {
+      %old = spirv.AtomicAnd <Device> <None> %p, %x : !spirv.ptr<i32, Output>
+      spirv.Return
+    }""")
 
 
 def test_opencl_has_no_output_memory():

@@ -2,6 +2,7 @@
 
 SOURCE_BYTES = 64 << 20
 NESTING = 1000  # of regions, types, attributes, expressions and calls; SPIR-V allows 1,023 levels of control flow
+ALIAS_USES = 100_000  # in one alias, when it is written out
 INTEGER_BITS = 64
 RANK = 64
 VECTOR_ELEMENTS = 16_384

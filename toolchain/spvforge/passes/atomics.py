@@ -8,10 +8,11 @@ from collections.abc import Callable, Collection
 from spvforge.ir import compound
 from spvforge.ir.nodes import Function, Module, Value
 from spvforge.ir.rewriter import Rewriter
-from spvforge.ir.types import FUNCTION, PRIVATE, WORKGROUP
+from spvforge.ir.types import CONSTANT, FUNCTION, PRIVATE, PUSH_CONSTANT, UNIFORM, WORKGROUP
 from spvforge.target import Target
 
 _INTEGER_UPDATES = ("add", "and", "or", "xor", "smin", "smax", "umin", "umax", "exchange")
+_UNSHARED = (FUNCTION, PRIVATE, CONSTANT, PUSH_CONSTANT, UNIFORM, "Input", "Output")  # no one else writes these
 _ATOMICS = frozenset({"atomic", "atomic_load", "cmpxchg"})
 
 
@@ -48,7 +49,7 @@ def for_spirv(module: Module) -> Module:
             and atomic.type.bits >= 32
         )
 
-    return Atomics(module, is_native, (FUNCTION, PRIVATE)).run()
+    return Atomics(module, is_native, _UNSHARED).run()
 
 
 def _states(target: Target, capability: str) -> bool:
@@ -61,5 +62,5 @@ def for_cpu(module: Module) -> Module:
     return Atomics(
         module,
         lambda atomic: atomic.type.kind == "int" and atomic.attr in _INTEGER_UPDATES,
-        (FUNCTION, PRIVATE, WORKGROUP),
+        (*_UNSHARED, WORKGROUP),
     ).run()

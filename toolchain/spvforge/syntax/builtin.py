@@ -22,6 +22,9 @@ class BuiltinParser(Cursor):
     def __init__(self, tokens: list[str]) -> None:
         super().__init__(tokens)
         self.aliases: dict[str, Any] = {}
+        # How many aliases each one holds when written out, and how deep; and the same of the one that is being read.
+        self._extents: dict[str, tuple[int, int]] = {}
+        self._expanded = (0, 0)
         self._spelled: dict[tuple[str, str], list[tuple[list[str], SourceType]]] = {}  # types by their first tokens
 
     def dialect_type(self, name: str) -> SourceType | None:
@@ -33,12 +36,20 @@ class BuiltinParser(Cursor):
         self.expect("=")
         if name in self.aliases:
             raise SourceError(f"the alias '{name}' is defined twice", at)
+        self._expanded = (0, 0)
         self.aliases[name] = self.type() if name[0] == "!" else self.attribute()
+        if isinstance(self.aliases[name], list | dict | DialectAttribute):
+            self._extents[name] = (self._expanded[0] + 1, self._expanded[1] + 1)
+            if self._expanded[0] > limits.ALIAS_USES or self._expanded[1] > limits.NESTING:
+                most = f"{limits.ALIAS_USES:,} other aliases, or {limits.NESTING:,} levels"
+                raise SourceError(f"this alias stands for more than the limit of {most}", at)
 
     def _alias(self) -> Any:
         name = self.peek()
         if name not in self.aliases:
             raise self.error(f"the alias '{name}' is not defined{suggest(name, self.aliases)}")
+        uses, depth = self._extents.get(name, (1, 0))
+        self._expanded = (self._expanded[0] + uses, max(self._expanded[1], self.depth + depth - 2, depth))
         return self.aliases[self.take()]
 
     def location(self) -> None:
