@@ -56,6 +56,10 @@ class Target(NamedTuple):
             self.spirv_minor >= core_since or any(extension in self.extensions for extension in extensions)
         )
 
+    def states(self, capability: str) -> bool:
+        """Like `allows`, for a capability that a kernel can do without: it is used only where the user names it."""
+        return not self.unrestricted and self.allows(capability)
+
     @property
     def storage_buffer_extension(self) -> str:
         """The target's extension that gives the StorageBuffer class before SPIR-V 1.3, or "" if it has none."""

@@ -73,7 +73,8 @@ EFFECTS = frozenset(
         "call",
     }
 )
-MEMORY_ACCESS = frozenset({"load", "store", "atomic", "atomic_load", "cmpxchg"})
+ATOMIC = frozenset({"atomic", "atomic_load", "cmpxchg"})
+MEMORY_ACCESS = ATOMIC | {"load", "store"}
 LOGICAL = frozenset({"and", "or", "xor", "eq", "ne"})
 SIGNED = frozenset("sdiv ashr smin smax smulhi slt sle sgt sge sext sitofp fptosi".split())
 COMMUTATIVE = frozenset("add mul and or xor smin smax umin umax eq ne".split())

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from spvforge.diagnostics import SourceError
 from spvforge.ir import ops, types
+from spvforge.ir.memo import Memo
 from spvforge.ir.nodes import Function, Value, signed
 from spvforge.ir.types import F32, Type
 from spvforge.llvm.module import ALIGNMENT, ModuleText
@@ -25,20 +26,11 @@ INTRINSICS = {
 _ATOMICS = {"smin": "min", "smax": "max", "exchange": "xchg"}
 
 
-class _Names(dict[Value, str]):
-    def __init__(self, spell_unplaced: Callable[[Value], str]) -> None:
-        self.spell_unplaced = spell_unplaced
-
-    def __missing__(self, value: Value) -> str:
-        name = self[value] = self.spell_unplaced(value)
-        return name
-
-
 class InstructionWriter:
     def __init__(self, module: ModuleText, function: Function) -> None:
         self.module = module
         self.function = function
-        self.names: dict[Value, str] = _Names(self.unplaced)
+        self.names: dict[Value, str] = Memo(self.unplaced)
         self.allocas: list[str] = []
         self.lines: list[str] = []
         self.count = 0
@@ -218,7 +210,7 @@ def alignment(pointer: Value) -> int:
 _WRITERS: dict[str, Callable[[InstructionWriter, Value], str]] = {
     **dict.fromkeys(ops.CONVERT, InstructionWriter._convert),
     **dict.fromkeys(("smulhi", "umulhi"), InstructionWriter._multiply_high),
-    **dict.fromkeys(("atomic", "atomic_load", "cmpxchg"), InstructionWriter._atomic),
+    **dict.fromkeys(ops.ATOMIC, InstructionWriter._atomic),
     "fneg": lambda w, v: w.emit(f"fneg {w.typed(v.args[0])}"),
     "isnan": lambda w, v: w.emit(f"fcmp uno {w.typed(v.args[0])}, {w.names[v.args[0]]}"),
     "select": lambda w, v: w.emit(f"select {', '.join(map(w.typed, v.args))}"),

@@ -7,13 +7,12 @@ from collections.abc import Callable, Collection
 
 from spvforge.ir import compound
 from spvforge.ir.nodes import Function, Module, Value
+from spvforge.ir.ops import ATOMIC
 from spvforge.ir.rewriter import Rewriter
 from spvforge.ir.types import CONSTANT, FUNCTION, PRIVATE, PUSH_CONSTANT, UNIFORM, WORKGROUP
-from spvforge.target import Target
 
 _INTEGER_UPDATES = ("add", "and", "or", "xor", "smin", "smax", "umin", "umax", "exchange")
 _UNSHARED = (FUNCTION, PRIVATE, CONSTANT, PUSH_CONSTANT, UNIFORM, "Input", "Output")  # no one else writes these
-_ATOMICS = frozenset({"atomic", "atomic_load", "cmpxchg"})
 
 
 class Atomics(Rewriter):
@@ -23,11 +22,11 @@ class Atomics(Rewriter):
         self.unshared = unshared
 
     def applies(self, function: Function) -> bool:
-        return not _ATOMICS.isdisjoint(function.ops)
+        return not ATOMIC.isdisjoint(function.ops)
 
     def instruction(self, old: Value, args: tuple[Value, ...]) -> Value:
         b = self.b
-        if old.op in _ATOMICS and args[0].type.space in self.unshared:
+        if old.op in ATOMIC and args[0].type.space in self.unshared:
             found = b.load(args[0])
             if old.op == "atomic":
                 b.store(args[0], compound.combine(b, old.attr, found, args[1]))
@@ -45,16 +44,11 @@ def for_spirv(module: Module) -> Module:
             return atomic.attr in _INTEGER_UPDATES and atomic.type.bits >= 32
         return (
             atomic.attr == "fadd"
-            and _states(module.target, f"AtomicFloat{atomic.type.bits}AddEXT")
+            and module.target.states(f"AtomicFloat{atomic.type.bits}AddEXT")
             and atomic.type.bits >= 32
         )
 
     return Atomics(module, is_native, _UNSHARED).run()
-
-
-def _states(target: Target, capability: str) -> bool:
-    """Few devices have this capability, so it is used only where the user names it."""
-    return not target.unrestricted and target.allows(capability)
 
 
 def for_cpu(module: Module) -> Module:

@@ -58,7 +58,7 @@ class ForSpirv(_Widening):
     def _reduce_workgroup(self, value: Value, reduction: str) -> Value:
         b, target = self.b, self.target
         combine = partial(compound.combine, b, reduction)
-        if not target.unrestricted and target.allows("GroupNonUniformArithmetic") and value.type.bits == 32:
+        if target.states("GroupNonUniformArithmetic") and value.type.bits == 32:
             index, count = (b.builtin(name, None, I32) for name in ("SubgroupId", "NumSubgroups"))
             subtotal = self.reduce(value, "Subgroup", reduction, "Reduce", 0)
             return workgroups.reduce_workgroup(b, subtotal, index, count, combine, b.effect("elect", BOOL))

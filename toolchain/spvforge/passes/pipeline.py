@@ -53,7 +53,6 @@ def _uses_subgroups(census: Census) -> bool:
 
 
 _ROUNDED = ("fadd", "fsub", "fmul", "fdiv", "fptrunc")
-_ATOMICS = ("atomic", "atomic_load", "cmpxchg")
 _PLAIN_FLOAT_OPS = {"fadd", "fsub", "fmul", "fdiv", "fneg", "fabs", "floor", "ceil", "sqrt", "rsqrt"}
 _MATH = ops.FLOAT_ARITHMETIC - _PLAIN_FLOAT_OPS
 _STRUCTURE = Pass("structure", "structure.Structure", lambda c: "graph" in c.ops, ("graph",))
@@ -72,11 +71,11 @@ SPIRV = (
     _PROMOTE,
     Pass("collectives", "collectives.ForSpirv", lambda c: c.has(("reduce", "shuffle"))),
     Pass("choices", "choices.Choices", lambda c: GENERIC in c.spaces, ("generic",)),
-    Pass("atomics", "atomics.for_spirv", lambda c: c.has(_ATOMICS)),
+    Pass("atomics", "atomics.for_spirv", lambda c: c.has(ops.ATOMIC)),
     Pass("half-floats", "half_floats.for_spirv", lambda c: c.scalars & {F16, BF16}),
     Pass("vulkan-math", "vulkan_math.VulkanMath", lambda c: _is_vulkan(c) and c.has(_MATH)),
     Pass("exact-floats", "exact_floats.ExactFloats", lambda c: _is_vulkan(c) and c.has(_ROUNDED)),
-    Pass("storage", "storage.retype_storage", lambda c: c.has(_ATOMICS) or any(t.bits in (8, 16) for t in c.scalars)),
+    Pass("storage", "storage.retype_storage", lambda c: c.has(ops.ATOMIC) or any(t.bits in (8, 16) for t in c.scalars)),
     Pass("narrow-integers", "narrow_integers.NarrowIntegers", _has_odd_widths),
     Pass(
         "wide-integers",
@@ -89,7 +88,7 @@ CPU = (
     _STRUCTURE._replace(name="cpu-structure", needed=lambda c: "graph" in c.ops and c.has(ops.COLLECTIVE), removes=()),
     _PROMOTE._replace(name="cpu-promote", needed=lambda c: "variable" in c.ops and c.has(ops.COLLECTIVE)),
     Pass("cpu-collectives", "collectives.ForCpu", _uses_subgroups),
-    Pass("cpu-atomics", "atomics.for_cpu", lambda c: c.has(_ATOMICS)),
+    Pass("cpu-atomics", "atomics.for_cpu", lambda c: c.has(ops.ATOMIC)),
     Pass("cpu-half-floats", "half_floats.for_cpu", lambda c: c.scalars & {F16, BF16}),
     Pass("cpu-barriers", "barriers.Barriers", lambda c: c.has(ops.COLLECTIVE)),
 )

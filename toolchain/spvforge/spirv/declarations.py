@@ -1,10 +1,8 @@
 """Declares the types, constants and global variables of a SPIR-V module, each when it is first used."""
 
-from collections.abc import Callable
-from typing import TypeVar
-
 from spvforge.diagnostics import SourceError
 from spvforge.ir import types
+from spvforge.ir.memo import Memo
 from spvforge.ir.nodes import Value, constant
 from spvforge.ir.types import BOOL, BUFFER, HOST_VISIBLE, I32, Type
 from spvforge.spirv.block_layout import check_block
@@ -12,7 +10,6 @@ from spvforge.spirv.grammar import ENUMS
 from spvforge.spirv.sections import Sections, put
 from spvforge.target import Target
 
-Key = TypeVar("Key")
 _OPENCL_CLASSES = {BUFFER: "CrossWorkgroup", types.UNIFORM: "CrossWorkgroup", types.CONSTANT: "UniformConstant"}
 _VULKAN_CLASSES = {BUFFER: "StorageBuffer", types.CONSTANT: "Private"}
 _NARROW_ACCESS = {
@@ -23,25 +20,14 @@ _NARROW_ACCESS = {
 _MOST_MEMBERS = 16_383  # SPIR-V 2.17, Universal Limits
 
 
-class _Declared(dict[Key, int]):
-    """Ids by what they stand for. Asking for a missing one declares it."""
-
-    def __init__(self, declare: Callable[[Key], int]) -> None:
-        self.declare = declare
-
-    def __missing__(self, key: Key) -> int:
-        id = self[key] = self.declare(key)
-        return id
-
-
 class Declarations(Sections):
     def __init__(self, target: Target) -> None:
         super().__init__(target)
         self.is_opencl = target.api == "opencl"
-        self.types: dict[Type, int] = _Declared(self._type)
-        self.values: dict[Value, int] = _Declared(self._value)  # function bodies add their own
-        self.shared: dict[tuple[str | int, ...], int] = _Declared(self._shared)
-        self._blocks: dict[tuple[Type, str], int] = _Declared(self._block)
+        self.types: dict[Type, int] = Memo(self._type)
+        self.values: dict[Value, int] = Memo(self._value)  # function bodies add their own
+        self.shared: dict[tuple[str | int, ...], int] = Memo(self._shared)
+        self._blocks: dict[tuple[Type, str], int] = Memo(self._block)
         self._specs: dict[int, int] = {}
         self._builtins: dict[str, int] = {}
         for capability in ("Addresses", "Kernel") if self.is_opencl else ("Shader",):

@@ -227,6 +227,6 @@ _WRITERS: dict[str, Callable[[InstructionWriter, Value], int]] = {
     "store": InstructionWriter._store,
     "array_length": InstructionWriter._array_length,
     "assert": lambda *_: 0,  # a device has no way to stop
-    **dict.fromkeys(("atomic", "atomic_load", "cmpxchg"), InstructionWriter._atomic),
+    **dict.fromkeys(ops.ATOMIC, InstructionWriter._atomic),
     **dict.fromkeys((*ops.COLLECTIVE, "fence", "printf"), InstructionWriter._collective),
 }

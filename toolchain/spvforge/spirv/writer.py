@@ -174,7 +174,7 @@ class _ModuleWriter:
             mode("LocalSize", *kernel.workgroup_size)
         if out.is_opencl:
             mode("ContractionOff")
-        elif not out.target.unrestricted and out.target.allows("SignedZeroInfNanPreserve"):
+        elif out.target.states("SignedZeroInfNanPreserve"):
             for bits in sorted({type.bits for type in function.types if type.kind == "float"}):
                 out.require("SignedZeroInfNanPreserve", "keeping NaNs")
                 mode("SignedZeroInfNanPreserve", bits)
