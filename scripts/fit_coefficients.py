@@ -15,7 +15,7 @@ import textwrap
 from decimal import Decimal
 from pathlib import Path
 
-OUTPUT = Path(__file__).parent.parent / "toolchain" / "spvforge" / "passes" / "vulkan_math" / "coefficients.py"
+OUTPUT = Path(__file__).parent.parent / "toolchain" / "spvforge" / "passes" / "math" / "coefficients.py"
 PRECISIONS = {32: 24, 64: 53}
 TWO_OVER_PI_WORDS = 37
 ERFC_LIMITS = {32: 10.5, 64: 27.5}  # erfc is 0 from here on

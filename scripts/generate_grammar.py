@@ -100,9 +100,9 @@ def main(folder):
         for name in ("spirv.core", "extinst.glsl.std.450", "extinst.opencl.std.100")
     )
     texts = {
-        "spirv/grammar.py": numbers(core, glsl, opencl),
-        "read/grammar.py": operands(core),
-        "capabilities.py": capabilities(core),
+        "spec/opcodes.py": numbers(core, glsl, opencl),
+        "spec/operands.py": operands(core),
+        "spec/capabilities.py": capabilities(core),
     }
     for name, text in texts.items():
         (PACKAGE / name).write_text(text, encoding="utf-8", newline="\n")

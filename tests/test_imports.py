@@ -11,17 +11,14 @@ PACKAGE = ROOT / "toolchain" / "spvforge"
 
 # A module may import from its own folder, and from the layers before its own.
 LAYERS = [
-    "hints",
-    "capabilities diagnostics limits",
+    "spec diagnostics limits",
     "target",
     "options",
-    "ir syntax",
+    "ir",
     "passes",
-    "spirv llvm",
-    "lower",
-    "dialects reflection",
-    "read",
+    "front back",
     "compiler",
+    "config",
     "build",
     "runtime",
     "api",
@@ -62,6 +59,7 @@ def test_a_cache_hit_imports_none_of_the_compiler(tmp_path):
     environment = os.environ | {"SPVFORGE_CACHE_DIR": str(tmp_path / "cache")}
     cold, warm = (subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True) for _ in "12")
     assert "1 cached" in warm.stdout
-    for layer in ("syntax", "ir", "lower", "compiler"):
+    for layer in ("front", "ir", "passes", "compiler"):
         assert f"spvforge.{layer}" in cold.stderr
         assert f"spvforge.{layer}" not in warm.stderr
+    assert not {"rich", "yaml", "urllib3", "numpy", "llvmlite"} & set(warm.stderr.split())

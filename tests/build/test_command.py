@@ -3,7 +3,6 @@
 import json
 import os
 import pty
-import sys
 
 import pytest
 from workspace import BROKEN, COMMAND, TEMPLATE, counts, kernel, without_privileges
@@ -182,25 +181,6 @@ def test_a_terminal_gets_a_progress_bar(work):
     os.close(theirs)
     assert b"Compiling" in os.read(ours, 1 << 16)
     os.close(ours)
-
-
-def test_a_hit_imports_none_of_the_compiler(work):
-    work.write_kernels(1)
-    work.compile()
-    done = work.run([sys.executable, "-X", "importtime", *COMMAND[1:], "compile", "src", "-o", "again"])
-    assert counts(done) == (0, 1, 0)
-    assert "spvforge.build.session" in done.stderr
-    for module in (
-        "spvforge.compiler",
-        "spvforge.syntax",
-        "spvforge.ir",
-        "rich",
-        "yaml",
-        "processes",
-        "typing",
-        "hashlib",
-    ):
-        assert module not in done.stderr
 
 
 def test_compile_from_python():

@@ -8,7 +8,7 @@ import pytest
 from workspace import ROOT, TEMPLATE, counts, kernel, without_privileges
 
 import spvforge
-from spvforge.build.manifest import read_manifest
+from spvforge.config.manifest import read_manifest
 
 MANIFEST = """\
 targets:

@@ -5,7 +5,7 @@ import re
 import pytest
 from hosts import NO_DRIVER, PROJECT, ROOT, SCONS, VALIDATION, copy_of, run
 
-from spvforge.build.runtime_files import c_sources
+from spvforge.back.c.runtime_files import c_sources
 
 # What an unloaded driver still held would count as leaked.
 WATCHED = VALIDATION | {

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from harness.compiling import attempt, complaints
 from mutated_inputs.mutators import mutate_bytes, mutate_text, mutate_words
 from spvforge.build import records
-from spvforge.build.manifest import read_manifest
+from spvforge.config.manifest import read_manifest
 from spvforge.diagnostics import CompileError, Diagnostic
 from spvforge_cache import action_result, bundle, entry
 

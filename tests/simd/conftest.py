@@ -6,8 +6,8 @@ import pytest
 
 import harness
 from harness import program
-from spvforge.llvm import native
-from spvforge.llvm.simd import plan
+from spvforge.back.llvm import native
+from spvforge.back.llvm.simd import plan
 
 
 @pytest.fixture

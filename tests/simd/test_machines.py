@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from harness import build, kernel
+from spvforge.back.llvm.machine import Vectors, describe
 from spvforge.compiler import compile_source
-from spvforge.llvm.machine import Vectors, describe
 from spvforge.options import Options
 
 PROGRAMS = Path(__file__).parents[2] / "benchmarks/programs"

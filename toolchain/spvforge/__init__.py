@@ -1,7 +1,8 @@
 """Compiles MLIR GPU kernels to SPIR-V and LLVM IR."""
 
+from typing import TYPE_CHECKING
+
 from spvforge.diagnostics import CompileError, DeviceError
-from spvforge.hints import TYPE_CHECKING
 
 __all__ = ["Artifacts", "CompileError", "DeviceError", "compile", "load"]
 __version__ = "0.1.0"

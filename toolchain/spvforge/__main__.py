@@ -3,8 +3,7 @@
 import gc
 import os
 import sys
-
-from spvforge.hints import NoReturn
+from typing import NoReturn
 
 
 def main() -> NoReturn:

@@ -3,11 +3,11 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 from spvforge.build.in_memory import compile_in_memory
-from spvforge.build.recipe import make_recipe, read_choice
+from spvforge.config.recipe import make_recipe, read_choice
 from spvforge.diagnostics import Diagnostic
-from spvforge.hints import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from os import PathLike

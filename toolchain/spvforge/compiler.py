@@ -3,24 +3,25 @@
 import sys
 from collections.abc import Collection
 from functools import cached_property
+from typing import TYPE_CHECKING
 
-from spvforge import dialects, limits
+from spvforge import limits
+from spvforge.back.llvm.writer import write_llvm
+from spvforge.back.spirv.writer import write_spirv
 from spvforge.diagnostics import CompileError, Diagnostic, SourceError, printable
-from spvforge.hints import TYPE_CHECKING
+from spvforge.front import dialects
+from spvforge.front.lower.program import Program
+from spvforge.front.syntax.lexer import SPIRV_MAGICS, check_is_text, check_size, tokenize
+from spvforge.front.syntax.parser import Parser
+from spvforge.front.syntax.tree import Operation
 from spvforge.ir.nodes import DebugInfo, Module
-from spvforge.llvm.writer import write_llvm
-from spvforge.lower.program import Program
 from spvforge.options import Compilation, Options
 from spvforge.passes import pipeline
-from spvforge.spirv.writer import write_spirv
-from spvforge.syntax.lexer import SPIRV_MAGICS, check_is_text, check_size, tokenize
-from spvforge.syntax.parser import Parser
-from spvforge.syntax.tree import Operation
 from spvforge.target import validator_environment
 
 if TYPE_CHECKING:
-    from spvforge.read.words import Binary
-    from spvforge.syntax.positions import Positions
+    from spvforge.front.spirv.binary.words import Binary
+    from spvforge.front.syntax.positions import Positions
 
 _FRAMES = 100 * limits.NESTING  # passes recurse over nests, several frames a level
 _MOST_ERRORS = 20
@@ -87,7 +88,7 @@ class _Job:
         check_is_text(self.data)
         tokens = tokenize(self.data)
         if b"spv." in self.data or "func" in tokens:
-            from spvforge.dialects.old_spellings import respell
+            from spvforge.front.dialects.old_spellings import respell
 
             tokens = list(tokens)
             respell(tokens)
@@ -96,8 +97,8 @@ class _Job:
         return Program(parser.file(), tokens, self.options), parser.broken
 
     def _read_binary(self) -> Program:
-        from spvforge.read.module import ModuleReader
-        from spvforge.read.words import Binary
+        from spvforge.front.spirv.binary.module import ModuleReader
+        from spvforge.front.spirv.binary.words import Binary
 
         self.binary = Binary(self.data)
         reader = ModuleReader(self.binary, self.options)
@@ -123,13 +124,13 @@ class _Job:
             if "spv" in emit:
                 artifacts["spv"] = binary.data
             if "json" in emit:
-                from spvforge.reflection import write_reflection
+                from spvforge.back.reflection import write_reflection
 
                 artifacts["json"] = write_reflection(module, legal, binary, options)
         if "ll" in emit:
             artifacts["ll"] = write_llvm(pipeline.run(module, pipeline.CPU, self.observe), options, debug).encode()
         if "o" in emit:
-            from spvforge.llvm.objects import compile_object
+            from spvforge.back.llvm.objects import compile_object
 
             artifacts["o"] = compile_object(module, options, debug, self.observe)
 
@@ -146,14 +147,14 @@ class _Job:
 
     @cached_property
     def _positions(self) -> "Binary | Positions":
-        from spvforge.syntax.positions import Positions
+        from spvforge.front.syntax.positions import Positions
 
         return self.binary or Positions(self.data)
 
 
 def _check_limits(module: Module) -> None:
     if module.target.limits:
-        from spvforge.passes.device_limits import check_limits
+        from spvforge.passes.workgroups.device_limits import check_limits
 
         check_limits(module)
 

@@ -1,8 +1,7 @@
 """Located messages about a source, and the exception that carries them to Python callers."""
 
 from collections.abc import Iterable
-
-from spvforge.hints import NamedTuple
+from typing import NamedTuple
 
 _SHOWN_WIDTH = 160
 

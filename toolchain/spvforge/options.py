@@ -1,9 +1,9 @@
 """What the compiler takes and gives. The build layer uses these without importing the compiler."""
 
 import re
+from typing import NamedTuple
 
 from spvforge.diagnostics import Diagnostic
-from spvforge.hints import NamedTuple
 from spvforge.target import Target
 
 

@@ -1,10 +1,10 @@
 """Target environments: which API a module is for, and what it may use there."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
-from spvforge.capabilities import ALIASES, CAPABILITIES
 from spvforge.diagnostics import suggest
-from spvforge.hints import NamedTuple
+from spvforge.spec.capabilities import ALIASES, CAPABILITIES
 
 _VULKAN_1_1 = ("Shader", "GroupNonUniform")
 _OPENCL = ("Kernel", "Addresses", "Linkage", "Int8", "Int16", "Int64", "Float16Buffer", "Vector16")

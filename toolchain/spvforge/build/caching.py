@@ -6,12 +6,12 @@ bytes, gives that digest without lexing. On a server, an artifact's name comes f
 
 from _thread import allocate_lock
 from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING
 
 from spvforge.build import records
 from spvforge.build.keys import make_key, recipe_digest
-from spvforge.build.settings import CacheSettings, remote_credentials
 from spvforge.build.unit import Unit
-from spvforge.hints import TYPE_CHECKING
+from spvforge.config.settings import CacheSettings, remote_credentials
 from spvforge_cache.local import LocalStore
 
 if TYPE_CHECKING:

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from spvforge.build.recipe import Recipe
 from spvforge.build.text import fill_template, locate_in_template
 from spvforge.compiler import compile_source
+from spvforge.config.recipe import Recipe
 from spvforge.diagnostics import CompileError, Diagnostic
 
 

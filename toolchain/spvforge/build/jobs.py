@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Iterable
+from typing import NamedTuple
 
-from spvforge.build.recipe import Recipe
 from spvforge.build.text import split_pieces
+from spvforge.config.recipe import Recipe
 from spvforge.diagnostics import Diagnostic
-from spvforge.hints import NamedTuple
 from spvforge.limits import SOURCE_BYTES
 
 

@@ -10,9 +10,9 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from queue import SimpleQueue
+from typing import IO, Any, NoReturn
 
 from spvforge.build.workers import Item, Reply, WorkerDied, call_without_collector
-from spvforge.hints import IO, Any, NoReturn
 
 _Chunk = deque[tuple[int, Any]]  # items, each with its index
 

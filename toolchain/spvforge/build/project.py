@@ -5,7 +5,7 @@ from collections.abc import Collection
 from glob import escape, glob
 
 from spvforge.build.jobs import Job, plan_jobs
-from spvforge.build.manifest import KernelSet, Manifest, Pattern
+from spvforge.config.manifest import KernelSet, Manifest, Pattern
 from spvforge.diagnostics import CompileError, Diagnostic
 
 

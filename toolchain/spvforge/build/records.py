@@ -1,11 +1,11 @@
 """What the cache holds for the compiler: artifacts with their warnings, and each source's past builds."""
 
 from functools import lru_cache
+from typing import NamedTuple
 
 from spvforge.build.keys import compiler_digest, make_key
 from spvforge.build.unit import Unit
 from spvforge.diagnostics import Diagnostic
-from spvforge.hints import NamedTuple
 from spvforge.options import Compilation, Options
 
 _PAST_BUILDS_KEPT = 16
@@ -42,7 +42,7 @@ def _encode_warnings(unit: Unit) -> str:
 
     indices = [-1] * len(unit.diagnostics)
     if unit.tokens:
-        from spvforge.syntax.positions import Positions
+        from spvforge.front.syntax.positions import Positions
 
         positions = Positions(unit.source)
         indices = [positions.token_at(each.line, each.column) for each in unit.diagnostics]
@@ -55,7 +55,7 @@ def _decode_warnings(unit: Unit, line: bytes) -> tuple[Diagnostic, ...]:
     source_digest, stored = json.loads(line.decode())
     positions = None
     if source_digest != unit.source_digest:
-        from spvforge.syntax.positions import Positions
+        from spvforge.front.syntax.positions import Positions
 
         positions = Positions(unit.source)
     warnings = []

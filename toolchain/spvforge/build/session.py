@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 from spvforge.build.caching import Caches
 from spvforge.build.jobs import Job, Result, failure
 from spvforge.build.records import explain_miss
-from spvforge.build.settings import CacheSettings
 from spvforge.build.tasks import Task, digest_tokens, run_task
 from spvforge.build.unit import Unit
 from spvforge.build.workers import Pool, WorkerDied
+from spvforge.config.settings import CacheSettings
 from spvforge.diagnostics import CompileError
 from spvforge.options import Compilation
 

@@ -1,8 +1,9 @@
 """The work on one source that is worth a process of its own: compiling, validating and digesting its tokens."""
 
+from typing import NamedTuple
+
 from spvforge.build.validation import Validator
 from spvforge.diagnostics import Diagnostic
-from spvforge.hints import NamedTuple
 from spvforge.options import Compilation, Options
 from spvforge_cache.digests import digest
 
@@ -48,7 +49,7 @@ def _failed(compiled: Compilation, message: str) -> Compilation:
 
 def digest_tokens(source: bytes) -> str:
     """Empty for a source that has no tokens, such as a binary."""
-    from spvforge.syntax.lexer import canonical_text
+    from spvforge.front.syntax.lexer import canonical_text
 
     text = canonical_text(source)
     return digest(text).hex() if text else ""

@@ -1,10 +1,11 @@
 """A job on its way through a build: what is known of it so far."""
 
+from typing import TYPE_CHECKING
+
 from spvforge.build.jobs import Job, Result, read_source, source_stem
 from spvforge.build.text import fill_template, locate_in_template
 from spvforge.build.validation import find_validators
 from spvforge.diagnostics import Diagnostic
-from spvforge.hints import TYPE_CHECKING
 from spvforge.options import Compilation, Options
 from spvforge_cache.digests import digest
 
@@ -63,7 +64,7 @@ class Unit:
         if any(each.severity == "error" for each in diagnostics):
             return Result(job, "failed", {}, tuple(diagnostics), reason)
         if "h" in job.recipe.emit:
-            from spvforge.build.header import Code, Module, standalone_header
+            from spvforge.back.c.header import Code, Module, standalone_header
 
             stem = source_stem(job.outputs[job.recipe.emit.index("h")])
             code = Code(self.artifacts["json"], self.artifacts["spv"])

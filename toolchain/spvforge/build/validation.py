@@ -2,10 +2,10 @@
 
 import os
 from functools import cache
+from typing import NamedTuple
 
 from spvforge.build.keys import llvm_version, make_key
-from spvforge.build.recipe import Recipe
-from spvforge.hints import NamedTuple
+from spvforge.config.recipe import Recipe
 from spvforge_cache.digests import digest
 
 
@@ -21,7 +21,7 @@ class Validator(NamedTuple):
 
     def complaint(self, artifact: bytes, environment: str) -> str | None:
         if self.kind == "ll":
-            from spvforge.llvm.native import verify
+            from spvforge.back.llvm.native import verify
 
             reason = verify(artifact)
             return reason and f"LLVM's verifier rejects the output: {reason.strip()}"

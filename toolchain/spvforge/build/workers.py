@@ -9,8 +9,7 @@ import os
 import sys
 from _thread import allocate_lock
 from collections.abc import Callable, Iterator, Sequence
-
-from spvforge.hints import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 if TYPE_CHECKING:
     from spvforge.build.processes import Crew

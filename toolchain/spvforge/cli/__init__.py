@@ -5,8 +5,8 @@ import sys
 from importlib import import_module
 
 from spvforge import __version__
-from spvforge.build.recipe import SettingError
 from spvforge.cli.flags import UsageError, flag_name, new_parser
+from spvforge.config.recipe import SettingError
 from spvforge.diagnostics import CompileError
 
 # Name: its module, which has `add_arguments(parser)` and `run(arguments) -> int`, and what it does.

@@ -4,16 +4,16 @@ import argparse
 import sys
 import time
 from contextlib import closing
+from typing import TYPE_CHECKING
 
 from spvforge.build.jobs import Job, Result, check_outputs
 from spvforge.build.outputs import write_outputs
 from spvforge.build.session import Session
-from spvforge.build.settings import make_cache_settings
 from spvforge.build.summary import Summary, print_result, warn
 from spvforge.build.validation import find_validators
 from spvforge.build.workers import Pool
 from spvforge.cli.flags import UsageError
-from spvforge.hints import TYPE_CHECKING
+from spvforge.config.settings import make_cache_settings
 
 if TYPE_CHECKING:
     from rich.progress import Progress

@@ -3,11 +3,11 @@
 import argparse
 import os
 
-from spvforge.build.manifest import read_manifest
 from spvforge.build.project import plan_project
-from spvforge.build.recipe import MANIFEST_NAME
 from spvforge.cli.batch import run_batch
 from spvforge.cli.flags import UsageError, add_build_flags
+from spvforge.config.manifest import read_manifest
+from spvforge.config.recipe import MANIFEST_NAME
 from spvforge.diagnostics import suggest
 
 

@@ -9,9 +9,9 @@ import time
 from contextlib import closing
 from datetime import datetime
 
-from spvforge.build.settings import CacheSettings, make_cache_settings
 from spvforge.build.summary import warn
 from spvforge.cli.flags import UsageError, add_local_cache_flags
+from spvforge.config.settings import CacheSettings, make_cache_settings
 from spvforge_cache.local import LocalStore
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}

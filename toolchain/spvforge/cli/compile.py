@@ -6,9 +6,9 @@ import sys
 from collections.abc import Iterator
 
 from spvforge.build.jobs import Job, plan_jobs
-from spvforge.build.recipe import KINDS
 from spvforge.cli.batch import run_batch
 from spvforge.cli.flags import UsageError, add_build_flags, add_compiler_flags, read_recipe
+from spvforge.config.recipe import KINDS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -4,7 +4,7 @@ import argparse
 import os
 from functools import partial
 
-from spvforge.build.recipe import MANIFEST_NAME, Recipe, make_recipe, read_count
+from spvforge.config.recipe import MANIFEST_NAME, Recipe, make_recipe, read_count
 
 _SHORT_FLAGS = {"defines": "-D", "debug": "-g"}
 

@@ -6,12 +6,12 @@ import os
 import re
 import sys
 import warnings
+from typing import Any
 
-from spvforge.build.kernel_table import passed_arguments
+from spvforge.back.c.kernel_table import passed_arguments
 from spvforge.build.outputs import write_file
 from spvforge.cli.flags import UsageError, add_compiler_flags, read_recipe
 from spvforge.diagnostics import DeviceError, suggest
-from spvforge.hints import Any
 from spvforge.runtime.loading import DEVICES, Kernel, Module, load_with_recipe
 
 

@@ -2,7 +2,7 @@
 
 import argparse
 
-from spvforge.build.runtime_files import c_sources
+from spvforge.back.c.runtime_files import c_sources
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

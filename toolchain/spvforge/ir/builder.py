@@ -1,10 +1,10 @@
 """Builds functions. It folds constants and shares repeated pure instructions as it goes."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from spvforge import limits
 from spvforge.diagnostics import SourceError
-from spvforge.hints import Any
 from spvforge.ir import fold, types
 from spvforge.ir.nodes import Block, Exit, Function, Nest, Value, constant, number
 from spvforge.ir.ops import COMMUTATIVE, COMPARE, LOGICAL, SIGNED

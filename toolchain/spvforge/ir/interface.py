@@ -1,6 +1,6 @@
 """What a host must know to launch a kernel. docs/abi.md gives the meaning of each field."""
 
-from spvforge.hints import NamedTuple
+from typing import NamedTuple
 
 
 class Argument(NamedTuple):

@@ -11,8 +11,8 @@ Passes never change a function: they build a new one. So all outputs can start f
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
 
-from spvforge.hints import Any, NamedTuple
 from spvforge.ir.floats import float_bits
 from spvforge.ir.interface import Kernel
 from spvforge.ir.types import VOID, Type

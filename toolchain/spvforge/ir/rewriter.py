@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 from functools import partial
+from typing import Any
 
 from spvforge.diagnostics import SourceError
-from spvforge.hints import Any
 from spvforge.ir import types
 from spvforge.ir.builder import Builder, Values
 from spvforge.ir.nodes import Block, Edge, Exit, Function, Module, Nest, Value, aggregate, constant, undefined

@@ -1,8 +1,7 @@
 """Types of the kernel IR, and their layout in memory. Types are interned: compare them with `is`."""
 
 from functools import cache
-
-from spvforge.hints import Any
+from typing import Any
 
 # Address spaces. Buffer is StorageBuffer on Vulkan and CrossWorkgroup on OpenCL. A Generic pointer is one of
 # several, chosen at run time; `passes.choices` removes those before SPIR-V is written.

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 
 from spvforge.ir import ops
-from spvforge.ir.dominance import dominator_tree
+from spvforge.ir.analysis.dominance import dominator_tree
 from spvforge.ir.nodes import Block, Module, Nest, Value, all_functions, exit_operands
 from spvforge.ir.types import BOOL, Type
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Collection, Sequence
 from importlib import import_module
+from typing import TYPE_CHECKING, NamedTuple
 
-from spvforge.hints import TYPE_CHECKING, NamedTuple
 from spvforge.ir import ops
 from spvforge.ir.nodes import Module, all_functions
 from spvforge.ir.types import BF16, CONSTANT, F16, GENERIC, I64, Type, scalars_in
@@ -38,7 +38,7 @@ class Pass(NamedTuple):
     removes: tuple[str, ...] = ()  # ops that are gone afterwards, for the verifier
 
     def apply(self, module: Module) -> Module:
-        file, _, name = self.entry.partition(".")
+        file, _, name = self.entry.rpartition(".")
         result: Module | Rewriter = getattr(import_module(f"{__package__}.{file}"), name)(module)
         return result if isinstance(result, Module) else result.run()
 
@@ -58,42 +58,49 @@ def _uses_subgroups(census: Census) -> bool:
 _ROUNDED = ("fadd", "fsub", "fmul", "fdiv", "fptrunc")
 _PLAIN_FLOAT_OPS = {"fadd", "fsub", "fmul", "fdiv", "fneg", "fabs", "floor", "ceil", "sqrt", "rsqrt"}
 _MATH = ops.FLOAT_ARITHMETIC - _PLAIN_FLOAT_OPS
-_STRUCTURE = Pass("structure", "structure.Structure", lambda c: "graph" in c.ops, ("graph",))
-_PROMOTE = Pass("promote", "promote.Promote", lambda c: "variable" in c.ops)
+_STRUCTURE = Pass("structure", "control.structure.Structure", lambda c: "graph" in c.ops, ("graph",))
+_PROMOTE = Pass("promote", "memory.promote.Promote", lambda c: "variable" in c.ops)
 
 LOWER = Pass("lower", "", lambda c: False)  # stands for the front end, so that its result can be observed
 COMMON = (
-    Pass("inline", "inline.Inline", lambda c: "call" in c.ops),
+    Pass("inline", "control.inline.Inline", lambda c: "call" in c.ops),
     Pass(
-        "allocations", "allocations.Allocations", lambda c: "allocate" in c.ops or CONSTANT in c.spaces, ("allocate",)
+        "allocations",
+        "memory.allocations.Allocations",
+        lambda c: "allocate" in c.ops or CONSTANT in c.spaces,
+        ("allocate",),
     ),
-    Pass("byte-views", "byte_views.ByteViews", lambda c: "view" in c.ops, ("view",)),
+    Pass("byte-views", "memory.byte_views.ByteViews", lambda c: "view" in c.ops, ("view",)),
 )
 SPIRV = (
     _STRUCTURE,
     _PROMOTE,
-    Pass("collectives", "collectives.ForSpirv", lambda c: c.has(("reduce", "shuffle"))),
-    Pass("choices", "choices.Choices", lambda c: GENERIC in c.spaces, ("generic",)),
-    Pass("atomics", "atomics.for_spirv", lambda c: c.has(ops.ATOMIC)),
-    Pass("half-floats", "half_floats.for_spirv", lambda c: c.scalars & {F16, BF16}),
-    Pass("vulkan-math", "vulkan_math.VulkanMath", lambda c: _is_vulkan(c) and c.has(_MATH)),
-    Pass("exact-floats", "exact_floats.ExactFloats", lambda c: _is_vulkan(c) and c.has(_ROUNDED)),
-    Pass("storage", "storage.retype_storage", lambda c: c.has(ops.ATOMIC) or any(t.bits in (8, 16) for t in c.scalars)),
-    Pass("narrow-integers", "narrow_integers.NarrowIntegers", _has_odd_widths),
+    Pass("collectives", "workgroups.collectives.ForSpirv", lambda c: c.has(("reduce", "shuffle"))),
+    Pass("choices", "memory.generic_pointers.Choices", lambda c: GENERIC in c.spaces, ("generic",)),
+    Pass("atomics", "memory.atomics.for_spirv", lambda c: c.has(ops.ATOMIC)),
+    Pass("half-floats", "numbers.half_floats.for_spirv", lambda c: c.scalars & {F16, BF16}),
+    Pass("vulkan-math", "math.VulkanMath", lambda c: _is_vulkan(c) and c.has(_MATH)),
+    Pass("exact-floats", "numbers.exact_floats.ExactFloats", lambda c: _is_vulkan(c) and c.has(_ROUNDED)),
+    Pass(
+        "storage",
+        "memory.storage.retype_storage",
+        lambda c: c.has(ops.ATOMIC) or any(t.bits in (8, 16) for t in c.scalars),
+    ),
+    Pass("narrow-integers", "numbers.narrow_integers.NarrowIntegers", _has_odd_widths),
     Pass(
         "wide-integers",
-        "wide_integers.WideIntegers",
+        "numbers.wide_integers.WideIntegers",
         lambda c: I64 in c.scalars and not c.module.target.allows("Int64"),
     ),
-    Pass("bit-counts", "bit_counts.BitCounts", lambda c: _is_vulkan(c) and c.has(ops.INT_UNARY)),
+    Pass("bit-counts", "numbers.bit_counts.BitCounts", lambda c: _is_vulkan(c) and c.has(ops.INT_UNARY)),
 )
 CPU = (
     _STRUCTURE._replace(name="cpu-structure", needed=lambda c: "graph" in c.ops and c.has(ops.COLLECTIVE), removes=()),
     _PROMOTE._replace(name="cpu-promote", needed=lambda c: "variable" in c.ops and c.has(ops.COLLECTIVE)),
-    Pass("cpu-collectives", "collectives.ForCpu", _uses_subgroups),
-    Pass("cpu-atomics", "atomics.for_cpu", lambda c: c.has(ops.ATOMIC)),
-    Pass("cpu-half-floats", "half_floats.for_cpu", lambda c: c.scalars & {F16, BF16}),
-    Pass("cpu-barriers", "barriers.Barriers", lambda c: c.has(ops.COLLECTIVE)),
+    Pass("cpu-collectives", "workgroups.collectives.ForCpu", _uses_subgroups),
+    Pass("cpu-atomics", "memory.atomics.for_cpu", lambda c: c.has(ops.ATOMIC)),
+    Pass("cpu-half-floats", "numbers.half_floats.for_cpu", lambda c: c.scalars & {F16, BF16}),
+    Pass("cpu-barriers", "workgroups.barriers.Barriers", lambda c: c.has(ops.COLLECTIVE)),
 )
 
 Observer = Callable[[Pass, Module], None]

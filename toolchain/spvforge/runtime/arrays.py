@@ -3,11 +3,11 @@
 import math
 import numbers
 import re
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from spvforge.build.kernel_table import Reflected, element_size, is_index
-from spvforge.hints import Any, NamedTuple
+from spvforge.back.c.kernel_table import Reflected, element_size, is_index
 
 Array = np.ndarray[Any, Any]
 

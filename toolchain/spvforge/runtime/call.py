@@ -4,13 +4,13 @@ import math
 import operator
 from collections.abc import Mapping, Sequence
 from itertools import combinations
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from spvforge import limits
-from spvforge.build.kernel_table import Reflected, element_size, host_sizes, passed_arguments, push_block_size
+from spvforge.back.c.kernel_table import Reflected, element_size, host_sizes, passed_arguments, push_block_size
 from spvforge.diagnostics import suggest
-from spvforge.hints import Any, NamedTuple
 from spvforge.runtime.arrays import Passed, pass_argument
 
 

@@ -6,7 +6,7 @@ import os
 import threading
 from ctypes import c_uint32, c_uint64, c_void_p
 
-from spvforge.build.kernel_table import Reflected
+from spvforge.back.c.kernel_table import Reflected
 from spvforge.diagnostics import DeviceError
 from spvforge.runtime.call import Call
 

@@ -10,9 +10,9 @@ from contextlib import ExitStack
 from ctypes import byref, c_int64, c_size_t, c_uint32, c_void_p
 from functools import cache
 
-from spvforge.build.header import Code, Module, library_texts
-from spvforge.build.kernel_table import is_index
-from spvforge.build.runtime_files import c_sources
+from spvforge.back.c.header import Code, Module, library_texts
+from spvforge.back.c.kernel_table import is_index
+from spvforge.back.c.runtime_files import c_sources
 from spvforge.diagnostics import DeviceError
 from spvforge.runtime.arrays import Passed
 from spvforge.runtime.call import Call, conflicts

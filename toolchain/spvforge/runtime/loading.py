@@ -5,12 +5,12 @@ import os
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
 
+from spvforge.back.c.kernel_table import Reflected, passed_arguments
 from spvforge.build.in_memory import compile_in_memory
-from spvforge.build.kernel_table import Reflected, passed_arguments
-from spvforge.build.recipe import Recipe, make_recipe, read_choice
+from spvforge.config.recipe import Recipe, make_recipe, read_choice
 from spvforge.diagnostics import DeviceError, suggest
-from spvforge.hints import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from spvforge.runtime.call import Call

@@ -1,6 +1,6 @@
 """The SCons tool: `Environment(tools=["default", spvforge.scons.generate])`."""
 
-from spvforge.hints import Any
+from typing import Any
 
 __all__ = ["exists", "generate"]
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from functools import lru_cache
+from typing import Any
 
 from SCons.Action import FunctionAction
 from SCons.Builder import Builder
@@ -10,10 +11,9 @@ from SCons.Errors import BuildError, UserError
 
 from spvforge.build.jobs import Job, read_source
 from spvforge.build.keys import make_key, recipe_digest
-from spvforge.build.recipe import Recipe
 from spvforge.build.text import split_pieces
 from spvforge.build.unit import compiler_kinds
-from spvforge.hints import Any
+from spvforge.config.recipe import Recipe
 from spvforge.scons.variables import find_spirv_val, read_recipe
 
 # Makes a target's recipe from its environment's. It runs late, so that variables set after the call count.

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping
 from functools import lru_cache, partial
+from typing import Any
 
 from SCons.Errors import UserError
 from SCons.Node import NodeList
@@ -10,10 +11,9 @@ from SCons.Node.FS import Dir
 from SCons.Util import flatten
 
 from spvforge.build.jobs import check_outputs, read_source
-from spvforge.build.recipe import KINDS, MANIFEST_NAME, Recipe, read_defines, read_name
 from spvforge.build.text import split_pieces
+from spvforge.config.recipe import KINDS, MANIFEST_NAME, Recipe, read_defines, read_name
 from spvforge.diagnostics import CompileError
-from spvforge.hints import Any
 from spvforge.scons.action import declare, original_path
 from spvforge.scons.variables import read_recipe, variable, with_overrides
 
@@ -34,8 +34,8 @@ def kernels(env: Any, target: Any, source: Any, variants: Any = None, **override
 
 
 def kernel_project(env: Any, target: Any, source: Any, **overrides: Any) -> Any:
-    from spvforge.build.manifest import read_manifest
     from spvforge.build.project import plan_project
+    from spvforge.config.manifest import read_manifest
 
     env = with_overrides(env, overrides)
     files = env.arg2nodes(source or MANIFEST_NAME, env.fs.File)

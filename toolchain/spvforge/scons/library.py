@@ -2,16 +2,16 @@
 
 import os
 from functools import partial
+from typing import Any, NamedTuple
 
 from SCons.Action import Action
 from SCons.Errors import BuildError, UserError
 from SCons.Util import flatten
 
-from spvforge.build import runtime_files
+from spvforge.back.c import runtime_files
 from spvforge.build.keys import compiler_digest
 from spvforge.build.outputs import write_file
-from spvforge.build.recipe import Recipe
-from spvforge.hints import Any, NamedTuple
+from spvforge.config.recipe import Recipe
 from spvforge.scons.action import declare, original_path
 from spvforge.scons.builders import Defines, expand_source, find_sources, read_variants
 from spvforge.scons.variables import read_recipe, variable, with_overrides
@@ -107,7 +107,7 @@ def _adapt(emit: tuple[str, ...], prefix: str, stem: str, defines: Defines, reci
 
 
 def _write_c(target: list[Any], source: list[Any], env: Any) -> Any:
-    from spvforge.build.header import Code, Module, library_texts
+    from spvforge.back.c.header import Code, Module, library_texts
 
     name, prefix, members, cpu = env["_SPVFORGE_LIBRARY"]
     try:

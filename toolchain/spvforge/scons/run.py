@@ -9,6 +9,7 @@ import atexit
 import threading
 from collections.abc import Iterable
 from concurrent.futures import Future
+from typing import Any, NamedTuple
 
 import SCons.Action
 import SCons.Node
@@ -16,12 +17,11 @@ from SCons.Errors import UserError
 
 from spvforge.build.jobs import Job, Result, failure
 from spvforge.build.outputs import write_outputs
-from spvforge.build.recipe import Recipe, read_count, read_flag
 from spvforge.build.session import Session
-from spvforge.build.settings import CacheSettings
 from spvforge.build.summary import Summary, print_result, warn
 from spvforge.build.workers import Pool
-from spvforge.hints import Any, NamedTuple
+from spvforge.config.recipe import Recipe, read_count, read_flag
+from spvforge.config.settings import CacheSettings
 from spvforge.scons.action import Declaration
 from spvforge.scons.variables import path_variable, read_cache_settings, variable
 

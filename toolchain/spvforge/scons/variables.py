@@ -1,13 +1,13 @@
 """Reads the SPVFORGE_* construction variables."""
 
 import os
+from typing import Any
 
 from SCons.Errors import UserError
 
-from spvforge.build.recipe import MANIFEST_NAME, SETTINGS, Recipe, SettingError, make_recipe
-from spvforge.build.settings import CacheSettings, make_cache_settings, variable_name
+from spvforge.config.recipe import MANIFEST_NAME, SETTINGS, Recipe, SettingError, make_recipe
+from spvforge.config.settings import CacheSettings, make_cache_settings, variable_name
 from spvforge.diagnostics import CompileError, suggest
-from spvforge.hints import Any
 
 _RECIPE_SETTINGS = ("target", "manifest", *SETTINGS)
 _RECIPE_VARIABLES = tuple(map(variable_name, _RECIPE_SETTINGS))

@@ -1,0 +1,1 @@
+"""Writes C for hosts: headers, kernel tables and launch functions."""

@@ -1,0 +1,140 @@
+"""Writes the table that describes a kernel to C hosts. runtime/spvforge.h declares its types."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from spvforge.back.c.text import braces, string
+
+Reflected = dict[str, Any]
+
+_TABLE_VERSION = 1
+_DYNAMIC = "SPVFORGE_DYNAMIC"
+
+
+class KernelCode(NamedTuple):
+    """A kernel as compiled for one target."""
+
+    target: str
+    module: Reflected
+    kernel: Reflected
+    words: str  # the C name of the array
+    size: int  # of the words, in bytes
+
+
+def is_index(argument: Reflected) -> bool:
+    return bool(argument["type"] == "index")
+
+
+def passed_arguments(kernel: Reflected) -> list[Reflected]:
+    """Without the bindings that a kernel from SPIR-V skips."""
+    return [argument for argument in kernel["arguments"] if argument["storage"] != "unused"]
+
+
+def push_block_size(kernel: Reflected) -> int:
+    """Push constants that are neither constants nor arguments come from SPIR-V, and are passed as bytes."""
+    described = kernel["constants"] or any(each["storage"] == "push_constant" for each in kernel["arguments"])
+    return 0 if described else int(kernel["push_constants_size"])
+
+
+def element_size(argument: Reflected) -> int:
+    bits = int(argument["element"].lstrip("ibf")) if argument["element"] else 0
+    return max(bits, 8) // 8 * int(argument["element_count"]) if bits else 0
+
+
+def host_sizes(kernel: Reflected) -> tuple[list[int], list[int]]:
+    """The default workgroup size, and the specialisation id of each dimension that the host chooses, else -1."""
+    if kernel["workgroup_size"]:
+        return kernel["workgroup_size"], [-1, -1, -1]
+    named = {each["name"]: each["id"] for each in kernel["specialization_constants"]}
+    ids = [named.get(f"workgroup_size_{axis}", -1) for axis in "xyz"]
+    return kernel["default_workgroup_size"], ids if max(ids) >= 0 else [0, 1, 2]  # OpenCL has no such constants.
+
+
+def check_same_data(codes: Sequence[KernelCode]) -> None:
+    """The runtime converts indices that it is passed, but not those inside data. Raises ValueError."""
+    first = codes[0]
+    for code in codes[1:]:
+        for ours, theirs in zip(first.kernel["arguments"], code.kernel["arguments"]):
+            if ours["element"] != theirs["element"] and not is_index(ours):
+                raise ValueError(
+                    f"'{ours['name']}' of the kernel '{first.kernel['name']}' holds indices, which have "
+                    f"{first.module['index_bits']} bits for {first.target} and {code.module['index_bits']} for "
+                    f"{code.target}; set SPVFORGE_INDEX_BITS"
+                )
+
+
+def define_kernel(codes: Sequence[KernelCode], storage: str, cpu: str) -> list[str]:
+    """Defines `<symbol>_kernel`. `cpu` is the expression for its CPU entry."""
+    kernel = codes[0].kernel
+    name = f"{kernel['symbol']}_kernel"
+    lines = []
+
+    def array(type: str, part: str, items: Sequence[object], one_a_line: bool = False) -> str:
+        if not items:
+            return "NULL"
+        content = "{\n" + "".join(f"    {item},\n" for item in items) + "}" if one_a_line else braces(items)
+        lines.append(f"static {type} const {name}_{part}[] = {content};")
+        return f"{name}_{part}"
+
+    arguments = []
+    with_constants = {constant["argument"] for constant in kernel["constants"]}
+    for i, argument in enumerate(kernel["arguments"]):
+        shape, strides = ([_number(n) for n in argument[key] or ()] for key in ("shape", "strides"))
+        size = 8 if is_index(argument) else element_size(argument)
+        fields = [
+            string(argument["name"]),
+            string(argument["type"]),
+            "SPVFORGE_INDEX" if is_index(argument) else f"SPVFORGE_{argument['kind'].upper()}",
+            *(str(flag).lower() for flag in (*_access(argument), argument["restrict"])),
+            0 if _DYNAMIC in shape and i not in with_constants else size,
+            len(shape),
+            array("int64_t", f"shape{i}", shape),
+            array("int64_t", f"strides{i}", strides),
+            _number(argument["offset"]),
+            argument["fixed_size"],
+        ]
+        arguments.append(braces(fields))
+    described = []
+    for i, code in enumerate(codes):
+        needs = [*map(string, code.module["capabilities"] + code.module["extensions"]), "NULL"]
+        fields = [
+            string(code.target),
+            f"SPVFORGE_{code.module['api'].upper()}",
+            code.words,
+            code.size,
+            code.module["index_bits"],
+            code.kernel["push_constants_size"],
+            code.kernel["workgroup_memory"],
+            array("const char *", f"needs{i}", needs),
+            array("spvforge_place", f"places{i}", [_place(argument) for argument in code.kernel["arguments"]], True),
+        ]
+        described.append(braces(fields))
+    on_vulkan = next((code.kernel for code in codes if code.module["api"] == "vulkan"), kernel)
+    fields = [
+        _TABLE_VERSION,
+        string(kernel["symbol"]),
+        string(kernel["name"]),
+        len(arguments),
+        array("spvforge_argument", "arguments", arguments, True),
+        len(kernel["constants"]),
+        push_block_size(kernel),
+        *map(braces, host_sizes(on_vulkan)),
+        braces(kernel["known_grid_size"] or (0, 0, 0)),
+        len(codes),
+        array("spvforge_code", "codes", described, True),
+        cpu,
+    ]
+    return [*lines, f"{storage}const spvforge_kernel {name} = {braces(fields)};"]
+
+
+def _access(argument: Reflected) -> tuple[bool, bool]:
+    return "read" in argument["access"], "write" in argument["access"]
+
+
+def _number(number: int | None) -> str:
+    return _DYNAMIC if number is None else str(number)
+
+
+def _place(argument: Reflected) -> str:
+    numbers = (argument.get(key, 0) for key in ("set", "binding", "byte_offset"))
+    return braces([f"SPVFORGE_{argument['storage'].upper()}", *numbers])

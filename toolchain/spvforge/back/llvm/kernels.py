@@ -1,0 +1,127 @@
+"""Writes a kernel as loops over the workgroups of a box of the grid, and over their invocations."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from spvforge.back.llvm.control_flow import BodyWriter
+from spvforge.back.llvm.entries import BOX_PARAMETERS, write_entries
+from spvforge.back.llvm.module import ModuleText
+from spvforge.back.llvm.types import spell
+from spvforge.ir import types
+from spvforge.ir.interface import Kernel
+from spvforge.ir.nodes import Function, Nest, Value
+from spvforge.ir.types import I32, Type
+
+
+class KernelWriter(BodyWriter):
+    """A kernel that has `invocations` nests is the code of one workgroup. Any other is that of one invocation."""
+
+    margin = 0  # unused bytes on either side of each variable and each array of workgroup memory
+
+    def __init__(self, module: ModuleText, function: Function, kernel: Kernel) -> None:
+        super().__init__(module, function)
+        self.kernel = kernel
+        self.sizes = [
+            f"%size.{d}" if id is not None else str(n)
+            for d, id, n in zip("xyz", kernel.size_ids, kernel.workgroup_size)
+        ]
+        self.ids = {"NumWorkgroups": ["%grid.x", "%grid.y", "%grid.z"], "WorkgroupSize": self.sizes}
+        self.ids |= {"WorkgroupId": ["0"] * 3, "LocalInvocationId": ["0"] * 3}
+
+    def write(self, prefix: str) -> None:
+        """`prefix` starts the names of the entries."""
+        module, function = self.module, self.function
+        restricted = {
+            param
+            for param, argument in zip(function.block.params, self.kernel.arguments)
+            if param.type.kind == "pointer" and (argument.restrict or argument.kind == "scalar")
+        }
+        self.names.update((param, f"%arg{i}") for i, param in enumerate(function.block.params))
+        parameters = [f"{spell(p.type)}{' noalias' * (p in restricted)} {self.names[p]}" for p in function.block.params]
+        self.write_box()
+        box = module.internal(function, "box")
+        self.define(f"internal void {box}({', '.join([*parameters, BOX_PARAMETERS])})")
+        write_entries(module, function, self.kernel, box, prefix)
+
+    def write_box(self) -> None:
+        whole = partial(self.block, self.function.block)
+        self.each("WorkgroupId", whole if "invocations" in self.function.ops else partial(self.each_invocation, whole))
+
+    def count_up(self, start: str, stop: str, body: Callable[[str], object], type: Type = I32, step: int = 1) -> None:
+        """A loop of at least one trip."""
+        if (start, stop) == ("0", "1"):
+            body("0")
+            return
+        before, header, done, counter = self.label, self.new_label("each"), self.new_label("all"), self.register()
+        self.jump(header)
+        self.start(header)
+        phi = len(self.lines)
+        self.lines.append("")
+        body(counter)
+        following = self.emit(f"add nuw {type} {counter}, {step}")
+        self.lines[phi] = f"  {counter} = phi {type} [ {start}, %{before} ], [ {following}, %{self.label} ]"
+        self.repeat(self.emit(f"icmp ult {type} {following}, {stop}"), header, done)
+        self.start(done)
+
+    def repeat(self, condition: str, header: str, done: str) -> None:
+        self.branch(condition, header, done)
+
+    def each(self, id: str, body: Callable[[], object], dimensions: Sequence[int] = (2, 1, 0)) -> None:
+        """Loops over the workgroups of the box, or the invocations of a workgroup. The last dimension runs fastest."""
+        if not dimensions:
+            body()
+            return
+        dimension, *inner = dimensions
+
+        def step(counter: str) -> None:
+            self.ids[id][dimension] = counter
+            self.each(id, body, inner)
+
+        self.count_up(*self.bounds(id, dimension), step)
+
+    def bounds(self, id: str, dimension: int) -> tuple[str, str]:
+        letter = "xyz"[dimension]
+        return (f"%from.{letter}", f"%to.{letter}") if id == "WorkgroupId" else ("0", self.sizes[dimension])
+
+    def each_invocation(self, body: Callable[[], object]) -> None:
+        self.each("LocalInvocationId", body)
+
+    def write_invocations(self, nest: Nest) -> None:
+        self.each_invocation(partial(self.block, nest.blocks[0]))
+
+    def unplaced(self, value: Value) -> str:
+        if value.op != "variable" and value.type.space != types.WORKGROUP:
+            return super().unplaced(value)
+        type, name = value.type.element, f"%stack{len(self.allocas)}"
+        if type.kind != "array" or type.count:
+            start = self.allocate(f"[{types.size_of(type) + 2 * self.margin} x i8]")
+        else:  # an element for each invocation of a workgroup whose size the host chooses
+            self.allocas += [
+                f"  {name}.plane = mul i32 %size.x, %size.y",
+                f"  {name}.count = mul i32 {name}.plane, %size.z",
+                f"  {name}.bytes = mul i32 {name}.count, {types.stride_of(type)}",
+                f"  {name}.room = add i32 {name}.bytes, {2 * self.margin}",
+            ]
+            start = self.allocate(f"i8, i32 {name}.room")
+        if not self.margin:
+            return start
+        self.allocas.append(f"  {name} = getelementptr i8, ptr {start}, i32 {self.margin}")
+        return name
+
+    def builtin(self, name: str, dimension: int | None, type: Type) -> str:
+        assert dimension is not None, name
+        return self.widen(self.ids[name][dimension], type)
+
+    def array_length(self, value: Value) -> str:
+        buffer = value.args[0].type.element
+        zero = self.module.string(bytes(8))
+        start, array = (types.offsets_of(buffer)[-1], buffer.members[-1]) if buffer.members else (0, buffer)
+        position = self.kernel.position(self.function.block.params.index(value.args[0]))
+        entry = self.emit(f"getelementptr i64, ptr %sizes, i32 {position}")
+        address = self.emit(f"select i1 {self.emit('icmp eq ptr %sizes, null')}, ptr {zero}, ptr {entry}")
+        size, subtract = (
+            self.emit(f"load i64, ptr {address}, align 1"),
+            self.module.declare("llvm.usub.sat.i64", "i64", "i64, i64"),
+        )
+        rest = self.emit(f"call i64 {subtract}(i64 {size}, i64 {start})")
+        return self.emit(f"trunc i64 {self.emit(f'udiv i64 {rest}, {types.stride_of(array)}')} to i32")

@@ -1,0 +1,82 @@
+"""What the functions of one LLVM module share: globals, declarations and metadata."""
+
+from spvforge.back.llvm.types import image, quote, symbol
+from spvforge.diagnostics import SourceError
+from spvforge.ir import types
+from spvforge.ir.nodes import DebugInfo, Function, Value
+
+ALIGNMENT = 16  # of all memory that a kernel declares
+MARK = ";at "  # under -g, starts a line that gives the place of the instructions after it
+
+
+class ModuleText:
+    """Names that the compiler makes start with `spvforge.`, so that they meet no C name."""
+
+    def __init__(self, debug: DebugInfo | None) -> None:
+        self.debug = debug
+        self.globals: list[str] = []
+        self.functions: list[str] = []
+        self.declarations: dict[str, str] = {}
+        self.metadata: dict[str, int] = {}
+        self.named_metadata: list[str] = []
+        self.symbols: dict[Function | Value | bytes, str] = {}
+        self.linked: dict[str, int] = {}  # the names that others see, and where the source defines them
+
+    def link(self, name: str, at: int) -> str:
+        """The symbol of a name that is exported or imported."""
+        if name.startswith(("llvm.", "spvforge.")):
+            raise SourceError(f"the name '{name}' is reserved in LLVM IR", at)
+        if name in self.linked:
+            raise SourceError(
+                f"two functions would have the symbol '{name}'", at, [("the other is here", self.linked[name])]
+            )
+        self.linked[name] = at
+        return symbol(name)
+
+    def internal(self, what: Function | Value | bytes, kind: str) -> str:
+        return self.symbols.setdefault(what, f"@spvforge.{kind}.{len(self.symbols)}")
+
+    def declare(self, name: str, result: str, parameters: str) -> str:
+        """The symbol of an intrinsic, or of a function of the C library."""
+        if name in self.linked:
+            raise SourceError(f"this needs the C library's '{name}', but the file has a function of that name")
+        self.declarations[name] = f"declare {result} @{name}({parameters})"
+        return f"@{name}"
+
+    def node(self, text: str) -> str:
+        return f"!{self.metadata.setdefault(text, len(self.metadata))}"
+
+    def string(self, data: bytes) -> str:
+        if data not in self.symbols:
+            text = quote(data + b"\0")
+            self.globals.append(
+                f"{self.internal(data, 'text')} = private unnamed_addr constant [{len(data) + 1} x i8] c{text}"
+            )
+        return self.symbols[data]
+
+    def variable(self, value: Value) -> str:
+        """A global of the kernel IR. Each thread has its own Workgroup and Private ones."""
+        if value not in self.symbols:
+            name, linkage = value.attr.name, value.attr.linkage
+            self.symbols[value] = self.internal(value, "global") if linkage == "internal" else self.link(name, value.at)
+            words = [{"internal": "private", "import": "external", "export": ""}[linkage]]
+            words += ["thread_local"] if value.type.space in (types.WORKGROUP, types.PRIVATE) else []
+            words += [
+                "constant" if value.type.space == types.CONSTANT else "global",
+                f"[{types.size_of(value.type.element)} x i8]",
+            ]
+            words += (
+                [] if linkage == "import" else [f"c{quote(image(value.args[0]))}" if value.args else "zeroinitializer"]
+            )
+            self.globals.append(f"{self.symbols[value]} = {' '.join(filter(None, words))}, align {ALIGNMENT}")
+        return self.symbols[value]
+
+    def text(self) -> str:
+        nodes = [f"!{number} = {text}" for text, number in self.metadata.items()]
+        parts = (
+            "\n".join(self.globals),
+            *self.functions,
+            "\n".join(self.declarations.values()),
+            "\n".join(self.named_metadata + nodes),
+        )
+        return "\n\n".join(filter(None, parts)) + "\n"

@@ -1,0 +1,170 @@
+"""Finds how each value differs from lane to lane: not at all, by a constant stride, or in any way.
+
+A stride holds modulo the value's width, among the lanes that are active. A pointer's is in bytes.
+"""
+
+from collections.abc import Collection, Iterable, Mapping
+from typing import NamedTuple
+
+from spvforge.ir import types
+from spvforge.ir.nodes import Block, Nest, Value, root_of, signed
+from spvforge.ir.ops import ATOMIC
+
+DIVISIONS = frozenset({"udiv", "sdiv", "urem"})
+QUOTIENTS = frozenset({"udiv", "sdiv", "lshr", "ashr"})
+REMAINDERS = frozenset({"urem", "and"})
+
+MOST_LANES = 32
+_MOST_STRIDE = 1 << 20  # so that the indices of a gang span far less than 32 bits
+_LEAST_PERIOD = 8  # lanes in a row, for a guess that a gang stays within one
+
+
+class Shape(NamedTuple):
+    """A guessed stride fails where a number wraps within a gang, so it is tested at run time before it is used."""
+
+    stride: int | None
+    guessed: bool = False
+
+
+UNIFORM = Shape(0)
+VARYING = Shape(None)
+
+
+def period(value: Value) -> int | None:
+    """The constant that `value` divides by, or takes the remainder of."""
+    right = value.args[1]
+    if right.op != "const":
+        return None
+    number: int = right.attr
+    if value.op in ("lshr", "ashr"):
+        return 1 << number
+    if value.op == "and":
+        return 0 if number & (number + 1) else number + 1
+    return number
+
+
+class Strides:
+    """`ids` has the shapes of the builtins that differ. Each lane has its own copy of the `private` variables.
+
+    `likely_ones` are uniform values that are usually 1, such as the last stride of a memref.
+    """
+
+    def __init__(
+        self,
+        ids: Mapping[tuple[str, int], Shape],
+        private: Collection[Value] = (),
+        likely_ones: Collection[Value] = (),
+    ) -> None:
+        self.ids = ids
+        self.private = private
+        self.likely_ones = likely_ones
+        self.shapes = {variable: Shape(types.size_of(variable.type.element)) for variable in private}
+        self.most_lanes = MOST_LANES  # with more, some guess would always fail
+
+    def of(self, value: Value) -> Shape:
+        return self.shapes.get(value, UNIFORM)
+
+    def is_uniform(self, value: Value) -> bool:
+        return self.shapes.get(value, UNIFORM) == UNIFORM
+
+    def is_divergent(self, nest: Nest) -> bool:
+        """Whether lanes may take different ways through `nest`."""
+        selector = nest.blocks[0].exit.selector if nest.op == "loop" else nest.args[0]
+        assert selector
+        return not self.is_uniform(selector)
+
+    def block(self, block: Block) -> None:
+        for value in block.body:
+            if isinstance(value, Nest):
+                (self._loop if value.op == "loop" else self._choice)(value)
+            else:
+                self.shapes[value] = self._instruction(value)
+
+    def _meet(self, values: Iterable[Value]) -> Shape:
+        shape, *others = {self.of(value) for value in values}
+        return VARYING if others or shape.guessed else shape
+
+    def _choice(self, nest: Nest) -> None:
+        for block in nest.blocks:
+            self.block(block)
+        for result, *values in zip(nest.results, *(block.exit.args for block in nest.blocks)):
+            self.shapes[result] = VARYING if self.is_divergent(nest) else self._meet(values)
+
+    def _loop(self, loop: Nest) -> None:
+        """Starts from what an earlier visit found, so that nested loops do not take exponential time."""
+        head, body = loop.blocks
+        for param, first in zip(head.params, loop.args):
+            self.shapes[param] = self._meet([param, first] if param in self.shapes else [first])
+        while True:
+            self.block(head)
+            self.block(body)
+            shapes = {param: self._meet([param, following]) for param, following in zip(head.params, body.exit.args)}
+            if all(self.shapes[param] == shape for param, shape in shapes.items()):
+                break
+            self.shapes.update(shapes)
+        for result, value in zip(loop.results, head.exit.args):
+            self.shapes[result] = VARYING if self.is_divergent(loop) else self._meet([value])
+
+    def _instruction(self, value: Value) -> Shape:
+        op, shapes = value.op, [self.of(arg) for arg in value.args]
+        if op == "builtin":
+            return self.ids.get(value.attr, UNIFORM)
+        if op in ATOMIC:
+            return VARYING
+        if shapes.count(UNIFORM) == len(shapes):
+            return UNIFORM
+        if op == "access" and root_of(value) in self.private:
+            indices_agree = shapes[1:].count(UNIFORM) == len(shapes) - 1
+            return Shape(types.size_of(value.type.element)) if indices_agree else VARYING
+        if op == "select":
+            return self._meet(value.args[1:]) if shapes[0] == UNIFORM else VARYING
+        strides = [shape.stride for shape in shapes if shape.stride is not None]
+        if len(strides) < len(shapes):
+            return VARYING
+        found = self._address(value, strides) if op == "access" else self._arithmetic(value, strides)
+        return found if found == VARYING else Shape(found.stride, found.guessed or any(s.guessed for s in shapes))
+
+    def _address(self, access: Value, strides: list[int]) -> Shape:
+        """An index is extended by its sign. That keeps its stride, since no index of real memory is near wrapping."""
+        total, type = strides[0], access.args[0].type.element
+        for index, stride in zip(access.args[1:], strides[1:]):
+            if stride and (stride < 0 or index.type.bits < 32):
+                return VARYING
+            total += stride and stride * types.stride_of(type)
+            type = type.part(index.attr)
+        return Shape(total)
+
+    def _arithmetic(self, value: Value, strides: list[int]) -> Shape:
+        op, bits = value.op, value.type.bits
+        if value.type.kind != "int" or value.args[0].type.kind != "int" or min(bits, value.args[0].type.bits) < 16:
+            return VARYING
+        shape = self._linear(value, strides) if op not in QUOTIENTS | REMAINDERS else self._division(value, strides[0])
+        return shape if abs(shape.stride or 0) <= min(_MOST_STRIDE, (1 << bits - 2) // MOST_LANES) else VARYING
+
+    def _linear(self, value: Value, strides: list[int]) -> Shape:
+        op, right = value.op, value.args[-1]
+        if op in ("add", "sub"):
+            return Shape(strides[0] + strides[1] if op == "add" else strides[0] - strides[1])
+        if op in ("trunc", "zext", "sext"):
+            return Shape(strides[0], op != "trunc" and strides[0] != 0)
+        if op in ("mul", "shl") and right.op == "const":
+            return Shape(strides[0] * signed(right) if op == "mul" else strides[0] << right.attr)
+        if op == "mul" and not any(strides):
+            return UNIFORM
+        if op == "mul" and right in self.likely_ones:
+            return Shape(strides[0], True)
+        return VARYING
+
+    def _division(self, value: Value, stride: int) -> Shape:
+        """A gang seldom straddles two rows of `i / n` and `i % n`."""
+        constant = period(value)
+        if stride < 0 or not self.is_uniform(value.args[1]):
+            return VARYING
+        if constant is None:
+            if value.op not in DIVISIONS:
+                return VARYING
+        elif not _LEAST_PERIOD * max(stride, 1) <= constant < 1 << value.type.bits - 1:
+            return VARYING
+        elif stride:
+            self.most_lanes = min(self.most_lanes, constant // stride)
+        return Shape(stride if value.op in REMAINDERS else 0, True)

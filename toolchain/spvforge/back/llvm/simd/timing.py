@@ -1,0 +1,136 @@
+"""Estimates the time of some code, as scalars and in gangs. The unit is about one simple instruction."""
+
+from spvforge.back.llvm.machine import Vectors
+from spvforge.back.llvm.simd.strides import DIVISIONS, VARYING, Shape, Strides
+from spvforge.ir import ops, types
+from spvforge.ir.nodes import Block, Nest, Value, instructions_in, signed
+
+_INLINE_FLOAT_OPS = frozenset("fadd fsub fmul fdiv fneg fabs sqrt rsqrt".split())
+_ROUNDINGS = frozenset("floor ceil ftrunc round roundeven".split())
+_LINEAR = frozenset("access add sub mul shl zext sext trunc".split())
+_LIBM_CALLS = ops.FLOAT_ARITHMETIC - _INLINE_FLOAT_OPS - _ROUNDINGS - {"fma"}
+_UNKNOWN_TRIPS = 32
+_FOREVER = 1e30  # keeps the time of deeply nested loops finite
+_CALL_COST, _GATHER_COST, _SCATTER_COST = 20, 2, 3
+
+
+def runs_per_lane(value: Value, machine: Vectors) -> bool:
+    """Whether the CPU has no vector instruction for `value`."""
+    op = value.op
+    if op in ops.FLOAT_ARITHMETIC:
+        return not (op in _INLINE_FLOAT_OPS or (op in _ROUNDINGS and machine.rounding) or (op == "fma" and machine.fma))
+    is_wide_op = (op in DIVISIONS or op in ("smulhi", "umulhi")) and value.type.bits > 32
+    return is_wide_op or op in ops.ATOMIC
+
+
+def _trips(loop: Nest) -> int:
+    head = loop.blocks[0]
+    test = head.exit.selector
+    if test and test.op in ("slt", "ult") and test.args[0] in head.params:
+        index = head.params.index(test.args[0])
+        start, stop, following = loop.args[index], test.args[1], loop.blocks[1].exit.args[index]
+        if following.op == "add" and start.op == stop.op == following.args[1].op == "const":
+            return min(max(1, (signed(stop) - signed(start)) // max(1, signed(following.args[1]))), 1000)
+    return _UNKNOWN_TRIPS
+
+
+def _scalar_cost(value: Value) -> float:
+    if value.op in _LIBM_CALLS or value.op in ops.ATOMIC:
+        return _CALL_COST
+    if value.op in ("access", "builtin", "generic", "trunc", "zext", "sext", "bitcast"):
+        return 0.1
+    if value.op in DIVISIONS or value.op in ("fdiv", "sqrt", "rsqrt"):
+        return 4
+    return 0.5 if value.type.kind == "int" and value.op != "load" else 1
+
+
+def scalar_time(block: Block, machine: Vectors) -> float:
+    """Of one invocation. Address arithmetic is free: LLVM hoists it, or folds it into the loads and stores."""
+    pending = [value for value in instructions_in(block) if value.op == "access"]
+    addressing = set()
+    for value in pending:
+        if value.op in _LINEAR and value not in addressing:
+            addressing.add(value)
+            pending += value.args
+
+    def time(block: Block) -> float:
+        total = 0.0
+        for value in block.body:
+            if not isinstance(value, Nest):
+                total += 0 if value in addressing else _scalar_cost(value)
+            elif value.op == "loop":
+                trips = _trips(value) / (machine.lanes if _suits_loop_vectoriser(value, machine) else 1)
+                total += trips * sum(map(time, value.blocks))
+            else:
+                total += 1 + sum(map(time, value.blocks))
+        return min(total, _FOREVER)
+
+    return 1 + time(block)
+
+
+def _suits_loop_vectoriser(loop: Nest, machine: Vectors) -> bool:
+    """Whether LLVM will vectorise the loop itself: it is innermost, carries only its counter and walks along memory."""
+    head, body = loop.blocks
+    if len(head.params) != 1 or _trips(loop) < machine.lanes:
+        return False
+    if body.exit.args[0].op != "add" or body.exit.args[0].args[1].attr != 1:
+        return False
+    if any(isinstance(value, Nest) or runs_per_lane(value, machine) for value in head.body + body.body):
+        return False
+    strides = Strides({})
+    strides.shapes[head.params[0]] = Shape(1)
+    strides.block(body)
+    return all(
+        strides.of(value.args[0]).stride in (types.size_of(value.args[0].type.element), 0 if value.op == "load" else -1)
+        for value in body.body
+        if value.op in ("load", "store")
+    )
+
+
+class GangTime:
+    """The time of a gang, in the parts that are paid once, for each register of 32-bit lanes, and for each lane."""
+
+    def __init__(self, block: Block, strides: Strides, machine: Vectors) -> None:
+        self.strides, self.machine = strides, machine
+        self.once, self.each_register, self.each_lane = 2.0, 0.0, 0.0
+        self.size = 0  # instructions on vectors
+        self.widest = 32
+        self.is_irregular = False
+        self._block(block, 1)
+
+    def time(self, lanes: int, extent: int) -> float:
+        """Of one invocation."""
+        gang = self.once + self.each_register * max(1, lanes / self.machine.lanes)
+        masked = (1 if self.machine.masked_bits else lanes) if extent % lanes else 0
+        return gang * (extent // lanes + 2 * masked) / extent + self.each_lane
+
+    def _block(self, block: Block, weight: float) -> None:
+        for value in block.body:
+            if isinstance(value, Nest):
+                inside = min(weight * _trips(value), _FOREVER) if value.op == "loop" else weight
+                is_divergent = self.strides.is_divergent(value)
+                self.once += inside * (3 if is_divergent else 1)
+                self.is_irregular |= is_divergent and value.op == "loop"
+                for nested in value.blocks:
+                    self._block(nested, inside)
+            else:
+                self._instruction(value, weight)
+
+    def _instruction(self, value: Value, weight: float) -> None:
+        cost = _scalar_cost(value) * weight
+        if self.strides.of(value) != VARYING:
+            self.once += cost / 2 if value.op in _LINEAR else cost
+            return
+        self.size += 1
+        type = value.args[1].type if value.op == "store" else value.type
+        if runs_per_lane(value, self.machine):
+            # Calls cost the same either way. The discount keeps them from hiding what a gang gains on the rest.
+            self.each_lane += cost * 0.8 if cost >= _CALL_COST * weight else cost + 3 * weight
+            return
+        if value.op in ("load", "store") and self.strides.of(value.args[0]).stride not in (0, types.size_of(type)):
+            self.each_lane += weight * (_GATHER_COST if value.op == "load" else _SCATTER_COST)
+            self.is_irregular = True
+            return
+        if type.kind == "float" or value.op in ("load", "store"):
+            self.widest = max(self.widest, type.bits)
+        self.each_register += max(cost, weight * 0.5) * max(type.bits, 32) / 32

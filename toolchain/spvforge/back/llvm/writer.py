@@ -1,0 +1,46 @@
+"""Writes a module as LLVM IR text, which names no target and needs only libc and libm."""
+
+from collections.abc import Callable
+
+from spvforge.back.llvm.control_flow import BodyWriter, result_type
+from spvforge.back.llvm.kernels import KernelWriter
+from spvforge.back.llvm.module import ModuleText
+from spvforge.back.llvm.types import spell
+from spvforge.diagnostics import SourceError
+from spvforge.ir.interface import Kernel
+from spvforge.ir.nodes import DebugInfo, Function, Module, all_functions
+from spvforge.options import Options, kernel_symbol
+
+
+def write_llvm(
+    module: Module,
+    options: Options,
+    debug: DebugInfo | None = None,
+    kernel_writer: Callable[[ModuleText, Function, Kernel], KernelWriter] = KernelWriter,
+) -> str:
+    text = ModuleText(debug)
+    functions = all_functions(module)
+    for function in functions:
+        if function.linkage in ("export", "import"):
+            text.symbols[function] = text.link(function.name, function.at)
+    for function in functions:
+        try:
+            if function.kernel:
+                kernel_writer(text, function, function.kernel).write(kernel_symbol(options, function.name))
+            else:
+                _write_function(text, function)
+        except SourceError as error:
+            raise error.locate(function.at) from None
+    return text.text()
+
+
+def _write_function(text: ModuleText, function: Function) -> None:
+    params = function.block.params
+    start = f"{result_type(function)} {text.internal(function, 'function')}"
+    if function.linkage == "import":
+        text.declarations[function.name] = f"declare {start}({', '.join(spell(param.type) for param in params)})"
+        return
+    writer = BodyWriter(text, function)
+    writer.names.update((param, f"%arg{i}") for i, param in enumerate(params))
+    linkage = "internal " if function.linkage == "internal" else ""
+    writer.define(f"{linkage}{start}({', '.join(map(writer.typed, params))})", writer.block(function.block))

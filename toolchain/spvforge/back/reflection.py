@@ -1,0 +1,99 @@
+"""Describes a module's kernels as JSON. docs/abi.md gives the keys."""
+
+import json
+import math
+from operator import itemgetter
+from typing import Any
+
+from spvforge.back.spirv.writer import Binary
+from spvforge.ir.analysis.pointers import read_and_written
+from spvforge.ir.floats import float_value
+from spvforge.ir.interface import Argument, Kernel
+from spvforge.ir.nodes import Function, Module, Value, all_functions, operands_in, signed
+from spvforge.ir.types import BOOL
+from spvforge.options import Options, kernel_symbol
+from spvforge.passes.workgroups.device_limits import workgroup_memory
+
+_VERSION = 1
+_SIZE_NAMES = ("workgroup_size_x", "workgroup_size_y", "workgroup_size_z")
+# The keys are public for good, so a new field of the IR must not become one by itself.
+_ARGUMENT_KEYS = tuple("name kind type element element_count shape offset strides restrict storage".split())
+_CONSTANT_KEYS = ("argument", "role", "dimension", "byte_offset")
+_PLACE_KEYS = {
+    "push_constant": ("byte_offset",),
+    "storage_buffer": ("set", "binding"),
+    "uniform_buffer": ("set", "binding"),
+}
+
+
+def write_reflection(module: Module, legal: Module, binary: Binary, options: Options) -> bytes:
+    """`module` has its calls inlined, and is not yet legalised. `legal` is, which can add workgroup memory."""
+    memory = {function.name: workgroup_memory(function) for function in legal.functions if function.kernel}
+    document = {
+        "version": _VERSION,
+        "api": module.target.api,
+        "spirv_version": f"1.{module.target.spirv_minor}",
+        "index_bits": module.index_type.bits,
+        "capabilities": binary.capabilities,
+        "extensions": binary.extensions,
+        "kernels": [
+            _kernel(module, function, function.kernel, memory[function.name], options)
+            for function in module.functions
+            if function.kernel
+        ],
+    }
+    return (json.dumps(document, indent=2) + "\n").encode()
+
+
+def _kernel(module: Module, function: Function, kernel: Kernel, memory: int, options: Options) -> dict[str, Any]:
+    read, written = read_and_written(function)
+    views: dict[int, list[Value]] = {}  # SPIR-V may view one binding through several parameters
+    for i, param in enumerate(function.block.params[: len(kernel.arguments)]):
+        views.setdefault(kernel.position(i), []).append(param)
+        if param.type.kind != "pointer":
+            read.add(param)
+    arguments = [
+        _argument(kernel.arguments[i], not read.isdisjoint(params), not written.isdisjoint(params))
+        for i, params in views.items()
+    ]
+    return {
+        "name": function.name,
+        "symbol": kernel_symbol(options, function.name),
+        "workgroup_size": kernel.workgroup_size if kernel.sized else None,
+        **({} if kernel.sized else {"default_workgroup_size": kernel.workgroup_size}),
+        "known_grid_size": kernel.known_grid_size,
+        "workgroup_memory": memory,
+        "arguments": arguments,
+        "constants": [_fields(constant, _CONSTANT_KEYS) for constant in kernel.constants],
+        "push_constants_size": kernel.push_constants_size,
+        "specialization_constants": _specializations(module, function, kernel),
+    }
+
+
+def _specializations(module: Module, function: Function, kernel: Kernel) -> list[dict[str, Any]]:
+    """Hosts find the workgroup size here by name. So each dimension has an entry, and no other takes such a name."""
+    sizes = zip(kernel.size_ids, _SIZE_NAMES, kernel.workgroup_size) if module.target.api == "vulkan" else ()
+    entries = [{"id": id, "name": name, "type": "i32", "default": n} for id, name, n in sizes if id is not None]
+    users = [user for user in all_functions(module._replace(functions=[function])) if "spec" in user.ops]
+    used = {value.attr.id: value for user in users for value in operands_in(user.block) if value.op == "spec"}
+    for id in used.keys() - {entry["id"] for entry in entries}:
+        value = used[id]
+        name = f"{value.attr.name}_" if value.attr.name in _SIZE_NAMES else value.attr.name
+        entries.append({"id": id, "name": name, "type": value.type.name, "default": _number(value.args[0])})
+    return sorted(entries, key=itemgetter("id"))
+
+
+def _argument(argument: Argument, read: bool, written: bool) -> dict[str, Any]:
+    keys = (*_ARGUMENT_KEYS, *_PLACE_KEYS.get(argument.storage, ()), "fixed_size")
+    return {**_fields(argument, keys), "access": ("none", "read", "write", "read_write")[read + 2 * written]}
+
+
+def _fields(record: object, keys: tuple[str, ...]) -> dict[str, Any]:
+    return {key: getattr(record, key) for key in keys}
+
+
+def _number(value: Value) -> int | float | str:
+    if value.type.kind == "int":
+        return bool(value.attr) if value.type is BOOL else signed(value)
+    number = float_value(value.attr, value.type)
+    return number if math.isfinite(number) else str(number)

@@ -1,0 +1,73 @@
+"""Writes barriers, subgroup ops and printf."""
+
+from spvforge.back.spirv.instructions import InstructionWriter
+from spvforge.back.spirv.sections import put
+from spvforge.diagnostics import SourceError
+from spvforge.ir import types
+from spvforge.ir.nodes import Global, Value, aggregate, constant
+from spvforge.ir.types import I8, I32, VOID
+from spvforge.spec.opcodes import ENUMS
+
+_REDUCTIONS = {
+    "add": "IAdd", "mul": "IMul", "and": "BitwiseAnd", "or": "BitwiseOr", "xor": "BitwiseXor",
+    "smin": "SMin", "smax": "SMax", "umin": "UMin", "umax": "UMax",
+    "fadd": "FAdd", "fmul": "FMul",
+}  # fmt: skip
+_DEBUG_PRINTF = 1  # the only instruction of NonSemantic.DebugPrintf
+
+
+def write_collective(writer: InstructionWriter, value: Value) -> int:
+    """Needs `passes.collectives`, which leaves only reductions over a subgroup that SPIR-V has an op for."""
+    module, op = writer.module, value.op
+    if op == "printf":
+        return _opencl_printf(writer, value) if module.is_opencl else _vulkan_printf(writer, value)
+    if op in ("barrier", "fence"):
+        return _barrier(writer, value)
+    subgroup, operands = module.word(ENUMS["Scope"]["Subgroup"]), writer.operands(value)
+    if op == "reduce":
+        _, reduction, mode, cluster = value.attr
+        module.require("GroupNonUniformArithmetic", "a subgroup reduction")
+        if cluster:
+            module.require("GroupNonUniformClustered", "a clustered reduction")
+        operands = [ENUMS["GroupOperation"]["ClusteredReduce" if cluster else mode], *operands]
+        operands += [module.word(cluster)] if cluster else []
+        return writer.emit(f"GroupNonUniform{_REDUCTIONS[reduction]}", value.type, subgroup, *operands)
+    module.require("GroupNonUniform" + ("" if op == "elect" else op.title()), f"a subgroup {op}")
+    return writer.emit(f"GroupNonUniform{op.title()}", value.type, subgroup, *operands)
+
+
+def _barrier(writer: InstructionWriter, value: Value) -> int:
+    module, semantics = writer.module, ENUMS["MemorySemantics"]
+    if value.attr == "Subgroup" and not module.is_opencl:
+        module.require("GroupNonUniform", "a subgroup barrier")
+    order, buffers = ("SequentiallyConsistent", "CrossWorkgroup") if module.is_opencl else ("AcquireRelease", "Uniform")
+    flags = module.word(semantics[order] | semantics["WorkgroupMemory"] | semantics[f"{buffers}Memory"])
+    scope = module.word(ENUMS["Scope"][value.attr])
+    if value.op == "barrier":
+        put(writer.code, "ControlBarrier", scope, scope, flags)
+    else:
+        put(writer.code, "MemoryBarrier", scope, flags)
+    return 0
+
+
+def _vulkan_printf(writer: InstructionWriter, value: Value) -> int:
+    module = writer.module
+    if module.target.spirv_minor < 6:
+        module.require_extension("SPV_KHR_non_semantic_info", "printf on Vulkan")
+    instructions = module.instruction_set("NonSemantic.DebugPrintf")
+    return writer.emit(
+        "ExtInst", VOID, instructions, _DEBUG_PRINTF, module.string_id(value.attr), *writer.operands(value)
+    )
+
+
+def _opencl_printf(writer: InstructionWriter, value: Value) -> int:
+    module = writer.module
+    module.require("Int8", "the format of printf")
+    if len(value.attr) >= 65_000:
+        raise SourceError("this format is too long for SPIR-V")
+    pointer = types.elements_pointer(I8, len(value.attr) + 1, types.CONSTANT)
+    text = aggregate(pointer.element, [constant(I8, byte) for byte in value.attr + b"\0"])
+    variable = module.values[Value("global", pointer, (text,), Global())]
+    writer.interface.update({variable: None} if module.target.spirv_minor >= 4 else {})
+    start = writer.emit("InBoundsAccessChain", types.pointer(I8, types.CONSTANT), variable, module.word(0))
+    return writer.extended("printf", I32, start, *writer.operands(value))

@@ -1,0 +1,206 @@
+"""Declares the types, constants and global variables of a SPIR-V module, each when it is first used."""
+
+from spvforge.back.memo import Memo
+from spvforge.back.spirv.block_layout import check_block
+from spvforge.back.spirv.sections import Sections, put
+from spvforge.diagnostics import SourceError
+from spvforge.ir import types
+from spvforge.ir.nodes import Value, constant
+from spvforge.ir.types import BOOL, BUFFER, HOST_VISIBLE, I32, Type
+from spvforge.spec.opcodes import ENUMS
+from spvforge.target import Target
+
+_OPENCL_CLASSES = {BUFFER: "CrossWorkgroup", types.UNIFORM: "CrossWorkgroup", types.CONSTANT: "UniformConstant"}
+_VULKAN_CLASSES = {BUFFER: "StorageBuffer", types.CONSTANT: "Private"}
+_NARROW_ACCESS = {
+    "StorageBuffer": {8: "StorageBuffer8BitAccess", 16: "StorageBuffer16BitAccess"},
+    "Uniform": {8: "UniformAndStorageBuffer8BitAccess", 16: "UniformAndStorageBuffer16BitAccess"},
+    "PushConstant": {8: "StoragePushConstant8", 16: "StoragePushConstant16"},
+}
+_MOST_MEMBERS = 16_383  # SPIR-V 2.17, Universal Limits
+
+
+class Declarations(Sections):
+    def __init__(self, target: Target) -> None:
+        super().__init__(target)
+        self.is_opencl = target.api == "opencl"
+        self.types: dict[Type, int] = Memo(self._type)
+        self.values: dict[Value, int] = Memo(self._value)  # function bodies add their own
+        self.shared: dict[tuple[str | int, ...], int] = Memo(self._shared)
+        self._blocks: dict[tuple[Type, str], int] = Memo(self._block)
+        self._specs: dict[int, int] = {}
+        self._builtins: dict[str, int] = {}
+        for capability in ("Addresses", "Kernel") if self.is_opencl else ("Shader",):
+            self.require(capability, "a kernel")
+
+    def declare(self, name: str, *operands: int, type: int = 0) -> int:
+        id = self.id()
+        put(self.globals, name, *((type, id) if type else (id,)), *operands)
+        return id
+
+    def _shared(self, key: tuple[str | int, ...]) -> int:
+        """A type that is given as its op's name and operands."""
+        return self.declare(str(key[0]), *map(int, key[1:]))
+
+    def word(self, number: int) -> int:
+        return self.values[constant(I32, number)]
+
+    # Types
+
+    def has_arithmetic(self, type: Type) -> bool:
+        return type.bits in (1, 32) or self.target.allows(f"{type.kind.title()}{type.bits}")
+
+    def _type(self, type: Type) -> int:
+        if type.kind == "void" or type is BOOL:
+            return self.declare("TypeBool" if type is BOOL else "TypeVoid")
+        if type.bits:
+            # Without arithmetic, a narrow type is only in buffers, whose pointers ask for their own capability.
+            if type.bits == 64 or (type.bits != 32 and self.has_arithmetic(type)):
+                self.require(f"{type.kind.title()}{type.bits}", str(type))
+            return self.declare("TypeInt", type.bits, 0) if type.kind == "int" else self.declare("TypeFloat", type.bits)
+        if type.kind == "pointer":
+            return self._root_pointer(type)
+        if type.kind == "vector" and type.count in (
+            (2, 3, 4, 8, 16) if self.is_opencl and self.target.allows("Vector16") else (2, 3, 4)
+        ):
+            if type.count > 4:
+                self.require("Vector16", str(type))
+            return self.declare("TypeVector", self.types[type.element], type.count)
+        if self.is_opencl:
+            _check_natural_layout(type)
+        return self._struct(type) if type.kind == "struct" else self._array(type)
+
+    def _array(self, type: Type) -> int:
+        element = self.types[type.element]
+        id = (
+            self.declare("TypeArray", element, self.word(type.count))
+            if type.count
+            else self.declare("TypeRuntimeArray", element)
+        )
+        if type.stride and not self.is_opencl:
+            self.decorate(id, "ArrayStride", type.stride)
+        return id
+
+    def _struct(self, type: Type) -> int:
+        if type.count > _MOST_MEMBERS:
+            raise SourceError(f"this needs a struct above SPIR-V's limit of {_MOST_MEMBERS:,} members")
+        id = self.declare("TypeStruct", *[self.types[member] for member in type.members])
+        for i, offset in enumerate(() if self.is_opencl else type.offsets or ()):
+            put(self.annotations, "MemberDecorate", id, i, ENUMS["Decoration"]["Offset"], offset)
+        return id
+
+    def storage_class(self, space: str) -> str:
+        if self.is_opencl:
+            if space in (types.PUSH_CONSTANT, types.PRIVATE, "Output"):
+                raise SourceError(f"OpenCL has no {space} memory")
+            return _OPENCL_CLASSES.get(space, space)
+        if space == BUFFER and self.target.spirv_minor < 3:
+            if not self.target.has_storage_buffer_class:
+                return "Uniform"
+            self.extensions[self.target.storage_buffer_extension] = None
+        return _VULKAN_CLASSES.get(space, space)
+
+    def pointer_to(self, pointee: int, storage_class: str) -> int:
+        return self.shared["TypePointer", ENUMS["StorageClass"][storage_class], pointee]
+
+    def part_pointer(self, type: Type) -> int:
+        """The type of an access chain."""
+        return self.pointer_to(self.types[type.element], self.storage_class(type.space))
+
+    def _root_pointer(self, type: Type) -> int:
+        """On Vulkan a buffer is a Block, which wraps an array. On OpenCL an open array is a pointer to its elements."""
+        pointee, storage_class = type.element, self.storage_class(type.space)
+        if self.is_opencl:
+            if self.is_wrapped(type) and pointee.stride:  # a pointer steps by its pointee's size in C
+                _check_natural_layout(types.array(pointee.element, 1, pointee.stride))
+            return self.pointer_to(self.types[pointee.element if self.is_wrapped(type) else pointee], storage_class)
+        if type.space not in HOST_VISIBLE:
+            return self.part_pointer(type)
+        for scalar in sorted(types.scalars_in(pointee), key=str):
+            if scalar.bits in (8, 16):
+                self.require(
+                    _NARROW_ACCESS[_VULKAN_CLASSES.get(type.space, type.space)][scalar.bits], f"{scalar} in a buffer"
+                )
+        if pointee.kind not in ("array", "struct"):
+            return self.part_pointer(type)
+        decoration = "BufferBlock" if type.space == BUFFER and storage_class == "Uniform" else "Block"
+        return self.pointer_to(self._blocks[pointee, decoration], storage_class)
+
+    def is_wrapped(self, pointer: Type) -> bool:
+        """Whether a pointer that is not an access chain points to other than its element type."""
+        is_array = pointer.element.kind == "array"
+        return is_array and (not pointer.element.count if self.is_opencl else pointer.space in HOST_VISIBLE)
+
+    def _block(self, key: tuple[Type, str]) -> int:
+        type, decoration = key
+        id = self._struct(type if type.kind == "struct" else types.struct((type,), (0,)))
+        self.decorate(id, decoration)
+        return id
+
+    # Values
+
+    def _value(self, value: Value) -> int:
+        if value.op == "global":
+            return self._global(value)
+        if value.op == "spec":
+            return self.specialization(value.attr.id, value.args[0])
+        type = self.types[value.type]
+        if value.op == "aggregate":
+            return self.declare("ConstantComposite", *[self.values[part] for part in value.args], type=type)
+        if value.op == "undef":
+            return self.declare("ConstantNull", type=type)
+        assert value.op == "const", f"'{value.op}' is used before its definition"
+        return self._scalar("Constant", value)
+
+    def _scalar(self, op: str, value: Value) -> int:
+        if value.type is BOOL:
+            return self.declare(f"{op}{bool(value.attr)}", type=self.types[BOOL])
+        return self.declare(op, *literal(value.attr, value.type), type=self.types[value.type])
+
+    def specialization(self, spec_id: int, default: Value) -> int:
+        if spec_id not in self._specs:
+            self._specs[spec_id] = self._scalar("SpecConstant", default)
+            self.decorate(self._specs[spec_id], "SpecId", spec_id)
+        return self._specs[spec_id]
+
+    def variable(self, pointer: Type, *initializer: int) -> int:
+        if pointer.space in HOST_VISIBLE and not self.is_opencl:
+            check_block(pointer, self.target)
+        storage_class = ENUMS["StorageClass"][self.storage_class(pointer.space)]
+        return self.declare("Variable", storage_class, *initializer, type=self.types[pointer])
+
+    def _global(self, value: Value) -> int:
+        id = self.variable(value.type, *[self.values[initial] for initial in value.args])
+        if self.is_opencl and value.type.space == types.CONSTANT:
+            self.decorate(id, "Constant")
+        if value.attr.binding:
+            self.decorate(id, "DescriptorSet", value.attr.binding[0])
+            self.decorate(id, "Binding", value.attr.binding[1])
+        elif value.attr.linkage != "internal":
+            self.link(id, value.attr.name, value.attr.linkage)
+        return id
+
+    def builtin(self, name: str, type: Type) -> int:
+        """The Input variable of a builtin."""
+        if name not in self._builtins:
+            pointer = self.pointer_to(self.types[type], "Input")
+            id = self._builtins[name] = self.declare("Variable", ENUMS["StorageClass"]["Input"], type=pointer)
+            self.decorate(id, "BuiltIn", ENUMS["BuiltIn"][name])
+        return self._builtins[name]
+
+
+def literal(bits: int, type: Type) -> tuple[int, ...]:
+    return (bits & 0xFFFFFFFF, bits >> 32) if type.bits > 32 else (bits,)
+
+
+def _check_natural_layout(type: Type) -> None:
+    if type.kind == "struct":
+        end, natural = 0, True
+        for member, offset in zip(type.members, type.offsets or ()):
+            size, alignment = types.natural_size_and_alignment(member)
+            natural &= offset == end + -end % alignment
+            end = offset + size
+    else:
+        natural = type.count > 0 and type.stride in (0, types.natural_size_and_alignment(type.element)[0])
+    if not natural:
+        raise SourceError(f"OpenCL cannot lay out {type}: it has no explicit strides or offsets, and no open arrays")

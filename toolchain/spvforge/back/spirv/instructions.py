@@ -1,0 +1,232 @@
+"""Writes the instructions of a block, but for control flow. Most ops are a row in one of the tables."""
+
+from collections.abc import Callable
+
+from spvforge.back.spirv.declarations import Declarations
+from spvforge.back.spirv.sections import Words, put
+from spvforge.diagnostics import SourceError
+from spvforge.ir import ops, types
+from spvforge.ir.nodes import Function, Value, constant
+from spvforge.ir.types import BOOL, I32, Type
+from spvforge.spec.opcodes import ENUMS, EXTENDED, OPCODES
+
+_CORE = {
+    "add": "IAdd", "sub": "ISub", "mul": "IMul", "sdiv": "SDiv", "udiv": "UDiv", "urem": "UMod",
+    "and": "BitwiseAnd", "or": "BitwiseOr", "xor": "BitwiseXor",
+    "shl": "ShiftLeftLogical", "lshr": "ShiftRightLogical", "ashr": "ShiftRightArithmetic",
+    "eq": "IEqual", "ne": "INotEqual",
+    "slt": "SLessThan", "sle": "SLessThanEqual", "sgt": "SGreaterThan", "sge": "SGreaterThanEqual",
+    "ult": "ULessThan", "ule": "ULessThanEqual", "ugt": "UGreaterThan", "uge": "UGreaterThanEqual",
+    "fadd": "FAdd", "fsub": "FSub", "fmul": "FMul", "fdiv": "FDiv", "fneg": "FNegate", "isnan": "IsNan",
+    "foeq": "FOrdEqual", "fone": "FOrdNotEqual", "folt": "FOrdLessThan", "fole": "FOrdLessThanEqual",
+    "fogt": "FOrdGreaterThan", "foge": "FOrdGreaterThanEqual",
+    "fueq": "FUnordEqual", "fune": "FUnordNotEqual", "fult": "FUnordLessThan", "fule": "FUnordLessThanEqual",
+    "fugt": "FUnordGreaterThan", "fuge": "FUnordGreaterThanEqual",
+    "zext": "UConvert", "sext": "SConvert", "trunc": "UConvert", "fpext": "FConvert", "fptrunc": "FConvert",
+    "sitofp": "ConvertSToF", "uitofp": "ConvertUToF", "fptosi": "ConvertFToS", "fptoui": "ConvertFToU",
+    "bitcast": "Bitcast", "ctpop": "BitCount", "select": "Select", "construct": "CompositeConstruct", "load": "Load",
+}  # fmt: skip
+_LOGICAL = {
+    "and": "LogicalAnd",
+    "or": "LogicalOr",
+    "xor": "LogicalNotEqual",
+    "eq": "LogicalEqual",
+    "ne": "LogicalNotEqual",
+}
+_GLSL = {
+    "smin": "SMin", "smax": "SMax", "umin": "UMin", "umax": "UMax",
+    "fabs": "FAbs", "ftrunc": "Trunc", "roundeven": "RoundEven", "rsqrt": "InverseSqrt",
+}  # fmt: skip
+_OPENCL = {
+    "smin": "s_min", "smax": "s_max", "umin": "u_min", "umax": "u_max", "smulhi": "s_mul_hi", "umulhi": "u_mul_hi",
+    "ctlz": "clz", "ftrunc": "trunc", "roundeven": "rint", "frem": "fmod",
+}  # fmt: skip
+_ATOMICS = {
+    "add": "AtomicIAdd", "and": "AtomicAnd", "or": "AtomicOr", "xor": "AtomicXor", "exchange": "AtomicExchange",
+    "smin": "AtomicSMin", "smax": "AtomicSMax", "umin": "AtomicUMin", "umax": "AtomicUMax", "fadd": "AtomicFAddEXT",
+}  # fmt: skip
+_OPCODES = {op: OPCODES[name] for op, name in _CORE.items()}
+_CONTRACTIBLE = frozenset({"fadd", "fsub", "fmul", "fdiv", "fneg", "fma", "fpext", "fptrunc"})
+_SPECIAL_FOR_BOOLEANS = frozenset({*_LOGICAL, "zext", "sext"})
+_NO_CONTRACTION = (3 << 16 | OPCODES["Decorate"], ENUMS["Decoration"]["NoContraction"])
+
+
+class InstructionWriter:
+    def __init__(self, module: Declarations, function: Function) -> None:
+        self.module = module
+        self.function = function
+        self.ids = module.values
+        self.types = module.types
+        self.code: Words = []
+        self.interface: dict[int, None] = {}  # the Input variables that the function uses
+
+    def emit(self, name: str, type: Type, *operands: int) -> int:
+        id = self.module.id()
+        put(self.code, name, self.types[type], id, *operands)
+        return id
+
+    def operands(self, value: Value) -> list[int]:
+        return list(map(self.ids.__getitem__, value.args))
+
+    def instruction(self, value: Value) -> int:
+        """Writes an instruction, and gives the id of its result."""
+        op, args, module = value.op, value.args, self.module
+        opcode = _OPCODES.get(op)
+        if opcode is None:
+            return _WRITERS.get(op, InstructionWriter._extended)(self, value)
+        if (op in _SPECIAL_FOR_BOOLEANS and args[0].type is BOOL) or (op == "trunc" and value.type is BOOL):
+            return self._boolean(value)
+        if op == "select" and not value.type.bits:
+            return self._select_composite(value.type, *self.operands(value))
+        ids, type, id = self.ids, self.types[value.type], module.bound
+        module.bound += 1
+        if len(args) == 2:
+            self.code += (5 << 16 | opcode, type, id, ids[args[0]], ids[args[1]])
+        else:
+            put(self.code, _CORE[op], type, id, *map(ids.__getitem__, args))
+        if op in _CONTRACTIBLE:
+            self._keep_exact(value, id)
+        return id
+
+    def _keep_exact(self, value: Value, id: int) -> None:
+        # Without NoContraction, Vulkan may both fuse and reassociate.
+        if not self.module.is_opencl and not (value.attr and "reassoc" in value.attr and "contract" in value.attr):
+            self.module.annotations += (_NO_CONTRACTION[0], id, _NO_CONTRACTION[1])
+
+    def _boolean(self, value: Value) -> int:
+        ids, (x, *rest), type = self.ids, value.args, value.type
+        if value.op == "trunc":
+            return self.emit(
+                "INotEqual",
+                BOOL,
+                self.emit("BitwiseAnd", x.type, ids[x], ids[constant(x.type, 1)]),
+                ids[constant(x.type, 0)],
+            )
+        if value.op in ("zext", "sext"):
+            wide = type if self.module.has_arithmetic(type) else I32
+            chosen = self.emit(
+                "Select", wide, ids[x], ids[constant(wide, 1 if value.op == "zext" else -1)], ids[constant(wide, 0)]
+            )
+            return chosen if wide is type else self.emit("UConvert", type, chosen)
+        if value.op == "xor" and rest[0] is constant(BOOL, 1):
+            return self.emit("LogicalNot", BOOL, ids[x])
+        return self.emit(_LOGICAL[value.op], BOOL, *self.operands(value))
+
+    def _select_composite(self, type: Type, condition: int, *choices: int) -> int:
+        """Before SPIR-V 1.4, OpSelect takes no composite under one condition."""
+        if type.kind == "pointer":
+            self.require_pointer_choice(type)
+        if type.bits or type.kind == "pointer":
+            return self.emit("Select", type, condition, *choices)
+        parts = [
+            self._select_composite(
+                type.part(i), condition, *[self.emit("CompositeExtract", type.part(i), id, i) for id in choices]
+            )
+            for i in range(type.count)
+        ]
+        return self.emit("CompositeConstruct", type, *parts)
+
+    def require_pointer_choice(self, type: Type) -> None:
+        if self.module.is_opencl:
+            return
+        if type.space not in (types.BUFFER, types.WORKGROUP):
+            raise SourceError(f"Vulkan cannot choose at run time between pointers to {type.space} memory")
+        # VariablePointersStorageBuffer alone allows only choices within one buffer.
+        lesser = type.space == types.BUFFER and not self.module.target.allows("VariablePointers")
+        capability = "VariablePointersStorageBuffer" if lesser else "VariablePointers"
+        self.module.require(capability, "a pointer that is chosen at run time, or passed to a function,")
+
+    def extended(self, name: str, type: Type, *operands: int) -> int:
+        set_name = "OpenCL.std" if self.module.is_opencl else "GLSL.std.450"
+        return self.emit("ExtInst", type, self.module.instruction_set(set_name), EXTENDED[set_name][name], *operands)
+
+    def _extended(self, value: Value) -> int:
+        op, type, operands = value.op, value.type, self.operands(value)
+        if self.module.is_opencl:
+            return self.extended(_OPENCL.get(op, op), type, *operands)
+        if op == "ctlz":  # the highest set bit of zero is -1
+            return self.emit("ISub", type, self.module.word(31), self.extended("FindUMsb", type, *operands))
+        if op in ("smulhi", "umulhi"):
+            both = self.emit(f"{op[0].upper()}MulExtended", types.struct((type, type), None), *operands)
+            return self.emit("CompositeExtract", type, both, 1)
+        id = self.extended(_GLSL.get(op, op.title()), type, *operands)
+        if op in _CONTRACTIBLE:
+            self._keep_exact(value, id)
+        return id
+
+    def _extract(self, value: Value) -> int:
+        return self.emit("CompositeExtract", value.type, self.ids[value.args[0]], value.attr)
+
+    def _builtin(self, value: Value) -> int:
+        module, (name, dimension), kernel = self.module, value.attr, self.function.kernel
+        if name == "WorkgroupSize" and not module.is_opencl:
+            spec_id = kernel.size_ids[dimension] if kernel else dimension
+            return module.specialization(spec_id or 0, constant(I32, kernel.workgroup_size[dimension] if kernel else 1))
+        if "ubgroup" in name and not module.is_opencl:
+            module.require("GroupNonUniform", f"the builtin {name}")
+        type = value.type if dimension is None else types.vector(value.type, 3)
+        variable = module.builtin(name, type)
+        self.interface[variable] = None
+        loaded = self.emit("Load", type, variable)
+        return loaded if dimension is None else self.emit("CompositeExtract", value.type, loaded, dimension)
+
+    # Memory
+
+    def _access(self, value: Value) -> int:
+        module, (base, *indices) = self.module, self.operands(value)
+        name, wrapped = "AccessChain", module.is_wrapped(value.args[0].type)
+        if module.is_opencl:
+            name = "InBoundsPtrAccessChain" if wrapped else "InBoundsAccessChain"
+        elif wrapped:
+            indices.insert(0, module.word(0))
+        id = module.id()
+        put(self.code, name, module.part_pointer(value.type), id, base, *indices)
+        return id
+
+    def _store(self, value: Value) -> int:
+        pointer, stored = value.args
+        if (
+            stored.op in ("const", "undef")
+            and stored.type.bits in (8, 16)
+            and not self.module.has_arithmetic(stored.type)
+        ):
+            id = self.emit("UConvert", stored.type, self.module.word(stored.attr or 0))
+        else:
+            id = self.ids[stored]
+        put(self.code, "Store", self.ids[pointer], id)
+        return 0
+
+    def _array_length(self, value: Value) -> int:
+        last = max(0, value.args[0].type.element.count - 1)  # an array is the only member of its Block
+        return self.emit("ArrayLength", I32, self.ids[value.args[0]], last)
+
+    def _atomic(self, value: Value) -> int:
+        module, type, (pointer, *operands) = self.module, value.type, self.operands(value)
+        if type.kind == "float":
+            module.require(f"AtomicFloat{type.bits}AddEXT", "an atomic addition of floats")
+        elif type.bits == 64:
+            module.require("Int64Atomics", "a 64-bit atomic")
+        scope = module.word(ENUMS["Scope"]["Workgroup" if value.args[0].type.space == types.WORKGROUP else "Device"])
+        relaxed = module.word(0)
+        if value.op == "cmpxchg":
+            return self.emit("AtomicCompareExchange", type, pointer, scope, relaxed, relaxed, *reversed(operands))
+        if value.op == "atomic_load" and module.is_opencl:  # OpenCL 1.2 has no atomic load
+            return self.emit("AtomicOr", type, pointer, scope, relaxed, self.ids[constant(type, 0)])
+        return self.emit(_ATOMICS.get(value.attr, "AtomicLoad"), type, pointer, scope, relaxed, *operands)
+
+    def _collective(self, value: Value) -> int:
+        from spvforge.back.spirv.collectives import write_collective
+
+        return write_collective(self, value)
+
+
+_WRITERS: dict[str, Callable[[InstructionWriter, Value], int]] = {
+    "extract": InstructionWriter._extract,
+    "builtin": InstructionWriter._builtin,
+    "access": InstructionWriter._access,
+    "store": InstructionWriter._store,
+    "array_length": InstructionWriter._array_length,
+    "assert": lambda *_: 0,  # a device has no way to stop
+    **dict.fromkeys(ops.ATOMIC, InstructionWriter._atomic),
+    **dict.fromkeys((*ops.COLLECTIVE, "fence", "printf"), InstructionWriter._collective),
+}

@@ -1,0 +1,186 @@
+"""Writes a legalised module as a SPIR-V binary: its functions, and the interface of each entry point."""
+
+from typing import NamedTuple
+
+from spvforge.back.spirv.control_flow import BodyWriter, return_type
+from spvforge.back.spirv.declarations import Declarations
+from spvforge.back.spirv.sections import Words, put, string
+from spvforge.diagnostics import SourceError
+from spvforge.ir import types
+from spvforge.ir.interface import Kernel
+from spvforge.ir.nodes import DebugInfo, Function, Module, Value, all_functions, constant, operands_in
+from spvforge.ir.types import I32
+from spvforge.spec.opcodes import ENUMS
+
+_MOST_PARAMETERS = 255  # SPIR-V 2.17, Universal Limits
+
+
+class Binary(NamedTuple):
+    data: bytes
+    capabilities: list[str]
+    extensions: list[str]
+
+
+def write_spirv(module: Module, debug: DebugInfo | None = None) -> Binary:
+    writer = _ModuleWriter(module, debug)
+    for function in all_functions(module):
+        try:
+            writer.function(function)
+        except SourceError as error:
+            raise error.locate(function.at) from None
+    out = writer.out
+    return Binary(out.binary(), sorted(out.capabilities), sorted(out.extensions))
+
+
+class _ModuleWriter:
+    def __init__(self, module: Module, debug: DebugInfo | None) -> None:
+        self.out = out = Declarations(module.target)
+        self.functions: dict[Function, int] = {}
+        self.debug = debug and (debug, out.string_id(debug.path))
+        kernels = [(function, function.kernel) for function in module.functions if function.kernel]
+        if not kernels:
+            out.require("Linkage", "a library")
+        elif not out.is_opencl:
+            self._host_chosen_size(kernels)
+
+    def _host_chosen_size(self, kernels: list[tuple[Function, Kernel]]) -> None:
+        out = self.out
+        unsized, chosen = next((pair for pair in kernels if not pair[1].sized), (None, None))
+        if not unsized or not chosen:
+            return
+        for function, kernel in kernels:
+            if (kernel.size_ids, kernel.workgroup_size) != (chosen.size_ids, chosen.workgroup_size):
+                message = (
+                    f"'{unsized.name}' has no workgroup size, and on Vulkan one that the host chooses would apply "
+                    "to all kernels of the file; state it, or pass --workgroup-size"
+                )
+                raise SourceError(message, unsized.at, [(f"'{function.name}' has its own", function.at)])
+        sizes = zip(chosen.size_ids, chosen.workgroup_size)
+        parts = [out.word(size) if id is None else out.specialization(id, constant(I32, size)) for id, size in sizes]
+        composite = out.declare("SpecConstantComposite", *parts, type=out.types[types.vector(I32, 3)])
+        out.decorate(composite, "BuiltIn", ENUMS["BuiltIn"]["WorkgroupSize"])
+
+    def function(self, function: Function) -> None:
+        out, kernel = self.out, function.kernel
+        id = self.functions[function] = out.id()
+        params = [] if kernel and not out.is_opencl else function.block.params
+        if len(params) > _MOST_PARAMETERS:
+            raise SourceError(f"this function is above SPIR-V's limit of {_MOST_PARAMETERS} parameters")
+        result, param_types = out.types[return_type(function)], [out.types[param.type] for param in params]
+        words = out.declarations if function.linkage == "import" else out.definitions
+        put(words, "Function", result, id, 0, out.shared[("TypeFunction", result, *param_types)])
+        for param, type in zip(params, param_types):
+            out.values[param] = out.id()
+            put(words, "FunctionParameter", type, out.values[param])
+        if function.linkage in ("import", "export"):
+            out.link(id, function.name, function.linkage)
+        if function.linkage == "import":
+            put(words, "FunctionEnd")
+            return
+        body = BodyWriter(out, function, self.functions, self.debug)
+        put(words, "Label", body.label)
+        variables = self._variables(function, words)
+        if kernel:
+            variables += (
+                self._opencl_arguments(function, kernel) if out.is_opencl else self._vulkan_arguments(body, kernel)
+            )
+        body.finish(body.block(function.block))
+        words += body.code
+        if kernel:
+            # Before SPIR-V 1.4, an entry point lists only its inputs.
+            self._entry_point(function, kernel, [*body.interface, *(variables if out.target.spirv_minor >= 4 else ())])
+        if self.debug:
+            put(out.names, "Name", id, *string(function.name))
+            for param, argument in zip(function.block.params, kernel.arguments if kernel else ()):
+                if argument.name:
+                    put(out.names, "Name", out.values[param], *string(argument.name))
+
+    def _variables(self, function: Function, words: Words) -> list[int]:
+        """Declares the function's variables. Gives the global ones that it uses."""
+        out, used = self.out, []
+        for value in dict.fromkeys(operands_in(function.block)) if function.ops & {"variable", "global"} else ():
+            if value.op == "variable":
+                out.values[value] = out.id()
+                put(words, "Variable", out.types[value.type], out.values[value], ENUMS["StorageClass"]["Function"])
+            elif value.op == "global":
+                used.append(out.values[value])
+        return used
+
+    def _opencl_arguments(self, function: Function, kernel: Kernel) -> list[int]:
+        for param, argument in zip(function.block.params, kernel.arguments):
+            if argument.restrict:
+                self.out.decorate(
+                    self.out.values[param], "FuncParamAttr", ENUMS["FunctionParameterAttribute"]["NoAlias"]
+                )
+        return []
+
+    def _vulkan_arguments(self, body: BodyWriter, kernel: Kernel) -> list[int]:
+        """Makes a variable for each buffer, and one for the push constants, which it loads."""
+        out, function = self.out, body.function
+        params = function.block.params
+        coherent = _coherent(function, kernel)
+        variables, pushed = [], []
+        for param, argument in zip(params, kernel.arguments):
+            if argument.storage == "push_constant":
+                pushed.append((argument.byte_offset, param))
+                continue
+            if argument.storage == "unused":
+                continue
+            id = out.values[param] = out.variable(param.type)
+            variables.append(id)
+            out.decorate(id, "DescriptorSet", argument.set)
+            out.decorate(id, "Binding", argument.binding)
+            if argument.storage == "storage_buffer":
+                aliasing = "Restrict" if argument.restrict else "Aliased"
+                out.decorate(id, "NonWritable" if argument.kind == "scalar" else aliasing)
+                if param in coherent:
+                    out.decorate(id, "Coherent")
+        rest = params[len(kernel.arguments) :]
+        if rest and not kernel.constants:
+            out.values[rest[0]] = out.variable(rest[0].type)
+            return [*variables, out.values[rest[0]]]
+        pushed = [(entry.byte_offset, param) for entry, param in zip(kernel.constants, rest)] + pushed
+        return [*variables, self._push_constants(body, pushed)] if pushed else variables
+
+    def _push_constants(self, body: BodyWriter, members: list[tuple[int, Value]]) -> int:
+        out = self.out
+        block = types.struct(tuple(param.type for _, param in members), tuple(offset for offset, _ in members))
+        variable = out.variable(types.pointer(block, types.PUSH_CONSTANT))
+        used = set(operands_in(body.function.block))
+        for i, (_, param) in enumerate(members):
+            if param not in used:
+                continue
+            pointer = body.emit("AccessChain", types.pointer(param.type, types.PUSH_CONSTANT), variable, out.word(i))
+            out.values[param] = body.emit("Load", param.type, pointer)
+        return variable
+
+    def _entry_point(self, function: Function, kernel: Kernel, interface: list[int]) -> None:
+        out, id = self.out, self.functions[function]
+        model = ENUMS["ExecutionModel"]["Kernel" if out.is_opencl else "GLCompute"]
+        put(out.entry_points, "EntryPoint", model, id, *string(function.name), *interface)
+
+        def mode(name: str, *operands: int) -> None:
+            put(out.modes, "ExecutionMode", id, ENUMS["ExecutionMode"][name], *operands)
+
+        if kernel.sized or not out.is_opencl:
+            mode("LocalSize", *kernel.workgroup_size)
+        if out.is_opencl:
+            mode("ContractionOff")
+        elif out.target.states("SignedZeroInfNanPreserve"):
+            for bits in sorted({type.bits for type in function.types if type.kind == "float"}):
+                out.require("SignedZeroInfNanPreserve", "keeping NaNs")
+                mode("SignedZeroInfNanPreserve", bits)
+
+
+def _coherent(function: Function, kernel: Kernel) -> set[Value]:
+    """The buffers through which one invocation may read what another has written."""
+    if function.ops.isdisjoint(("barrier", "fence")):
+        return set()
+    from spvforge.ir.analysis.pointers import read_and_written
+
+    read, written = read_and_written(function)
+    return {
+        param
+        for param, argument in zip(function.block.params, kernel.arguments)
+        if argument.kind == "buffer" and param in read and (param in written or (written and not argument.restrict))
+    }

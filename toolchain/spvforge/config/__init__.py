@@ -1,0 +1,1 @@
+"""What the user asks for: the manifest, the recipe of each source, and the settings of the caches."""

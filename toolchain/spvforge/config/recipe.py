@@ -1,0 +1,188 @@
+"""How a source is to be built, read alike from the command's flags, SCons variables, a manifest or Python."""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple
+
+from spvforge.diagnostics import suggest
+from spvforge.options import Options
+from spvforge.target import Target, parse_target
+
+KINDS = ("spv", "ll", "json", "h", "o")
+MANIFEST_NAME = "spvforge.yaml"
+
+
+class Recipe(NamedTuple):
+    options: Options = Options()  # without `debug_path`, which each job fills in
+    emit: tuple[str, ...] = ("spv", "ll")
+    debug: bool = False
+    defines: tuple[tuple[str, str], ...] = ()
+    validate: bool = False
+    spirv_val: str = "spirv-val"
+    split_input_file: bool = False
+
+    def with_variant(self, name: str, defines: Iterable[tuple[str, str]]) -> "Recipe":
+        """The variant's name goes into the C names, so that one program can link several."""
+        return self._replace(
+            options=self.options._replace(symbol_stem=name),
+            defines=tuple(sorted({**dict(self.defines), **dict(defines)}.items())),
+        )
+
+
+class NamedTarget(NamedTuple):
+    """A target as a manifest describes it."""
+
+    target: Target | None
+    index_bits: int | None = None
+
+
+class SettingError(ValueError):
+    """A setting has a wrong value. Each caller spells `setting` in its own way."""
+
+    def __init__(self, setting: str, message: str) -> None:
+        super().__init__(f"{setting}: {message}")
+        self.setting = setting
+        self.message = message
+
+
+def read_flag(value: object) -> bool:
+    text = str(value).lower()
+    if text not in ("1", "true", "yes", "on", "0", "false", "no", "off", ""):
+        raise ValueError(f"expected true or false, not '{value}'")
+    return text in ("1", "true", "yes", "on")
+
+
+def read_count(value: object) -> int:
+    if not re.fullmatch(r"[0-9]{1,10}", str(value).strip()) or not 0 < int(str(value)) < 1 << 32:
+        raise ValueError(f"expected a positive whole number, not '{value}'")
+    return int(str(value))
+
+
+def read_choice(value: object, choices: tuple[str, ...]) -> str:
+    if str(value) not in choices:
+        raise ValueError(f"'{value}' is not one of {', '.join(choices)}{suggest(str(value), choices)}")
+    return str(value)
+
+
+def read_name(value: object) -> str:
+    """The name of a variant or a target, which becomes part of a file's name."""
+    if not re.fullmatch(r"\w[\w.+-]*", str(value)):
+        raise ValueError(f"'{value}' cannot be part of a file's name; use letters, digits, '_', '.' and '-'")
+    return str(value)
+
+
+def read_defines(value: object) -> tuple[tuple[str, str], ...]:
+    defines = _pairs(value, "NAME=VALUE")
+    for name, text in defines.items():
+        if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+            raise ValueError(f"'{name}' is not a name; use letters, digits and '_'")
+        if "\n" in text or "\r" in text:
+            raise ValueError(f"the value of {name} must be one line")
+    return tuple(sorted(defines.items()))
+
+
+def _items(value: object) -> list[object]:
+    return list(value) if isinstance(value, list | tuple) else [item.strip() for item in str(value).split(",")]
+
+
+def _pairs(value: object, form: str) -> dict[str, str]:
+    if isinstance(value, Mapping):
+        return {str(name): _mlir_text(item) for name, item in value.items()}
+    pairs = {}
+    for item in value if isinstance(value, list | tuple) else [value]:
+        name, equals, text = str(item).partition("=")
+        if not equals:
+            raise ValueError(f"expected {form}, not '{item}'")
+        pairs[name] = text
+    return pairs
+
+
+def _mlir_text(value: object) -> str:
+    if isinstance(value, float):  # MLIR wants a point in every float, and Python writes 1e-05.
+        return re.sub(r"^(-?[0-9]+)e", r"\1.0e", str(value))
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _emit(value: object) -> tuple[str, ...]:
+    if not (kinds := [read_choice(kind, KINDS) for kind in _items(value)]):
+        raise ValueError(f"expected some of {', '.join(KINDS)}")
+    return tuple(dict.fromkeys(kinds))
+
+
+def _workgroup_size(value: object) -> tuple[int, ...]:
+    sizes = [read_count(size) for size in _items(value.replace("x", ",") if isinstance(value, str) else value)]
+    if not 1 <= len(sizes) <= 3:
+        raise ValueError("expected one to three sizes, such as 8,8")
+    return (*sizes, 1, 1)[:3]
+
+
+def _spec(value: object) -> tuple[tuple[int, str], ...]:
+    pairs = _pairs(value, "ID=VALUE")
+    for number in pairs:
+        if not re.fullmatch(r"[0-9]{1,10}", number):
+            raise ValueError(f"'{number}' is not the number of a specialisation constant")
+    return tuple(sorted({int(number): text for number, text in pairs.items()}.items()))
+
+
+# Each setting but `target`, with its reader. A setting has the name of its field in Options or Recipe.
+SETTINGS: dict[str, Callable[[Any], Any]] = {
+    "index_bits": lambda value: int(read_choice(value, ("32", "64"))),
+    "workgroup_size": _workgroup_size,
+    "restrict": read_flag,
+    "scalars": lambda value: read_choice(value, ("buffers", "push-constants")),
+    "spec": _spec,
+    "symbol_prefix": str,
+    "cpu": str,
+    "triple": str,
+    "emit": _emit,
+    "debug": read_flag,
+    "defines": read_defines,
+    "validate": read_flag,
+    "spirv_val": str,
+    "split_input_file": read_flag,
+}
+
+
+def make_recipe(settings: Mapping[str, object], manifest: str | None = None) -> Recipe:
+    """Reads `target` and the SETTINGS; one that is missing, None or empty keeps its default.
+
+    `manifest` is the file that may name the target. Raises SettingError, or CompileError for a wrong manifest.
+    """
+    values: dict[str, Any] = {}
+    name = "target"
+    try:
+        if target := settings.get(name):
+            values["target"], values["index_bits"] = _find_target(target, manifest)
+        for name, read in SETTINGS.items():
+            if settings.get(name) not in (None, ""):
+                values[name] = read(settings[name])
+        name = "cpu"
+        if values.get(name) == "native":
+            values["cpu"], values["cpu_features"] = _host_cpu()
+    except ValueError as error:
+        raise SettingError(name, str(error)) from None
+    options = Options(**{name: values.pop(name) for name in Options._fields if name in values})
+    return Recipe(options, **values)
+
+
+def _find_target(target: object, manifest: str | None) -> NamedTarget:
+    if isinstance(target, NamedTarget):
+        return target
+    try:
+        return NamedTarget(parse_target(str(target)))
+    except ValueError:
+        if manifest is None or not os.path.exists(manifest):
+            raise
+    from spvforge.config.manifest import find_target, read_manifest
+
+    return find_target(str(target), read_manifest(manifest).targets)
+
+
+def _host_cpu() -> tuple[str, str]:
+    try:
+        from spvforge.back.llvm.native import host_cpu
+
+        return host_cpu()
+    except ImportError:
+        raise ValueError("'native' needs llvmlite; install spvforge with its extra 'host'") from None

@@ -1,0 +1,1 @@
+"""From source text or a SPIR-V binary to the IR."""

@@ -1,0 +1,200 @@
+"""The arith dialect."""
+
+from collections.abc import Callable
+from typing import Any
+
+from spvforge.front.lower.constants import attribute_constant
+from spvforge.front.lower.elementwise import FLOATS, INTEGERS, Kinds, conversion, each, elementwise, require_alike
+from spvforge.front.lower.lowering import Lowering
+from spvforge.front.syntax import forms
+from spvforge.front.syntax.attributes import Dense, Number, plain
+from spvforge.front.syntax.parser import Parser
+from spvforge.front.syntax.tree import Operation, Rule
+from spvforge.front.syntax.types import COMMON, I1, INDEX, SourceType, with_scalar
+from spvforge.ir import types as ir
+from spvforge.ir.builder import Builder
+from spvforge.ir.formulas import compound
+from spvforge.ir.nodes import Value, constant
+
+# In the order of their numbers in the generic form.
+INTEGER_PREDICATES = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge")
+_FLOAT_PREDICATES = tuple("false oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno true".split())
+_ROUNDINGS = ("to_nearest_even", "downward", "upward", "toward_zero", "to_nearest_away")
+
+_SIZED = ("int",)  # the integers whose width the source states, so not `index`
+
+
+def _parse_constant(p: Parser, op: Operation) -> forms.Types:
+    text, colon, word = p.tokens[p.at : p.at + 3]
+    is_plain = colon == ":" and word in COMMON and "0" <= text[:1] <= "9" and "x" not in text
+    if is_plain and ("." in text or COMMON[word].kind != "float"):  # the usual form, read quickly
+        p.at += 3
+        op.attrs["value"] = Number(float(text) if "." in text else int(text), COMMON[word])
+        return (COMMON[word],)
+    p.attribute_dictionary(op.attrs)
+    value = op.attrs["value"] = p.attribute()
+    op.require(isinstance(value, Number | Dense), "needs a number or dense elements")
+    return (value.type,)
+
+
+def lower_constant(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
+    given, type = op.attrs.get("value"), op.results[0].type
+    value = attribute_constant(lowering.types, given, type)
+    if type is INDEX and isinstance(given, Number) and lowering.types.index is ir.I32 and given.value >= 1 << 31:
+        advice = "signed ops take it for a negative number; pass --index-bits 64"
+        lowering.program.warn(f"{given.value} fits in an index of 32 bits only without a sign, so {advice}", op.at)
+    return value
+
+
+def _compare_floats(b: Builder, predicate: str, x: Value, y: Value) -> Value:
+    if predicate in ("true", "false"):
+        return constant(ir.BOOL, predicate == "true")
+    if predicate in ("ord", "uno"):
+        unordered = b("or", b("isnan", x), b("isnan", y))
+        return unordered if predicate == "uno" else b.not_(unordered)
+    return b.binary(f"f{predicate}", x, y)
+
+
+def _comparison(
+    predicates: tuple[str, ...], kinds: Kinds, build: Callable[[Builder, str, Value, Value], Value]
+) -> Rule:
+    def parse(p: Parser, op: Operation) -> forms.Types:
+        op.attrs["predicate"] = p.keyword(predicates, "a predicate")
+        p.expect(",")
+        return (with_scalar(forms.same_type(p, op)[0], I1),)
+
+    def lower(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
+        type, predicate = op.operands[0].type, op.choice("predicate", predicates)
+        require_alike(op, type, kinds)
+        op.require_types(op.results, [with_scalar(type, I1)], "its result")
+        return each(lowering, lambda b, x, y: build(b, predicate, x, y), args)
+
+    return Rule(parse, lower, 2)
+
+
+def _parse_select(p: Parser, op: Operation) -> forms.Types:
+    uses = p.uses()
+    condition, type = I1, p.trailing_type(op)
+    if p.accept(","):
+        condition, type = type, p.type()
+    op.operands = p.resolve_all(uses, [condition, type, type])
+    return (type,)
+
+
+def _lower_select(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
+    type, b = op.results[0].type, lowering.b
+    condition = I1 if op.operands[0].type is I1 else with_scalar(type, I1)
+    op.require_types(op.operands, [condition, type, type], "its operands")
+    if isinstance(args[1], Value) or not isinstance(args[0], Value):
+        return each(lowering, Builder.select, args)
+    pairs = zip(lowering.flatten([type], args[1:2]), lowering.flatten([type], args[2:]))
+    return lowering.unflatten([type], [b.select(args[0], *pair) for pair in pairs])[0]
+
+
+def _extended(build: Callable[[Builder, Value, Value], tuple[Value, Value]], carries: bool = False) -> Rule:
+    """An op with two results: the low part, and the high part or the carry."""
+
+    def parse(p: Parser, op: Operation) -> forms.Types:
+        (type,) = forms.same_type(p, op)
+        return (type, p.type() if carries and p.accept(",") else type)
+
+    def lower(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
+        type = op.operands[0].type
+        require_alike(op, type, INTEGERS)
+        op.require_types(op.results, [type, with_scalar(type, I1) if carries else type], "its results")
+        pairs = each(lowering, build, args)
+        return [list(parts) for parts in zip(*pairs)] if type.kind == "vector" else pairs
+
+    return Rule(parse, lower, 2, 2)
+
+
+def _add_with_carry(b: Builder, x: Value, y: Value) -> tuple[Value, Value]:
+    total = b("add", x, y)
+    return total, b("ult", total, x)
+
+
+def _lower_truncf(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
+    rounding = _ROUNDINGS[0] if plain(op.attrs.get("roundingmode")) is None else op.choice("roundingmode", _ROUNDINGS)
+    op.require(rounding != "to_nearest_away", "does not support the rounding mode to_nearest_away")
+
+    def truncate(b: Builder, x: Value, type: ir.Type) -> Value:
+        nearest = b.convert("fptrunc", x, type)
+        return nearest if rounding == "to_nearest_even" else compound.round_directed(b, x, nearest, rounding)
+
+    return conversion(truncate, FLOATS, FLOATS, _narrows).lower(lowering, op, args)
+
+
+def _widens(source: SourceType, result: SourceType) -> bool:
+    return source.bits < result.bits
+
+
+def _narrows(source: SourceType, result: SourceType) -> bool:
+    return source.bits > result.bits
+
+
+def _convert(
+    op: str, source: Kinds, result: Kinds, widths: Callable[[SourceType, SourceType], bool] = lambda *_: True
+) -> Rule:
+    return conversion(lambda b, value, type: b.convert(op, value, type), source, result, widths)
+
+
+def index_cast(signed: bool) -> Rule:
+    def one_is_index(source: SourceType, result: SourceType) -> bool:
+        return source.kind != result.kind
+
+    return conversion(lambda b, value, type: b.resize(value, type, signed), INTEGERS, INTEGERS, one_is_index)
+
+
+RULES = {
+    "constant": Rule(_parse_constant, lower_constant, 0),
+    "addi": elementwise("add", 2, INTEGERS),
+    "subi": elementwise("sub", 2, INTEGERS),
+    "muli": elementwise("mul", 2, INTEGERS),
+    "divsi": elementwise("sdiv", 2, INTEGERS),
+    "divui": elementwise("udiv", 2, INTEGERS),
+    "remsi": elementwise(compound.remainder, 2, INTEGERS),
+    "remui": elementwise("urem", 2, INTEGERS),
+    "floordivsi": elementwise(compound.floor_divide, 2, INTEGERS),
+    "ceildivsi": elementwise(compound.ceil_divide, 2, INTEGERS),
+    "ceildivui": elementwise(compound.ceil_divide_unsigned, 2, INTEGERS),
+    "andi": elementwise("and", 2, INTEGERS),
+    "ori": elementwise("or", 2, INTEGERS),
+    "xori": elementwise("xor", 2, INTEGERS),
+    "shli": elementwise("shl", 2, INTEGERS),
+    "shrsi": elementwise("ashr", 2, INTEGERS),
+    "shrui": elementwise("lshr", 2, INTEGERS),
+    "minsi": elementwise("smin", 2, INTEGERS),
+    "maxsi": elementwise("smax", 2, INTEGERS),
+    "minui": elementwise("umin", 2, INTEGERS),
+    "maxui": elementwise("umax", 2, INTEGERS),
+    "addui_extended": _extended(_add_with_carry, carries=True),
+    "mulsi_extended": _extended(lambda b, x, y: (b("mul", x, y), b("smulhi", x, y))),
+    "mului_extended": _extended(lambda b, x, y: (b("mul", x, y), b("umulhi", x, y))),
+    "negf": elementwise("fneg", 1, FLOATS),
+    "addf": elementwise("fadd", 2, FLOATS),
+    "subf": elementwise("fsub", 2, FLOATS),
+    "mulf": elementwise("fmul", 2, FLOATS),
+    "divf": elementwise("fdiv", 2, FLOATS),
+    "remf": elementwise("frem", 2, FLOATS),
+    "minimumf": elementwise(compound.minimum, 2, FLOATS),
+    "maximumf": elementwise(compound.maximum, 2, FLOATS),
+    "minnumf": elementwise(compound.minnum, 2, FLOATS),
+    "maxnumf": elementwise(compound.maxnum, 2, FLOATS),
+    "minf": elementwise(compound.minimum, 2, FLOATS),  # LLVM 17's name for minimumf
+    "maxf": elementwise(compound.maximum, 2, FLOATS),
+    "cmpi": _comparison(INTEGER_PREDICATES, INTEGERS, Builder.binary),
+    "cmpf": _comparison(_FLOAT_PREDICATES, FLOATS, _compare_floats),
+    "select": Rule(_parse_select, _lower_select, 3),
+    "extui": _convert("zext", _SIZED, _SIZED, _widens),
+    "extsi": _convert("sext", _SIZED, _SIZED, _widens),
+    "trunci": _convert("trunc", _SIZED, _SIZED, _narrows),
+    "extf": _convert("fpext", FLOATS, FLOATS, _widens),
+    "truncf": Rule(forms.conversion, _lower_truncf, 1),
+    "uitofp": _convert("uitofp", _SIZED, FLOATS),
+    "sitofp": _convert("sitofp", _SIZED, FLOATS),
+    "fptoui": _convert("fptoui", FLOATS, _SIZED),
+    "fptosi": _convert("fptosi", FLOATS, _SIZED),
+    "bitcast": _convert("bitcast", _SIZED + FLOATS, _SIZED + FLOATS, lambda source, result: source.bits == result.bits),
+    "index_cast": index_cast(signed=True),
+    "index_castui": index_cast(signed=False),
+}

@@ -1,0 +1,183 @@
+"""The gpu dialect's barriers, reductions and shuffles."""
+
+from collections.abc import Callable
+from typing import Any
+
+from spvforge.front.dialects.builtin import YIELD
+from spvforge.front.lower.elementwise import FLOATS, INTEGERS, each, require_kind
+from spvforge.front.lower.lowering import Lowering
+from spvforge.front.syntax import forms
+from spvforge.front.syntax.parser import Parser
+from spvforge.front.syntax.tree import ANY, Operation, Rule
+from spvforge.front.syntax.types import I1, I32, SourceType
+from spvforge.ir import types as ir
+from spvforge.ir.builder import Builder
+from spvforge.ir.formulas import compound, workgroups
+from spvforge.ir.nodes import Value, constant
+
+# What each kind is on integers, and on floats. The last four are the spellings of LLVM 17 and 18.
+_REDUCTIONS = {
+    "add": ("add", "fadd"), "mul": ("mul", "fmul"), "minui": ("umin", ""), "minsi": ("smin", ""),
+    "minnumf": ("", "minnum"), "maxui": ("umax", ""), "maxsi": ("smax", ""), "maxnumf": ("", "maxnum"),
+    "and": ("and", ""), "or": ("or", ""), "xor": ("xor", ""), "minimumf": ("", "minimum"), "maximumf": ("", "maximum"),
+    "min": ("smin", "minnum"), "max": ("smax", "maxnum"), "minf": ("", "minnum"), "maxf": ("", "maxnum"),
+}  # fmt: skip
+_SHUFFLES = {"xor": "xor", "down": "add", "up": "sub", "idx": ""}  # the op that applies the offset to the own lane
+_BROADCASTS = ("first_active_lane", "specific_lane")
+
+
+def _lane(b: Builder) -> Value:
+    return b.builtin("SubgroupLocalInvocationId", None, ir.I32)
+
+
+def _shuffle(b: Builder, value: Value, lane: Value) -> Value:
+    return b.effect("shuffle", value.type, (value, lane))
+
+
+def _parse_barrier(p: Parser, op: Operation) -> forms.Types:
+    if p.accept("memfence"):
+        p.attribute()
+    return forms.nothing(p, op)
+
+
+def _lower_barrier(lowering: Lowering, op: Operation, args: list[Any]) -> None:
+    lowering.b.effect("barrier", ir.VOID, attr="Workgroup")
+
+
+def _parse_reduction(p: Parser, op: Operation) -> forms.Types:
+    if p.peek()[:1] != "%":
+        op.attrs["op"] = p.keyword(_REDUCTIONS, "a kind of reduction")
+    use = p.use()
+    p.accept("uniform")
+    if p.accept("cluster"):
+
+        def field() -> None:
+            name = p.keyword(("size", "stride"), "'size' or 'stride'")
+            p.expect("=")
+            op.attrs[f"cluster_{name}"] = p.integer()
+
+        p.bracketed("(", field)
+    if op.rule.regions:
+        op.regions = [p.region()]
+    type = p.trailing_type(op)
+    op.require(len(type.outputs) == 1, "needs a function type with one result")
+    op.operands = p.resolve_all([use], type.inputs)
+    return type.outputs
+
+
+def _value_type(op: Operation, others: tuple[SourceType, ...] = ()) -> SourceType:
+    type = op.results[0].type
+    op.require(type.scalar.kind in INTEGERS + FLOATS, f"works on integers and floats, not on {type}")
+    op.require_types(op.operands, [type, *others], "its operands")
+    return type
+
+
+def _reduction(op: Operation) -> str:
+    type = _value_type(op)
+    on_integers, on_floats = _REDUCTIONS[op.choice("op", _REDUCTIONS)]
+    require_kind(op, type, (INTEGERS if on_integers else ()) + (FLOATS if on_floats else ()))
+    return on_floats if type.scalar.kind == "float" else on_integers
+
+
+def _lower_all_reduce(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
+    op.require(("op" in op.attrs) != bool(op.regions[0]), "needs either a kind of reduction or a body")
+    if "op" in op.attrs:
+        attr = ("Workgroup", _reduction(op), "Reduce", 0)
+        return each(lowering, lambda b, value: b.effect("reduce", value.type, (value,), attr), args)
+    b, type, ids = lowering.b, _value_type(op), ir.I64 if lowering.target.api == "opencl" else ir.I32
+    op.require(type.kind != "vector", "with a body works on scalars")
+
+    def combine(x: Value, y: Value) -> Value:
+        return lowering.flat_region(op, op.regions[0], [type, type], [x, y], "gpu.yield", [type])[0]
+
+    index, count = workgroups.invocation_index(b, ids), workgroups.invocation_count(b, ids)
+    return workgroups.reduce_workgroup(b, args[0], index, count, combine)
+
+
+def _power_of_two(op: Operation, name: str, default: int | None = None) -> int:
+    number = op.attribute(name, int, default)
+    op.require(number in (1, 2, 4, 8, 16, 32, 64, 128), f"needs a power of two up to 128 as '{name}'")
+    return number
+
+
+def _lower_subgroup_reduce(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
+    reduction, stride = _reduction(op), _power_of_two(op, "cluster_stride", 1)
+    size = _power_of_two(op, "cluster_size") if "cluster_size" in op.attrs or stride > 1 else 0
+
+    def reduce(b: Builder, value: Value) -> Value:
+        if stride == 1:
+            return b.effect("reduce", value.type, (value,), ("Subgroup", reduction, "Reduce", size))
+        for bit in range(size.bit_length() - 1):  # SPIR-V's clusters are contiguous, so this is a butterfly
+            value = compound.combine(b, reduction, value, _shuffle(b, value, b("xor", _lane(b), stride << bit)))
+        return value
+
+    return each(lowering, reduce, args)
+
+
+def _from_lane(source: Callable[[Builder, Operation, list[Any]], tuple[Value, Value]]) -> Callable[..., Any]:
+    """`source` gives the lane to read, and whether that is valid. An invalid one gives the invocation's own value."""
+
+    def lower(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
+        op.require_types(op.results, [_value_type(op, (I32, I32)[: len(args) - 1]), I1], "its results")
+        lane, valid = source(lowering.b, op, args)
+        lane = lowering.b.select(valid, lane, _lane(lowering.b))
+        return each(lowering, lambda b, value: _shuffle(b, value, lane), args[:1]), valid
+
+    return lower
+
+
+def _parse_shuffle(p: Parser, op: Operation) -> forms.Types:
+    op.attrs["mode"] = p.keyword(_SHUFFLES, "xor, down, up or idx")
+    uses, type = p.uses(), p.trailing_type(op)
+    op.operands = p.resolve_all(uses, [type, I32, I32])
+    return type, I1
+
+
+def _shuffled_lane(b: Builder, op: Operation, args: list[Any]) -> tuple[Value, Value]:
+    step = _SHUFFLES[op.choice("mode", _SHUFFLES)]
+    lane = b(step, _lane(b), args[1]) if step else args[1]
+    return lane, b("ult", lane, args[2])
+
+
+def _parse_rotate(p: Parser, op: Operation) -> forms.Types:
+    uses = p.uses()
+    for name in ("offset", "width") if len(uses) == 1 else ():  # operands up to LLVM 21, then attributes
+        p.expect(",")
+        op.attrs[name] = p.integer()
+    type = p.trailing_type(op)
+    op.operands = p.resolve_all(uses, [type, I32, I32][: 1 if len(uses) == 1 else 3])
+    return type, I1
+
+
+def _rotated_lane(b: Builder, op: Operation, args: list[Any]) -> tuple[Value, Value]:
+    given = len(args) == 3
+    offset, width = args[1:] if given else (constant(ir.I32, op.attribute(name, int)) for name in ("offset", "width"))
+    return b("and", b("add", _lane(b), offset), b("sub", width, 1)), b("ult", _lane(b), width)
+
+
+def _parse_broadcast(p: Parser, op: Operation) -> forms.Types:
+    uses = [p.use()]
+    p.expect(",")
+    op.attrs["broadcast_type"] = p.keyword(_BROADCASTS, "first_active_lane or specific_lane")
+    uses += p.uses()
+    type = p.trailing_type(op)
+    op.operands = p.resolve_all(uses, [type, I32][: len(uses)])
+    return (type,)
+
+
+def _lower_broadcast(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
+    b, specific = lowering.b, op.choice("broadcast_type", _BROADCASTS) == "specific_lane"
+    _value_type(op, (I32,) if specific else ())
+    lane = args[1] if specific else b.effect("reduce", ir.I32, (_lane(b),), ("Subgroup", "umin", "Reduce", 0))
+    return each(lowering, lambda b, value: _shuffle(b, value, lane), args[:1])
+
+
+RULES = {
+    "barrier": Rule(_parse_barrier, _lower_barrier, 0, 0),
+    "all_reduce": Rule(_parse_reduction, _lower_all_reduce, 1, regions=1),
+    "subgroup_reduce": Rule(_parse_reduction, _lower_subgroup_reduce, 1),
+    "shuffle": Rule(_parse_shuffle, _from_lane(_shuffled_lane), 3, 2),
+    "rotate": Rule(_parse_rotate, _from_lane(_rotated_lane), ANY, 2),
+    "subgroup_broadcast": Rule(_parse_broadcast, _lower_broadcast),
+    "yield": YIELD,
+}

@@ -1,0 +1,75 @@
+"""The gpu dialect's modules, functions and ids."""
+
+from typing import Any
+
+from spvforge.front.dialects.builtin import YIELD, misplaced
+from spvforge.front.lower.lowering import Lowering
+from spvforge.front.syntax import forms
+from spvforge.front.syntax.parser import Parameter, Parser
+from spvforge.front.syntax.tree import Operation, Rule
+from spvforge.front.syntax.types import INDEX
+from spvforge.ir import types as ir
+from spvforge.ir.nodes import Value
+
+_DIMENSIONS = ("x", "y", "z")
+
+
+def _parse_module(p: Parser, op: Operation) -> forms.Types:
+    op.attrs["sym_name"] = p.symbol()
+    if p.peek() == "<":
+        p.skip_brackets()
+    if p.peek() == "[":
+        op.attrs["targets"] = p.attribute()
+    return forms.module_body(p, op)
+
+
+def _parse_function(p: Parser, op: Operation) -> forms.Types:
+    def attribution() -> Parameter:
+        parameter = p.parameter()
+        p.attribute_dictionary({})
+        p.location()
+        return parameter
+
+    parameters = forms.signature(p, op)
+    workgroup = p.bracketed("(", attribution) if p.accept("workgroup") else []
+    private = p.bracketed("(", attribution) if p.accept("private") else []
+    if p.accept("kernel"):
+        op.attrs["gpu.kernel"] = True
+    forms.function_body(p, op, parameters + workgroup + private)
+    op.attrs["workgroup_attributions"] = len(workgroup)
+    return ()
+
+
+def _id(builtin: str, has_dimension: bool = True) -> Rule:
+    def parse(p: Parser, op: Operation) -> forms.Types:
+        if has_dimension:
+            op.attrs["dimension"] = p.keyword(_DIMENSIONS, "x, y or z")
+        if p.accept("upper_bound"):
+            p.integer()
+        p.attribute_dictionary(op.attrs)
+        return (p.type() if p.accept(":") else INDEX,)
+
+    def lower(lowering: Lowering, op: Operation, args: list[Any]) -> Value:
+        op.require_types(op.results, [INDEX], "its result")
+        dimension = _DIMENSIONS.index(op.choice("dimension", _DIMENSIONS)) if has_dimension else None
+        type = ir.I64 if has_dimension and lowering.target.api == "opencl" else ir.I32
+        return lowering.b.resize(lowering.b.builtin(builtin, dimension, type), lowering.types.index)
+
+    return Rule(parse, lower, 0)
+
+
+RULES = {
+    "module": Rule(_parse_module, misplaced, 0, 0, regions=1),
+    "module_end": Rule(forms.nothing, misplaced, 0, 0),
+    "func": Rule(_parse_function, misplaced, 0, 0, regions=1, isolated=True),
+    "return": YIELD,
+    "thread_id": _id("LocalInvocationId"),
+    "block_id": _id("WorkgroupId"),
+    "global_id": _id("GlobalInvocationId"),
+    "block_dim": _id("WorkgroupSize"),
+    "grid_dim": _id("NumWorkgroups"),
+    "lane_id": _id("SubgroupLocalInvocationId", has_dimension=False),
+    "subgroup_id": _id("SubgroupId", has_dimension=False),
+    "subgroup_size": _id("SubgroupSize", has_dimension=False),
+    "num_subgroups": _id("NumSubgroups", has_dimension=False),
+}

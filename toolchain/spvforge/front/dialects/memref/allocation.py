@@ -1,0 +1,83 @@
+"""Memory that a kernel allocates."""
+
+from typing import Any
+
+from spvforge.front.dialects.builtin import YIELD, set_results
+from spvforge.front.dialects.memref.access import memref_operand
+from spvforge.front.lower import memory
+from spvforge.front.lower.converter import MemRef
+from spvforge.front.lower.layouts import space_of
+from spvforge.front.lower.lowering import Lowering, types_of
+from spvforge.front.syntax import forms
+from spvforge.front.syntax.parser import Parser
+from spvforge.front.syntax.tree import ANY, Operation, Rule
+from spvforge.front.syntax.types import INDEX, memref_type
+from spvforge.ir import types as ir
+from spvforge.ir.nodes import Value
+
+_SCOPE_END = "memref.alloca_scope.return"
+
+
+def _parse_alloc(p: Parser, op: Operation) -> forms.Types:
+    op.operands = p.resolve_all(p.uses_in("(") + (p.uses_in("[") if p.peek() == "[" else []), INDEX)
+    return (p.trailing_type(op),)
+
+
+def _upper_bound(lowering: Lowering, size: Value) -> int | None:
+    """Tiling gives the last tile the size `min(tile, rest)`, and the tiles of its inputs sizes made from that."""
+    from spvforge.ir.analysis.ranges import Ranges
+
+    most = Ranges(lowering.counters).of(size)[1]
+    return max(0, most) if isinstance(most, int) else None
+
+
+def _lower_alloc(lowering: Lowering, op: Operation, args: list[Any]) -> MemRef:
+    """Memory that is not the workgroup's can reach no other invocation, so it is private, also from the heap."""
+    b, type = lowering.b, memref_operand(op, op.results)
+    space = ir.WORKGROUP if space_of(type) == ir.WORKGROUP else ir.FUNCTION
+    dynamic = type.shape.count(None)
+    expected = max(dynamic, len(args)) if type.layout else dynamic  # the symbols of a layout follow the sizes
+    op.require_types(op.operands, [INDEX] * expected, "its dynamic sizes")
+    bounds = (_upper_bound(lowering, size) for size in args)
+    shape = [next(bounds) if size is None else size for size in type.shape]
+    largest = type if type.layout or None in shape else memref_type(shape, type.element, None, type.space)
+    base = memory.allocate(b, lowering.types, largest, space).base
+    may_run_again = b.function.linkage == "internal" or b.body is not b.function.block.body
+    if may_run_again:
+        b.effect("allocate", ir.VOID, (base,))
+    return lowering.types.memref(b, type, base, iter(args))
+
+
+def _parse_dealloc(p: Parser, op: Operation) -> forms.Types:
+    forms.same_type(p, op)
+    return ()
+
+
+def _lower_dealloc(lowering: Lowering, op: Operation, args: list[Any]) -> None:
+    memref_operand(op, op.operands)
+
+
+def _parse_scope(p: Parser, op: Operation) -> forms.Types:
+    results = p.result_types() if p.accept("->") else ()
+    op.regions = [p.region()]
+    for block in op.regions[0]:
+        if not block.ops or not block.ops[-1].rule.terminator:
+            block.ops.append(Operation(_SCOPE_END, YIELD, op.at))
+    p.attribute_dictionary(op.attrs)
+    return results
+
+
+def _lower_scope(lowering: Lowering, op: Operation, args: list[Any]) -> None:
+    region = op.regions[0]
+    ends = len(region) == 1 and region[0].ops and region[0].ops[-1].name == _SCOPE_END
+    op.require(ends, f"needs one block, which ends in '{_SCOPE_END}'")
+    set_results(op, lowering.region(op, region, (), (), _SCOPE_END, types_of(op.results)))
+
+
+RULES = {
+    "alloc": Rule(_parse_alloc, _lower_alloc),
+    "alloca": Rule(_parse_alloc, _lower_alloc),
+    "dealloc": Rule(_parse_dealloc, _lower_dealloc, 1, 0),
+    "alloca_scope": Rule(_parse_scope, _lower_scope, 0, ANY, regions=1),
+    "alloca_scope.return": YIELD,
+}

@@ -1,0 +1,94 @@
+"""Globals: constant tables, and workgroup memory that has a name."""
+
+from typing import Any
+
+from spvforge.diagnostics import SourceError
+from spvforge.front.dialects.builtin import misplaced
+from spvforge.front.dialects.memref.access import ranked
+from spvforge.front.lower import memory
+from spvforge.front.lower.constants import dense_constants
+from spvforge.front.lower.converter import MemRef, unknowns
+from spvforge.front.lower.layouts import space_of
+from spvforge.front.lower.lowering import Lowering
+from spvforge.front.syntax import forms
+from spvforge.front.syntax.attribute_parser import AttributeParser
+from spvforge.front.syntax.attributes import Dense, Symbol
+from spvforge.front.syntax.parser import Parser
+from spvforge.front.syntax.tree import Operation, Rule
+from spvforge.front.syntax.types import SourceType, tensor_type
+from spvforge.ir import types as ir
+from spvforge.ir.nodes import Global, Value, aggregate, constant
+
+
+def _parse_global(p: Parser, op: Operation) -> forms.Types:
+    if p.peek()[:1] == '"':
+        op.attrs["sym_visibility"] = p.string()
+    if p.accept("constant"):
+        op.attrs["constant"] = True
+    op.attrs["sym_name"] = p.symbol()
+    p.expect(":")
+    type = op.attrs["type"] = ranked(op, p.type())
+    if p.accept("="):
+        op.attrs["initial_value"] = p.accept("uninitialized") or _parse_elements(p, type)
+    return forms.nothing(p, op)
+
+
+def _parse_elements(p: Parser, type: SourceType) -> Any:
+    """A global's elements are written without their type, so they are read from a copy that has it."""
+    start = p.at
+    if p.peek()[:1] == "#":
+        return p.attribute()
+    if not p.peek().endswith("<"):  # the lexer may have joined the bracket to its keyword
+        p.take()
+        if p.peek()[:1] != "<":
+            raise p.expected("'<'")
+    p.skip_brackets()
+    reader = AttributeParser([*p.tokens[start : p.at], ":", "!elements", "", *p.tokens[-8:]])  # resources are last
+    reader.aliases = p.aliases | {"!elements": tensor_type(type.shape, type.element)}
+    try:
+        return reader.attribute()
+    except SourceError as error:
+        raise SourceError(error.message, start + max(0, error.at)) from None
+
+
+def _define_global(lowering: Lowering, op: Operation) -> Value:
+    """Its base. `passes.allocations` makes sure that one with elements is never written."""
+    type, initial = ranked(op, op.attribute("type", SourceType)), op.attrs.get("initial_value")
+    op.require(not unknowns(type), "needs a static shape and layout")
+    name = Global(op.attribute("sym_name", str))
+    if space_of(type) == ir.WORKGROUP and not isinstance(initial, Dense):
+        unnamed = memory.allocate(lowering.b, lowering.types, type, ir.WORKGROUP).base
+        return Value("global", unnamed.type, (), name, op.at)
+    if not isinstance(initial, Dense):
+        raise op.error("needs dense elements or the workgroup memory space; pass other memory as a kernel's argument")
+    fits = initial.type is tensor_type(type.shape, type.element) and type.layout is None
+    op.require(fits, f"needs the row-major layout, and elements of the shape and type of {type}")
+    scalar = lowering.types.stored(type.element)[0]
+    parts = [constant(scalar, part.attr) for part in dense_constants(lowering.types, initial)] or [constant(scalar, 0)]
+    pointer = ir.elements_pointer(scalar, len(parts), ir.CONSTANT)
+    return Value("global", pointer, (aggregate(pointer.element, parts),), name, op.at)
+
+
+def _parse_get_global(p: Parser, op: Operation) -> forms.Types:
+    op.attrs["name"] = Symbol((p.symbol(),))
+    type = p.trailing_type(op)
+    p.attribute_dictionary(op.attrs)
+    return (type,)
+
+
+def _lower_get_global(lowering: Lowering, op: Operation, args: list[Any]) -> MemRef:
+    definition, bases = lowering.scope.lookup(op, op.symbol("name")), lowering.program.globals
+    op.require(definition.name == "memref.global", f"needs a 'memref.global', not a '{definition.name}'")
+    if definition not in bases:
+        try:
+            bases[definition] = _define_global(lowering, definition)
+        except SourceError as error:
+            raise error.locate(definition.at) from None
+    op.require_types(op.results, [definition.attrs["type"]], "its result")
+    return lowering.types.memref(lowering.b, op.results[0].type, bases[definition], iter(()))
+
+
+RULES = {
+    "global": Rule(_parse_global, misplaced, 0, 0),
+    "get_global": Rule(_parse_get_global, _lower_get_global, 0),
+}

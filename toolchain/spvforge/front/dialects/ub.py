@@ -1,0 +1,28 @@
+"""The ub dialect."""
+
+from typing import Any
+
+from spvforge.front.lower.lowering import Lowering, types_of
+from spvforge.front.syntax import forms
+from spvforge.front.syntax.parser import Parser
+from spvforge.front.syntax.tree import Operation, Rule
+from spvforge.ir.nodes import undefined
+
+
+def _parse_poison(p: Parser, op: Operation) -> forms.Types:
+    p.attribute_dictionary(op.attrs)
+    if p.peek() == "<":
+        p.skip_brackets()
+    return (p.trailing_type(op),)
+
+
+def _lower_poison(lowering: Lowering, op: Operation, args: list[Any]) -> None:
+    flat = lowering.types.flat_types(types_of(op.results))
+    lowering.b.count(len(flat))
+    lowering.bind(op.results, map(undefined, flat))
+
+
+RULES = {
+    "poison": Rule(_parse_poison, _lower_poison, 0),
+    "unreachable": Rule(forms.nothing, lambda *_: None, 0, 0, terminator=True),
+}

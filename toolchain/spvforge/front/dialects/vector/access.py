@@ -1,0 +1,188 @@
+"""Loads and stores of vectors at consecutive or listed places. A lane that is masked off never touches memory."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from spvforge.front.dialects.memref.access import check_access, memref_operand, parse_access, ranked
+from spvforge.front.dialects.vector.lanes import Lanes, as_lanes, mask_lanes, shape_of, vector
+from spvforge.front.lower import memory
+from spvforge.front.lower.converter import MemRef
+from spvforge.front.lower.elementwise import INTEGERS
+from spvforge.front.lower.lowering import Lowering
+from spvforge.front.syntax import forms
+from spvforge.front.syntax.parser import Parser
+from spvforge.front.syntax.tree import Operation, Rule, SourceValue
+from spvforge.front.syntax.types import INDEX, SourceType
+from spvforge.ir.builder import Builder
+from spvforge.ir.nodes import Value, constant
+
+
+def positions(b: Builder, start: Value, shape: Sequence[int], strides: Sequence[Value]) -> list[Value]:
+    """Of the elements of a block of memory, in row-major order."""
+    steps = [constant(start.type, 0)]
+    for size, stride in zip(shape, strides):
+        steps = [b("add", step, b("mul", stride, i)) for step in steps for i in range(size)]
+    b.count(3 * len(steps))
+    return [b("add", start, step) for step in steps]
+
+
+def _by_condition(active: Lanes) -> dict[Value, list[int]]:
+    groups: dict[Value, list[int]] = {}
+    for i, condition in enumerate(active):
+        groups.setdefault(condition, []).append(i)
+    return groups
+
+
+def load_active(
+    lowering: Lowering, memref: SourceValue, at: Sequence[Value], active: Lanes, otherwise: Sequence[Lanes]
+) -> list[Lanes]:
+    """The lanes of the element at each active position, and `otherwise` for the rest. A condition is one branch."""
+    b, elements, width = lowering.b, list(otherwise), len(otherwise[0])
+    load = partial(memory.load, b, lowering.types, memref.type.element, memref.lowered.base)
+
+    def loaded(group: list[int]) -> Lanes:
+        return [lane for i in group for lane in as_lanes(load(at[i]))]
+
+    def passed(group: list[int]) -> Lanes:
+        return [lane for i in group for lane in otherwise[i]]
+
+    for condition, group in _by_condition(active).items():
+        b.count(3 * len(group))
+        lanes = b.if_(condition, partial(loaded, group), partial(passed, group))
+        for n, i in enumerate(group):
+            elements[i] = lanes[n * width : (n + 1) * width]
+    return elements
+
+
+def store_active(b: Builder, base: Value, at: Sequence[Value], active: Lanes, lanes: Lanes) -> None:
+    """Stores in order, since a scatter may name a position twice."""
+    width = len(lanes) // len(at)
+
+    def store(run: range) -> None:
+        for i in run:
+            memory.store(b, lanes[i * width : (i + 1) * width], base, at[i])
+
+    starts = [i for i in range(len(at)) if not i or active[i] is not active[i - 1]]
+    for start, stop in zip(starts, [*starts[1:], len(at)]):
+        b.if_(active[start], partial(store, range(start, stop)))
+
+
+def block_positions(b: Builder, op: Operation, memref: SourceValue, indices: Lanes, type: SourceType) -> list[Value]:
+    """Where the elements of a vector lie that starts at `indices` and runs along the last dimensions."""
+    element, view = memref.type.element, memref.lowered
+    shape = () if element is type else vector(op, type).dimensions
+    extra = max(0, len(shape) - len(view.strides))
+    fits = element in (type, vector(op, type).element) and all(size == 1 for size in shape[:extra])
+    op.require(fits, f"cannot access {type} in {memref.type}")
+    strides = view.strides[len(view.strides) - len(shape) + extra :]
+    return positions(b, memory.position(b, view, indices), shape[extra:], strides)
+
+
+def load_block(lowering: Lowering, op: Operation, memref: SourceValue, indices: Lanes) -> Lanes:
+    b, type = lowering.b, op.results[0].type
+    lowering.types.scalars(type)
+    load = partial(memory.load, b, lowering.types, memref.type.element, memref.lowered.base)
+    return [lane for at in block_positions(b, op, memref, indices, type) for lane in as_lanes(load(at))]
+
+
+def store_block(b: Builder, op: Operation, value: SourceValue, memref: SourceValue, indices: Lanes) -> None:
+    at = block_positions(b, op, memref, indices, value.type)
+    store_active(b, memref.lowered.base, at, mask_lanes(op, None, (), len(at)), value.lowered)
+
+
+def _parse_load(p: Parser, op: Operation) -> forms.Types:
+    parse_access(p, op)
+    p.expect(",")
+    return (p.type(),)
+
+
+def _lower_load(lowering: Lowering, op: Operation, args: list[Any]) -> Lanes:
+    check_access(op, op.operands)
+    return load_block(lowering, op, op.operands[0], args[1:])
+
+
+def _parse_store(p: Parser, op: Operation) -> forms.Types:
+    value = p.use()
+    p.expect(",")
+    op.operands.insert(0, p.resolve(value, _parse_load(p, op)[0]))
+    return ()
+
+
+def _lower_store(lowering: Lowering, op: Operation, args: list[Any]) -> None:
+    check_access(op, op.operands[1:])
+    store_block(lowering.b, op, op.operands[0], op.operands[1], args[2:])
+
+
+def _parse_masked(p: Parser, op: Operation) -> forms.Types:
+    """`%memref[%i][%offsets], %mask, %vector : types into type`. Only gathers and scatters have offsets."""
+    memref, indices = p.use(), p.uses_in("[")
+    offsets = p.uses_in("[") if p.peek() == "[" else []
+    p.expect(",")
+    uses, types = [memref, *offsets, *p.uses()], forms.trailing_types(p, op)
+    ranked(op, types[0])
+    op.operands = p.resolve_all(uses, types)
+    op.operands[1:1] = p.resolve_all(indices, INDEX)
+    if op.rule.results:
+        p.expect("into")
+        return (p.type(),)
+    return ()
+
+
+def _masked_positions(lowering: Lowering, op: Operation, args: list[Any]) -> tuple[list[Value], Lanes]:
+    """The position of each lane, and whether it is active. The operands end in the mask and a vector."""
+    b, has_offsets = lowering.b, op.name in ("vector.gather", "vector.scatter")
+    tail = 3 if has_offsets else 2
+    element = check_access(op, op.operands[:-tail])
+    shape, type = shape_of(op, op.operands[-1]), op.operands[-1].type
+    op.require(type.element is element, f"cannot access {type} in {op.operands[0].type}")
+    op.require_types(op.results, [type] * len(op.results), "its result")
+    active, memref = mask_lanes(op, op.operands[-2], shape, 0), args[0]
+    if op.name in ("vector.maskedload", "vector.maskedstore"):
+        return block_positions(b, op, op.operands[0], args[1:-tail], type), active
+    if has_offsets:
+        offsets = op.operands[-3]
+        op.require(shape_of(op, offsets) == shape and offsets.type.element.kind in INTEGERS, "needs an offset a lane")
+        steps = [b.resize(lane, lowering.types.index, signed=True) for lane in offsets.lowered]
+    else:  # the active lanes are packed
+        op.require(len(shape) == 1, "needs a vector of rank 1")
+        steps = [lowering.types.index_constant(0)]
+        for is_active in active[:-1]:
+            steps.append(b("add", steps[-1], b.resize(is_active, lowering.types.index)))
+    b.count(4 * len(steps))
+    start, stride = memory.position(b, memref, args[1:-tail]), (1, *memref.strides)[-1]
+    return [b("add", start, b("mul", step, stride)) for step in steps], active
+
+
+def lower_masked_load(lowering: Lowering, op: Operation, args: list[Any], mask: SourceValue | None = None) -> Lanes:
+    at, own = _masked_positions(lowering, op, args)
+    outer = mask_lanes(op, mask, op.results[0].type.dimensions, len(at))
+    active = [lowering.b("and", *pair) for pair in zip(own, outer)]
+    return [lane for (lane,) in load_active(lowering, op.operands[0], at, active, [[lane] for lane in args[-1]])]
+
+
+def _lower_masked_store(lowering: Lowering, op: Operation, args: list[Any]) -> None:
+    at, active = _masked_positions(lowering, op, args)
+    store_active(lowering.b, args[0].base, at, active, args[-1])
+
+
+def _lower_type_cast(lowering: Lowering, op: Operation, args: list[Any]) -> MemRef:
+    """Moves dimensions between a memref and its vector elements. Vectors have no padding, so the memory is the same."""
+    types, source, result = lowering.types, memref_operand(op, op.operands), memref_operand(op, op.results)
+    shapes = [type.shape + type.element.shape for type in (source, result)]
+    fits = source.element.scalar is result.element.scalar and shapes[0] == shapes[1] and None not in shapes[0]
+    op.require(fits and source.layout is None and result.layout is None, f"cannot convert {source} to {result}")
+    old, new = (types.stored(type.element)[1] for type in (source, result))
+    offset = lowering.b("udiv", lowering.b("mul", args[0].offset, old), new)
+    return types.memref(lowering.b, result, args[0].base, iter(()))._replace(offset=offset)
+
+
+_MASKED_LOAD = Rule(_parse_masked, lower_masked_load)
+_MASKED_STORE = Rule(_parse_masked, _lower_masked_store, results=0)
+RULES = {
+    "load": Rule(_parse_load, _lower_load),
+    "store": Rule(_parse_store, _lower_store, results=0),
+    **dict.fromkeys(("maskedload", "gather", "expandload"), _MASKED_LOAD),
+    **dict.fromkeys(("maskedstore", "scatter", "compressstore"), _MASKED_STORE),
+    "type_cast": Rule(forms.conversion, _lower_type_cast, 1),
+}

@@ -1,0 +1,223 @@
+"""Ops that build a vector from its parts, or take parts out of it or put them in."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from spvforge import limits
+from spvforge.front.dialects.vector.lanes import (
+    POISON,
+    Lanes,
+    as_lanes,
+    as_result,
+    places,
+    shape_of,
+    strides_of,
+    vector,
+)
+from spvforge.front.lower.elementwise import INTEGERS
+from spvforge.front.lower.lowering import Lowering
+from spvforge.front.syntax import forms
+from spvforge.front.syntax.attributes import DYNAMIC
+from spvforge.front.syntax.parser import Parser
+from spvforge.front.syntax.tree import ANY, Operation, Rule, SourceValue
+from spvforge.front.syntax.types import INDEX, SourceType, vector_type
+from spvforge.ir.nodes import Value, constant, signed, undefined
+from spvforge.ir.types import BOOL
+
+
+def _parse_scalars(p: Parser, op: Operation) -> forms.Types:
+    uses, type = p.uses(), vector(op, p.trailing_type(op))
+    op.operands = p.resolve_all(uses, type.element)
+    return (type,)
+
+
+def _lower_from_elements(lowering: Lowering, op: Operation, args: list[Any]) -> Lanes:
+    type = vector(op, op.results[0].type)
+    op.require_types(op.operands, [type.element] * type.element_count, "its operands")
+    return args
+
+
+def _lower_splat(lowering: Lowering, op: Operation, args: list[Any]) -> Lanes:
+    type = vector(op, op.results[0].type)
+    op.require_types(op.operands, [type.element], "its operand")
+    return args * type.element_count
+
+
+def _parse_to_elements(p: Parser, op: Operation) -> forms.Types:
+    type = vector(op, forms.same_type(p, op)[0])
+    most = limits.VECTOR_ELEMENTS
+    op.require(type.element_count <= most, f"is past the limit of {most:,} elements")
+    return [type.element] * type.element_count
+
+
+def _lower_to_elements(lowering: Lowering, op: Operation, args: list[Any]) -> None:
+    op.require_types(op.results, [vector(op, op.operands[0].type).element] * len(args[0]), "its results")
+    lowering.bind(op.results, args[0])
+
+
+def _lower_step(lowering: Lowering, op: Operation, args: list[Any]) -> Lanes:
+    type = vector(op, op.results[0].type)
+    op.require(len(type.shape) == 1 and type.element.kind in INTEGERS, "needs a vector of indices of rank 1")
+    return [constant(lowering.types.scalar(type.element), i) for i in range(type.element_count)]
+
+
+def _lower_broadcast(lowering: Lowering, op: Operation, args: list[Any]) -> Lanes:
+    source, result = op.operands[0].type, vector(op, op.results[0].type)
+    added = len(result.shape) - len(source.shape)
+    fits = added >= 0 and all(old in (1, new) for old, new in zip(source.shape, result.shape[added:]))
+    op.require(fits and source.scalar is result.element, f"cannot broadcast {source} to {result}")
+    strides = [stride * (size > 1) for size, stride in zip(source.dimensions, strides_of(source.dimensions))]
+    lanes = as_lanes(args[0])
+    return [lanes[place] for place in places(result.dimensions, [0] * added + strides)]
+
+
+def _position(lowering: Lowering, op: Operation, whole: SourceType, dynamic: Sequence[SourceValue]) -> list[Value]:
+    """LLVM 17 has only static positions, under another name."""
+    static, remaining = op.integers("position" if "position" in op.attrs else "static_position"), iter(dynamic)
+    op.require_types(dynamic, [INDEX] * static.count(DYNAMIC), "the dynamic part of its position")
+    shape = whole.dimensions
+    fits = len(static) <= len(shape) and all(i == DYNAMIC or POISON <= i < size for i, size in zip(static, shape))
+    op.require(fits, "has a position outside its vector")
+    return [next(remaining).lowered if i == DYNAMIC else lowering.types.index_constant(i) for i in static]
+
+
+def _element_position(
+    lowering: Lowering, op: Operation, whole: SourceType, given: Sequence[SourceValue]
+) -> list[Value]:
+    fits = len(given) == len(whole.shape) <= 1 and all(value.type.kind in INTEGERS for value in given)
+    op.require(fits, "needs an integer position in a vector of rank 1, or none in one of rank 0")
+    return [lowering.b.resize(value.lowered, lowering.types.index) for value in given]
+
+
+def _candidates(
+    lowering: Lowering, op: Operation, whole: SourceType, part: SourceType, position: Sequence[Value]
+) -> list[tuple[Value, slice]]:
+    """The runs of lanes that `position` may name, each with the condition that it does."""
+    b, rest = lowering.b, whole.dimensions[len(position) :]
+    fits = part.scalar is whole.element and (part.shape == rest or (not rest and part.shape == (1,)))
+    op.require(fits, f"has {part} as a part of {whole}, which does not fit its position")
+    found = [(constant(BOOL, 1), 0)]
+    for index, size, stride in zip(position, whole.dimensions, strides_of(whole.dimensions)):
+        choices = [i for i in (signed(index),) if 0 <= i < size] if index.op == "const" else range(size)
+        found = [(b("and", holds, b("eq", index, i)), start + i * stride) for holds, start in found for i in choices]
+    b.count(len(found) * (1 + math.prod(rest)))
+    return [(holds, slice(start, start + math.prod(rest))) for holds, start in found]
+
+
+def _extracted(lowering: Lowering, op: Operation, lanes: Lanes, position: Sequence[Value]) -> Any:
+    part = op.results[0].type
+    result = [undefined(lanes[0].type)] * lowering.types.scalars(part)[1]
+    for holds, run in _candidates(lowering, op, op.operands[0].type, part, position):
+        result = [lowering.b.select(holds, new, old) for new, old in zip(lanes[run], result)]
+    return as_result(op, result)
+
+
+def _inserted(lowering: Lowering, op: Operation, args: list[Any], position: Sequence[Value]) -> Lanes:
+    op.require_types(op.results, [op.operands[1].type], "its result")
+    result = list(args[1])
+    for holds, run in _candidates(lowering, op, op.operands[1].type, op.operands[0].type, position):
+        result[run] = [lowering.b.select(holds, new, old) for new, old in zip(as_lanes(args[0]), result[run])]
+    return result
+
+
+def _whole(op: Operation, at: int) -> SourceType:
+    op.require(len(op.operands) > at, "has too few operands")
+    return vector(op, op.operands[at].type)
+
+
+def _parse_extract(p: Parser, op: Operation) -> forms.Types:
+    use, dynamic, part = p.use(), forms.mixed_list(p, op, "static_position"), p.trailing_type(op)
+    if p.accept("from"):
+        whole = p.type()
+    else:  # LLVM 17 names only the vector
+        whole, rest = vector(op, part), part.shape[len(op.attrs["static_position"]) :]
+        part = vector_type(rest, whole.element) if rest else whole.element
+    op.operands = [p.resolve(use, whole), *dynamic]
+    return (part,)
+
+
+def _lower_extract(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
+    position = _position(lowering, op, _whole(op, 0), op.operands[1:])
+    return _extracted(lowering, op, args[0], position)
+
+
+def _parse_into(p: Parser, op: Operation, uses: list[int]) -> forms.Types:
+    part = p.trailing_type(op)
+    p.expect("into")
+    op.operands = p.resolve_all(uses, [part, p.type()]) + op.operands
+    return (op.operands[1].type,)
+
+
+def _parse_insert(p: Parser, op: Operation) -> forms.Types:
+    uses = p.uses()
+    op.operands = forms.mixed_list(p, op, "static_position")
+    return _parse_into(p, op, uses)
+
+
+def _lower_insert(lowering: Lowering, op: Operation, args: list[Any]) -> Lanes:
+    return _inserted(lowering, op, args, _position(lowering, op, _whole(op, 1), op.operands[2:]))
+
+
+def _parse_element_access(p: Parser, op: Operation) -> forms.Types:
+    """`%scalar, %vector[%i : i32] : type`, without the scalar to extract."""
+    uses = p.uses()
+    p.expect("[")
+    position = p.typed_uses()
+    p.expect("]")
+    type, inserts = vector(op, p.trailing_type(op)), op.name == "vector.insertelement"
+    op.operands = p.resolve_all(uses, [type.element, type] if inserts else [type]) + position
+    return (type if inserts else type.element,)
+
+
+def _lower_extractelement(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
+    position = _element_position(lowering, op, _whole(op, 0), op.operands[1:])
+    return _extracted(lowering, op, args[0], position)
+
+
+def _lower_insertelement(lowering: Lowering, op: Operation, args: list[Any]) -> Lanes:
+    return _inserted(lowering, op, args, _element_position(lowering, op, _whole(op, 1), op.operands[2:]))
+
+
+def _slice(op: Operation, whole: Sequence[int], offsets: Sequence[int], sizes: Sequence[int]) -> list[int]:
+    """The places of a slice's lanes."""
+    op.require(all(stride == 1 for stride in op.integers("strides")), "needs strides of 1")
+    fits = len(offsets) == len(sizes) == len(whole) and all(
+        0 <= offset < offset + size <= limit for offset, size, limit in zip(offsets, sizes, whole)
+    )
+    op.require(fits, "has a slice that is not inside its vector")
+    strides = strides_of(whole)
+    return places(sizes, strides, sum(offset * stride for offset, stride in zip(offsets, strides)))
+
+
+def _lower_extract_slice(lowering: Lowering, op: Operation, args: list[Any]) -> Lanes:
+    whole, offsets, sizes = shape_of(op, op.operands[0]), op.integers("offsets"), op.integers("sizes")
+    rest = whole[len(sizes) :]
+    found = _slice(op, whole, offsets + (0,) * len(rest), sizes + rest)
+    op.require_types(op.results, [vector_type(sizes + rest, op.operands[0].type.element)], "its result")
+    return [args[0][place] for place in found]
+
+
+def _lower_insert_slice(lowering: Lowering, op: Operation, args: list[Any]) -> Lanes:
+    part, whole = (vector(op, operand.type) for operand in op.operands)
+    op.require(part.element is whole.element, "cannot change the element type")
+    op.require_types(op.results, [whole], "its result")
+    sizes, result = (1,) * (len(whole.shape) - len(part.shape)) + part.dimensions, list(args[1])
+    for place, lane in zip(_slice(op, whole.dimensions, op.integers("offsets"), sizes), args[0]):
+        result[place] = lane
+    return result
+
+
+RULES = {
+    "from_elements": Rule(_parse_scalars, _lower_from_elements),
+    "to_elements": Rule(_parse_to_elements, _lower_to_elements, 1, ANY),
+    "splat": Rule(_parse_scalars, _lower_splat, 1),
+    "step": Rule(lambda p, op: (p.trailing_type(op),), _lower_step, 0),
+    "broadcast": Rule(forms.conversion, _lower_broadcast, 1),
+    "extract": Rule(_parse_extract, _lower_extract),
+    "insert": Rule(_parse_insert, _lower_insert),
+    "extractelement": Rule(_parse_element_access, _lower_extractelement),
+    "insertelement": Rule(_parse_element_access, _lower_insertelement),
+    "extract_strided_slice": Rule(forms.conversion, _lower_extract_slice, 1),
+    "insert_strided_slice": Rule(lambda p, op: _parse_into(p, op, p.uses()), _lower_insert_slice, 2),
+}

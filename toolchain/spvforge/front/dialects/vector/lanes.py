@@ -1,0 +1,80 @@
+"""What the vector ops share: the places of lanes, and checks of shapes and masks."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from spvforge.front.lower.lowering import Lowering
+from spvforge.front.syntax.tree import Operation, Rule, SourceValue
+from spvforge.front.syntax.types import I1, SourceType, vector_type
+from spvforge.ir.nodes import Value, constant
+from spvforge.ir.types import BOOL
+
+Lanes = list[Value]
+Shape = tuple[int, ...]
+POISON = -1  # as a position, or in a shuffle's mask
+
+
+def counted(rule: Rule) -> Rule:
+    """`rule`, which may rely on results whose types are supported and within the limits."""
+
+    def lower(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
+        for result in op.results:
+            if result.type.kind != "memref":
+                lowering.b.count(lowering.types.scalars(result.type)[1])
+        return rule.lower(lowering, op, args)
+
+    return rule._replace(lower=lower)
+
+
+def vector(op: Operation, type: SourceType) -> SourceType:
+    if type.kind != "vector":
+        raise op.error(f"needs a vector of fixed size, not {type}")
+    return type
+
+
+def shape_of(op: Operation, value: SourceValue) -> Shape:
+    return vector(op, value.type).dimensions
+
+
+def shaped(shape: Sequence[int], element: SourceType) -> SourceType:
+    """A scalar if `shape` is empty."""
+    return vector_type(shape, element) if shape else element
+
+
+def as_lanes(value: Value | Lanes) -> Lanes:
+    return [value] if isinstance(value, Value) else value
+
+
+def as_result(op: Operation, lanes: Lanes) -> Value | Lanes:
+    return lanes if op.results[0].type.kind == "vector" else lanes[0]
+
+
+def strides_of(shape: Sequence[int]) -> list[int]:
+    strides = [1] * len(shape)
+    for i in range(len(shape) - 1, 0, -1):
+        strides[i - 1] = strides[i] * shape[i]
+    return strides
+
+
+def places(shape: Iterable[int], strides: Iterable[int], start: int = 0) -> list[int]:
+    """For each position in `shape`, in row-major order: `start` plus its coordinates times `strides`."""
+    found = [start]
+    for size, stride in zip(shape, strides):
+        found = [place + i * stride for place in found for i in range(size)]
+    return found
+
+
+def projected(shape: Sequence[int], picked: Sequence[int]) -> list[int]:
+    """For each position in `shape`, its place in a vector that has only the dimensions `picked`, in that order."""
+    strides = dict(zip(picked, strides_of([shape[i] for i in picked])))
+    return places(shape, [strides.get(i, 0) for i in range(len(shape))])
+
+
+def mask_lanes(op: Operation, mask: SourceValue | None, shape: Sequence[int], count: int) -> Lanes:
+    """The lanes of a mask that must have `shape`; without one, `count` lanes that are all true."""
+    if mask is None:
+        return [constant(BOOL, 1)] * count
+    if shape or mask.type is not vector_type([1], I1):  # releases differ on the mask for rank 0
+        op.require_types([mask], [vector_type(shape, I1)], "its mask")
+    lanes: Lanes = mask.lowered
+    return lanes

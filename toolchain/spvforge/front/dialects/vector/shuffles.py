@@ -1,0 +1,117 @@
+"""Ops that put the lanes of whole vectors, or their bits, in another order or shape."""
+
+from typing import Any
+
+from spvforge.front.dialects.vector.lanes import POISON, Lanes, places, strides_of, vector
+from spvforge.front.lower.lowering import Lowering, types_of
+from spvforge.front.syntax import forms
+from spvforge.front.syntax.parser import Parser
+from spvforge.front.syntax.tree import Operation, Rule
+from spvforge.front.syntax.types import SourceType, vector_type
+from spvforge.ir.nodes import constant, undefined
+from spvforge.ir.types import integer
+
+
+def _lower_shape_cast(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
+    source, result = vector(op, op.operands[0].type), vector(op, op.results[0].type)
+    fits = source.element is result.element and source.element_count == result.element_count
+    op.require(fits, f"cannot convert {source} to {result}")
+    return args[0]
+
+
+def _parse_transpose(p: Parser, op: Operation) -> forms.Types:
+    use = p.use()
+    p.expect(",")
+    op.attrs["permutation"] = tuple(p.bracketed("[", p.integer))
+    op.operands = [p.resolve(use, p.trailing_type(op))]
+    p.expect("to")
+    return (p.type(),)
+
+
+def _lower_transpose(lowering: Lowering, op: Operation, args: list[Any]) -> Lanes:
+    source = vector(op, op.operands[0].type)
+    order, strides = op.integers("transp" if "transp" in op.attrs else "permutation"), strides_of(source.dimensions)
+    op.require(sorted(order) == list(range(len(strides))), f"needs a permutation of {len(strides)} dimensions")
+    shape = [source.dimensions[i] for i in order]
+    op.require_types(op.results, [vector_type(shape, source.element)], "its result")
+    return [args[0][place] for place in places(shape, [strides[i] for i in order])]
+
+
+def _shuffled(op: Operation) -> SourceType:
+    left, right = (vector(op, type) for type in types_of(op.operands))
+    fits = left.element is right.element and len(left.shape) == len(right.shape) and left.shape[1:] == right.shape[1:]
+    op.require(fits, "needs vectors that differ at most in their first dimension")
+    op.require(op.integers("mask"), "needs a mask that is not empty")
+    return vector_type([len(op.integers("mask")), *left.shape[1:]], left.element)
+
+
+def _parse_shuffle(p: Parser, op: Operation) -> forms.Types:
+    uses = p.uses()
+    op.require(len(uses) == 2, "takes two vectors")
+    op.attrs["mask"] = tuple(p.bracketed("[", p.integer))
+    op.operands = p.resolve_all(uses, forms.trailing_types(p, op))
+    return (_shuffled(op),)
+
+
+def _lower_shuffle(lowering: Lowering, op: Operation, args: list[Any]) -> Lanes:
+    op.require_types(op.results, [_shuffled(op)], "its result")
+    mask, lanes = op.integers("mask"), args[0] + args[1]
+    row = op.results[0].type.element_count // len(mask)
+    op.require(all(POISON <= i < len(lanes) // row for i in mask), "has a mask that reaches outside its vectors")
+    return [undefined(lanes[0].type) if i == POISON else lanes[i * row + j] for i in mask for j in range(row)]
+
+
+def _doubled(op: Operation, half: SourceType) -> SourceType:
+    shape = vector(op, half).dimensions or (1,)
+    return vector_type([*shape[:-1], 2 * shape[-1]], half.element)
+
+
+def _parse_interleave(p: Parser, op: Operation) -> forms.Types:
+    (half,) = forms.same_type(p, op)
+    return (p.type() if p.accept("->") else _doubled(op, half),)
+
+
+def _lower_interleave(lowering: Lowering, op: Operation, args: list[Any]) -> Lanes:
+    half = op.operands[0].type
+    op.require_types([op.operands[1], *op.results], [half, _doubled(op, half)], "its second operand and result")
+    return [lane for pair in zip(*args) for lane in pair]
+
+
+def _parse_deinterleave(p: Parser, op: Operation) -> forms.Types:
+    forms.same_type(p, op)
+    p.expect("->")
+    return [p.type()] * 2
+
+
+def _lower_deinterleave(lowering: Lowering, op: Operation, args: list[Any]) -> list[Lanes]:
+    half = op.results[0].type
+    op.require_types([*op.operands, op.results[1]], [_doubled(op, half), half], "its operand and second result")
+    return [args[0][0::2], args[0][1::2]]
+
+
+def _lower_bitcast(lowering: Lowering, op: Operation, args: list[Any]) -> Lanes:
+    """Little-endian: the first lane has the lowest bits."""
+    b, source, result = lowering.b, vector(op, op.operands[0].type), vector(op, op.results[0].type)
+    old, new = args[0][0].type, lowering.types.scalar(result.element)
+    fits = source.shape[:-1] == result.shape[:-1] and len(args[0]) * old.bits == result.element_count * new.bits
+    op.require(fits and len(source.shape) == len(result.shape), f"cannot convert {source} to {result}")
+    b.count(4 * len(args[0]))
+    lanes = []
+    for start in range(0, result.element_count * new.bits, new.bits):
+        bits = constant(integer(new.bits), 0)
+        for i in range(start // old.bits, (start + new.bits - 1) // old.bits + 1):
+            shift = i * old.bits - start
+            piece = b.resize(b("lshr", b.bits(args[0][i]), max(0, -shift)), bits.type)
+            bits = b("or", bits, b("shl", piece, max(0, shift)))
+        lanes.append(b.convert("bitcast", bits, new))
+    return lanes
+
+
+RULES = {
+    "shape_cast": Rule(forms.conversion, _lower_shape_cast, 1),
+    "transpose": Rule(_parse_transpose, _lower_transpose, 1),
+    "shuffle": Rule(_parse_shuffle, _lower_shuffle, 2),
+    "interleave": Rule(_parse_interleave, _lower_interleave, 2),
+    "deinterleave": Rule(_parse_deinterleave, _lower_deinterleave, 1, 2),
+    "bitcast": Rule(forms.conversion, _lower_bitcast, 1),
+}

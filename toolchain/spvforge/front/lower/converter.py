@@ -1,0 +1,201 @@
+"""The one type converter: what a value of each source type is in the kernel IR.
+
+A scalar is a Value. A vector or complex number is a list of scalars, in row-major order. A memref is a MemRef.
+SPIR-V's own types are in `spirv.values`.
+Wherever values cross control flow or a call, they travel *flat*: as a plain sequence of Values.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from spvforge import limits
+from spvforge.diagnostics import SourceError
+from spvforge.front.lower.layouts import static_layout, strided_layout
+from spvforge.front.syntax.types import Size, SourceType
+from spvforge.ir import types as ir
+from spvforge.ir.builder import Builder
+from spvforge.ir.nodes import Value, constant
+
+if TYPE_CHECKING:
+    from spvforge.front.spirv.lower.values import SpirvValues
+
+_FLOATS = {type.name: type for type in (ir.F16, ir.BF16, ir.F32, ir.F64)}
+_LISTS = ("vector", "complex")
+
+
+class MemRef(NamedTuple):
+    """`base` points to an array of scalars. The rest are indices that count the memref's elements."""
+
+    base: Value
+    offset: Value
+    sizes: tuple[Value, ...]
+    strides: tuple[Value, ...]
+
+
+def unknowns(type: SourceType) -> list[tuple[str, int]]:
+    """The role and dimension of each `?` in a memref type, in the order of the kernel ABI."""
+    layout = strided_layout(type)
+    found = [("size", i) for i, size in enumerate(type.shape) if size is None]
+    if layout:
+        found += [("offset", 0)] * (layout.offset is None)
+        found += [("stride", i) for i, stride in enumerate(layout.strides) if stride is None]
+    return found
+
+
+def _static_parts(type: SourceType) -> tuple[Size, ...]:
+    return (*type.shape, *static_layout(type).strides)
+
+
+class Converter:
+    def __init__(self, index: ir.Type, api: str = "vulkan", has_kernels: bool = False) -> None:
+        self.index = index
+        self.api = api
+        self.has_kernels = has_kernels
+
+    @cached_property
+    def _spirv(self) -> "SpirvValues":
+        from spvforge.front.spirv.lower.values import SpirvValues
+
+        return SpirvValues(self)
+
+    def scalar(self, type: SourceType) -> ir.Type:
+        if type.kind == "index":
+            return self.index
+        if type.kind == "float":
+            return _FLOATS[type.name]
+        if type.kind == "int" and 0 < type.bits <= limits.INTEGER_BITS:
+            return ir.integer(type.bits)
+        hints = {
+            "int": f"integers have 1 to {limits.INTEGER_BITS} bits",
+            "tensor": "run mlir-opt --one-shot-bufferize first",
+        }
+        raise SourceError(
+            f"the type {type} is not supported here" + (f"; {hints[type.kind]}" if type.kind in hints else "")
+        )
+
+    def scalars(self, type: SourceType) -> tuple[ir.Type, int]:
+        """The scalar type of a scalar, vector or complex type, and how many of them it has."""
+        if type.kind not in _LISTS:
+            return self.scalar(type), 1
+        if type.element_count > limits.VECTOR_ELEMENTS:
+            raise SourceError(f"{type} is longer than the limit of {limits.VECTOR_ELEMENTS:,} elements")
+        return self.scalar(type.element), 2 if type.kind == "complex" else type.element_count
+
+    def stored(self, type: SourceType) -> tuple[ir.Type, int]:
+        """Like `scalars`, in memory, where an `i1` is a byte."""
+        scalar, count = self.scalars(type)
+        if scalar.bits not in (1, 8, 16, 32, 64):
+            raise SourceError(f"{scalar} works as a value but not in memory; store it as i{ir.size_of(scalar) * 8}")
+        return ir.I8 if scalar is ir.BOOL else scalar, count
+
+    def index_constant(self, number: int) -> Value:
+        if not -(1 << self.index.bits - 1) <= number < 1 << self.index.bits:
+            hint = "; pass --index-bits 64" if self.index.bits < 64 else ""
+            raise SourceError(f"{number} does not fit in an index of {self.index.bits} bits{hint}")
+        return constant(self.index, number)
+
+    # Memrefs
+
+    def memref(self, b: Builder, type: SourceType, base: Value, unknown: Iterator[Value]) -> MemRef:
+        """The memref of `type` at `base`. `unknown` gives a value for each `?`."""
+
+        def known(size: Size) -> Value:
+            return next(unknown) if size is None else self.index_constant(size)
+
+        self._check_extent(type)
+        sizes = tuple(map(known, type.shape))
+        layout = strided_layout(type)
+        if layout:
+            return MemRef(base, known(layout.offset), sizes, tuple(map(known, layout.strides)))
+        return MemRef(base, known(0), sizes, self.row_major(b, sizes))
+
+    def _check_extent(self, type: SourceType) -> None:
+        if type.element_count * self.stored(type.element)[1] > 1 << self.index.bits - 1:
+            hint = "; pass --index-bits 64" if self.index.bits < 64 else ""
+            raise SourceError(f"{type} has too many elements for an index of {self.index.bits} bits{hint}")
+
+    def row_major(self, b: Builder, sizes: Sequence[Value]) -> tuple[Value, ...]:
+        strides = [constant(self.index, 1)]
+        for size in reversed(sizes[1:]):
+            strides.append(b.binary("mul", strides[-1], size))
+        return tuple(reversed(strides[: len(sizes)]))
+
+    def unknown_values(self, type: SourceType, memref: MemRef) -> list[Value]:
+        parts = {"size": memref.sizes, "offset": (memref.offset,), "stride": memref.strides}
+        return [parts[role][dimension] for role, dimension in unknowns(type)]
+
+    # Flat form. A memref's offset always travels, because sources exist whose types leave a dynamic one out. So do the
+    # dynamic strides of the row-major layout: MLIR gives that type to the corner of a larger memref too.
+
+    def travelling(self, type: SourceType, memref: MemRef) -> list[Value]:
+        """What follows a memref's base."""
+        values = zip((*memref.sizes, *memref.strides), _static_parts(type))
+        return [memref.offset, *(value for value, static in values if static is None)]
+
+    def arrived(self, type: SourceType, base: Value, travelled: Iterator[Value]) -> MemRef:
+        """Undoes `travelling`."""
+        self._check_extent(type)
+        offset, rank = next(travelled), len(type.shape)
+        parts = tuple([next(travelled) if n is None else self.index_constant(n) for n in _static_parts(type)])
+        return MemRef(base, offset, parts[:rank], parts[rank:])
+
+    def flat_types(self, types: Iterable[SourceType]) -> list[ir.Type]:
+        flat = []
+        for type in types:
+            if type.kind == "memref":
+                flat.append(ir.elements_pointer(self.stored(type.element)[0], 0, ir.GENERIC))
+                flat += [self.index] * (1 + _static_parts(type).count(None))
+            elif type.kind == "spirv":
+                flat += self._spirv.flat_types(type)
+            else:
+                scalar, count = self.scalars(type)
+                flat += [scalar] * count
+        return flat
+
+    def flatten(self, b: Builder, types: Iterable[SourceType], values: Iterable[Any]) -> list[Value]:
+        flat: list[Value] = []
+        for type, value in zip(types, values):
+            if type.kind == "memref":
+                flat += (b.generic(value.base), *self.travelling(type, value))
+            elif type.kind in _LISTS:
+                b.count(len(value))
+                flat += value
+            elif type.kind == "spirv":
+                flat += self._spirv.flatten(b, type, value)
+            else:
+                flat.append(value)
+        return flat
+
+    def unflatten(self, b: Builder, types: Iterable[SourceType], flat: Iterable[Value]) -> list[Any]:
+        remaining = iter(flat)
+        values: list[Any] = []
+        for type in types:
+            if type.kind == "memref":
+                values.append(self.arrived(type, next(remaining), remaining))
+            elif type.kind in _LISTS:
+                values.append([next(remaining) for _ in range(self.scalars(type)[1])])
+            elif type.kind == "spirv":
+                values.append(self._spirv.unflatten(type, remaining))
+            else:
+                values.append(next(remaining))
+        return values
+
+    # Packed form: one value, for signatures that others see.
+
+    def packed_type(self, type: SourceType) -> ir.Type:
+        if type.kind == "spirv":
+            return self._spirv.packed_type(type)
+        scalar, count = self.scalars(type)
+        return scalar if count == 1 else ir.vector(scalar, count) if count <= 4 else ir.array(scalar, count, 0)
+
+    def pack(self, b: Builder, type: SourceType, value: Any) -> Value:
+        if type.kind == "spirv":
+            return self._spirv.pack(b, type, value)
+        parts: list[Value] = self.flatten(b, [type], [value])
+        return parts[0] if len(parts) == 1 else b.construct(self.packed_type(type), parts)
+
+    def unpack(self, b: Builder, type: SourceType, value: Value) -> Any:
+        if type.kind == "spirv":
+            return self._spirv.unpack(b, type, value)
+        return self.unflatten(b, [type], [b.extract(value, i) for i in range(value.type.count)] or [value])[0]

@@ -1,0 +1,90 @@
+"""Makes the rules of ops that apply to a scalar, or to each element of a vector."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from spvforge.front.lower.lowering import Lowering
+from spvforge.front.syntax import forms
+from spvforge.front.syntax.parser import Parser
+from spvforge.front.syntax.tree import Operation, Rule
+from spvforge.front.syntax.types import SourceType, with_scalar
+from spvforge.ir import types as ir
+from spvforge.ir.nodes import Value
+
+Kinds = tuple[str, ...]
+INTEGERS, FLOATS = ("int", "index"), ("float",)
+_FASTMATH = ("reassoc", "nnan", "ninf", "nsz", "arcp", "contract", "afn")
+Parse = Callable[[Parser, Operation], Sequence[SourceType]]
+
+
+def each(lowering: Lowering, build: Callable[..., Any], args: Sequence[Any]) -> Any:
+    """Calls `build(b, ...)` on scalars, or on each element of vectors."""
+    b = lowering.b
+    if isinstance(args[0], Value):
+        return build(b, *args)
+    b.count(len(args[0]))
+    return [build(b, *scalars) for scalars in zip(*args)]
+
+
+def require_kind(op: Operation, type: SourceType, kinds: Kinds) -> None:
+    if type.scalar.kind not in kinds:
+        what = "floats" if kinds == FLOATS else "indices" if kinds == ("index",) else "integers"
+        hint = (
+            "; run mlir-opt --convert-elementwise-to-linalg --one-shot-bufferize first" if type.kind == "tensor" else ""
+        )
+        raise op.error(f"works on {what}, not on {type}{hint}")
+
+
+def require_alike(op: Operation, type: SourceType, kinds: Kinds) -> None:
+    """All operands have `type`, whose scalars are of one of `kinds`."""
+    for operand in op.operands:
+        if operand.type is not type or type.scalar.kind not in kinds:
+            require_kind(op, type, kinds)
+            op.require_types(op.operands, [type] * len(op.operands), "its operands")
+
+
+def fastmath(op: Operation) -> str | None:
+    """The op's flags in LLVM's spelling."""
+    given = getattr(op.attrs.get("fastmath"), "items", ())
+    if not isinstance(given, list):
+        return None
+    return " ".join(flag for flag in _FASTMATH if flag in given or "fast" in given) or None
+
+
+def elementwise(build: str | Callable[..., Value], arity: int, kinds: Kinds, parse: Parse = forms.same_type) -> Rule:
+    """An op whose operands and result have one type. `build` is an op of the IR, or `build(b, *scalars)`."""
+    binary = build if isinstance(build, str) and arity == 2 else ""
+
+    def lower(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
+        type, flags = op.results[0].type, fastmath(op) if op.attrs and kinds == FLOATS else None
+        if binary and type.kind in kinds and op.operands[0].type is type is op.operands[1].type:
+            return lowering.b.binary(binary, args[0], args[1], flags)
+        require_alike(op, type, kinds)
+        if not isinstance(build, str):
+            return each(lowering, build, args)
+        return each(lowering, lambda b, *scalars: b(build, *scalars, flags=flags), args)
+
+    return Rule(parse, lower, arity)
+
+
+def conversion(
+    build: Callable[[Any, Value, ir.Type], Value],
+    source_kinds: Kinds,
+    result_kinds: Kinds,
+    widths: Callable[[SourceType, SourceType], bool] = lambda source, result: True,
+) -> Rule:
+    """An op with the form `%a : type to type`. `widths` tells whether it can convert between two scalar types."""
+
+    def lower(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
+        source, result = op.operands[0].type, op.results[0].type
+        require_kind(op, source, source_kinds)
+        if (
+            result.scalar.kind not in result_kinds
+            or with_scalar(source, result.scalar) is not result
+            or not widths(source.scalar, result.scalar)
+        ):
+            raise op.error(f"cannot convert {source} to {result}")
+        type = lowering.types.scalar(result.scalar)
+        return each(lowering, lambda b, value: build(b, value, type), args)
+
+    return Rule(forms.conversion, lower, 1)

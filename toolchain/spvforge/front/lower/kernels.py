@@ -1,0 +1,193 @@
+"""Lowers a kernel: its arguments, by the kernel ABI, its workgroup size and its body."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from spvforge import limits
+from spvforge.diagnostics import SourceError
+from spvforge.front.lower import memory
+from spvforge.front.lower.constants import specified
+from spvforge.front.lower.converter import unknowns
+from spvforge.front.lower.functions import function_type, lower_body
+from spvforge.front.lower.layouts import space_of, strided_layout
+from spvforge.front.lower.lowering import Lowering
+from spvforge.front.lower.scopes import Scope
+from spvforge.front.syntax.attributes import DialectAttribute, plain
+from spvforge.front.syntax.tree import Operation, SourceValue
+from spvforge.front.syntax.types import SourceType
+from spvforge.ir import types as ir
+from spvforge.ir.interface import Argument, Constant, Kernel
+from spvforge.ir.nodes import Function, Value, constant
+from spvforge.options import Options
+
+if TYPE_CHECKING:
+    from spvforge.front.lower.program import Program
+
+Size3 = tuple[int, int, int]
+
+
+def lower_kernel(program: "Program", scope: Scope, op: Operation, name: str) -> Function:
+    signature = function_type(op)
+    op.require(op.regions[0], "is a kernel, so it needs a body")
+    op.require(not signature.outputs, "is a kernel, so it cannot return values")
+    sources = op.regions[0][0].args[: len(signature.inputs)]
+    op.require_types(sources, signature.inputs, "its region's arguments")
+    arguments, param_types = [], []
+    for i, source in enumerate(sources):
+        try:
+            arguments.append(describe_argument(program, op, i, source))
+            param_types.append(param_type(program, source.type, arguments[-1]))
+        except SourceError as error:
+            raise error.locate(source.at) from None
+    check_bindings(arguments, sources)
+    kernel = with_workgroup_size(program, op, with_constants(program, arguments, sources))
+    param_types += [program.types.index] * len(kernel.constants)
+    lowering = Lowering(program, scope, Function(name, param_types, (), "kernel", kernel, op.at))
+    params = lowering.b.function.block.params
+    constants = iter(params[len(arguments) :])
+    values: list[Any] = []
+    for source, param in zip(sources, params):
+        lowering.b.at = source.at
+        try:
+            if source.type.kind == "memref":
+                values.append(program.types.memref(lowering.b, source.type, param, constants))
+            else:
+                values.append(scalar_value(lowering, source.type, param))
+        except SourceError as error:
+            raise error.locate(source.at) from None
+    lower_body(lowering, op, values)
+    return lowering.b.finish()
+
+
+def argument_attributes(op: Operation, position: int) -> dict[str, Any]:
+    listed = op.attribute("arg_attrs", list, [])
+    return listed[position] if position < len(listed) and isinstance(listed[position], dict) else {}
+
+
+def stated_binding(attributes: dict[str, Any], position: int) -> tuple[int, int]:
+    match getattr(attributes.get("spirv.interface_var_abi"), "items", None):
+        case None:
+            return 0, position
+        case [first, second, *_] if all(isinstance(n, int) and 0 <= n < 1 << 32 for n in map(plain, (first, second))):
+            return plain(first), plain(second)
+    raise SourceError("expected #spirv.interface_var_abi<(set, binding)>")
+
+
+def describe_argument(program: "Program", op: Operation, position: int, source: SourceValue) -> Argument:
+    type, is_buffer = source.type, source.type.kind == "memref"
+    element, count = program.types.stored(type.element if is_buffer else type)
+    attributes = argument_attributes(op, position)
+    if is_buffer and space_of(type) != ir.BUFFER:
+        raise SourceError(
+            f"a host cannot pass {type}; declare this memory in the kernel's workgroup(...) or private(...)"
+        )
+    if program.target.api == "opencl":
+        storage = "pointer" if is_buffer else "value"
+    else:
+        pushed = program.options.scalars == "push-constants" and not is_buffer and count == 1
+        storage = "push_constant" if pushed else "storage_buffer"
+    place = stated_binding(attributes, position)
+    layout = strided_layout(type)
+    is_bool = program.types.scalars(type.element if is_buffer else type)[0] is ir.BOOL
+    return Argument(
+        name=program.tokens[source.at][1:],
+        kind="buffer" if is_buffer else "scalar",
+        type=type.name,
+        element="i1" if is_bool else element.name,
+        element_count=count,
+        shape=type.shape if is_buffer else (),
+        offset=layout.offset if layout else 0,
+        strides=layout.strides if layout else None,
+        restrict=is_buffer and (program.options.restrict or "llvm.noalias" in attributes),
+        storage=storage,
+        set=place[0],
+        binding=place[1],
+    )
+
+
+def param_type(program: "Program", type: SourceType, argument: Argument) -> ir.Type:
+    element, count = program.types.stored(type.element if argument.kind == "buffer" else type)
+    if argument.storage == "push_constant":
+        return element if element.bits >= 32 else ir.I32  # a narrower push constant would need a capability
+    if argument.storage != "value":
+        return ir.elements_pointer(element, 0, ir.BUFFER)
+    if count not in (1, 2, 4, 8, 16):
+        raise SourceError(f"OpenCL cannot pass {type} by value at its packed size; pass it in a memref")
+    return element if count == 1 else ir.vector(element, count)
+
+
+def scalar_value(lowering: Lowering, type: SourceType, param: Value) -> Any:
+    b, types = lowering.b, lowering.types
+    if param.type.kind == "pointer":
+        return memory.load(b, types, type, param, types.index_constant(0))
+    stored = types.stored(type)[0]
+    parts = [b.extract(param, i) for i in range(param.type.count)] or [param]
+    if parts[0].type is not stored:
+        parts = [b.convert("bitcast", b.resize(param, ir.integer(stored.bits)), stored)]
+    return lowering.unflatten([type], [memory.from_memory(b, part, types.scalars(type)[0]) for part in parts])[0]
+
+
+def check_bindings(arguments: Sequence[Argument], sources: Sequence[SourceValue]) -> None:
+    taken: dict[tuple[int, int], SourceValue] = {}
+    for argument, source in zip(arguments, sources):
+        if argument.storage == "storage_buffer":
+            first = taken.setdefault((argument.set, argument.binding), source)
+            if first is not source:
+                message = f"two arguments have set {argument.set}, binding {argument.binding}"
+                raise SourceError(message, source.at, [("the other is here", first.at)])
+
+
+def with_constants(program: "Program", arguments: Sequence[Argument], sources: Sequence[SourceValue]) -> Kernel:
+    """Lays out the constants, and after them the scalars that are push constants."""
+    width = ir.size_of(program.types.index)
+    roles = [
+        (i, *role) for i, source in enumerate(sources) if source.type.kind == "memref" for role in unknowns(source.type)
+    ]
+    constants = tuple(Constant(*role, n * width) for n, role in enumerate(roles))
+    end, placed = len(constants) * width, []
+    for argument, source in zip(arguments, sources):
+        if argument.storage == "push_constant":
+            size = ir.size_of(param_type(program, source.type, argument))
+            argument = argument._replace(byte_offset=end + -end % size)
+            end = argument.byte_offset + size
+        placed.append(argument)
+    return Kernel(tuple(placed), constants, end)
+
+
+def with_workgroup_size(program: "Program", op: Operation, kernel: Kernel, fallback: Size3 | None = None) -> Kernel:
+    """Adds what the attributes of the function `op`, or else the options, say about its launch.
+
+    If neither gives a size and there is no `fallback`, the host chooses it.
+    """
+    abi = op.attrs.get("spirv.entry_point_abi")
+    fields = abi.fields if isinstance(abi, DialectAttribute) else abi if isinstance(abi, dict) else {}
+    size = _size(op, "workgroup_size", fields.get("workgroup_size")) or _known(op, "known_block_size")
+    size = size or program.options.workgroup_size or fallback
+    options = program.options if program.target.api == "vulkan" else Options()
+    x, y, z = size or (specified(options, id, constant(ir.I32, 1)).attr for id in range(3))
+    op.require(x and y and z, "cannot have a workgroup size of 0")
+    if x * y * z > limits.WORKGROUP_INVOCATIONS:
+        raise op.error(f"has a workgroup above the limit of {limits.WORKGROUP_INVOCATIONS:,} invocations")
+    subgroup = plain(fields.get("subgroup_size"))
+    if subgroup not in (None, 1, 2, 4, 8, 16, 32, 64, 128):
+        raise op.error("needs a power of two up to 128 as 'subgroup_size'")
+    return kernel._replace(
+        workgroup_size=(x, y, z),
+        size_ids=(None, None, None) if size else (0, 1, 2),
+        known_grid_size=_known(op, "known_grid_size"),
+        subgroup_size=subgroup and int(subgroup),
+    )
+
+
+def _known(op: Operation, name: str) -> Size3 | None:
+    return _size(op, name, op.attrs.get(name, op.attrs.get(f"gpu.{name}")))
+
+
+def _size(op: Operation, name: str, attribute: Any) -> Size3 | None:
+    sizes = plain(attribute)
+    if sizes is None or sizes == ():
+        return None
+    valid = isinstance(sizes, tuple) and len(sizes) <= 3 and all(isinstance(n, int) and 0 < n < 1 << 32 for n in sizes)
+    op.require(valid, f"needs up to three positive integers as '{name}'")
+    x, y, z = [*sizes, 1, 1][:3]
+    return x, y, z

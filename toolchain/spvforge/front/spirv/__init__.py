@@ -1,0 +1,1 @@
+"""SPIR-V as input. `text` and `binary` read its two forms into one tree, and `lower` says what that means."""

@@ -1,0 +1,192 @@
+"""Turns one instruction into an op. A constant or variable from outside becomes an op too, where it is first used."""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+from spvforge.diagnostics import SourceError
+from spvforge.front.lower.constants import scalar_constant, specified
+from spvforge.front.lower.converter import Converter
+from spvforge.front.lower.lowering import Lowering
+from spvforge.front.lower.program import Program
+from spvforge.front.lower.scopes import Scope
+from spvforge.front.spirv.binary.definitions import Definitions, operation, unsupported
+from spvforge.front.spirv.binary.words import Instruction, corrupt, decode, enumerants, name_of
+from spvforge.front.spirv.lower.types import details, scalar_types
+from spvforge.front.spirv.text import MEANINGS, RULES
+from spvforge.front.syntax.attributes import Number
+from spvforge.front.syntax.tree import ANY, Operation, SourceValue
+from spvforge.ir.nodes import Function, Value
+from spvforge.ir.types import I32
+from spvforge.options import Options
+from spvforge.spec.opcodes import EXTENDED
+
+SPECIALIZATIONS = ("SpecConstant", "SpecConstantTrue", "SpecConstantFalse")
+_SCALARS = ("Constant", "ConstantTrue", "ConstantFalse")
+_PREFIXES = {"GLSL.std.450": "GL", "OpenCL.std": "CL"}
+_RENAMED = {
+    "ConstantComposite": "CompositeConstruct",
+    "SpecConstantComposite": "CompositeConstruct",
+    "ConstantCompositeReplicateEXT": "EXT.CompositeConstructReplicate",
+    "SpecConstantCompositeReplicateEXT": "EXT.CompositeConstructReplicate",
+}
+_DECORATIONS = {"FPRoundingMode": "fp_rounding_mode", "SaturatedConversion": "saturated_conversion"}
+
+
+@cache
+def _extended_names(instruction_set: str) -> dict[int, str]:
+    return {number: f"{_PREFIXES[instruction_set]}.{name}" for name, number in EXTENDED[instruction_set].items()}
+
+
+def unwrapped(instruction: Instruction) -> Instruction:
+    """The instruction that an OpSpecConstantOp stands for; any other as it is."""
+    if instruction.name != "SpecConstantOp":
+        return instruction
+    opcode, *words = instruction.values
+    name = name_of(opcode)
+    if name not in MEANINGS or name.startswith(("Const", "Spec", "Variable", "Function", "Load", "Atomic", "Group")):
+        raise corrupt(f"opcode {opcode} cannot make a constant")
+    inner = decode(name, (instruction.type, instruction.id, *words), instruction.at)
+    if inner.id != instruction.id:
+        raise corrupt(f"Op{name} cannot make a constant")
+    return inner
+
+
+def number(known: Definitions, instruction: Instruction) -> Number:
+    """Of a scalar constant, or the default of a specialisation constant."""
+    type, words = known.type(instruction.type), instruction.values
+    if details(type).form != "scalar" or len(words) != (0 if type.bits == 1 else -(-type.bits // 32)):
+        raise corrupt(f"this is not a constant of type {type}", instruction.at)
+    bits = sum(word << 32 * i for i, word in enumerate(words)) & (1 << type.bits) - 1
+    return Number(bits if words else int(instruction.name.endswith("True")), type)
+
+
+class Translator:
+    """For one function, or one expression outside functions. `prologue` gathers the ops for what is defined outside."""
+
+    def __init__(self, known: Definitions, options: Options, folds: bool = False) -> None:
+        """If it `folds`, specialisation constants are fixed at their values."""
+        self.known = known
+        self.options = options
+        self.folds = folds
+        self.values: dict[int, SourceValue] = {}
+        self.prologue: list[Operation] = []
+
+    def value(self, id: int) -> SourceValue:
+        if id not in self.values:
+            instruction = self.known.defining(id)
+            if id not in self.known.globals:
+                raise corrupt(f"%{id}, an Op{instruction.name}, is not a value that can be used here")
+            try:
+                op = self._global(instruction)
+            except SourceError as error:
+                raise error.locate(instruction.at) from None
+            self.prologue.append(op)
+            self.values[id] = op.results[0]
+        return self.values[id]
+
+    def _global(self, instruction: Instruction) -> Operation:
+        known, (name, at, type_id, id, _) = self.known, instruction
+        type = known.type(type_id)
+        if name == "Variable":
+            return operation("mlir.addressof", at, type, variable=known.reference(id))
+        if name in SPECIALIZATIONS and not self.folds:
+            return operation("mlir.referenceof", at, type, spec_const=known.reference(id))
+        if name in SPECIALIZATIONS:
+            known.fixed.update(known.decorated(id).get("SpecId", []))
+            return operation("Constant", at, type, value=default_of(known, self.options, instruction))
+        if name in _SCALARS or name == "ConstantComposite":
+            numbers = list(self._numbers(instruction))
+            if None not in numbers:
+                return operation("Constant", at, type, value=numbers)
+        op = self.translate(unwrapped(instruction))
+        op.results = [SourceValue(type, at)]
+        return op
+
+    def _numbers(self, instruction: Instruction) -> Iterator[Number | None]:
+        """None stands for a part that is not a plain constant."""
+        if instruction.name in _SCALARS:
+            yield number(self.known, instruction)
+        elif instruction.name != "ConstantComposite":
+            yield None
+        elif count := len(scalar_types(self.known.type(instruction.type))):
+            parts = [self.known.defining(id) for id in instruction.values]
+            if sum(details(self.known.type(part.type)).scalars for part in parts) != count:
+                raise corrupt("the parts of this constant do not fill its type", instruction.at)
+            for part in parts:
+                yield from self._numbers(part)
+
+    def integer(self, id: int) -> int:
+        """The value of a constant that must be known when compiling, such as the length of an array."""
+        instruction = self.known.defining(id)
+        if instruction.name == "Constant" and self.known.type(instruction.type).kind == "int":
+            return int(number(self.known, instruction).value)
+        folding = Translator(self.known, self.options, folds=True)
+        source = folding.value(id)
+        Lowering(Program((), [], Options()), Scope(()), Function("", (), ())).run(folding.prologue)
+        if not isinstance(source.lowered, Value) or source.lowered.op != "const" or source.type.kind != "int":
+            raise SourceError(f"%{id} must be an integer that is known when compiling")
+        return int(source.lowered.attr)
+
+    def translate(self, instruction: Instruction) -> Operation:
+        """Leaves the op's results to the caller."""
+        name, operands, attrs = self._named(instruction)
+        op, meaning = operation(name, instruction.at, **attrs), MEANINGS[name]
+        given: list[Any] = []
+        literals: list[int] = []
+        for kind, value in operands:
+            if kind == "IdRef":
+                op.operands.append(self.value(value))
+            elif kind == "LiteralInteger":
+                literals.append(value)
+            elif kind == "IdScope" and "memory_access" not in meaning.attributes:
+                given.append(enumerants("Scope").get(self.integer(value), "an unknown scope"))
+            elif kind == "IdMemorySemantics":
+                flags = self.integer(value)
+                given.append([word for bit, word in enumerants("MemorySemantics").items() if flags & bit])
+            elif kind != "IdScope":
+                given.append(value)
+        if literals and not given:  # beside an enumerant, they are its parameters, such as an alignment
+            given = [tuple(literals)]
+        op.attrs.update(zip(meaning.attributes, given))
+        for decoration, parameters in self.known.decorated(instruction.id).items():
+            if decoration in _DECORATIONS:
+                op.attrs[_DECORATIONS[decoration]] = parameters
+        has_result = bool(instruction.type) and not self.known.is_void(instruction.type)
+        if op.rule.operands not in (ANY, len(op.operands)) or op.rule.results not in (ANY, has_result):
+            raise corrupt(f"'{op.name}' cannot have {len(op.operands)} operands and {int(has_result)} results")
+        return op
+
+    def _named(self, instruction: Instruction) -> tuple[str, list[tuple[str, Any]], dict[str, Any]]:
+        """The dialect's name for an instruction, the operands that are not part of that name, and attributes."""
+        known, name, operands = self.known, _RENAMED.get(instruction.name, instruction.name), instruction.operands
+        if name == "ExpectKHR":  # a hint about its first operand
+            return "CopyObject", list(operands[:1]), {}
+        if name == "FunctionCall":
+            return name, operands[1:], {"callee": known.reference(operands[0][1], "Function")}
+        if name == "Variable":
+            return name, operands[1:], {}
+        if name == "ExtInst":
+            instruction_set, opcode = known.defining(operands[0][1], "ExtInstImport").values[0], operands[1][1]
+            if instruction_set == "NonSemantic.DebugPrintf" and len(operands) > 2:
+                return "DebugPrintf", operands[3:], {"format": known.defining(operands[2][1], "String").values[0]}
+            if instruction_set not in _PREFIXES:
+                raise SourceError(f"the extended instruction set {instruction_set} is not supported")
+            if opcode not in _extended_names(instruction_set):
+                raise corrupt(f"{instruction_set} has no instruction {opcode}")
+            name, operands = _extended_names(instruction_set)[opcode], operands[2:]
+            operands = operands[:-1] if name == "CL.vloadn" else operands  # a literal repeats the result's length
+        elif name.endswith(("KHR", "EXT")) and f"{name[-3:]}.{name[:-3]}" in RULES:
+            name = f"{name[-3:]}.{name[:-3]}"
+        if name not in MEANINGS or name == "Constant":
+            raise unsupported(name)
+        return name, operands, {}
+
+
+def default_of(known: Definitions, options: Options, instruction: Instruction) -> Number:
+    """The value of a specialisation constant, with what the options say about it."""
+    stated = number(known, instruction)
+    value = scalar_constant(Converter(I32), stated.value, stated.type)
+    for id in known.decorated(instruction.id).get("SpecId", []):
+        value = specified(options, id, value)
+    return Number(value.attr, stated.type)

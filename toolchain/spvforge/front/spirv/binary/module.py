@@ -1,0 +1,161 @@
+"""Turns the sections of a SPIR-V binary into a `spirv.module`."""
+
+from typing import Any
+
+from spvforge.diagnostics import SourceError
+from spvforge.front.spirv.binary.definitions import Definitions, operation, unsupported
+from spvforge.front.spirv.binary.functions import FunctionReader, signature
+from spvforge.front.spirv.binary.instructions import SPECIALIZATIONS, Translator, default_of, number, unwrapped
+from spvforge.front.spirv.binary.sections import Sections, for_each
+from spvforge.front.spirv.binary.types import read_type
+from spvforge.front.spirv.binary.words import Binary, Instruction, corrupt
+from spvforge.front.syntax.attributes import DialectAttribute, Symbol
+from spvforge.front.syntax.tree import Operation, SourceBlock
+from spvforge.options import Options
+from spvforge.spec.capabilities import CAPABILITIES
+from spvforge.spec.operands import INSTRUCTIONS
+
+_NO_MEANING = ("ExtInstImport", "TypeVoid", "TypeFunction")
+# All subgroup instructions are built from these, so a module that has any kind may be written with another.
+_SUBGROUP_CAPABILITIES = [f"GroupNonUniform{kind}" for kind in ("Arithmetic", "Ballot", "Shuffle", "Clustered")]
+_VARIABLE_ATTRIBUTES = {"DescriptorSet": "descriptor_set", "Binding": "binding", "BuiltIn": "built_in"}
+
+
+class ModuleReader:
+    def __init__(self, binary: Binary, options: Options) -> None:
+        self.binary = binary
+        self.options = options
+        self.known = Definitions()
+        self.warnings: list[SourceError] = []
+        self._modes: dict[int, list[tuple[int, str, list[Any]]]] = {}  # by function, or 0 for all
+
+    def read(self) -> Operation:
+        sections = Sections(self.binary.instructions(), self.known)
+        header = sections.header
+        for_each(self._declare, sections.globals)
+        for_each(self._note_mode, header["ExecutionMode"] + header["ExecutionModeId"] + sections.globals)
+        ops = [op for group in for_each(self._entry_point, header["EntryPoint"]) for op in group]
+        ops += for_each(lambda function: self._function(function, sections.bodies[function.id]), sections.functions)
+        specializations = [found for found in sections.globals if found.name in SPECIALIZATIONS]
+        symbols = [found for found in sections.globals if found.name in ("Variable", *SPECIALIZATIONS)]
+        ops += for_each(self._symbol, symbols)
+        self._fix_specializations(specializations, ops)
+        module, block = self._module(sections), SourceBlock(-1)
+        block.ops, module.regions = ops, [[block]]
+        return module
+
+    def names(self) -> list[str]:
+        """For each word, as a token would have it, the name of the value that is defined there."""
+        names = ["-"] * len(self.binary.words)
+        for id, instruction in self.known.instructions.items():
+            if id in self.known.names or instruction.name == "FunctionParameter":
+                names[instruction.at] = f"%{self.known.names.get(id) or id}"
+        return names
+
+    def _module(self, sections: Sections) -> Operation:
+        """The binary's own version, capabilities and extensions are its target."""
+        capabilities, (model,) = sections.listed("Capability"), sections.header["MemoryModel"]
+        minor = self.binary.minor_version
+        if any(name.startswith(("GroupNonUniform", "Subgroup")) and name != "GroupNonUniform" for name in capabilities):
+            capabilities, minor = capabilities + _SUBGROUP_CAPABILITIES, max(minor, 3)
+        if "Kernel" in capabilities:
+            capabilities.append("Int64")  # the output has 64-bit addresses
+        known = [name for name in capabilities if name in CAPABILITIES]
+        target = DialectAttribute("spirv.vce", [f"v1.{minor}", known, sections.listed("Extension")], {}, "")
+        return operation("module", model.at, vce_triple=target)
+
+    def _translator(self) -> Translator:
+        return Translator(self.known, self.options)
+
+    def _declare(self, instruction: Instruction) -> None:
+        name = instruction.name
+        if name in _NO_MEANING:
+            return
+        if name.startswith("Type"):
+            self.known.types[instruction.id] = read_type(self._translator(), instruction)
+        elif name in ("Variable", "Undef") or ("Constant" in name and "Sampler" not in name and instruction.type):
+            self.known.add_global(instruction, [id for kind, id in unwrapped(instruction).operands if kind == "IdRef"])
+        elif INSTRUCTIONS[name][1] in ("Constant-Creation", "Reserved", "@exclude"):
+            raise unsupported(name)
+        else:
+            raise corrupt("this instruction must be inside a function")
+
+    def _linkage(self, id: int) -> dict[str, Any]:
+        stated = self.known.decorated(id).get("LinkageAttributes")
+        fields = dict(zip(("linkage_name", "linkage_type"), stated or ()))
+        return {"linkage_attributes": DialectAttribute("spirv.linkage_attributes", [], fields, "")} if stated else {}
+
+    def _symbol(self, instruction: Instruction) -> Operation:
+        """The op that declares a global variable or a specialisation constant."""
+        known, id = self.known, instruction.id
+        decorations, attrs = known.decorated(id), {"sym_name": known.symbol(id), **self._linkage(id)}
+        if instruction.name in SPECIALIZATIONS:
+            attrs |= {"spec_id": decorations["SpecId"][0]} if "SpecId" in decorations else {}
+            return operation("SpecConstant", instruction.at, default_value=number(known, instruction), **attrs)
+        attrs |= {name: decorations[key][0] for key, name in _VARIABLE_ATTRIBUTES.items() if key in decorations}
+        attrs |= {key.lower(): True for key in ("Restrict", "Volatile") if key in decorations}
+        if instruction.values[1:]:
+            translator = self._translator()
+            translator.value(instruction.values[1])
+            attrs["initializer"] = translator.prologue
+        return operation("GlobalVariable", instruction.at, type=known.type(instruction.type), **attrs)
+
+    def _fix_specializations(self, defined: list[Instruction], ops: list[Operation]) -> None:
+        """Marks those that size an array, and those that share an id but not a value. No host can change them."""
+        known = self.known
+        values: dict[int, object] = {}
+        for instruction in defined:
+            for id in known.decorated(instruction.id).get("SpecId", []):
+                try:
+                    default = default_of(known, self.options, instruction)
+                except SourceError as error:
+                    raise error.locate(instruction.at) from None
+                if values.setdefault(id, (default.value, default.type)) != (default.value, default.type):
+                    known.fixed.add(id)
+        warned = {id for id, _ in self.options.spec}
+        for op in ops:
+            if (id := op.attrs.get("spec_id")) in known.fixed:
+                op.attrs["fixed"] = True
+                if id not in warned:
+                    warned.add(id)
+                    message = f"the specialisation constant {id} is fixed when compiling; set it with --spec {id}=VALUE"
+                    self.warnings.append(SourceError(message, op.at))
+
+    def _function(self, instruction: Instruction, body: list[Instruction]) -> Operation:
+        known, id = self.known, instruction.id
+        attrs = {"sym_name": known.symbol(id), "function_type": signature(known, instruction)}
+        op = operation("func", instruction.at, **attrs, **(self._linkage(id) or {"internal": True}))
+        parameters = [found.id for found in body if found.name == "FunctionParameter"]
+        restricted = ["NoAlias" in known.decorated(parameter) for parameter in parameters]
+        op.attrs["arg_attrs"] = [{"spirv.decoration": "Restrict"} if flag else {} for flag in restricted]
+        reader = FunctionReader(self._translator(), body)
+        op.regions, op.attrs["loops"] = [reader.read()], reader.loops
+        return op
+
+    def _entry_point(self, entry: Instruction) -> list[Operation]:
+        known, (model, id, name, *interface) = self.known, entry.values
+        function = known.reference(id, "Function")
+        listed = [known.reference(used, "Variable") for used in interface]
+        ops = [operation("EntryPoint", entry.at, execution_model=model, fn=function, interface=listed, name=name)]
+        return ops + [
+            operation("ExecutionMode", at, fn=function, execution_mode=kind, values=values)
+            for at, kind, values in self._modes.get(id, []) + self._modes.get(0, [])
+        ]
+
+    def _note_mode(self, instruction: Instruction) -> None:
+        """An execution mode; or the WorkgroupSize builtin, which overrides the modes of all entry points."""
+        known = self.known
+        if instruction.name.startswith("ExecutionMode"):
+            target, kind, *values = instruction.values
+            known.defining(target, "Function")
+        elif known.decorated(instruction.id).get("BuiltIn") == ["WorkgroupSize"] and instruction.name != "Variable":
+            target, kind = 0, "LocalSizeId"
+            values = known.defining(instruction.id, "ConstantComposite", "SpecConstantComposite").values
+        else:
+            return
+        values = list(map(self._size, values)) if kind == "LocalSizeId" else values
+        self._modes.setdefault(target, []).append((instruction.at, kind, values))
+
+    def _size(self, id: int) -> int | Symbol:
+        is_specializable = self.known.defining(id).name == "SpecConstant"
+        return self.known.reference(id) if is_specializable else self._translator().integer(id)

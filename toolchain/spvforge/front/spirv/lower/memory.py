@@ -1,0 +1,234 @@
+"""The instructions that go through pointers: access chains, loads, stores and casts."""
+
+from collections.abc import Callable
+from typing import Any
+
+from spvforge.diagnostics import SourceError
+from spvforge.front.lower.lowering import Lowering
+from spvforge.front.spirv.lower import casts, floats, layouts, pointers
+from spvforge.front.spirv.lower.meanings import Meaning, alike, kind_of, mistyped, require_integer, words
+from spvforge.front.spirv.lower.pointers import (
+    ZERO,
+    AnyPointer,
+    Cell,
+    Known,
+    Offset,
+    Pointer,
+    Unusable,
+    as_index,
+    into_memory,
+)
+from spvforge.front.spirv.lower.types import details, is_pointer, scalar_types
+from spvforge.front.spirv.lower.values import from_scalars, ir_scalars, scalars_of
+from spvforge.front.syntax.tree import Operation, SourceValue
+from spvforge.front.syntax.types import SourceType
+from spvforge.ir import types as ir
+from spvforge.ir.builder import Builder
+from spvforge.ir.nodes import Value, constant
+
+
+def pointee(op: Operation, pointer: SourceValue) -> SourceType:
+    op.require(is_pointer(pointer.type), f"needs a pointer, not {pointer.type}")
+    return details(pointer.type).element
+
+
+def _read(lowering: Lowering, pointer: AnyPointer, type: SourceType) -> Any:
+    b = lowering.b
+    if isinstance(pointer, Cell):
+        return lowering.unflatten([type], map(b.load, pointer.variables))[0]
+    wanted = ir_scalars(lowering.types, type)
+    if isinstance(pointer, Offset):
+        return from_scalars(type, casts.load(b, pointer, type, wanted))
+    return from_scalars(type, pointers.load(b, pointer, type, wanted))
+
+
+def write(lowering: Lowering, pointer: AnyPointer, type: SourceType, value: Any) -> None:
+    if isinstance(pointer, Cell):
+        for variable, part in zip(pointer.variables, lowering.flatten([type], [value])):
+            lowering.b.store(variable, part)
+    elif isinstance(pointer, Offset):
+        scalar_types(type)  # refuses a pointer
+        casts.store(lowering.b, pointer, type, scalars_of(value))
+    else:
+        pointers.store(lowering.b, pointer, type, scalars_of(value))
+
+
+def _accessed(op: Operation, pointer: AnyPointer, attribute: str = "memory_access") -> AnyPointer:
+    if isinstance(pointer, Unusable):
+        raise SourceError(pointer.reason)
+    if attribute not in op.attrs or "Volatile" not in words(op, attribute):
+        return pointer
+    if isinstance(pointer, Offset):
+        return pointer._replace(start=pointer.start._replace(volatile=True))
+    return pointer._replace(volatile=True) if isinstance(pointer, Pointer) else pointer
+
+
+def _lower_load(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
+    type = pointee(op, op.operands[0])
+    if not alike(type, op.results[0].type):
+        raise mistyped(op)
+    return _read(lowering, _accessed(op, args[0]), type)
+
+
+def _lower_store(lowering: Lowering, op: Operation, args: list[Any]) -> None:
+    type = pointee(op, op.operands[0])
+    if not alike(type, op.operands[1].type):
+        raise mistyped(op)
+    write(lowering, _accessed(op, args[0]), type, args[1])
+
+
+def _copied(op: Operation, args: list[Any]) -> tuple[AnyPointer, AnyPointer]:
+    of_source = "source_memory_access" if "source_memory_access" in op.attrs else "memory_access"
+    return _accessed(op, args[0]), _accessed(op, args[1], of_source)
+
+
+def _lower_copy(lowering: Lowering, op: Operation, args: list[Any]) -> None:
+    type = pointee(op, op.operands[0])
+    if not alike(type, pointee(op, op.operands[1])):
+        raise mistyped(op)
+    target, source = _copied(op, args)
+    write(lowering, target, type, _read(lowering, source, type))
+
+
+def _in_bytes(lowering: Lowering, pointer: AnyPointer) -> Offset:
+    if isinstance(pointer, Offset):
+        return pointer
+    plain = into_memory(pointer)
+    if plain.row_major or plain.column:
+        raise SourceError("a row-major matrix cannot be addressed in bytes")
+    return casts.offset_of(lowering.b, plain, lowering.types.index)
+
+
+def _lower_sized_copy(lowering: Lowering, op: Operation, args: list[Any]) -> None:
+    op.require(all(is_pointer(operand.type) for operand in op.operands[:2]), "needs two pointers")
+    require_integer(op, 2)
+    op.require(args[2].op == "const", "is supported only with a constant size")
+    target, source = (_in_bytes(lowering, pointer) for pointer in _copied(op, args))
+    casts.copy(lowering.b, target, source, args[2].attr)
+
+
+def _neighbour(lowering: Lowering, pointer: AnyPointer, type: SourceType, distance: Value) -> AnyPointer:
+    b, stays = lowering.b, distance.op == "const" and not distance.attr
+    if isinstance(pointer, Offset) or (into_memory(pointer).was_cast and not stays):
+        return casts.settled(b, casts.moved(b, _in_bytes(lowering, pointer), distance, layouts.c_size(type)), type)
+    return pointers.advance(b, into_memory(pointer), distance)
+
+
+def _part(b: Builder, pointer: AnyPointer, type: SourceType, index: Value) -> AnyPointer:
+    if isinstance(pointer, Known):
+        return Known([pointers.pick(b, pointer.values, index)])
+    if isinstance(pointer, Offset):
+        inner = casts.into_part(b, pointer, layouts.c_layout(type), index)
+        return casts.settled(b, inner, details(type).part(index.attr))
+    return into_memory(pointer).step(type, index)
+
+
+def _access_chain(has_element: bool) -> Meaning:
+    """With `has_element`, the first index counts whole pointees."""
+
+    def lower(lowering: Lowering, op: Operation, args: list[Any]) -> AnyPointer:
+        op.require(len(args) > has_element, "has too few operands")
+        b, type = lowering.b, pointee(op, op.operands[0])
+        pointer: AnyPointer = args[0]
+        for position in range(1, len(args)):
+            require_integer(op, position)
+            index, found = as_index(b, args[position]), details(type)
+            if has_element and position == 1:
+                pointer = _neighbour(lowering, pointer, type, index)
+                continue
+            op.require(found.members and found.form != "pointer", f"cannot index into {type}")
+            if found.form == "struct":
+                op.require(index.op == "const" and index.attr < found.length, f"needs a constant member of {type}")
+                index = constant(ir.I32, index.attr)
+            pointer, type = _part(b, pointer, type, index), found.part(index.attr)
+        if not alike(type, pointee(op, op.results[0])):
+            raise op.error(f"leads to {type}, but its result is {op.results[0].type}")
+        return pointer
+
+    return Meaning(lower)
+
+
+def _lower_array_length(lowering: Lowering, op: Operation, args: list[Any]) -> Value:
+    block, pointer, result = details(pointee(op, op.operands[0])), into_memory(args[0]), op.results[0].type
+    last = details(block.members[-1].type) if block.form == "struct" and block.members else block
+    is_last = block.form == "struct" and op.integers("array_member") == (block.length - 1,)
+    op.require(is_last and last.form == "array" and not last.length, "needs a struct that ends in a runtime array")
+    op.require(pointer.root in lowering.b.function.block.params and not pointer.path, "needs a buffer that is bound")
+    op.require(lowering.target.api == "vulkan", "is not supported on OpenCL, where a buffer is a bare pointer")
+    if kind_of(result) != "i" or result.shape:
+        raise mistyped(op)
+    return lowering.b.resize(lowering.b.pure("array_length", ir.I32, (pointer.root,)), lowering.types.scalar(result))
+
+
+def cast_pointer(lowering: Lowering, op: Operation, args: list[Any]) -> AnyPointer:
+    source, result = op.operands[0].type, op.results[0].type
+    if not is_pointer(source) or not is_pointer(result):
+        raise op.error("converts between a pointer and a number; that is not supported")
+    wanted, type = details(result).element, details(source).element
+    pointer: AnyPointer = args[0]
+    if alike(type, wanted) or isinstance(pointer, Unusable):
+        return pointer
+    while isinstance(pointer, Pointer) and not alike(type, wanted) and details(type).members:
+        found = details(type)
+        if found.form == "struct" and found.members[0].offset:
+            break
+        pointer, type = pointer.step(type, ZERO), found.element
+    if isinstance(pointer, Pointer) and (alike(type, wanted) or type.bits == wanted.bits > 1):
+        return pointer._replace(was_cast=True)
+    if isinstance(pointer, Offset) or (isinstance(pointer, Pointer) and not pointer.row_major and not pointer.column):
+        return casts.settled(lowering.b, _in_bytes(lowering, pointer), wanted)
+    return Unusable(f"this goes through a {source} that was cast to {result}; that is not supported")
+
+
+def _lanes(lowering: Lowering, op: Operation, args: list[Any], vector: SourceType) -> list[AnyPointer]:
+    """Where the last two operands, an offset in whole vectors and a pointer to scalars, lead."""
+    b, count = lowering.b, vector.element_count
+    require_integer(op, len(args) - 2)
+    if not kind_of(vector) or not vector.shape or not alike(vector.scalar, pointee(op, op.operands[-1])):
+        raise mistyped(op)
+    first = b("mul", as_index(b, args[-2]), count)
+    return [_neighbour(lowering, args[-1], vector.scalar, b("add", first, i)) for i in range(count)]
+
+
+def _lower_vector_load(lowering: Lowering, op: Operation, args: list[Any]) -> list[Value]:
+    type = op.results[0].type
+    return [_read(lowering, lane, type.scalar) for lane in _lanes(lowering, op, args, type)]
+
+
+def _lower_vector_store(lowering: Lowering, op: Operation, args: list[Any]) -> None:
+    type = op.operands[0].type
+    for lane, value in zip(_lanes(lowering, op, args, type), args[0]):
+        write(lowering, lane, type.scalar, value)
+
+
+def _with_output(build: Callable[..., tuple[Value, Value]], second_kind: str) -> Meaning:
+    """An instruction with two results, of which it stores the second."""
+
+    def lower(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
+        b, type, second = lowering.b, op.operands[0].type, pointee(op, op.operands[1])
+        fits = kind_of(type) == "f" and op.results[0].type is type and kind_of(second) == second_kind
+        if not fits or second.shape != type.shape or (second_kind == "f" and second is not type):
+            raise mistyped(op)
+        firsts, seconds = zip(*(build(b, x) for x in scalars_of(args[0])))
+        scalar = lowering.types.scalar(second.scalar)
+        write(lowering, args[1], second, [b.resize(value, scalar, signed=True) for value in seconds])
+        return from_scalars(type, firsts)
+
+    return Meaning(lower, 2)
+
+
+MEANINGS = {
+    "Load": Meaning(_lower_load, 1, attributes=("memory_access",)),
+    "Store": Meaning(_lower_store, 2, 0, ("memory_access",)),
+    "CopyMemory": Meaning(_lower_copy, 2, 0, ("memory_access", "source_memory_access")),
+    "CopyMemorySized": Meaning(_lower_sized_copy, 3, 0, ("memory_access", "source_memory_access")),
+    **dict.fromkeys(("AccessChain", "InBoundsAccessChain"), _access_chain(has_element=False)),
+    **dict.fromkeys(("PtrAccessChain", "InBoundsPtrAccessChain"), _access_chain(has_element=True)),
+    "ArrayLength": Meaning(_lower_array_length, 1, attributes=("array_member",)),
+    **dict.fromkeys(("PtrCastToGeneric", "GenericCastToPtr"), Meaning(cast_pointer, 1)),
+    **dict.fromkeys(("GL.Modf", "CL.modf"), _with_output(floats.fraction_and_whole, "f")),
+    **dict.fromkeys(("GL.Frexp", "CL.frexp"), _with_output(floats.significand_and_exponent, "i")),
+    "CL.vloadn": Meaning(_lower_vector_load, 2),
+    "CL.vstoren": Meaning(_lower_vector_store, 3, 0),
+    "CL.sincos": _with_output(lambda b, x: (b("sin", x), b("cos", x)), "f"),
+}

@@ -1,0 +1,168 @@
+"""SPIR-V's pointers. One is lowered to a root and a path, which become an `access` only where memory is touched.
+
+So a pointer can stand for what the IR has no pointer to, such as a column of a row-major matrix or a builtin. Memory
+is read and written scalar by scalar, which never touches padding.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from spvforge.diagnostics import SourceError
+from spvforge.front.spirv.lower.types import details, scalar_types
+from spvforge.front.syntax.types import SourceType
+from spvforge.ir import types as ir
+from spvforge.ir.builder import Builder
+from spvforge.ir.formulas import compound
+from spvforge.ir.nodes import Value, constant, undefined
+
+ZERO = constant(ir.I32, 0)
+_READ_ONLY = (ir.UNIFORM, ir.PUSH_CONSTANT, ir.CONSTANT, "Input")
+
+
+class Pointer(NamedTuple):
+    root: Value
+    path: tuple[Value, ...] = ()
+    row_major: bool = False  # it leads to matrices that are stored row by row
+    column: Value | None = None  # it leads to this column of such a matrix
+    volatile: bool = False
+    declared: SourceType | None = None  # the type of the root's variable, if its memory has no layout
+    was_cast: bool = False  # so arithmetic may take it out of the array that it leads into
+
+    def step(self, type: SourceType, index: Value) -> "Pointer":
+        """To a part of the `type` that this points to. The index into a struct is an i32 constant."""
+        root, path, row_major, column, volatile, declared, _ = self
+        found = details(type)
+        if found.form == "struct":
+            member = found.members[index.attr]
+            unwrapped = not path and root.type.space and root.type.element.kind == "array"  # see `layouts.in_memory`
+            path = () if unwrapped else (*path, index)
+            return Pointer(root, path, member.row_major, None, volatile | member.volatile, declared)
+        if found.form == "matrix" and row_major:
+            return Pointer(root, path, False, index, volatile, declared)
+        return Pointer(root, (*path, index, column) if column else (*path, index), row_major, None, volatile, declared)
+
+    def scalars(self, type: SourceType) -> Iterator["Pointer"]:
+        """A pointer to each scalar of the `type` that this points to."""
+        found = details(type)
+        if found.form == "scalar":
+            yield self
+        for i in range(found.length if found.scalars else 0):
+            yield from self.step(type, constant(ir.I32, i)).scalars(found.part(i))
+
+    def held(self, steps: int | None = None) -> ir.Type:
+        """The type in memory at the end of the path, or of its first `steps`."""
+        type = self.root.type.element
+        for index in self.path[:steps]:
+            type = type.part(index.attr)
+        return type
+
+    def address(self, b: Builder) -> Value:
+        return b.access(self.root, *self.path)
+
+
+class Known(NamedTuple):
+    """A pointer to what can only be read, and needs no memory: a builtin."""
+
+    values: list[Value]
+
+
+class Cell(NamedTuple):
+    """A pointer to a variable that holds a pointer, in its flat form."""
+
+    variables: list[Value]
+
+
+class Offset(NamedTuple):
+    """A pointer that was cast to what its memory does not hold. It is `units * unit + bytes` bytes past `start`."""
+
+    start: Pointer
+    units: Value
+    unit: int = 0
+    bytes: int = 0
+
+    def plus(self, bytes: int) -> "Offset":
+        return self._replace(bytes=self.bytes + bytes)
+
+
+class Unusable(NamedTuple):
+    """A pointer that is an error only if something goes through it."""
+
+    reason: str
+
+
+AnyPointer = Pointer | Known | Cell | Offset | Unusable
+
+
+def into_memory(pointer: AnyPointer, writes: bool = False) -> Pointer:
+    if isinstance(pointer, Unusable):
+        raise SourceError(pointer.reason)
+    if isinstance(pointer, Offset):
+        raise SourceError("a pointer that was cast to another type or width can only be loaded, stored and indexed")
+    if isinstance(pointer, Known):
+        raise SourceError("this pointer leads to a builtin, which can only be loaded; that is not supported here")
+    if isinstance(pointer, Cell):
+        raise SourceError("this pointer leads to a variable that holds a pointer; that is not supported here")
+    if writes and pointer.root.type.space in _READ_ONLY:
+        raise SourceError(f"this writes to {pointer.root.type.space} memory, which can only be read")
+    return pointer
+
+
+def as_index(b: Builder, value: Value) -> Value:
+    return value if value.type.bits >= 32 else b.resize(value, ir.I32, signed=True)
+
+
+def pick(b: Builder, values: Sequence[Value], index: Value) -> Value:
+    """The last of `values` if `index` is out of range."""
+    chosen = values[-1]
+    for i, value in enumerate(values[:-1]):
+        chosen = b.select(b("eq", index, i), value, chosen)
+    return chosen
+
+
+def advance(b: Builder, pointer: Pointer, elements: Value) -> Pointer:
+    """The pointer to a neighbouring element. In an array of rows or vectors, that may lie in another of them."""
+    if elements.op == "const" and not elements.attr:
+        return pointer
+    if not pointer.path or pointer.column or pointer.held(-1).kind == "struct":
+        raise SourceError("pointer arithmetic is supported only on a pointer that is known to lead into an array")
+    wider = max(pointer.path[-1].type, elements.type, key=lambda type: type.bits)
+    index = b("add", b.resize(pointer.path[-1], wider, signed=True), b.resize(elements, wider, signed=True))
+    outer, row = pointer._replace(path=pointer.path[:-1]), pointer.held(-1)
+    if outer.path and outer.held(-1).kind == "array":
+        length = constant(wider, 4 if row.kind == "vector" and row.count == 3 else row.count)  # as in OpenCL C
+        outer, index = advance(b, outer, compound.floor_divide(b, index, length)), compound.modulo(b, index, length)
+    return outer._replace(path=(*outer.path, index))
+
+
+def _is_watched(address: Value, pointer: Pointer) -> bool:
+    """Volatile memory that others may change is accessed atomically, so that no access is merged with another."""
+    return pointer.volatile and address.type.space in (ir.BUFFER, ir.WORKGROUP) and address.type.element.bits == 32
+
+
+def load(b: Builder, pointer: AnyPointer, type: SourceType, wanted: Sequence[ir.Type]) -> list[Value]:
+    """`wanted` has the types of the scalars."""
+    if isinstance(pointer, Known):
+        return pointer.values
+    b.count(len(wanted))
+    values = []
+    for part, scalar in zip(into_memory(pointer).scalars(type), wanted):
+        address = part.address(b)
+        if part.root.op == "undef":
+            value = undefined(scalar)
+        else:
+            value = b.effect("atomic_load" if _is_watched(address, part) else "load", address.type.element, (address,))
+        as_byte = scalar is ir.BOOL and value.type is not ir.BOOL
+        values.append(b("ne", value, 0) if as_byte else b.convert("bitcast", value, scalar))
+    return values
+
+
+def store(b: Builder, pointer: AnyPointer, type: SourceType, values: Sequence[Value]) -> None:
+    b.count(len(scalar_types(type)))
+    for part, value in zip(into_memory(pointer, writes=True).scalars(type), values):
+        address = part.address(b)
+        held = address.type.element
+        value = b.resize(value, held) if value.type is ir.BOOL else b.convert("bitcast", value, held)
+        if _is_watched(address, part):
+            b.effect("atomic", held, (address, value), "exchange")
+        elif part.root.op != "undef":
+            b.store(address, value)

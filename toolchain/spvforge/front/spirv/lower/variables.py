@@ -1,0 +1,169 @@
+"""The variables of functions and modules, but for those that a host binds to a kernel."""
+
+from typing import Any
+
+from spvforge import limits
+from spvforge.diagnostics import SourceError
+from spvforge.front.lower.functions import linkage
+from spvforge.front.lower.lowering import Lowering
+from spvforge.front.spirv.lower import layouts, pointers
+from spvforge.front.spirv.lower.builtins import builtin_values
+from spvforge.front.spirv.lower.constants import constant_scalars, specialization_scalars
+from spvforge.front.spirv.lower.meanings import Meaning, alike, kind_of, mistyped
+from spvforge.front.spirv.lower.memory import pointee, write
+from spvforge.front.spirv.lower.pointers import AnyPointer, Cell, Known, Pointer
+from spvforge.front.spirv.lower.types import Details, details, is_pointer
+from spvforge.front.spirv.lower.values import assemble, ir_scalars
+from spvforge.front.syntax.attributes import Symbol
+from spvforge.front.syntax.tree import Operation
+from spvforge.front.syntax.types import SourceType
+from spvforge.ir import types as ir
+from spvforge.ir.nodes import Global, Value, constant
+
+# LLVM may take a branch on uninitialised memory to be unreachable, so variables up to this size start as zeros.
+_MOST_ZEROED = 16
+
+
+def declared(variable: Operation) -> Details:
+    """The pointer type of a global variable."""
+    type = variable.attribute("type", SourceType)
+    variable.require(is_pointer(type), f"needs a pointer type, not {type}")
+    return details(type)
+
+
+def space_of(variable: Operation) -> str:
+    return layouts.space_behind(declared(variable))
+
+
+def binding_of(variable: Operation) -> tuple[int, int]:
+    place = variable.attribute("descriptor_set", int, 0), variable.attribute("binding", int)
+    fits = all(0 <= n <= limits.BINDING for n in place)
+    variable.require(fits, f"needs a set and binding of 0 to {limits.BINDING:,}")
+    return place
+
+
+def _own_memory(lowering: Lowering, type: SourceType, space: str) -> ir.Type:
+    held = layouts.in_memory(lowering.types, type, space)
+    if layouts.is_open(held):
+        raise SourceError(f"only a buffer can hold a runtime array, and this {type} is in {space} memory")
+    if ir.size_of(held) > limits.LOCAL_MEMORY_BYTES:
+        raise SourceError(f"{type} is larger than the limit of {limits.LOCAL_MEMORY_BYTES >> 20} MiB for local memory")
+    return held
+
+
+def _to_own(lowering: Lowering, root: Value, type: SourceType) -> Pointer:
+    """To a variable, whose memory has no layout in a file with kernels."""
+    return Pointer(root, declared=type if lowering.types.has_kernels else None)
+
+
+def _start(lowering: Lowering, pointer: AnyPointer, type: SourceType, initial: list[Value] | None) -> None:
+    if initial is None and isinstance(pointer, Pointer) and details(type).scalars <= _MOST_ZEROED:
+        initial = [constant(scalar, 0) for scalar in ir_scalars(lowering.types, type)]
+    if initial is not None:
+        pointers.store(lowering.b, pointer, type, initial)
+
+
+def _table(lowering: Lowering, type: SourceType, values: list[Value]) -> Pointer:
+    content = assemble(lowering.b, layouts.laid_out(type, layouts.Style("dropped")), type, values)
+    table = Value("global", ir.pointer(content.type, ir.CONSTANT), (content,), Global(), lowering.b.at)
+    return Pointer(lowering.program.globals.setdefault(content, table))
+
+
+def _lower_variable(lowering: Lowering, op: Operation, args: list[Any]) -> AnyPointer:
+    b, type = lowering.b, pointee(op, op.results[0])
+    op.require(details(op.results[0].type).storage == "Function", "needs a pointer to Function memory")
+    if len(args) > 1 or (args and not alike(op.operands[0].type, type)):
+        raise mistyped(op)
+    if isinstance(table := op.attrs.get("table"), Operation):
+        return _table(lowering, type, constant_scalars(lowering.types, table))
+    if op not in lowering.variables:  # a function that is inlined twice needs its memory once
+        if is_pointer(type):
+            lowering.variables[op] = Cell(list(map(b.variable, lowering.types.flat_types([type]))))
+        else:
+            lowering.variables[op] = _to_own(lowering, b.variable(_own_memory(lowering, type, ir.FUNCTION)), type)
+    pointer: AnyPointer = lowering.variables[op]
+    if args:
+        write(lowering, pointer, type, args[0])
+    else:
+        _start(lowering, pointer, type, None)
+    return pointer
+
+
+def _initial(lowering: Lowering, variable: Operation) -> list[Value] | None:
+    """The reader of binaries gives an initialiser as the ops that make it."""
+    given = variable.attrs.get("initializer")
+    if given is None:
+        return None
+    if isinstance(given, Symbol):
+        values = specialization_scalars(lowering, lowering.scope.lookup(variable, given.path[-1]))
+    else:
+        is_code = isinstance(given, list) and given and isinstance(given[0], Operation)
+        variable.require(is_code, "has a wrong initializer")
+        lowering.run(given)
+        values = lowering.flatten([given[-1].results[0].type], [given[-1].results[0].lowered])
+    fits = [value.type for value in values] == ir_scalars(lowering.types, declared(variable).element)
+    variable.require(fits, "has an initializer of another type")
+    return values
+
+
+def _global(lowering: Lowering, variable: Operation, held: ir.Type, attr: Global) -> Pointer:
+    initial, space = _initial(lowering, variable), space_of(variable)
+    if initial is None:
+        return Pointer(Value("global", ir.pointer(held, space), (), attr, variable.at))
+    allowed = space in (ir.PRIVATE, ir.CONSTANT) or (space == ir.BUFFER and lowering.target.api == "opencl")
+    variable.require(allowed and attr.linkage != "import", f"cannot have an initializer in {space} memory")
+    content = assemble(lowering.b, held, declared(variable).element, initial)
+    variable.require(content.op in ("const", "aggregate", "spec"), "needs an initializer that cannot be specialised")
+    return Pointer(Value("global", ir.pointer(held, space), (content,), attr, variable.at))
+
+
+def declare_in_kernel(lowering: Lowering, variable: Operation) -> Pointer:
+    """Builds what gives a variable its first value."""
+    type, space = declared(variable).element, space_of(variable)
+    imported = linkage(variable)[1] == "Import"
+    variable.require(not imported, "is imported, but a file with kernels is not linked to others")
+    if space == ir.PRIVATE:
+        pointer = _to_own(lowering, lowering.b.variable(_own_memory(lowering, type, ir.FUNCTION)), type)
+        _start(lowering, pointer, type, _initial(lowering, variable))
+        return pointer
+    if space == ir.WORKGROUP or (space == ir.CONSTANT and "initializer" in variable.attrs):
+        return _to_own(lowering, _global(lowering, variable, _own_memory(lowering, type, space), Global()).root, type)
+    if space in ("Input", "Output"):
+        raise variable.error(f"is an {space} of a graphics stage; a compute kernel has only buffers and builtins")
+    raise variable.error(f"is in {declared(variable).storage} memory, so it needs a binding")
+
+
+def _declare_in_library(lowering: Lowering, variable: Operation) -> Pointer:
+    """What the library cannot provide itself, such as a buffer, its user must define under the variable's name."""
+    type, space, stated = declared(variable).element, space_of(variable), linkage(variable)[1]
+    name = lowering.program.linked_name(variable)
+    owned = space in (ir.PRIVATE, ir.WORKGROUP) or "initializer" in variable.attrs
+    held = _own_memory(lowering, type, space) if owned else layouts.in_memory(lowering.types, type, space)
+    kind = stated.lower() or ("internal" if owned else "import")
+    is_bound = "binding" in variable.attrs and space in (ir.BUFFER, ir.UNIFORM) and lowering.target.api == "vulkan"
+    return _global(lowering, variable, held, Global(name, kind, binding_of(variable) if is_bound else None))
+
+
+def _builtin(lowering: Lowering, variable: Operation) -> Known:
+    name, type = variable.attribute("built_in", str), declared(variable).element
+    values = builtin_values(lowering, name)
+    fits = kind_of(type) == "i" and type.shape == ((len(values),) if len(values) > 1 else ())
+    variable.require(fits, f"is the builtin {name}, which is not a {type}")
+    return Known([lowering.b.resize(value, lowering.types.scalar(type.scalar)) for value in values])
+
+
+def _lower_address(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
+    variable = lowering.scope.lookup(op, op.symbol("variable"))
+    op.require(variable.name == "spirv.GlobalVariable", "needs a global variable")
+    op.require_types(op.results, [variable.attribute("type", SourceType)], "its result")
+    if "built_in" in variable.attrs:
+        return _builtin(lowering, variable)
+    if lowering.program.kernels:
+        op.require(variable in lowering.variables, "works only in the functions of a SPIR-V entry point")
+        return lowering.variables[variable]
+    if variable not in lowering.program.globals:
+        lowering.program.globals[variable] = _declare_in_library(lowering, variable)
+    return lowering.program.globals[variable]
+
+
+MEANINGS = {"Variable": Meaning(_lower_variable), "mlir.addressof": Meaning(_lower_address, 0)}

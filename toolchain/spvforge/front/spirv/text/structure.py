@@ -1,0 +1,175 @@
+"""The ops of the spirv dialect that make up a module: functions, entry points, variables, constants and regions."""
+
+from typing import Any
+
+from spvforge.front.dialects import cf
+from spvforge.front.dialects.builtin import YIELD, misplaced, set_results
+from spvforge.front.lower.elementwise import Parse
+from spvforge.front.lower.lowering import Lowering, types_of
+from spvforge.front.syntax import forms
+from spvforge.front.syntax.attributes import Dense, Number, Symbol
+from spvforge.front.syntax.parser import Parser
+from spvforge.front.syntax.tree import ANY, Operation, Rule, SourceBlock
+from spvforge.front.syntax.types import SourceType
+
+
+def _symbol(p: Parser) -> Symbol:
+    return Symbol((p.symbol(),))
+
+
+def _enumerant(p: Parser) -> str:
+    return p.string() if p.peek()[:1] == '"' else p.identifier("an enumerant")
+
+
+def _in_parentheses(p: Parser, op: Operation, keyword: str, names: tuple[str, ...]) -> None:
+    if p.accept(keyword):
+        values = p.bracketed("(", p.attribute)
+        op.require(len(values) == len(names), f"needs {' and '.join(names)} after '{keyword}'")
+        op.attrs.update(zip(names, values))
+
+
+def _parse_module(p: Parser, op: Operation) -> forms.Types:
+    if p.peek()[:1] == "@":
+        op.attrs["sym_name"] = p.symbol()
+    op.attrs["addressing_model"], op.attrs["memory_model"] = _enumerant(p), _enumerant(p)
+    if p.accept("requires"):
+        op.attrs["vce_triple"] = p.attribute()
+    return forms.module_body(p, op)
+
+
+def _parse_function(p: Parser, op: Operation) -> forms.Types:
+    parameters = forms.signature(p, op)
+    op.attrs["function_control"] = p.string()
+    return forms.function_body(p, op, parameters)
+
+
+def _parse_entry_point(p: Parser, op: Operation) -> forms.Types:
+    op.attrs["execution_model"] = _enumerant(p)
+    op.attrs["fn"], *op.attrs["interface"] = p.separated(lambda: _symbol(p))
+    return ()
+
+
+def _parse_execution_mode(p: Parser, op: Operation) -> forms.Types:
+    op.attrs["fn"], op.attrs["execution_mode"] = _symbol(p), _enumerant(p)
+    op.attrs["values"] = p.separated(p.attribute) if p.accept(",") or p.peek()[:1] == "@" else []
+    return ()
+
+
+def _parse_global(p: Parser, op: Operation) -> forms.Types:
+    op.attrs["sym_name"] = p.symbol()
+    _in_parentheses(p, op, "initializer", ("initializer",))
+    _in_parentheses(p, op, "bind", ("descriptor_set", "binding"))
+    _in_parentheses(p, op, "built_in", ("built_in",))
+    op.attrs["type"] = p.trailing_type(op)
+    return ()
+
+
+def _parse_spec_constant(p: Parser, op: Operation) -> forms.Types:
+    op.attrs["sym_name"] = p.symbol()
+    _in_parentheses(p, op, "spec_id", ("spec_id",))
+    p.expect("=")
+    op.attrs["default_value"] = p.attribute()
+    return ()
+
+
+def _parse_spec_composite(p: Parser, op: Operation) -> forms.Types:
+    op.attrs["sym_name"], op.attrs["constituents"] = p.symbol(), p.bracketed("(", lambda: _symbol(p))
+    op.attrs["type"] = p.trailing_type(op)
+    return ()
+
+
+def _parse_constant(p: Parser, op: Operation) -> forms.Types:
+    value = op.attrs["value"] = p.attribute()
+    if p.peek() == ":" or not isinstance(value, Number | Dense):
+        return (p.trailing_type(op),)
+    return (value.type,)
+
+
+def _parse_variable(p: Parser, op: Operation) -> forms.Types:
+    uses = p.uses_in("(") if p.accept("init") else []
+    type = p.trailing_type(op)
+    op.require(type.kind == "spirv" and type.payload.form == "pointer", f"needs a pointer type, not {type}")
+    op.operands = p.resolve_all(uses, type.payload.element)
+    return (type,)
+
+
+def _reference(attribute: str) -> Parse:
+    def parse(p: Parser, op: Operation) -> forms.Types:
+        op.attrs[attribute] = _symbol(p)
+        return (p.trailing_type(op),)
+
+    return parse
+
+
+def _parse_spec_operation(p: Parser, op: Operation) -> forms.Types:
+    p.expect("wraps")
+    block, end = SourceBlock(p.at), Operation("spirv.mlir.yield", YIELD, op.at)
+    p.descend()
+    block.ops = [p.operation(), end]
+    p.depth -= 1
+    op.regions = [[block]]
+    op.require(len(block.ops[0].results) == 1, "needs an op with one result")
+    return types_of(block.ops[0].results)
+
+
+def _parse_construct(p: Parser, op: Operation) -> forms.Types:
+    """A selection or a loop. Its control is only a hint."""
+    if p.accept("control"):
+        if p.peek() != "(":
+            raise p.expected("'('")
+        p.skip_brackets()
+    results: list[SourceType] = p.separated(p.type) if p.accept("->") else []
+    op.regions = [p.region()]
+    return results
+
+
+def _lower_construct(lowering: Lowering, op: Operation, args: list[Any]) -> None:
+    """In a `spirv.func`, only an empty one is left."""
+    if op.regions[0] or op.results:
+        set_results(op, lowering.region(op, op.regions[0], [], [], "spirv.mlir.merge", types_of(op.results)))
+
+
+def _lower_switch(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
+    if "literals" in op.attrs:
+        op.attrs["case_values"] = op.attrs["literals"]
+    return cf.RULES["switch"].lower(lowering, op, args)
+
+
+def _declaration(parse: Parse, regions: int = 0) -> Rule:
+    return Rule(parse, misplaced, 0, 0, regions)
+
+
+_CONSTRUCT = Rule(_parse_construct, _lower_construct, 0, ANY, regions=1)
+_END = YIELD._replace(parse=forms.nothing, operands=0)
+
+# For the instructions whose custom form is not the common one.
+PARSERS: dict[str, Parse] = {
+    "Constant": _parse_constant,
+    "EXT.ConstantCompositeReplicate": _parse_constant,
+    "Variable": _parse_variable,
+    "mlir.addressof": _reference("variable"),
+    "mlir.referenceof": _reference("spec_const"),
+    "SpecConstantOperation": _parse_spec_operation,
+    "FunctionCall": forms.call,
+}
+RULES = {
+    "module": _declaration(_parse_module, regions=1),
+    "func": _declaration(_parse_function, regions=1)._replace(isolated=True),
+    "EntryPoint": _declaration(_parse_entry_point),
+    "ExecutionMode": _declaration(_parse_execution_mode),
+    "ExecutionModeId": _declaration(_parse_execution_mode),
+    "GlobalVariable": _declaration(_parse_global),
+    "SpecConstant": _declaration(_parse_spec_constant),
+    "SpecConstantComposite": _declaration(_parse_spec_composite),
+    "EXT.SpecConstantCompositeReplicate": _declaration(_parse_spec_composite),
+    "mlir.selection": _CONSTRUCT,
+    "mlir.loop": _CONSTRUCT,
+    "mlir.merge": YIELD,
+    "mlir.yield": YIELD,
+    "Branch": cf.RULES["br"],
+    "BranchConditional": cf.RULES["cond_br"],
+    "Switch": cf.RULES["switch"]._replace(lower=_lower_switch),
+    "Return": _END,
+    "ReturnValue": YIELD._replace(operands=1),
+    "Unreachable": _END,
+}

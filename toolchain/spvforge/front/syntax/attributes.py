@@ -1,0 +1,58 @@
+"""MLIR's attributes. A string is a str, an array a list, a dictionary a dict and `array<...>` a tuple."""
+
+from typing import Any, NamedTuple
+
+from spvforge.front.syntax.types import SourceType
+
+DYNAMIC = -(1 << 63)  # marks the places of the dynamic operands in a list of static offsets, sizes or strides
+
+
+class Number:
+    """An integer, float or boolean. An integer with a float type gives the float's bits."""
+
+    __slots__ = ("type", "value")
+
+    def __init__(self, value: int | float, type: SourceType) -> None:
+        self.value = value
+        self.type = type
+
+    def __str__(self) -> str:
+        return str(self.value)
+
+
+class Dense(NamedTuple):
+    """`dense<...>`. `values` is the raw data, or numbers in row-major order: two for each complex element."""
+
+    values: bytes | list[int | float]
+    type: SourceType
+    splat: bool = False
+
+
+class Symbol(NamedTuple):
+    path: tuple[str, ...]
+
+
+class DialectAttribute(NamedTuple):
+    """`#gpu<dim x>` and `#gpu.dim<x>` both have the name `gpu.dim` and the item "x". Bare words are strings."""
+
+    name: str
+    items: list[Any]
+    fields: dict[str, Any]
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
+UNIT = DialectAttribute("unit", [], {}, "unit")  # not True, which would pass for the number 1
+
+
+def plain(attribute: Any) -> Any:
+    """The int, word or tuple of ints that an attribute stands for, however it is spelled. Others stay as they are."""
+    if isinstance(attribute, Number):
+        return attribute.value
+    if isinstance(attribute, DialectAttribute):
+        return plain(attribute.items[0]) if len(attribute.items) == 1 and not attribute.fields else attribute
+    if isinstance(attribute, Dense) and isinstance(attribute.values, list) and attribute.type.element_count < 1000:
+        return tuple(attribute.values * (attribute.type.element_count if attribute.splat else 1))
+    return tuple(map(plain, attribute)) if isinstance(attribute, list) else attribute

@@ -1,0 +1,153 @@
+"""Custom forms that many dialects share. Each reads what follows an op's name, and gives its result types."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from spvforge.front.syntax.attributes import DYNAMIC, DialectAttribute, Symbol
+from spvforge.front.syntax.parser import Parameter, Parser
+from spvforge.front.syntax.tree import Operation, SourceValue
+from spvforge.front.syntax.types import COMMON, INDEX, SourceType, function_type
+
+Types = Sequence[SourceType]
+_FLAG_WORDS = {"fastmath": "fastmath", "overflow": "overflowFlags"}
+_BARE_FLAGS = ("exact", "nneg", "to_nearest_even", "downward", "upward", "toward_zero", "to_nearest_away")
+
+
+def flags(p: Parser, op: Operation) -> None:
+    """Reads `fastmath<...>`, `overflow<...>`, `exact`, `nneg` and a rounding mode, where present."""
+    while (word := p.peek()) in _FLAG_WORDS or word in _BARE_FLAGS:
+        p.at += 1
+        if word in _FLAG_WORDS:
+            op.attrs[_FLAG_WORDS[word]] = DialectAttribute(word, p.bracketed("<", p.identifier), {}, word)
+        elif word not in _BARE_FLAGS[:2]:
+            op.attrs["roundingmode"] = word
+
+
+def same_type(p: Parser, op: Operation) -> Types:
+    """`%a, %b flags {attributes} : type`, the type of all operands and of the result."""
+    tokens, at = p.tokens, p.at
+    if tokens[at + 3] == ":" and tokens[at + 1] == "," and op.rule.operands == 2:
+        # Most ops of most kernels: two known values, of the type that one word names.
+        left, right = p.values.get(tokens[at]), p.values.get(tokens[at + 2])
+        if left and right and left.type is right.type is COMMON.get(tokens[at + 4]):
+            p.at = at + 5
+            op.operands = [left, right]
+            return (left.type,)
+    uses = p.uses()
+    if tokens[p.at] != ":":
+        flags(p, op)
+    type = p.trailing_type(op)
+    op.operands = [p.resolve(use, type) for use in uses]
+    if len(uses) != op.rule.operands:
+        raise op.error(f"has {len(uses)} operands, but takes {op.rule.operands}")
+    return (type,)
+
+
+def conversion(p: Parser, op: Operation) -> Types:
+    """`%a flags {attributes} : type to type`"""
+    use = p.use()
+    flags(p, op)
+    op.operands = [p.resolve(use, p.trailing_type(op))]
+    p.expect("to")
+    return (p.type(),)
+
+
+def yielded(p: Parser, op: Operation) -> Types:
+    """`{attributes} %a, %b : type, type`"""
+    p.attribute_dictionary(op.attrs)
+    op.operands = p.typed_uses()
+    return ()
+
+
+def nothing(p: Parser, op: Operation) -> Types:
+    p.attribute_dictionary(op.attrs)
+    return ()
+
+
+def successor_with_operands(p: Parser, op: Operation) -> int:
+    """Adds `^block(%a : type)` to the op's successors and operands. Gives the number of operands."""
+    op.successors = [*op.successors, p.successor()]
+    operands: list[SourceValue] = []
+    if p.accept("("):
+        operands = p.typed_uses()
+        p.expect(")")
+    op.operands += operands
+    return len(operands)
+
+
+def mixed_list(p: Parser, op: Operation, name: str) -> list[SourceValue]:
+    """Reads `[%a, 4]` into the attribute `name`, with DYNAMIC for each value. Gives the values, which are indices."""
+    values = []
+
+    def item() -> int:
+        if p.peek()[:1] != "%":
+            return p.integer()
+        values.append(p.resolve(p.use(), INDEX))
+        return DYNAMIC
+
+    op.attrs[name] = tuple(p.bracketed("[", item))
+    return values
+
+
+def keyword_attributes(p: Parser, op: Operation) -> None:
+    if p.accept("attributes"):
+        p.attribute_dictionary(op.attrs)
+
+
+def trailing_types(p: Parser, op: Operation) -> list[SourceType]:
+    """`{attributes} : type, type`"""
+    first = p.trailing_type(op)
+    return [first, *(p.separated(p.type) if p.accept(",") else ())]
+
+
+def module_body(p: Parser, op: Operation) -> Types:
+    """`attributes {...} { members }`"""
+    keyword_attributes(p, op)
+    op.regions = [p.region_of(op)]
+    return ()
+
+
+def signature(p: Parser, op: Operation) -> list[Parameter]:
+    """Reads `private @name(%a: type {attributes}) -> type`. Gives the parameters, unless they have no names."""
+    if p.peek() in ("private", "public", "nested"):
+        op.attrs["sym_visibility"] = p.take()
+    op.attrs["sym_name"] = p.symbol()
+    named = p.peek(1)[:1] == "%"
+
+    def decorated(has_name: bool) -> tuple[int, SourceType, dict[str, Any]]:
+        at = p.at
+        if has_name:
+            p.use()
+            p.expect(":")
+        type = p.type()
+        attributes: dict[str, Any] = {}
+        p.attribute_dictionary(attributes)
+        p.location()
+        return at, type, attributes
+
+    inputs = p.bracketed("(", lambda: decorated(named))
+    outputs = []
+    if p.accept("->"):
+        outputs = p.bracketed("(", lambda: decorated(False)[1]) if p.peek() == "(" else [p.type()]
+    op.attrs["function_type"] = function_type([type for _, type, _ in inputs], outputs)
+    op.attrs["arg_attrs"] = [attributes for _, _, attributes in inputs]
+    return [(at, type) for at, type, _ in inputs if named]
+
+
+def function_body(p: Parser, op: Operation, parameters: Sequence[Parameter]) -> Types:
+    """`attributes {...} { body }`, of which a declaration has no body."""
+    keyword_attributes(p, op)
+    defined = p.peek() == "{"
+    op.regions = [p.region_of(op, parameters) if defined else []]
+    op.require(op.regions[0] or not defined or op in p.broken, "has an empty body")
+    return ()
+
+
+def call(p: Parser, op: Operation) -> Types:
+    """`@callee(%a) {attributes} : (type) -> type`"""
+    op.attrs["callee"] = Symbol((p.symbol(),))
+    uses = p.uses_in("(")
+    type = p.trailing_type(op)
+    op.require(type.kind == "function", "needs a function type")
+    op.operands = p.resolve_all(uses, type.inputs)
+    return type.outputs

@@ -1,0 +1,113 @@
+"""MLIR's types, as the source writes them. They are interned by their spelling: compare them with `is`."""
+
+import math
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+Size = int | None  # None is a `?`
+
+
+class Strided(NamedTuple):
+    strides: tuple[Size, ...]
+    offset: Size
+
+    def __str__(self) -> str:
+        offset = "" if self.offset == 0 else f", offset: {spell_size(self.offset)}"
+        return f"strided<[{', '.join(map(spell_size, self.strides))}]{offset}>"
+
+
+class SourceType:
+    """`kind` is int, index, float, complex, vector, memref, tensor, function, or other.
+
+    A dialect's own type has the dialect's name as its kind, and what the dialect needs in `payload`.
+    """
+
+    element: "SourceType"
+
+    def __init__(self, kind: str, name: str) -> None:
+        self.kind = kind
+        self.name = name
+        self.scalar = self  # the element type of a vector; otherwise the type itself
+        self.bits = 0
+        self.shape: tuple[Size, ...] = ()
+        self.layout: Any = None  # Strided, an AffineMap, or None for row-major
+        self.space: Any = None
+        self.inputs: tuple[SourceType, ...] = ()
+        self.outputs: tuple[SourceType, ...] = ()
+        self.payload: Any = None
+
+    def __repr__(self) -> str:
+        return self.name
+
+    @property
+    def dimensions(self) -> tuple[int, ...]:
+        """The shape of a type that has no `?`, such as a vector."""
+        return tuple(size or 0 for size in self.shape)
+
+    @property
+    def element_count(self) -> int:
+        return math.prod(self.dimensions)
+
+
+_INTERNED: dict[str, SourceType] = {}
+
+
+def intern(kind: str, name: str, **fields: Any) -> SourceType:
+    if name not in _INTERNED:
+        type = SourceType(kind, name)
+        vars(type).update(fields)
+        _INTERNED.setdefault(name, type)
+    return _INTERNED[name]
+
+
+def spell_size(size: Size) -> str:
+    return "?" if size is None else str(size)
+
+
+def _spell_shape(shape: Iterable[Size]) -> str:
+    return "".join(f"{spell_size(size)}x" for size in shape)
+
+
+def integer_type(bits: int, sign: str = "") -> SourceType:
+    return intern("int", f"{sign}i{bits}", bits=bits)
+
+
+def vector_type(shape: Iterable[Size], element: SourceType) -> SourceType:
+    shape = tuple(shape)
+    return intern("vector", f"vector<{_spell_shape(shape)}{element}>", shape=shape, element=element, scalar=element)
+
+
+def memref_type(shape: Iterable[Size], element: SourceType, layout: Any = None, space: Any = None) -> SourceType:
+    shape = tuple(shape)
+    extras = "".join(f", {extra}" for extra in (layout, space) if extra is not None)
+    name = f"memref<{_spell_shape(shape)}{element}{extras}>"
+    return intern("memref", name, shape=shape, element=element, layout=layout, space=space)
+
+
+def tensor_type(shape: Iterable[Size], element: SourceType) -> SourceType:
+    shape = tuple(shape)
+    return intern("tensor", f"tensor<{_spell_shape(shape)}{element}>", shape=shape, element=element)
+
+
+def complex_type(element: SourceType) -> SourceType:
+    return intern("complex", f"complex<{element}>", element=element)
+
+
+def function_type(inputs: Iterable[SourceType], outputs: Iterable[SourceType]) -> SourceType:
+    inputs, outputs = tuple(inputs), tuple(outputs)
+    return intern("function", f"{spell_types(inputs)} -> {spell_types(outputs)}", inputs=inputs, outputs=outputs)
+
+
+def spell_types(types: Iterable[SourceType]) -> str:
+    return f"({', '.join(type.name for type in types)})"
+
+
+def with_scalar(type: SourceType, scalar: SourceType) -> SourceType:
+    """`scalar`, in the shape of `type` if that is a vector."""
+    return vector_type(type.shape, scalar) if type.kind == "vector" else scalar
+
+
+INDEX = intern("index", "index")
+I1, I8, I16, I32, I64 = map(integer_type, (1, 8, 16, 32, 64))
+F16, BF16, F32, F64 = (intern("float", name, bits=int(name[-2:])) for name in ("f16", "bf16", "f32", "f64"))
+COMMON = {type.name: type for type in (INDEX, I1, I8, I16, I32, I64, F16, BF16, F32, F64)}

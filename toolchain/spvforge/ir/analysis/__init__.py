@@ -1,0 +1,1 @@
+"""Finds facts about the kernel IR, and changes nothing."""

@@ -1,0 +1,1 @@
+"""Operations that take several instructions, for lowerings and passes to build."""

@@ -1,0 +1,177 @@
+"""Arithmetic and elementary functions on complex numbers, as formulas in their parts."""
+
+from math import inf
+from typing import NamedTuple
+
+from spvforge.ir.formulas import compound
+from spvforge.ir.formulas.terms import Term
+
+
+class Complex(NamedTuple):
+    re: Term
+    im: Term
+
+
+def _select(condition: Term, z: Complex, w: Complex) -> Complex:
+    return Complex(condition.select(z.re, w.re), condition.select(z.im, w.im))
+
+
+def _copy_sign(size: Term, sign: Term) -> Term:
+    return Term(size.b, compound.copy_sign(size.b, size.value, sign.value))
+
+
+def _is_zero(z: Complex) -> Term:
+    return z.re.equals(0) & z.im.equals(0)
+
+
+def _is_infinite(z: Complex) -> Term:
+    return abs(z.re).equals(inf) | abs(z.im).equals(inf)
+
+
+def _is_finite(z: Complex) -> Term:
+    return (abs(z.re) < inf) & (abs(z.im) < inf)
+
+
+def _real(like: Term, value: float) -> Complex:
+    return Complex(like.constant(value), like.constant(0))
+
+
+def add(z: Complex, w: Complex) -> Complex:
+    return Complex(z.re + w.re, z.im + w.im)
+
+
+def subtract(z: Complex, w: Complex) -> Complex:
+    return Complex(z.re - w.re, z.im - w.im)
+
+
+def negate(z: Complex) -> Complex:
+    return Complex(-z.re, -z.im)
+
+
+def conjugate(z: Complex) -> Complex:
+    return Complex(z.re, -z.im)
+
+
+def equal(z: Complex, w: Complex) -> Term:
+    return z.re.equals(w.re) & z.im.equals(w.im)
+
+
+def multiply(z: Complex, w: Complex) -> Complex:
+    return Complex(z.re * w.re - z.im * w.im, z.im * w.re + z.re * w.im)
+
+
+def divide(z: Complex, w: Complex) -> Complex:
+    """Smith's method (1962), which squares nothing, with the zeros and infinities of C's Annex G.5.1."""
+    steep = abs(w.re) < abs(w.im)
+    top, bottom = (_select(steep, Complex(v.im, -v.re), v) for v in (z, w))
+    ratio = bottom.im / bottom.re
+    divisor = bottom.re + bottom.im * ratio
+    quotient = Complex((top.re + top.im * ratio) / divisor, (top.im - top.re * ratio) / divisor)
+
+    def direction(v: Complex) -> Complex:
+        return Complex(*(_copy_sign(abs(part).equals(inf).select(1, part.constant(0)), part) for part in v))
+
+    def limit() -> Complex:
+        huge = _copy_sign(w.re.constant(inf), w.re)
+        outwards, inwards = multiply(direction(z), conjugate(w)), multiply(z, conjugate(direction(w)))
+        result = _select(_is_finite(z) & _is_infinite(w), Complex(inwards.re * 0, inwards.im * 0), quotient)
+        result = _select(_is_infinite(z) & _is_finite(w), Complex(outwards.re * inf, outwards.im * inf), result)
+        return _select(_is_zero(w), Complex(huge * z.re, huge * z.im), result)
+
+    return Complex(*(quotient.re.op("isnan") & quotient.im.op("isnan")).branch(limit, quotient))
+
+
+def _longer_side(z: Complex) -> tuple[Term, Term]:
+    """The size of the larger part, and the square of the other's ratio to it."""
+    steep = abs(z.re) < abs(z.im)
+    less, more = steep.select(abs(z.re), abs(z.im)), steep.select(abs(z.im), abs(z.re))
+    ratio = (_is_zero(z) | _is_infinite(z)).select(0, less / more)
+    return _is_infinite(z).select(inf, more), ratio * ratio
+
+
+def magnitude(z: Complex) -> Term:
+    side, square = _longer_side(z)
+    return side * (1 + square).op("sqrt")
+
+
+def angle(z: Complex) -> Term:
+    return z.im.op("atan2", z.re)
+
+
+def sign(z: Complex) -> Complex:
+    return _select(_is_zero(z), z, Complex(z.re / magnitude(z), z.im / magnitude(z)))
+
+
+def sqrt(z: Complex) -> Complex:
+    half = Complex(z.re * 0.5, z.im * 0.5)
+    larger = (abs(half.re) + magnitude(half)).op("sqrt")
+    smaller = larger.equals(0).select(0, abs(z.im).equals(inf).select(inf, abs(half.im) / larger))
+    left = z.re < 0
+    return Complex(left.select(smaller, larger), _copy_sign(left.select(larger, smaller), z.im))
+
+
+def rsqrt(z: Complex) -> Complex:
+    return divide(_real(z.re, 1), sqrt(z))
+
+
+def exp(z: Complex) -> Complex:
+    size, root = z.re.op("exp"), (z.re * 0.5).op("exp")
+    re, im = (size.equals(inf).select(root * part * root, size * part) for part in (z.im.op("cos"), z.im.op("sin")))
+    vanishes = z.re.equals(-inf) & ~(abs(z.im) < inf)
+    return _select(vanishes, _real(re, 0), Complex(re, z.im.equals(0).select(z.im, im)))
+
+
+def expm1(z: Complex) -> Complex:
+    whole, half_sine = exp(z), (z.im * 0.5).op("sin")
+    near_zero = z.re.op("expm1") * z.im.op("cos") - 2 * half_sine * half_sine
+    return Complex((abs(z.re) < 1).select(near_zero, whole.re - 1), whole.im)
+
+
+def log(z: Complex) -> Complex:
+    side, square = _longer_side(z)
+    return Complex(side.op("log") + 0.5 * square.op("log1p"), angle(z))
+
+
+def log1p(z: Complex) -> Complex:
+    whole = log(Complex(1 + z.re, z.im))
+    near_zero = 0.5 * (z.re * (2 + z.re) + z.im * z.im).op("log1p")
+    return Complex((abs(z.re) + abs(z.im) < 0.5).select(near_zero, whole.re), whole.im)
+
+
+def power(z: Complex, w: Complex) -> Complex:
+    result = _select(_is_zero(z) & (w.re > 0), _real(z.re, 0), exp(multiply(w, log(z))))
+    return _select(_is_zero(w), _real(z.re, 1), result)
+
+
+def _times(factor: Term, growing: Term) -> Term:
+    """A zero stays, even if the other factor has overflowed."""
+    return factor * factor.equals(0).select(_copy_sign(factor.constant(1), growing), growing)
+
+
+def sin(z: Complex) -> Complex:
+    return Complex(_times(z.re.op("sin"), z.im.op("cosh")), z.re.op("cos") * z.im.op("sinh"))
+
+
+def cos(z: Complex) -> Complex:
+    return Complex(z.re.op("cos") * z.im.op("cosh"), -_times(z.re.op("sin"), z.im.op("sinh")))
+
+
+def tanh(z: Complex) -> Complex:
+    """Kahan's formula, from "Branch Cuts for Complex Elementary Functions" (1987)."""
+    tangent, sinh = z.im.op("tan"), z.re.op("sinh")
+    secant_squared = 1 + tangent * tangent
+    divisor = 1 + secant_squared * sinh * sinh
+    near = Complex(secant_squared * z.re.op("cosh") * sinh / divisor, tangent / divisor)
+    far = Complex(_copy_sign(z.re.constant(1), z.re), 4 * tangent / secant_squared * (-2 * abs(z.re)).op("exp"))
+    return _select(abs(z.re) > 20, far, near)
+
+
+def tan(z: Complex) -> Complex:
+    turned = tanh(Complex(-z.im, z.re))
+    return Complex(turned.im, -turned.re)
+
+
+def atan2(y: Complex, x: Complex) -> Complex:
+    """-i log((x + iy) / sqrt(x^2 + y^2))"""
+    turned = log(divide(add(x, Complex(-y.im, y.re)), sqrt(add(multiply(x, x), multiply(y, y)))))
+    return Complex(turned.im, -turned.re)

@@ -1,0 +1,1 @@
+"""Passes over variables, pointers and the way in which memory holds values."""

@@ -1,0 +1,140 @@
+"""Changes how scalars are held in shared memory, where the target cannot address them as they are.
+
+A float is held as the integer of its width if it is compared and swapped, or is 16 bits wide in a buffer without
+16-bit storage. Bytes and 16-bit integers are packed in 32-bit words if the target cannot store them, or if they are
+used atomically. The bytes in memory stay the same.
+
+Needs `atomics` and `choices`. Afterwards the target can store what each buffer holds, and every compare-and-swap is of
+an integer of 32 or 64 bits.
+"""
+
+from spvforge.diagnostics import SourceError
+from spvforge.ir import types
+from spvforge.ir.builder import Values
+from spvforge.ir.formulas.compound import update_atomically
+from spvforge.ir.nodes import Function, Module, Nest, Value, instructions_in
+from spvforge.ir.ops import MEMORY_ACCESS
+from spvforge.ir.rewriter import Rewriter
+from spvforge.ir.types import BUFFER, F16, I8, I16, I32, VOID, Type, scalars_in
+from spvforge.target import Target
+
+Held = set[tuple[Type, str]]  # scalar types, each in an address space
+
+
+def _can_store(target: Target, type: Type) -> bool:
+    """Whether a buffer can have elements of an 8-bit or 16-bit type."""
+    if target.api == "opencl":
+        return type.kind == "float" or target.allows(f"Int{type.bits}")
+    # Before SPIR-V 1.3 and its extension there are only BufferBlocks, which take no bytes.
+    return target.allows(f"StorageBuffer{type.bits}BitAccess") and (type.bits == 16 or target.has_storage_buffer_class)
+
+
+class _Retyping(Rewriter):
+    """Changes the pointers to some scalars. What is held may differ between functions, so each is rebuilt alone."""
+
+    IF_ATOMIC: tuple[Type, ...] = ()  # are retyped where they are compared and swapped
+    IF_UNSTORABLE: tuple[Type, ...] = ()  # are retyped in buffers that cannot have them
+
+    def __init__(self, module: Module, function: Function) -> None:
+        super().__init__(module._replace(functions=[function]))
+        pointers = [type for type in function.types if type.space == BUFFER]
+        self.held: Held = {
+            (scalar, BUFFER)
+            for scalar in self.IF_UNSTORABLE
+            if any(scalar in scalars_in(type) for type in pointers) and not _can_store(self.target, scalar)
+        }
+        if "cmpxchg" in function.ops or "atomic_load" in function.ops:
+            atomics = (value for value in instructions_in(function.block) if value.op in ("cmpxchg", "atomic_load"))
+            self.held |= {(value.type, value.args[0].type.space) for value in atomics if value.type in self.IF_ATOMIC}
+
+    def function(self, old: Function) -> Function:
+        return super().function(old) if self.held and old in self.module.functions else old
+
+    def nest(self, old: Nest, args: tuple[Value, ...]) -> Values:
+        if old.op == "call" and any(new.type is not arg.type for new, arg in zip(args, old.args)):
+            raise SourceError(
+                f"'@{old.attr.name}' is only declared, so it cannot take memory whose elements are emulated"
+            )
+        return super().nest(old, args)
+
+    def is_held(self, old: Value) -> bool:
+        return old.op in MEMORY_ACCESS and (old.args[0].type.element, old.args[0].type.space) in self.held
+
+
+class _FloatsAsIntegers(_Retyping):
+    IF_ATOMIC = (F16, types.F32, types.F64)
+    IF_UNSTORABLE = (F16,)
+
+    def composite_type(self, old: Type) -> Type:
+        return types.pointer(self._in_memory(old.element, old.space), old.space) if old.kind == "pointer" else old
+
+    def _in_memory(self, type: Type, space: str) -> Type:
+        if type.bits:
+            return types.integer(type.bits) if (type, space) in self.held else type
+        if type.kind == "struct":
+            return types.struct(tuple(self._in_memory(member, space) for member in type.members), type.offsets)
+        element = self._in_memory(type.element, space)
+        if type.kind == "vector":
+            return types.vector(element, type.count)
+        return types.array(element, type.count, type.stride)
+
+    def instruction(self, old: Value, args: tuple[Value, ...]) -> Value:
+        if not self.is_held(old):
+            return super().instruction(old, args)
+        b = self.b
+        if old.op == "atomic":  # a native fadd, on memory that now holds integers
+            found = update_atomically(
+                b, args[0], lambda bits: b.bits(b("fadd", b.convert("bitcast", bits, old.type), args[1]))
+            )
+        else:
+            type = VOID if old.op == "store" else args[0].type.element
+            found = b.effect(old.op, type, (args[0], *map(b.bits, args[1:])))
+        return found if old.op == "store" else b.convert("bitcast", found, old.type)
+
+
+class _PackedInWords(_Retyping):
+    IF_ATOMIC = IF_UNSTORABLE = (I8, I16)
+
+    def composite_type(self, old: Type) -> Type:
+        held = [scalar for scalar in scalars_in(old) if (scalar, old.space) in self.held]
+        if not held:
+            return old
+        elements, scalar = old.element, max(held, key=lambda type: type.bits)
+        if elements.kind != "array" or elements.element is not scalar or types.stride_of(elements) * 8 != scalar.bits:
+            capability = f"StorageBuffer{scalar.bits}BitAccess"
+            raise SourceError(
+                f"{scalar.bits}-bit values inside a struct or a strided array cannot be emulated: they need the "
+                f"capability {capability} (--target {self.target.spelling()}+{capability}), and take no atomics"
+            )
+        return types.elements_pointer(I32, -(-elements.count * scalar.bits // 32), old.space)
+
+    def instruction(self, old: Value, args: tuple[Value, ...]) -> Value:
+        b = self.b
+        if old.op == "access" and (old.type.element, old.type.space) in self.held:
+            return b.access(args[0], b("lshr", args[1], 2 if old.type.element is I8 else 1))
+        if not self.is_held(old):
+            return super().instruction(old, args)
+        word, type = args[0], old.args[0].type.element
+        shift = b("and", b("mul", b.resize(self.value(old.args[0].args[1]), I32), type.bits), 31)
+        others = b.not_(b("shl", (1 << type.bits) - 1, shift))
+        placed: Values = [b("shl", b.resize(value, I32), shift) for value in args[1:]]
+        if old.op == "store":  # neighbours may be storing into the same word
+            b.effect("atomic", I32, (word, others), "and")
+            return b.effect("atomic", I32, (word, placed[0]), "or")
+        if old.op == "cmpxchg":
+
+            def swap(found: Value) -> Value:
+                kept = b("and", found, others)
+                return b.select(b("eq", b("or", kept, placed[0]), found), b("or", kept, placed[1]), found)
+
+            found = update_atomically(b, word, swap)
+        else:
+            found = b.effect(old.op, I32, (word,))
+        return b.resize(b("lshr", found, shift), type)
+
+
+def retype_storage(module: Module) -> Module:
+    functions = module.functions
+    for retyping in (_FloatsAsIntegers, _PackedInWords):
+        functions = [retyping(module, function).function(function) for function in functions]
+    return module._replace(functions=functions)

@@ -1,0 +1,1 @@
+"""Passes that supply the integer and float types that a target lacks."""

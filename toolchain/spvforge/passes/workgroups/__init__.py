@@ -1,0 +1,1 @@
+"""Passes over what the invocations of a workgroup do together."""

@@ -1,0 +1,1 @@
+"""What is generated from Khronos's grammar for SPIR-V."""
