@@ -3,10 +3,13 @@
 import sys
 from collections.abc import Collection
 from functools import cached_property
+from traceback import extract_tb
 from typing import TYPE_CHECKING
 
 from spvforge import limits
+from spvforge.back.llvm.objects import compile_object
 from spvforge.back.llvm.writer import write_llvm
+from spvforge.back.reflection import write_reflection
 from spvforge.back.spirv.writer import write_spirv
 from spvforge.diagnostics import CompileError, Diagnostic, SourceError, printable
 from spvforge.front import dialects
@@ -15,6 +18,7 @@ from spvforge.front.syntax.lexer import SPIRV_MAGICS, check_is_text, check_size,
 from spvforge.front.syntax.parser import Parser
 from spvforge.front.syntax.tree import Operation
 from spvforge.ir.nodes import DebugInfo, Module
+from spvforge.ir.printer import print_module
 from spvforge.options import Compilation, Options
 from spvforge.passes import pipeline
 from spvforge.target import validator_environment
@@ -51,14 +55,12 @@ def compile_source(
 
 def dump_ir(source: bytes, options: Options, pass_name: str) -> str:
     """The kernel IR after a pass."""
-    from spvforge.ir.printer import print_module
-
-    names = [step.name for step in (pipeline.LOWER, *pipeline.COMMON, *pipeline.SPIRV, *pipeline.CPU)]
+    outputs = {"spv": pipeline.COMMON + pipeline.SPIRV, "o": pipeline.SIMD, "ll": pipeline.CPU}
+    names = {step.name: kind for kind, steps in outputs.items() for step in steps}
     if pass_name not in names:
         raise ValueError(f"unknown pass '{pass_name}'. The passes are {', '.join(names)}")
     seen: dict[str, Module] = {}
-    kind = "ll" if any(step.name == pass_name for step in pipeline.CPU) else "spv"
-    result = compile_source(source, options, [kind], lambda step, module: seen.update({step.name: module}))
+    result = compile_source(source, options, [names[pass_name]], lambda step, module: seen.update({step.name: module}))
     if pass_name not in seen:
         raise CompileError(result.diagnostics)
     return print_module(seen[pass_name])
@@ -113,25 +115,19 @@ class _Job:
 
     def _write(self, module: Module, emit: Collection[str]) -> None:
         options, artifacts = self.options, self.artifacts
-        module = pipeline.run(module, (pipeline.LOWER, *pipeline.COMMON), self.observe)
-        _check_limits(module)
+        module = pipeline.run(module, pipeline.COMMON, self.observe)
         debug = None if options.debug_path is None else DebugInfo(options.debug_path, self._positions.position)
         if "spv" in emit or "json" in emit:
             legal = pipeline.run(module, pipeline.SPIRV, self.observe)
-            _check_limits(legal)  # passes may add workgroup memory
             binary = write_spirv(legal, debug)
             self.environment = validator_environment(module.target, binary.capabilities)
             if "spv" in emit:
                 artifacts["spv"] = binary.data
             if "json" in emit:
-                from spvforge.back.reflection import write_reflection
-
                 artifacts["json"] = write_reflection(module, legal, binary, options)
         if "ll" in emit:
             artifacts["ll"] = write_llvm(pipeline.run(module, pipeline.CPU, self.observe), options, debug).encode()
         if "o" in emit:
-            from spvforge.back.llvm.objects import compile_object
-
             artifacts["o"] = compile_object(module, options, debug, self.observe)
 
     def diagnostics(self) -> tuple[Diagnostic, ...]:
@@ -152,16 +148,7 @@ class _Job:
         return self.binary or Positions(self.data)
 
 
-def _check_limits(module: Module) -> None:
-    if module.target.limits:
-        from spvforge.passes.workgroups.device_limits import check_limits
-
-        check_limits(module)
-
-
 def _internal_error(error: Exception) -> Diagnostic:
-    from traceback import extract_tb
-
     frame = extract_tb(error.__traceback__)[-1]
     place = f"{frame.filename.rpartition('spvforge')[2][1:]}:{frame.lineno}"
     advice = "This is a fault of spvforge: please report it, with the source, on the project's issue tracker"

@@ -7,6 +7,7 @@ from typing import Any
 
 from spvforge.back.spirv.writer import Binary
 from spvforge.ir.analysis.pointers import read_and_written
+from spvforge.ir.attributes import Specialization
 from spvforge.ir.floats import float_value
 from spvforge.ir.interface import Argument, Kernel
 from spvforge.ir.nodes import Function, Module, Value, all_functions, operands_in, signed
@@ -18,6 +19,7 @@ _VERSION = 1
 _SIZE_NAMES = ("workgroup_size_x", "workgroup_size_y", "workgroup_size_z")
 # The keys are public for good, so a new field of the IR must not become one by itself.
 _ARGUMENT_KEYS = tuple("name kind type element element_count shape offset strides restrict storage".split())
+_ACCESS = {(False, False): "none", (True, False): "read", (False, True): "write", (True, True): "read_write"}
 _CONSTANT_KEYS = ("argument", "role", "dimension", "byte_offset")
 _PLACE_KEYS = {
     "push_constant": ("byte_offset",),
@@ -75,17 +77,19 @@ def _specializations(module: Module, function: Function, kernel: Kernel) -> list
     sizes = zip(kernel.size_ids, _SIZE_NAMES, kernel.workgroup_size) if module.target.api == "vulkan" else ()
     entries = [{"id": id, "name": name, "type": "i32", "default": n} for id, name, n in sizes if id is not None]
     users = [user for user in all_functions(module._replace(functions=[function])) if "spec" in user.ops]
-    used = {value.attr.id: value for user in users for value in operands_in(user.block) if value.op == "spec"}
+    specs = [value for user in users for value in operands_in(user.block) if value.op == "spec"]
+    used = {value.attribute(Specialization).id: value for value in specs}
     for id in used.keys() - {entry["id"] for entry in entries}:
         value = used[id]
-        name = f"{value.attr.name}_" if value.attr.name in _SIZE_NAMES else value.attr.name
+        name = value.attribute(Specialization).name
+        name = f"{name}_" if name in _SIZE_NAMES else name
         entries.append({"id": id, "name": name, "type": value.type.name, "default": _number(value.args[0])})
     return sorted(entries, key=itemgetter("id"))
 
 
 def _argument(argument: Argument, read: bool, written: bool) -> dict[str, Any]:
     keys = (*_ARGUMENT_KEYS, *_PLACE_KEYS.get(argument.storage, ()), "fixed_size")
-    return {**_fields(argument, keys), "access": ("none", "read", "write", "read_write")[read + 2 * written]}
+    return {**_fields(argument, keys), "access": _ACCESS[read, written]}
 
 
 def _fields(record: object, keys: tuple[str, ...]) -> dict[str, Any]:
@@ -94,6 +98,6 @@ def _fields(record: object, keys: tuple[str, ...]) -> dict[str, Any]:
 
 def _number(value: Value) -> int | float | str:
     if value.type.kind == "int":
-        return bool(value.attr) if value.type is BOOL else signed(value)
-    number = float_value(value.attr, value.type)
+        return bool(value.literal) if value.type is BOOL else signed(value)
+    number = float_value(value.literal, value.type)
     return number if math.isfinite(number) else str(number)

@@ -1,19 +1,18 @@
 """Builds functions. It folds constants and shares repeated pure instructions as it goes."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from spvforge import limits
 from spvforge.diagnostics import SourceError
 from spvforge.ir import fold, types
-from spvforge.ir.nodes import Block, Exit, Function, Nest, Value, constant, number
+from spvforge.ir.attributes import Builtin, Cases, FastMath, Part, Weights
+from spvforge.ir.nodes import Attr, Block, Exit, Function, Nest, Value, constant, number, part_at
 from spvforge.ir.ops import COMMUTATIVE, COMPARE, LOGICAL, SIGNED
 from spvforge.ir.prune import prune
 from spvforge.ir.types import BOOL, I32, VOID, Type
 
 Values = Sequence[Value]
 Arm = Callable[[], Values | None]
-Weights = tuple[int, int] | None
 
 
 class Builder:
@@ -25,7 +24,7 @@ class Builder:
         self.function = function
         self.body = function.block.body
         self.at = function.at
-        self._known: dict[tuple[str, tuple[Value, ...], Type, Any], Value] = {}
+        self._known: dict[tuple[str, tuple[Value, ...], Type, Attr], Value] = {}
         self._count = 0
 
     def finish(self, results: Values = ()) -> Function:
@@ -33,7 +32,7 @@ class Builder:
         prune(self.function)
         return self.function
 
-    def __call__(self, op: str, *operands: Value | float, flags: str | None = None) -> Value:
+    def __call__(self, op: str, *operands: Value | float, flags: FastMath | None = None) -> Value:
         type = next(operand.type for operand in operands if isinstance(operand, Value))
         args = tuple([operand if isinstance(operand, Value) else number(type, operand) for operand in operands])
         if len(args) == 2:
@@ -42,7 +41,7 @@ class Builder:
             return args[0] if op == "ctpop" else self.not_(args[0])
         return self.pure(op, BOOL if op in COMPARE else type, args, flags)
 
-    def pure(self, op: str, type: Type, args: tuple[Value, ...], attr: Any = None) -> Value:
+    def pure(self, op: str, type: Type, args: tuple[Value, ...], attr: Attr = None) -> Value:
         """A pure instruction, without folding."""
         key = (op, args, type, attr)
         value = self._known.get(key)
@@ -51,7 +50,7 @@ class Builder:
             self.body.append(value)
         return value
 
-    def effect(self, op: str, type: Type, args: tuple[Value, ...] = (), attr: Any = None) -> Value:
+    def effect(self, op: str, type: Type, args: tuple[Value, ...] = (), attr: Attr = None) -> Value:
         """An instruction that is never shared."""
         value = Value(op, type, args, attr, self.at)
         self.body.append(value)
@@ -65,7 +64,7 @@ class Builder:
 
     # Scalars
 
-    def binary(self, op: str, left: Value, right: Value, flags: str | None = None) -> Value:
+    def binary(self, op: str, left: Value, right: Value, flags: FastMath | None = None) -> Value:
         type = BOOL if op in COMPARE else left.type
         if type is BOOL and left.type is BOOL and op not in LOGICAL:
             return self._widened(op, left, right)
@@ -122,7 +121,7 @@ class Builder:
             size = kernel.workgroup_size[dimension]
             if name == "WorkgroupSize" or (name == "LocalInvocationId" and size == 1):
                 return constant(type, size if name == "WorkgroupSize" else 0)
-        return self.pure("builtin", type, (), (name, dimension))
+        return self.pure("builtin", type, (), Builtin(name, dimension))
 
     # Composites and memory
 
@@ -131,7 +130,7 @@ class Builder:
 
     def extract(self, composite: Value, index: int) -> Value:
         return fold.fold_extract(composite, index) or self.pure(
-            "extract", composite.type.part(index), (composite,), index
+            "extract", composite.type.part(index), (composite,), Part(index)
         )
 
     def variable(self, type: Type) -> Value:
@@ -144,7 +143,7 @@ class Builder:
             pointer = pointer.args[0]
         type = pointer.type.element
         for index in indices:
-            type = type.part(index.attr)
+            type = part_at(type, index)
         args = pointer.args + indices if pointer.op == "access" else (pointer, *indices)
         return self.pure("access", types.pointer(type, pointer.type.space), args)
 
@@ -173,7 +172,7 @@ class Builder:
             known.popitem()
 
     def nest(
-        self, op: str, args: Values, blocks: list[Block], result_types: Sequence[Type], attr: Any = None
+        self, op: str, args: Values, blocks: list[Block], result_types: Sequence[Type], attr: Attr = None
     ) -> list[Value]:
         nest = Nest(op, args, blocks, result_types, attr, self.at)
         self.body.append(nest)
@@ -191,19 +190,22 @@ class Builder:
         self.at = at
         return block
 
-    def if_(self, condition: Value, then: Arm, otherwise: Arm = lambda: (), weights: Weights = None) -> list[Value]:
+    def if_(
+        self, condition: Value, then: Arm, otherwise: Arm = lambda: (), weights: Weights | None = None
+    ) -> list[Value]:
         if condition.op == "const":
-            return list((then if condition.attr else otherwise)() or ())
+            return list((then if condition.literal else otherwise)() or ())
         return self.choose("if", condition, [self.arm(then), self.arm(otherwise)], weights)
 
     def switch(self, selector: Value, cases: Sequence[int], arms: Sequence[Arm]) -> list[Value]:
         """`arms` has the default first."""
         if selector.op == "const" or not cases:
-            return list(arms[cases.index(selector.attr) + 1 if selector.attr in cases else 0]() or ())
+            taken = next((arm for case, arm in zip(cases, arms[1:]) if case == selector.literal), arms[0])
+            return list(taken() or ())
         selector = self.resize(selector, I32) if selector.type is BOOL else selector
-        return self.choose("switch", selector, [self.arm(arm) for arm in arms], tuple(cases))
+        return self.choose("switch", selector, [self.arm(arm) for arm in arms], Cases(tuple(cases)))
 
-    def choose(self, op: str, selector: Value, arms: list[Block], attr: Any) -> list[Value]:
+    def choose(self, op: str, selector: Value, arms: list[Block], attr: Attr) -> list[Value]:
         """An if or switch over finished arms. What all of them yield alike is not made a result."""
         columns = list(zip(*(arm.exit.args for arm in arms)))
         trivial = op == "if" and not attr and not arms[0].body and not arms[1].body
@@ -220,7 +222,7 @@ class Builder:
         initial: Values,
         head: Callable[[list[Value]], tuple[Value, Values]],
         body: Callable[[list[Value], Values], Values],
-        weights: Weights = None,
+        weights: Weights | None = None,
     ) -> list[Value]:
         """`head(params)` gives whether to go on, and the results. `body(params, results)` gives the next params."""
         head_block, at = Block([value.type for value in initial]), self.at

@@ -3,7 +3,9 @@
 import operator
 from collections.abc import Callable
 
+from spvforge.ir.attributes import Part
 from spvforge.ir.nodes import Value, aggregate, constant, number, signed, undefined
+from spvforge.ir.ops import DIVISIONS
 from spvforge.ir.types import BOOL, Type
 
 
@@ -21,7 +23,6 @@ _SIGNED: dict[str, Callable[[int, int], int]] = {
     "sdiv": _quotient, "ashr": operator.rshift, "smin": min, "smax": max,
     "slt": operator.lt, "sle": operator.le, "sgt": operator.gt, "sge": operator.ge,
 }  # fmt: skip
-_DIVISIONS = frozenset({"sdiv", "udiv", "urem"})
 _SHIFTS = frozenset({"shl", "lshr", "ashr"})
 _ZERO_IS_NEUTRAL = frozenset({"add", "sub", "or", "xor", *_SHIFTS})
 _EXACT_IN_DOUBLE = 1 << 53
@@ -31,12 +32,12 @@ def fold_binary(op: str, type: Type, left: Value, right: Value) -> Value | None:
     """For an op whose right operand is a constant."""
     if right.type.kind != "int":
         return None
-    k = right.attr
-    if (op in _DIVISIONS and k == 0) or (op in _SHIFTS and k >= type.bits):
+    k = right.literal
+    if (op in DIVISIONS and k == 0) or (op in _SHIFTS and k >= type.bits):
         return constant(type, 0)  # undefined in the source, and some drivers reject it even where it never runs
     if left.op == "const":
         if op in _UNSIGNED:
-            return constant(type, _UNSIGNED[op](left.attr, k))
+            return constant(type, _UNSIGNED[op](left.literal, k))
         return constant(type, _SIGNED[op](signed(left), signed(right))) if op in _SIGNED else None
     if k == 0 and op in _ZERO_IS_NEUTRAL:
         return left
@@ -60,11 +61,11 @@ def fold_conversion(op: str, type: Type, value: Value) -> Value | None:
         return value
     if value.op == "const" and type.bits:
         if op in ("zext", "trunc", "bitcast"):
-            return constant(type, value.attr)
+            return constant(type, value.literal)
         if op == "sext":
             return constant(type, signed(value))
         if op in ("sitofp", "uitofp"):
-            exact = signed(value) if op == "sitofp" else value.attr
+            exact = signed(value) if op == "sitofp" else value.literal
             return number(type, exact) if abs(exact) <= _EXACT_IN_DOUBLE else None
     undone = value.op in ("zext", "sext") if op == "trunc" else op == value.op == "bitcast"
     return value.args[0] if undone and value.args[0].type is type else None
@@ -72,12 +73,12 @@ def fold_conversion(op: str, type: Type, value: Value) -> Value | None:
 
 def fold_select(condition: Value, if_true: Value, if_false: Value) -> Value | None:
     if condition.op == "const":
-        return if_true if condition.attr else if_false
+        return if_true if condition.literal else if_false
     if if_true is if_false or if_false.op == "undef":
         return if_true
     if if_true.op == "undef":
         return if_false
-    if if_true.type is BOOL and if_true.op == if_false.op == "const" and if_true.attr:
+    if if_true.type is BOOL and if_true.op == if_false.op == "const" and if_true.literal:
         return condition
     return None
 
@@ -92,5 +93,7 @@ def fold_construct(type: Type, parts: tuple[Value, ...]) -> Value | None:
     if all(part.op in ("const", "aggregate") for part in parts):
         return aggregate(type, parts)
     whole = parts[0].args[0] if parts[0].op == "extract" else parts[0]
-    rebuilt = all(part.op == "extract" and part.args[0] is whole and part.attr == i for i, part in enumerate(parts))
+    rebuilt = all(
+        part.op == "extract" and part.args[0] is whole and part.attr == Part(i) for i, part in enumerate(parts)
+    )
     return whole if rebuilt and whole.type is type else None

@@ -31,13 +31,6 @@ class Constant(NamedTuple):
     byte_offset: int
 
 
-class Specialization(NamedTuple):
-    """The `attr` of a `spec` value."""
-
-    id: int
-    name: str
-
-
 class Kernel(NamedTuple):
     """A kernel's interface.
 

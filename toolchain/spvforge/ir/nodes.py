@@ -10,13 +10,16 @@ Constants, variables and globals stand in no block and are visible everywhere.
 Passes never change a function: they build a new one. So all outputs can start from the same module.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import NamedTuple, TypeVar
 
+from spvforge.ir.attributes import STRICT, Attribute, Cases, FastMath, Weights
 from spvforge.ir.floats import float_bits
 from spvforge.ir.interface import Kernel
-from spvforge.ir.types import VOID, Type
+from spvforge.ir.types import VOID, Type, scalars_in
 from spvforge.target import Target
+
+Record = TypeVar("Record")
 
 
 class Value:
@@ -24,12 +27,40 @@ class Value:
 
     __slots__ = ("args", "at", "attr", "op", "type")
 
-    def __init__(self, op: str, type: Type, args: "tuple[Value, ...]" = (), attr: Any = None, at: int = -1) -> None:
+    literal: int  # only of a Literal
+
+    def __init__(self, op: str, type: Type, args: "tuple[Value, ...]" = (), attr: "Attr" = None, at: int = -1) -> None:
         self.op = op
         self.type = type
         self.args = args
         self.attr = attr
         self.at = at
+
+    def attribute(self, record: "type[Record]") -> Record:
+        """`attr`, where the op is known to have such a record."""
+        assert isinstance(self.attr, record), f"'{self.op}' has no {record.__name__}"
+        return self.attr
+
+    @property
+    def fastmath(self) -> FastMath:
+        return self.attr if isinstance(self.attr, FastMath) else STRICT
+
+    @property
+    def callee(self) -> "Function":
+        return self.attribute(Function)
+
+    def is_literal(self, bits: int) -> bool:
+        return self.op == "const" and self.literal == bits
+
+
+class Literal(Value):
+    """A constant scalar. `literal` is its bits, unsigned."""
+
+    __slots__ = ("literal",)
+
+    def __init__(self, type: Type, bits: int) -> None:
+        super().__init__("const", type)
+        self.literal = bits
 
 
 class Nest(Value):
@@ -38,11 +69,19 @@ class Nest(Value):
     __slots__ = ("blocks", "results")
 
     def __init__(
-        self, op: str, args: Sequence[Value], blocks: "list[Block]", types: Sequence[Type], attr: Any, at: int
+        self, op: str, args: Sequence[Value], blocks: "list[Block]", types: Sequence[Type], attr: "Attr", at: int
     ) -> None:
         super().__init__(op, VOID, tuple(args), attr, at)
         self.blocks = blocks
         self.results = [Value("result", type, at=at) for type in types]
+
+    @property
+    def weights(self) -> Weights | None:
+        return self.attr if isinstance(self.attr, Weights) else None
+
+    @property
+    def cases(self) -> tuple[int, ...]:
+        return self.attribute(Cases).literals
 
 
 class Block:
@@ -75,13 +114,25 @@ class Exit(NamedTuple):
     selector: Value | None = None
     edges: tuple[Edge, ...] = ()
     cases: tuple[int, ...] = ()
-    weights: tuple[int, int] | None = None  # of true and false
+    weights: Weights | None = None
 
 
 class Function:
-    """`linkage` is internal, export, import or kernel. `Builder.finish` fills in `ops` and `types`."""
+    """`linkage` is internal, export, import or kernel. `Builder.finish` fills in what the function uses."""
 
-    __slots__ = ("at", "block", "kernel", "linkage", "name", "names", "ops", "result_types", "types")
+    __slots__ = (
+        "at",
+        "block",
+        "callees",
+        "kernel",
+        "linkage",
+        "name",
+        "names",
+        "ops",
+        "result_types",
+        "scalars",
+        "types",
+    )
 
     def __init__(
         self,
@@ -103,6 +154,11 @@ class Function:
         # What the function uses, so that a pass can tell at once that it has nothing to do.
         self.ops: set[str] = set()  # and the names of its builtins
         self.types: set[Type] = {*param_types, *result_types}
+        self.scalars: frozenset[Type] = frozenset().union(*map(scalars_in, self.types))
+        self.callees: list[Function] = []
+
+
+Attr = Attribute | Function | None
 
 
 class Module(NamedTuple):
@@ -111,14 +167,6 @@ class Module(NamedTuple):
     functions: list[Function]
     target: Target
     index_type: Type
-
-
-class Global(NamedTuple):
-    """The `attr` of a global. The name matters only in a library, where `linkage` may be export or import."""
-
-    name: str = ""
-    linkage: str = "internal"
-    binding: tuple[int, int] | None = None  # the set and binding of a library's buffer, which SPIR-V does not link
 
 
 class DebugInfo(NamedTuple):
@@ -132,7 +180,7 @@ def constant(type: Type, number: int) -> Value:
     """The scalar whose bits are the low bits of `number`. Constants are interned."""
     bits = number & ((1 << type.bits) - 1)
     value: Value | None = type.constants.get(bits)
-    return value or type.constants.setdefault(bits, Value("const", type, (), bits))
+    return value or type.constants.setdefault(bits, Literal(type, bits))
 
 
 def number(type: Type, value: float) -> Value:
@@ -155,8 +203,22 @@ def undefined(type: Type) -> Value:
 
 def signed(value: Value) -> int:
     """An integer constant, read as signed."""
-    bits: int = value.attr
+    bits = value.literal
     return bits - (bits >> value.type.bits - 1 << value.type.bits)
+
+
+def literal_or_zero(index: Value) -> int:
+    """Enough to find a part's type, since only a struct's parts differ and its index is a constant."""
+    return index.literal if index.op == "const" else 0
+
+
+def part_at(type: Type, index: Value) -> Type:
+    """The type of the member or element that an index of an `access` leads to."""
+    return type.members[index.literal] if type.kind == "struct" else type.element
+
+
+def successors(block: Block) -> list[Block]:
+    return [edge.target for edge in block.exit.edges]
 
 
 def root_of(pointer: Value) -> Value:
@@ -194,16 +256,19 @@ def operands_in(block: Block) -> Iterator[Value]:
         yield from exit_operands(nested.exit)
 
 
+def uses_any(module: Module, ops: Collection[str]) -> bool:
+    """Whether a kernel or exported function itself has one of `ops`."""
+    return any(not function.ops.isdisjoint(ops) for function in module.functions)
+
+
 def all_functions(module: Module) -> list[Function]:
     """The module's functions and all that they call, callees first."""
     found: dict[Function, None] = {}
 
     def visit(function: Function) -> None:
         if function not in found:
-            if "call" in function.ops:
-                for instruction in instructions_in(function.block):
-                    if instruction.op == "call":
-                        visit(instruction.attr)
+            for callee in function.callees:
+                visit(callee)
             found[function] = None
 
     for function in module.functions:

@@ -1,80 +1,147 @@
-"""The kernel IR's ops. All arithmetic is scalar, and means what the op of that name means in LLVM or in C's libm.
+"""The table of the kernel IR's ops.
 
-Values that stand in no block:
-  const      attr: its bits, unsigned               aggregate  args: its constant parts
+All arithmetic is scalar, and means what the op of that name means in LLVM or in C's libm. Of the integer ops, `i1` has
+only those in LOGICAL; `Builder` widens it for the others.
+
+These values stand in no block, and have no row:
+  const      `literal` has its bits                 aggregate  args: its constant parts
   undef      nothing may depend on it               spec       args: (default,); attr: Specialization
   variable   a pointer to Function memory           global     args: () or (initial value,); attr: Global
   param      of a block                             result     of a nest
-
-Nests:
-  if           args: (condition,); blocks: then, else; attr: branch weights or None
-  switch       args: (selector,); blocks: the default, then one for each case; attr: the cases' bits
-  loop         args: the first values of the head's params; blocks: head (ends in `while`), body (yields the next)
-  graph        blocks that branch to each other, entry first; each `yield` gives the results
-  call         attr: the Function
-  invocations  CPU only: runs its block once for each invocation of the workgroup, in any order
-
-Of the integer ops, `i1` has only those in LOGICAL; `Builder` widens it for the others.
-A float op's `attr` is its fastmath flags in LLVM's spelling, or None.
 """
 
-INT_BINARY = frozenset("add sub mul sdiv udiv urem and or xor shl lshr ashr smin smax umin umax smulhi umulhi".split())
-INT_UNARY = frozenset({"ctpop", "ctlz"})  # ctlz of zero gives the width
-INT_COMPARE = frozenset("eq ne slt sle sgt sge ult ule ugt uge".split())
-FLOAT_BINARY = frozenset("fadd fsub fmul fdiv frem pow atan2".split())
-FLOAT_UNARY = frozenset(
-    "fneg fabs floor ceil ftrunc round roundeven sqrt rsqrt cbrt exp exp2 expm1 log log2 log10 log1p "
-    "sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh erf erfc".split()
-)
-FLOAT_COMPARE = frozenset("foeq fone folt fole fogt foge fueq fune fult fule fugt fuge isnan".split())  # isnan is unary
-FLOAT_ARITHMETIC = FLOAT_BINARY | FLOAT_UNARY | {"fma"}
+from enum import Enum
+from operator import gt, lt
+from typing import NamedTuple
+
+from spvforge.ir import type_rules as rules
+from spvforge.ir.attributes import Builtin, Cases, FastMath, Part, Reduction, Scope, Text, Update, Weights
+from spvforge.ir.nodes import Function
+from spvforge.ir.types import BOOL, I32, VOID, vector
+
+
+class Effect(Enum):
+    NONE = "its result depends on its operands alone, or on the invocation"
+    READ = "it reads memory: it can be removed, but not shared or moved past a write"
+    WRITE = "it writes memory, orders accesses or can be observed: it stays even if its result is unused"
+    NESTED = "it does what its blocks do"
+
+
+class Op(NamedTuple):
+    type_rule: rules.TypeRule
+    attribute: type | None = None
+    effect: Effect = Effect.NONE
+    speculatable: bool = True  # it may run where the source would not have run it
+    convergent: bool = False  # invocations take part together, so the set of those that reach it must not change
+
+
+def _effect(type_rule: rules.TypeRule, attribute: type | None = None, effect: Effect = Effect.WRITE) -> Op:
+    return Op(type_rule, attribute, effect, speculatable=False)
+
+
+def _collective(type_rule: rules.TypeRule, attribute: type | None = None, effect: Effect = Effect.NONE) -> Op:
+    return Op(type_rule, attribute, effect, speculatable=False, convergent=True)
+
+
+def _rows(names: str, op: Op) -> dict[str, Op]:
+    return dict.fromkeys(names.split(), op)
+
+
+_INT_BINARY = {
+    **_rows("add sub mul shl lshr ashr smin smax umin umax smulhi umulhi", Op(rules.arithmetic("int", 2))),
+    **_rows("sdiv udiv urem", Op(rules.arithmetic("int", 2), speculatable=False)),  # a CPU traps on zero
+    **_rows("and or xor", Op(rules.bitwise)),
+}
+_INT_UNARY = _rows("ctpop ctlz", Op(rules.arithmetic("int", 1)))  # ctlz of zero gives the width
+_INT_COMPARE = {
+    **_rows("eq ne", Op(rules.comparison("int", 2, takes_booleans=True))),
+    **_rows("slt sle sgt sge ult ule ugt uge", Op(rules.comparison("int", 2))),
+}
+_FLOAT_ARITHMETIC = {
+    **_rows(
+        "fneg fabs floor ceil ftrunc round roundeven sqrt rsqrt cbrt exp exp2 expm1 log log2 log10 log1p "
+        "sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh erf erfc",
+        Op(rules.arithmetic("float", 1), FastMath),
+    ),
+    **_rows("fadd fsub fmul fdiv frem pow atan2", Op(rules.arithmetic("float", 2), FastMath)),
+    "fma": Op(rules.arithmetic("float", 3), FastMath),
+}
+_FLOAT_COMPARE = {
+    **_rows("foeq fone folt fole fogt foge fueq fune fult fule fugt fuge", Op(rules.comparison("float", 2), FastMath)),
+    "isnan": Op(rules.comparison("float", 1), FastMath),
+}
+_CONVERT = {
+    **_rows("zext sext", Op(rules.conversion("int", "int", lt))),
+    "trunc": Op(rules.conversion("int", "int", gt)),
+    "fpext": Op(rules.conversion("float", "float", lt)),
+    "fptrunc": Op(rules.conversion("float", "float", gt)),
+    **_rows("sitofp uitofp", Op(rules.conversion("int", "float"))),
+    **_rows("fptosi fptoui", Op(rules.conversion("float", "int"))),
+    "bitcast": Op(rules.bitcast),
+}
+_ATOMIC = {  # All are relaxed, and give the old value.
+    "atomic": _effect(rules.reads(1), Update),  # (pointer, value)
+    "atomic_load": _effect(rules.reads(0)),  # (pointer,)
+    "cmpxchg": _effect(rules.reads(2)),  # (pointer, expected, new), compared by their bits
+}
+
+OPS: dict[str, Op] = {
+    **_INT_BINARY,
+    **_INT_UNARY,
+    **_INT_COMPARE,
+    **_FLOAT_ARITHMETIC,
+    **_FLOAT_COMPARE,
+    **_CONVERT,
+    "select": Op(rules.select),  # (condition, if true, if false)
+    "construct": Op(rules.construct),  # a vector, array or struct from its parts
+    "extract": Op(rules.extract, Part),
+    "builtin": Op(rules.builtin, Builtin),
+    # Memory
+    "access": Op(rules.access),  # (pointer, signed index, ...): a pointer to a part. Its operand is never an access.
+    "generic": Op(rules.generic),  # (pointer to an array,): the same address, for an array of unknown length
+    "view": Op(rules.view),  # (pointer to a byte of an array,): a Generic pointer to other scalars that start there
+    "array_length": Op(rules.array_length),  # (buffer,): of its array, or of its struct's last member
+    "load": _effect(rules.reads(0), effect=Effect.READ),
+    "store": _effect(rules.store),  # (pointer, value)
+    **_ATOMIC,
+    "allocate": _effect(rules.allocate),  # (variable or global,): marks where its memory begins a new life
+    "fence": _effect(rules.fixed(VOID), Scope),
+    # Groups of invocations
+    "barrier": _collective(rules.fixed(VOID), Scope, Effect.WRITE),  # also orders the group's accesses to memory
+    "reduce": _collective(rules.reduce, Reduction),
+    "shuffle": _collective(rules.shuffle),  # (value, lane): the value of that lane of the subgroup
+    "ballot": _collective(rules.fixed(vector(I32, 4), BOOL)),  # a bit for each active lane where the operand is true
+    "elect": _collective(rules.fixed(BOOL)),  # true in the first active lane of the subgroup
+    # Output
+    "printf": _effect(rules.printf, Text),  # the values, for that format
+    "assert": _effect(rules.fixed(VOID, BOOL), Text),
+    # Nests
+    "if": _effect(rules.if_, Weights, Effect.NESTED),  # (condition,); blocks: then, else
+    "switch": _effect(rules.switch, Cases, Effect.NESTED),  # (selector,); blocks: the default, then one for each case
+    "loop": _effect(rules.loop, None, Effect.NESTED),  # the head's first params; blocks: head, body
+    "graph": _effect(rules.graph, None, Effect.NESTED),  # blocks that branch to each other, entry first
+    "call": _effect(rules.call, Function),
+    "invocations": _effect(rules.invocations, None, Effect.NESTED),  # CPU: runs for each of a workgroup, in any order
+}
+OPTIONAL_ATTRIBUTES = (FastMath, Weights)
+
+PURE = frozenset(name for name, op in OPS.items() if op.effect is Effect.NONE and not op.convergent)
+SPECULATABLE = frozenset(name for name, op in OPS.items() if op.speculatable)
+EFFECTS = frozenset(name for name, op in OPS.items() if op.effect is Effect.WRITE)
+COLLECTIVE = frozenset(name for name, op in OPS.items() if op.convergent)
+
+INT_BINARY = frozenset(_INT_BINARY)
+INT_UNARY = frozenset(_INT_UNARY)
+INT_COMPARE = frozenset(_INT_COMPARE)
+FLOAT_ARITHMETIC = frozenset(_FLOAT_ARITHMETIC)
+FLOAT_COMPARE = frozenset(_FLOAT_COMPARE)
 COMPARE = INT_COMPARE | FLOAT_COMPARE
-CONVERT = frozenset("zext sext trunc fpext fptrunc sitofp uitofp fptosi fptoui bitcast".split())
-
-# Ops whose result depends on their operands alone (for a builtin: on the invocation).
-PURE = (
-    INT_BINARY | INT_UNARY | FLOAT_ARITHMETIC | COMPARE | CONVERT
-) | {
-    "select",  # (condition, if true, if false)
-    "construct",  # a vector, array or struct from its parts
-    "extract",  # (composite,); attr: the part's index
-    "builtin",  # attr: (SPIR-V's name for it, dimension or None)
-    "access",  # (pointer, index, ...): a pointer to a part. Its operand is never an access. Indices are signed.
-    "generic",  # (pointer to an array,): the same address as a Generic pointer to an array of unknown length
-    "view",  # (pointer to a byte of an array,): a Generic pointer to an array of other scalars that starts there
-    "array_length",  # (buffer,): the i32 length of its array, or of its struct's last member
-}  # fmt: skip
-
-# Ops in which the invocations of a group take part together. `scope` is "Workgroup" or "Subgroup".
-COLLECTIVE = frozenset(
-    {
-        "barrier",  # attr: scope. Also orders the group's accesses to workgroup memory and buffers.
-        # (value,); attr: (scope, a name in REDUCTIONS, "Reduce" | "InclusiveScan" | "ExclusiveScan", cluster size or 0)
-        "reduce",
-        "shuffle",  # (value, i32 lane): the value of that lane of the subgroup
-        "ballot",  # (condition,): a <4 x i32> with a bit for each active lane of the subgroup where it is true
-        "elect",  # true in the first active lane of the subgroup
-    }
-)
-REDUCTIONS = frozenset("add mul and or xor smin smax umin umax fadd fmul minnum maxnum minimum maximum".split())
-
-# Ops that are kept even if their result is not used. With `load` (pointer,) these are all the remaining ops.
-EFFECTS = frozenset(
-    {
-        "store",  # (pointer, value)
-        "atomic",  # (pointer, value); attr: "exchange" or a name in REDUCTIONS. Relaxed; gives the old value.
-        "atomic_load",  # (pointer,)
-        "cmpxchg",  # (pointer, expected, new), compared by their bits. Relaxed; gives the old value.
-        "allocate",  # (variable or global,): marks where its memory begins a new life
-        "fence",  # attr: "Device", "Workgroup" or "Subgroup"
-        "barrier",
-        "printf",  # args: the values; attr: the format, as bytes
-        "assert",  # (condition,); attr: the message, as bytes
-        "call",
-    }
-)
-ATOMIC = frozenset({"atomic", "atomic_load", "cmpxchg"})
+CONVERT = frozenset(_CONVERT)
+DIVISIONS = INT_BINARY - SPECULATABLE
+ATOMIC = frozenset(_ATOMIC)
 MEMORY_ACCESS = ATOMIC | {"load", "store"}
+
 LOGICAL = frozenset({"and", "or", "xor", "eq", "ne"})
 SIGNED = frozenset("sdiv ashr smin smax smulhi slt sle sgt sge sext sitofp fptosi".split())
 COMMUTATIVE = frozenset("add mul and or xor smin smax umin umax eq ne".split())
+REDUCTIONS = frozenset("add mul and or xor smin smax umin umax fadd fmul minnum maxnum minimum maximum".split())

@@ -1,59 +1,138 @@
-"""Shows the kernel IR as text, for `--print-ir-after`."""
+"""Shows the kernel IR as text, which `reader` reads back.
 
+    $0: ptr<[4 x f32], Workgroup> = global
+    kernel @twice(%0: ptr<[? x f32, stride 4], Buffer>) Kernel(...) {
+      %1: i32 = builtin('GlobalInvocationId', 0)
+      %2: i1 = ult %1, 8:i32
+      if %2 {
+        ...
+        yield
+      } {
+        yield
+      }
+      yield
+    }
+
+An attribute is its record's fields, in Python's notation, after the op's name.
+"""
+
+import math
 from collections.abc import Iterable
 
 from spvforge.ir.floats import float_value
-from spvforge.ir.nodes import Block, Function, Module, Nest, Value, all_functions, signed
+from spvforge.ir.nodes import Block, Exit, Function, Module, Nest, Value, all_functions, signed
+from spvforge.ir.types import BOOL, VOID
 
 
 def print_module(module: Module) -> str:
-    return "\n".join(_Printer(function).text() for function in all_functions(module))
+    printer = _Printer()
+    functions = [printer.function(function) for function in all_functions(module)]
+    return "\n".join([*printer.global_lines, *functions])
+
+
+def _fields(record: tuple[object, ...]) -> str:
+    """Those that have a default are named, and left out if they have it."""
+    names: tuple[str, ...] = getattr(record, "_fields")  # noqa: B009
+    defaults: dict[str, object] = getattr(record, "_field_defaults")  # noqa: B009
+    stated = [(name, value) for name, value in zip(names, record) if name not in defaults or value != defaults[name]]
+    in_order = [name for name, _ in stated] == list(names[: len(stated)]) and not isinstance(record[0], bool)
+    return ", ".join(
+        _datum(value) if in_order or name not in defaults else f"{name}={_datum(value)}" for name, value in stated
+    )
+
+
+def _datum(value: object) -> str:
+    if not isinstance(value, tuple):
+        return repr(value)
+    if hasattr(value, "_fields"):
+        return f"{type(value).__name__}({_fields(value)})"
+    return f"({', '.join(map(_datum, value))}{',' if len(value) == 1 else ''})"
+
+
+def _scalar(value: Value) -> str:
+    if value.type is BOOL:
+        return "true" if value.literal else "false"
+    if value.type.kind == "int":
+        return f"{signed(value)}:{value.type}"
+    number = float_value(value.literal, value.type)
+    return f"{hex(value.literal) if math.isnan(number) else number}:{value.type}"
 
 
 class _Printer:
-    def __init__(self, function: Function) -> None:
-        self.function = function
-        self.numbers: dict[Value | Block, int] = {}
-        self.lines: list[str] = []
-        self.unplaced: list[str] = []
+    def __init__(self) -> None:
+        self.global_lines: list[str] = []
+        self._symbols: dict[Function, str] = {}
+        self._globals: dict[Value, str] = {}
+        self._locals: dict[Value, str] = {}
+        self._labels: dict[Block, str] = {}
+        self._variable_lines: list[str] = []
 
-    def text(self) -> str:
-        function = self.function
-        results = f" -> {', '.join(map(str, function.result_types))}" if function.result_types else ""
-        heading = f"{function.linkage} @{function.name}({self.defined(function.block.params)}){results}"
-        if function.linkage != "import":
-            self.block(function.block, "  ")
-        return "\n".join([heading, *self.unplaced, *self.lines, ""])
+    def function(self, function: Function) -> str:
+        self._locals, self._labels, self._variable_lines = {}, {}, []
+        symbol = f"@{function.name if function.name.isidentifier() else repr(function.name)}"
+        if symbol in self._symbols.values():  # internal functions may share a name
+            symbol = f"@{f'{function.name}.{len(self._symbols)}'!r}"
+        self._symbols[function] = symbol
+        heading = f"{function.linkage} {symbol}({self._defined(function.block.params)})"
+        if function.result_types:
+            heading += f" -> {', '.join(map(str, function.result_types))}"
+        if function.kernel:
+            heading += f" {_datum(function.kernel)}"
+        if function.linkage == "import":
+            return f"{heading}\n"
+        body = self._block(function.block, "  ")
+        return "\n".join([f"{heading} {{", *self._variable_lines, *body, "}", ""])
 
-    def number(self, node: Value | Block) -> int:
-        return self.numbers.setdefault(node, len(self.numbers))
+    def _defined(self, values: Iterable[Value]) -> str:
+        return ", ".join(f"{self._locals.setdefault(value, f'%{len(self._locals)}')}: {value.type}" for value in values)
 
-    def name(self, value: Value) -> str:
+    def _label(self, block: Block) -> str:
+        return self._labels.setdefault(block, f"^{len(self._labels)}")
+
+    def _operands(self, values: Iterable[Value]) -> str:
+        return ", ".join(map(self._operand, values))
+
+    def _operand(self, value: Value) -> str:
         if value.op == "const":
-            return str(float_value(value.attr, value.type) if value.type.kind == "float" else signed(value))
-        if value.op in ("aggregate", "undef"):
-            return f"[{self.names(value.args)}]" if value.args else "undef"
-        if value.op in ("variable", "global", "spec") and value not in self.numbers:
-            self.unplaced.append(f"  {self.defined([value])} = {value.op} {self.names(value.args)}".rstrip())
-        return f"%{self.number(value)}"
+            return _scalar(value)
+        if value.op == "undef":
+            return f"undef:{value.type}"
+        if value.op == "aggregate":
+            return f"[{self._operands(value.args)}]:{value.type}"
+        if value.op in ("global", "spec"):
+            if value not in self._globals:
+                definition = self._operation(value)
+                self._globals[value] = f"${len(self._globals)}"
+                self.global_lines.append(f"{self._globals[value]}: {value.type} = {definition}")
+            return self._globals[value]
+        if value.op == "variable" and value not in self._locals:
+            self._variable_lines.append(f"  {self._defined([value])} = variable")
+        return self._locals.get(value, "%?")
 
-    def names(self, values: Iterable[Value]) -> str:
-        return ", ".join(map(self.name, values))
+    def _operation(self, value: Value) -> str:
+        attr, name = value.attr, value.op
+        if isinstance(attr, Function):
+            name = f"{name} {self._symbols[attr]}"
+        elif attr is not None and (fields := _fields(attr)):
+            name = f"{name}({fields})"
+        return f"{name} {self._operands(value.args)}".rstrip()
 
-    def defined(self, values: Iterable[Value]) -> str:
-        return ", ".join(f"%{self.number(value)}: {value.type}" for value in values)
-
-    def block(self, block: Block, indent: str) -> None:
+    def _block(self, block: Block, indent: str) -> list[str]:
+        lines = []
         for value in block.body:
-            results = value.results if isinstance(value, Nest) else [value] if value.type.kind != "void" else []
-            attr = f"@{value.attr.name}" if value.op == "call" else "" if value.attr is None else f"{{{value.attr}}}"
-            words = (f"{self.defined(results)} =" if results else "", value.op, attr, self.names(value.args))
-            self.lines.append(indent + " ".join(filter(None, words)))
+            operation = self._operation(value)
+            results = value.results if isinstance(value, Nest) else [] if value.type is VOID else [value]
+            lines.append(indent + (f"{self._defined(results)} = {operation}" if results else operation))
             for nested in value.blocks if isinstance(value, Nest) else ():
-                self.lines.append(f"{indent}^{self.number(nested)}({self.defined(nested.params)}):")
-                self.block(nested, indent + "  ")
-        exit = block.exit
-        edges = " ".join(f"^{self.number(edge.target)}({self.names(edge.args)})" for edge in exit.edges)
-        selector = self.name(exit.selector) + ":" if exit.selector else ""
-        words = (exit.op, selector, str(exit.cases or ""), self.names(exit.args) + edges)
-        self.lines.append(indent + " ".join(filter(None, words)))
+                label = f" {self._label(nested)}" if value.op == "graph" else ""
+                params = f" ({self._defined(nested.params)})" if nested.params else ""
+                lines[-1] += f" {{{label}{params}"
+                lines += [*self._block(nested, indent + "  "), indent + "}"]
+        return [*lines, indent + self._exit(block.exit)]
+
+    def _exit(self, exit: Exit) -> str:
+        numbers = exit.cases or exit.weights
+        name = f"{exit.op}({', '.join(map(str, numbers))})" if numbers else exit.op
+        operands = list(map(self._operand, [exit.selector, *exit.args] if exit.selector else exit.args))
+        operands += [f"{self._label(edge.target)}({self._operands(edge.args)})" for edge in exit.edges]
+        return f"{name} {', '.join(operands)}".rstrip()

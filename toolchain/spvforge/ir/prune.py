@@ -3,8 +3,10 @@
 from collections.abc import Iterable, Sequence
 from itertools import compress
 
-from spvforge.ir.nodes import Block, Edge, Function, Nest, Value
+from spvforge.ir.attributes import Builtin
+from spvforge.ir.nodes import Block, Edge, Function, Nest, Value, instructions_in
 from spvforge.ir.ops import EFFECTS
+from spvforge.ir.types import scalars_in
 
 
 def prune(function: Function) -> None:
@@ -16,8 +18,11 @@ def prune(function: Function) -> None:
     _sweep(function.block, live)
     function.ops = {value.op for value in live}
     if "builtin" in function.ops:
-        function.ops |= {value.attr[0] for value in live if value.op == "builtin"}
+        function.ops |= {value.attribute(Builtin).name for value in live if value.op == "builtin"}
     function.types = {value.type for value in live}.union(function.result_types)
+    function.scalars = frozenset().union(*map(scalars_in, function.types))
+    if "call" in function.ops:
+        function.callees = list(dict.fromkeys(v.callee for v in instructions_in(function.block) if v.op == "call"))
 
 
 class _Marker:
@@ -40,7 +45,7 @@ class _Marker:
         needs = self.needs[nest] = [] if nest.op == "loop" else list(nest.args)
         for result in nest.results:
             self.needs[result] = [nest]
-        kept = nest.op == "call" or (nest.op == "if" and nest.attr is not None)
+        kept = nest.op == "call" or nest.weights is not None
         if nest.op == "call":
             needs += nest.results
         elif nest.op == "loop":

@@ -2,12 +2,25 @@
 
 from collections.abc import Iterable
 from functools import partial
-from typing import Any
 
 from spvforge.diagnostics import SourceError
 from spvforge.ir import types
+from spvforge.ir.attributes import Builtin, FastMath, Part
 from spvforge.ir.builder import Builder, Values
-from spvforge.ir.nodes import Block, Edge, Exit, Function, Module, Nest, Value, aggregate, constant, undefined
+from spvforge.ir.nodes import (
+    Attr,
+    Block,
+    Edge,
+    Exit,
+    Function,
+    Module,
+    Nest,
+    Value,
+    aggregate,
+    all_functions,
+    constant,
+    undefined,
+)
 from spvforge.ir.ops import CONVERT, PURE
 from spvforge.ir.types import Type
 
@@ -25,10 +38,12 @@ class Rewriter:
         self._types: dict[Type, Type] = {}
 
     def run(self) -> Module:
+        if not any(map(self.applies, all_functions(self.module))):
+            return self.module
         return self.module._replace(functions=[self.function(function) for function in self.module.functions])
 
     def applies(self, function: Function) -> bool:
-        """Whether the pass would change `function` itself. Callers are always rebuilt, to reach their callees."""
+        """The pass's trigger: whether it would change `function` itself. Callers are rebuilt too."""
         return True
 
     def function(self, old: Function) -> Function:
@@ -101,7 +116,7 @@ class Rewriter:
         """The new form of a value that stands in no block."""
         type = self.type(old.type)
         if old.op == "const":
-            return constant(type, old.attr)
+            return constant(type, old.literal)
         if old.op == "aggregate":
             return aggregate(type, self.operands(old.args))
         if old.op == "undef":
@@ -131,7 +146,7 @@ class Rewriter:
         """The new form of `old`, given the new forms of its operands."""
         return self.emit(old.op, self._types.get(old.type) or self.type(old.type), args, old.attr)
 
-    def emit(self, op: str, type: Type, args: tuple[Value, ...], attr: Any = None) -> Value:
+    def emit(self, op: str, type: Type, args: tuple[Value, ...], attr: Attr = None) -> Value:
         b = self.b
         if op not in PURE:
             return b.effect(op, type, args, attr)
@@ -140,22 +155,22 @@ class Rewriter:
         if op == "construct":
             return b.construct(type, args)
         if len(args) == 2:
-            return b.binary(op, args[0], args[1], attr)
+            return b.binary(op, args[0], args[1], attr if isinstance(attr, FastMath) else None)
         if op in CONVERT:
             return b.convert(op, args[0], type)
         if op == "select":
             return b.select(*args)
-        if op == "extract":
-            return b.extract(args[0], attr)
-        if op == "builtin":
-            return b.builtin(attr[0], attr[1], type)
+        if isinstance(attr, Part):
+            return b.extract(args[0], attr.position)
+        if isinstance(attr, Builtin):
+            return b.builtin(attr.name, attr.dimension, type)
         return b.generic(args[0]) if op == "generic" else b.pure(op, type, args, attr)
 
     def nest(self, old: Nest, args: tuple[Value, ...]) -> Values:
         """The results of the new form of `old`."""
         b = self.b
         if old.op == "call":
-            return b.call(self.function(old.attr), args)
+            return b.call(self.function(old.callee), args)
         if old.op == "loop":
             head, body = old.blocks
             return b.loop(args, partial(self.loop_head, head), lambda *_: self.inline(body), head.exit.weights)
@@ -163,9 +178,9 @@ class Rewriter:
             return self._graph(old)
         arms = [partial(self.inline, block) for block in old.blocks]
         if old.op == "if":
-            return b.if_(args[0], arms[0], arms[1], old.attr)
+            return b.if_(args[0], arms[0], arms[1], old.weights)
         if old.op == "switch":
-            return b.switch(args[0], old.attr, arms)
+            return b.switch(args[0], old.cases, arms)
         return b.nest(old.op, args, [b.arm(arms[0])], [], old.attr)
 
     def loop_head(self, head: Block, params: Values) -> tuple[Value, Values]:

@@ -1,14 +1,15 @@
 """Checks that a module keeps the contract of `nodes` and `ops`. A failure is a fault of the compiler."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 
-from spvforge.ir import ops
 from spvforge.ir.analysis.dominance import dominator_tree
-from spvforge.ir.nodes import Block, Module, Nest, Value, all_functions, exit_operands
-from spvforge.ir.types import BOOL, Type
+from spvforge.ir.attributes import Reduction, Update
+from spvforge.ir.nodes import Block, Exit, Module, Nest, Value, all_functions, exit_operands, successors
+from spvforge.ir.ops import OPS, OPTIONAL_ATTRIBUTES, REDUCTIONS
+from spvforge.ir.type_rules import types_of
+from spvforge.ir.types import BOOL
 
 _UNPLACED = frozenset({"const", "aggregate", "undef", "spec", "variable", "global"})
-_KNOWN = ops.PURE | ops.COLLECTIVE | ops.EFFECTS | {"load"}
 
 
 class VerifyError(Exception):
@@ -22,17 +23,9 @@ def verify(module: Module, absent: Collection[str] = ()) -> None:
             raise VerifyError(f"@{function.name} still has {sorted(left)}")
         if function.linkage != "import":
             _Verifier().block(function.block)
-            _expect(function.block.exit.args, function.result_types, f"the return of @{function.name}")
-
-
-def _expect(values: Iterable[Value], expected: Iterable[Type], what: str) -> None:
-    found, wanted = [value.type for value in values], list(expected)
-    if found != wanted:
-        raise VerifyError(f"{what} has {found}, not {wanted}")
-
-
-def _types(values: Iterable[Value]) -> list[Type]:
-    return [value.type for value in values]
+            returned = types_of(function.block.exit.args)
+            if returned != list(function.result_types):
+                raise VerifyError(f"@{function.name} returns {returned}, not {list(function.result_types)}")
 
 
 class _Verifier:
@@ -52,28 +45,19 @@ class _Verifier:
         self.visible.update(dict.fromkeys(block.params))
         for value in block.body:
             self.use(value.args, value.op)
+            _check_row(value)
             if isinstance(value, Nest):
                 self.nest(value)
                 self.visible.update(dict.fromkeys(value.results))
             else:
-                _check_types(value)
                 self.visible[value] = None
         self.use(exit_operands(block.exit), block.exit.op)
-        for edge in block.exit.edges:
-            _expect(edge.args, _types(edge.target.params), "an edge")
+        _check_exit(block.exit)
 
     def nest(self, nest: Nest) -> None:
         outside = len(self.visible)
-        if nest.op == "call":
-            _expect(nest.args, _types(nest.attr.block.params), "a call")
-        elif nest.op == "loop":
-            head, body = nest.blocks
-            self.block(head)
-            self.block(body)
-            _expect(nest.args, _types(head.params), "a loop")
-            _expect(body.exit.args, _types(head.params), "a loop's body")
-        elif nest.op == "graph":
-            tree = dominator_tree(nest.blocks[0], lambda block: [edge.target for edge in block.exit.edges])
+        if nest.op == "graph":
+            tree = dominator_tree(nest.blocks[0], successors)
             pending = [(nest.blocks[0], outside)]
             while pending:
                 block, dominating = pending.pop()
@@ -83,34 +67,39 @@ class _Verifier:
         else:
             for block in nest.blocks:
                 self.block(block)
-                self.forget(outside)
+                if nest.op != "loop":  # a loop's body sees its head
+                    self.forget(outside)
         self.forget(outside)
-        for block in nest.blocks[:1] if nest.op == "loop" else nest.blocks:
-            if not block.exit.edges:
-                _expect(block.exit.args, _types(nest.results), f"a block of '{nest.op}'")
 
 
-def _check_types(value: Value) -> None:
-    op, type, args = value.op, value.type, value.args
-    expected: Sequence[Type] | None = None
-    if op not in _KNOWN:
-        raise VerifyError(f"unknown op '{op}'")
-    if op in ("atomic", "reduce"):
-        reduction = value.attr if op == "atomic" else value.attr[1]
-        if reduction not in ops.REDUCTIONS and (op, reduction) != ("atomic", "exchange"):
-            raise VerifyError(f"'{op}' cannot combine by '{reduction}'")
-    if op in ops.INT_BINARY or op in ops.INT_UNARY or op in ops.FLOAT_ARITHMETIC or op in ops.COMPARE:
-        expected = [args[0].type if op in ops.COMPARE else type] * len(args)
-        if args[0].type.kind != ("float" if op in ops.FLOAT_ARITHMETIC or op in ops.FLOAT_COMPARE else "int"):
-            raise VerifyError(f"'{op}' is applied to {args[0].type}")
-    elif op == "select":
-        expected = [BOOL, type, type]
-    elif op == "construct":
-        expected = [type.part(i) for i in range(type.count)]
-    elif op in ops.MEMORY_ACCESS:
-        element = args[0].type.element
-        expected = [args[0].type] + [element] * (len(args) - 1)
-        if op != "store":
-            _expect([value], [element], f"the result of '{op}'")
-    if expected is not None:
-        _expect(args, expected, f"'{op}'")
+def _check_row(value: Value) -> None:
+    name, attr = value.op, value.attr
+    if name not in OPS:
+        raise VerifyError(f"unknown op '{name}'")
+    op = OPS[name]
+    found = None if attr is None else type(attr)
+    if found is not op.attribute and not (attr is None and op.attribute in OPTIONAL_ATTRIBUTES):
+        raise VerifyError(f"'{name}' cannot have {attr!r} as its attribute")
+    if isinstance(attr, Update | Reduction) and attr != Update("exchange"):
+        is_for_floats = attr.combiner in ("fadd", "fmul", "minnum", "maxnum", "minimum", "maximum")
+        if attr.combiner not in REDUCTIONS or is_for_floats != (value.type.kind == "float"):
+            raise VerifyError(f"'{name}' cannot combine {value.type} by '{attr.combiner}'")
+    if not op.type_rule(value):
+        results = types_of(value.results) if isinstance(value, Nest) else value.type
+        raise VerifyError(f"'{name}' cannot take {types_of(value.args)} to {results}")
+
+
+def _check_exit(exit: Exit) -> None:
+    edges = {"yield": 0, "while": 0, "goto": 1, "branch": 2, "case": 1 + len(exit.cases)}
+    if edges.get(exit.op) != len(exit.edges):
+        raise VerifyError(f"'{exit.op}' cannot have {len(exit.edges)} edges")
+    selector = exit.selector.type if exit.selector else None
+    if exit.op == "case":
+        fits = selector is not None and selector.kind == "int"
+    else:
+        fits = selector is (BOOL if exit.op in ("while", "branch") else None)
+    if not fits:
+        raise VerifyError(f"'{exit.op}' cannot choose by {selector}")
+    for edge in exit.edges:
+        if types_of(edge.args) != types_of(edge.target.params):
+            raise VerifyError(f"an edge has {types_of(edge.args)}, not {types_of(edge.target.params)}")

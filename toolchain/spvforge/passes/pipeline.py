@@ -1,117 +1,85 @@
-"""The passes of each output, in order. A pass is imported only if a module has what sets it off."""
+"""The passes of each output, in order. Each pass knows its own trigger, and without it gives its module back."""
 
-from collections.abc import Callable, Collection, Sequence
-from importlib import import_module
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
-from spvforge.ir import ops
-from spvforge.ir.nodes import Module, all_functions
-from spvforge.ir.types import BF16, CONSTANT, F16, GENERIC, I64, Type, scalars_in
-
-if TYPE_CHECKING:
-    from spvforge.ir.rewriter import Rewriter
-
-
-class Census(NamedTuple):
-    """What a module uses."""
-
-    ops: set[str]
-    scalars: set[Type]
-    spaces: set[str]
-    module: Module
-
-    def has(self, names: Collection[str]) -> bool:
-        return not self.ops.isdisjoint(names)
-
-
-def _census(module: Module) -> Census:
-    functions = all_functions(module)
-    types = set().union(*(function.types for function in functions))
-    used = set().union(*(function.ops for function in functions))
-    return Census(used, set().union(*map(scalars_in, types)), {type.space for type in types}, module)
+from spvforge.ir.nodes import Module
+from spvforge.ir.rewriter import Rewriter
+from spvforge.passes.control.inline import Inline
+from spvforge.passes.control.structure import Structure, StructureAroundCollectives
+from spvforge.passes.math.vulkan import VulkanMath
+from spvforge.passes.memory import atomics, storage
+from spvforge.passes.memory.allocations import Allocations
+from spvforge.passes.memory.byte_views import ByteViews
+from spvforge.passes.memory.generic_pointers import GenericPointers
+from spvforge.passes.memory.promote import Promote, PromoteAroundCollectives
+from spvforge.passes.numbers import half_floats
+from spvforge.passes.numbers.bit_counts import BitCounts
+from spvforge.passes.numbers.exact_floats import ExactFloats
+from spvforge.passes.numbers.narrow_integers import NarrowIntegers
+from spvforge.passes.numbers.wide_integers import WideIntegers
+from spvforge.passes.simd.prepare import Prepare, inline_small_kernels
+from spvforge.passes.workgroups import collectives
+from spvforge.passes.workgroups.barriers import Barriers
+from spvforge.passes.workgroups.device_limits import check_limits
 
 
 class Pass(NamedTuple):
     name: str
-    entry: str  # in this package: a function from Module to Module, or a Rewriter
-    needed: Callable[[Census], object]
+    apply: Callable[[Module], Module]
     removes: tuple[str, ...] = ()  # ops that are gone afterwards, for the verifier
 
-    def apply(self, module: Module) -> Module:
-        file, _, name = self.entry.rpartition(".")
-        result: Module | Rewriter = getattr(import_module(f"{__package__}.{file}"), name)(module)
-        return result if isinstance(result, Module) else result.run()
+
+def _rewrite(name: str, rewriter: Callable[[Module], Rewriter], removes: tuple[str, ...] = ()) -> Pass:
+    return Pass(name, lambda module: rewriter(module).run(), removes)
 
 
-def _is_vulkan(census: Census) -> bool:
-    return census.module.target.api == "vulkan"
-
-
-def _has_odd_widths(census: Census) -> bool:
-    return any(type.kind == "int" and type.bits not in (1, 32, 64) for type in census.scalars)
-
-
-def _uses_subgroups(census: Census) -> bool:
-    return census.has(ops.COLLECTIVE - {"barrier"}) or any("ubgroup" in name for name in census.ops)
-
-
-_ROUNDED = ("fadd", "fsub", "fmul", "fdiv", "fptrunc")
-_PLAIN_FLOAT_OPS = {"fadd", "fsub", "fmul", "fdiv", "fneg", "fabs", "floor", "ceil", "sqrt", "rsqrt"}
-_MATH = ops.FLOAT_ARITHMETIC - _PLAIN_FLOAT_OPS
-_STRUCTURE = Pass("structure", "control.structure.Structure", lambda c: "graph" in c.ops, ("graph",))
-_PROMOTE = Pass("promote", "memory.promote.Promote", lambda c: "variable" in c.ops)
-
-LOWER = Pass("lower", "", lambda c: False)  # stands for the front end, so that its result can be observed
 COMMON = (
-    Pass("inline", "control.inline.Inline", lambda c: "call" in c.ops),
-    Pass(
-        "allocations",
-        "memory.allocations.Allocations",
-        lambda c: "allocate" in c.ops or CONSTANT in c.spaces,
-        ("allocate",),
-    ),
-    Pass("byte-views", "memory.byte_views.ByteViews", lambda c: "view" in c.ops, ("view",)),
+    Pass("lower", lambda module: module),  # stands for the front end, so that its result can be observed
+    _rewrite("inline", Inline),
+    _rewrite("allocations", Allocations, removes=("allocate",)),
+    _rewrite("byte-views", ByteViews, removes=("view",)),
+    Pass("limits", check_limits),
 )
 SPIRV = (
-    _STRUCTURE,
-    _PROMOTE,
-    Pass("collectives", "workgroups.collectives.ForSpirv", lambda c: c.has(("reduce", "shuffle"))),
-    Pass("choices", "memory.generic_pointers.Choices", lambda c: GENERIC in c.spaces, ("generic",)),
-    Pass("atomics", "memory.atomics.for_spirv", lambda c: c.has(ops.ATOMIC)),
-    Pass("half-floats", "numbers.half_floats.for_spirv", lambda c: c.scalars & {F16, BF16}),
-    Pass("vulkan-math", "math.VulkanMath", lambda c: _is_vulkan(c) and c.has(_MATH)),
-    Pass("exact-floats", "numbers.exact_floats.ExactFloats", lambda c: _is_vulkan(c) and c.has(_ROUNDED)),
-    Pass(
-        "storage",
-        "memory.storage.retype_storage",
-        lambda c: c.has(ops.ATOMIC) or any(t.bits in (8, 16) for t in c.scalars),
-    ),
-    Pass("narrow-integers", "numbers.narrow_integers.NarrowIntegers", _has_odd_widths),
-    Pass(
-        "wide-integers",
-        "numbers.wide_integers.WideIntegers",
-        lambda c: I64 in c.scalars and not c.module.target.allows("Int64"),
-    ),
-    Pass("bit-counts", "numbers.bit_counts.BitCounts", lambda c: _is_vulkan(c) and c.has(ops.INT_UNARY)),
+    _rewrite("structure", Structure, removes=("graph",)),
+    _rewrite("promote", Promote),
+    _rewrite("collectives", collectives.ForSpirv),
+    _rewrite("choices", GenericPointers, removes=("generic",)),
+    _rewrite("atomics", atomics.for_spirv),
+    _rewrite("half-floats", half_floats.for_spirv),
+    _rewrite("half-library", half_floats.HalfLibraryInF32),
+    _rewrite("vulkan-math", VulkanMath),
+    _rewrite("exact-floats", ExactFloats),
+    Pass("float-storage", storage.floats_as_integers),
+    Pass("storage", storage.packed_in_words),
+    _rewrite("narrow-integers", NarrowIntegers),
+    _rewrite("wide-integers", WideIntegers),
+    _rewrite("bit-counts", BitCounts),
+    Pass("spirv-limits", check_limits),  # the passes may have added workgroup memory
+)
+# For an object whose kernels run in SIMD lanes, before CPU.
+SIMD = (
+    Pass("simd-inline", inline_small_kernels),
+    _rewrite("simd-structure", Structure, removes=("graph",)),
+    _rewrite("simd-promote", Promote),
+    _rewrite("simd-prepare", Prepare),
 )
 CPU = (
-    _STRUCTURE._replace(name="cpu-structure", needed=lambda c: "graph" in c.ops and c.has(ops.COLLECTIVE), removes=()),
-    _PROMOTE._replace(name="cpu-promote", needed=lambda c: "variable" in c.ops and c.has(ops.COLLECTIVE)),
-    Pass("cpu-collectives", "workgroups.collectives.ForCpu", _uses_subgroups),
-    Pass("cpu-atomics", "memory.atomics.for_cpu", lambda c: c.has(ops.ATOMIC)),
-    Pass("cpu-half-floats", "numbers.half_floats.for_cpu", lambda c: c.scalars & {F16, BF16}),
-    Pass("cpu-barriers", "workgroups.barriers.Barriers", lambda c: c.has(ops.COLLECTIVE)),
+    _rewrite("cpu-structure", StructureAroundCollectives),
+    _rewrite("cpu-promote", PromoteAroundCollectives),
+    _rewrite("cpu-collectives", collectives.ForCpu),
+    _rewrite("cpu-atomics", atomics.for_cpu),
+    _rewrite("cpu-half-floats", half_floats.for_cpu),
+    _rewrite("cpu-barriers", Barriers),
 )
 
 Observer = Callable[[Pass, Module], None]
 
 
 def run(module: Module, passes: Sequence[Pass], observe: Observer | None = None) -> Module:
-    census = _census(module)
     for step in passes:
-        if step.needed(census):
-            module = step.apply(module)
-            census = census if module.functions == census.module.functions else _census(module)
+        module = step.apply(module)
         if observe:
             observe(step, module)
     return module

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from spvforge.back.llvm.debug import attach_locations
 from spvforge.back.llvm.instructions import InstructionWriter
 from spvforge.back.llvm.module import MARK, ModuleText
 from spvforge.back.llvm.types import spell, spell_scalar
 from spvforge.diagnostics import SourceError
-from spvforge.ir.builder import Weights
+from spvforge.ir.attributes import Text, Weights
 from spvforge.ir.nodes import Block, Exit, Function, Nest, Value, constant
 
 Arrival = tuple[Sequence[str], str]  # the values that a branch brings, and the label of the block that it ends
@@ -34,8 +35,6 @@ class BodyWriter(InstructionWriter):
         self.do(" ".join(["ret", type, *results]))
         lines = [f"define {heading} nounwind {{", "entry:", *self.allocas, *self.lines, "}"]
         if self.module.debug:
-            from spvforge.back.llvm.debug import attach_locations
-
             lines = attach_locations(self.module, self.function, lines)
         self.module.functions.append("\n".join(lines))
 
@@ -50,7 +49,7 @@ class BodyWriter(InstructionWriter):
     def jump(self, label: str) -> None:
         self.do(f"br label %{label}")
 
-    def branch(self, condition: str, if_true: str, if_false: str, weights: Weights = None) -> None:
+    def branch(self, condition: str, if_true: str, if_false: str, weights: Weights | None = None) -> None:
         profile = weights and self.module.node(f'!{{!"branch_weights", i32 {weights[0]}, i32 {weights[1]}}}')
         self.do(f"br i1 {condition}, label %{if_true}, label %{if_false}" + (f", !prof {profile}" if profile else ""))
 
@@ -69,13 +68,31 @@ class BodyWriter(InstructionWriter):
                 )
             try:
                 if isinstance(value, Nest):
-                    getattr(self, f"write_{value.op}")(value)
+                    self.write_nest(value)
                 elif value.op == "assert":
                     self.write_assert(value)
                 else:
                     names[value] = self.instruction(value)
             except SourceError as error:
                 raise error.locate(value.at) from None
+
+    def write_nest(self, nest: Nest) -> None:
+        match nest.op:
+            case "if":
+                self.write_if(nest)
+            case "switch":
+                self.write_switch(nest)
+            case "loop":
+                self.write_loop(nest)
+            case "graph":
+                self.write_graph(nest)
+            case "call":
+                self.write_call(nest)
+            case _:
+                self.write_invocations(nest)
+
+    def write_invocations(self, nest: Nest) -> None:
+        raise AssertionError("only a kernel has invocations")
 
     def reserve_phis(self, values: Iterable[Value]) -> int:
         """Names `values`, and keeps a line for each. Gives the first line, for `fill_phis`."""
@@ -103,7 +120,7 @@ class BodyWriter(InstructionWriter):
 
     def write_if(self, nest: Nest) -> None:
         then, otherwise = self.new_label("then"), self.new_label("else")
-        self.branch(self.names[nest.args[0]], then, otherwise, nest.attr)
+        self.branch(self.names[nest.args[0]], then, otherwise, nest.weights)
         self.arms(nest, (then, otherwise))
 
     def _switch(self, selector: Value, cases: Sequence[int], labels: Sequence[str]) -> None:
@@ -115,7 +132,7 @@ class BodyWriter(InstructionWriter):
 
     def write_switch(self, nest: Nest) -> None:
         labels = [self.new_label("case") for _ in nest.blocks]
-        self._switch(nest.args[0], nest.attr, labels)
+        self._switch(nest.args[0], nest.cases, labels)
         self.arms(nest, labels)
 
     def write_loop(self, loop: Nest) -> None:
@@ -174,8 +191,8 @@ class BodyWriter(InstructionWriter):
             self.jump(target)
 
     def write_call(self, call: Nest) -> None:
-        type = result_type(call.attr)
-        text = f"call {type} {self.module.symbols[call.attr]}({', '.join(map(self.typed, call.args))})"
+        type = result_type(call.callee)
+        text = f"call {type} {self.module.symbols[call.callee]}({', '.join(map(self.typed, call.args))})"
         whole = self.emit(text) if call.results else self.do(text)
         for i, result in enumerate(call.results):
             self.names[result] = whole if len(call.results) == 1 else self.emit(f"extractvalue {type} {whole}, {i}")
@@ -184,7 +201,7 @@ class BodyWriter(InstructionWriter):
         module, holds, fails = self.module, self.new_label("holds"), self.new_label("fails")
         self.branch(self.names[value.args[0]], holds, fails)
         self.start(fails)
-        self.emit(f"call i32 {module.declare('puts', 'i32', 'ptr')}(ptr {module.string(value.attr)})")
+        self.emit(f"call i32 {module.declare('puts', 'i32', 'ptr')}(ptr {module.string(value.attribute(Text).data)})")
         self.emit(f"call i32 {module.declare('fflush', 'i32', 'ptr')}(ptr null)")
         self.do(f"call void {module.declare('abort', 'void', '')}()")
         self.do("unreachable")

@@ -8,7 +8,8 @@ from spvforge.back.llvm.types import part_path, spell, spell_constant
 from spvforge.back.memo import Memo
 from spvforge.diagnostics import SourceError
 from spvforge.ir import ops, types
-from spvforge.ir.nodes import Function, Value, signed
+from spvforge.ir.attributes import Builtin, Part, Scope, Text, Update
+from spvforge.ir.nodes import Function, Value, part_at, signed
 from spvforge.ir.types import F32, Type
 
 BINARY = {
@@ -92,16 +93,16 @@ class InstructionWriter:
         return word if type.bits == 32 else self.emit(f"zext i32 {word} to {type}")
 
     def _builtin(self, value: Value) -> str:
-        (name, dimension), type = value.attr, value.type
+        (name, dimension), type = value.attribute(Builtin), value.type
         if name not in ("GlobalInvocationId", "GlobalSize"):
             return self.builtin(name, dimension, type)
         groups = self.builtin("NumWorkgroups" if name == "GlobalSize" else "WorkgroupId", dimension, type)
-        first = self.emit(f"mul {type} {groups}, {self.builtin('WorkgroupSize', dimension, type)}")
-        return (
-            first
-            if name == "GlobalSize"
-            else self.emit(f"add {type} {first}, {self.builtin('LocalInvocationId', dimension, type)}")
-        )
+        size = self.builtin("WorkgroupSize", dimension, type)
+        first = self.emit(f"mul {type} {groups}, {size}")
+        if name == "GlobalSize":
+            return first
+        local = self.builtin("LocalInvocationId", dimension, type)
+        return self.emit(f"add {type} {first}, {local}")
 
     # Scalars
 
@@ -113,7 +114,8 @@ class InstructionWriter:
         if op == "ctlz":
             operands.append("i1 false")
             parameters.append("i1")
-        name = f"llvm.{INTRINSICS[op]}.{value.type}" if op in INTRINSICS else op + "f" * (value.type is F32)
+        in_libm = f"{op}f" if value.type is F32 else op
+        name = f"llvm.{INTRINSICS[op]}.{value.type}" if op in INTRINSICS else in_libm
         flags = f"{value.attr} " if value.attr else ""
         return self.emit(
             f"call {flags}{type} {self.module.declare(name, type, ', '.join(parameters))}({', '.join(operands)})"
@@ -131,7 +133,8 @@ class InstructionWriter:
     def _multiply_high(self, value: Value) -> str:
         wide, extend = f"i{value.type.bits * 2}", "sext" if value.op == "smulhi" else "zext"
         left, right = (self.emit(f"{extend} {self.typed(arg)} to {wide}") for arg in value.args)
-        high = self.emit(f"lshr {wide} {self.emit(f'mul {wide} {left}, {right}')}, {value.type.bits}")
+        product = self.emit(f"mul {wide} {left}, {right}")
+        high = self.emit(f"lshr {wide} {product}, {value.type.bits}")
         return self.emit(f"trunc {wide} {high} to {value.type}")
 
     def _construct(self, value: Value) -> str:
@@ -142,10 +145,10 @@ class InstructionWriter:
         return whole
 
     def _extract(self, value: Value) -> str:
-        (whole,) = value.args
+        whole, position = value.args[0], value.attribute(Part).position
         if whole.type.kind == "vector":
-            return self.emit(f"extractelement {self.typed(whole)}, i32 {value.attr}")
-        return self.emit(f"extractvalue {self.typed(whole)}, {part_path(whole.type, value.attr)}")
+            return self.emit(f"extractelement {self.typed(whole)}, i32 {position}")
+        return self.emit(f"extractvalue {self.typed(whole)}, {part_path(whole.type, position)}")
 
     # Memory
 
@@ -154,10 +157,10 @@ class InstructionWriter:
         address, type = self.names[base], base.type.element
         for index in indices:
             if type.kind == "struct":
-                address = self.emit(f"getelementptr i8, ptr {address}, i64 {types.offsets_of(type)[index.attr]}")
+                address = self.emit(f"getelementptr i8, ptr {address}, i64 {types.offsets_of(type)[index.literal]}")
             else:
                 address = self.emit(f"getelementptr [{types.stride_of(type)} x i8], ptr {address}, {self.typed(index)}")
-            type = type.part(index.attr)
+            type = part_at(type, index)
         return address
 
     def pointer(self, value: Value) -> str:
@@ -174,23 +177,27 @@ class InstructionWriter:
         if value.op == "atomic_load":
             return self.emit(f"load atomic {type}, ptr {address} {order}")
         if value.op == "atomic":
+            combiner = value.attribute(Update).combiner
             return self.emit(
-                f"atomicrmw {_ATOMICS.get(value.attr, value.attr)} ptr {address}, {self.typed(value.args[1])} {order}"
+                f"atomicrmw {_ATOMICS.get(combiner, combiner)} ptr {address}, {self.typed(value.args[1])} {order}"
             )
         word = f"i{value.type.bits}"
         expected, new = (self.emit(f"bitcast {self.typed(arg)} to {word}") for arg in value.args[1:])
         pair = self.emit(f"cmpxchg ptr {address}, {word} {expected}, {word} {new} monotonic {order}")
-        return self.emit(f"bitcast {word} {self.emit(f'extractvalue {{ {word}, i1 }} {pair}, 0')} to {type}")
+        found = self.emit(f"extractvalue {{ {word}, i1 }} {pair}, 0")
+        return self.emit(f"bitcast {word} {found} to {type}")
 
     def array_length(self, value: Value) -> str:
         raise SourceError("on the CPU, only a kernel knows the length of a buffer; this file has none")
 
     def _printf(self, value: Value) -> str:
-        operands = [f"ptr {self.module.string(value.attr)}"]
+        operands = [f"ptr {self.module.string(value.attribute(Text).data)}"]
         for arg in value.args:
-            operands.append(
-                f"double {self.emit(f'fpext {self.typed(arg)} to double')}" if arg.type is F32 else self.typed(arg)
-            )
+            if arg.type is F32:
+                promoted = self.emit(f"fpext {self.typed(arg)} to double")
+                operands.append(f"double {promoted}")
+            else:
+                operands.append(self.typed(arg))
         return self.emit(
             f"call i32 (ptr, ...) {self.module.declare('printf', 'i32', 'ptr, ...')}({', '.join(operands)})"
         )
@@ -201,9 +208,9 @@ def alignment(pointer: Value) -> int:
     known = types.size_of(pointer.type.element)
     type = pointer.args[0].type.element if pointer.op == "access" else pointer.type
     for index in pointer.args[1:] if pointer.op == "access" else ():
-        step = types.offsets_of(type)[index.attr] if type.kind == "struct" else types.stride_of(type)
+        step = types.offsets_of(type)[index.literal] if type.kind == "struct" else types.stride_of(type)
         known = math.gcd(known, step * signed(index) if index.op == "const" and type.kind != "struct" else step)
-        type = type.part(index.attr)
+        type = part_at(type, index)
     return known
 
 
@@ -216,7 +223,7 @@ _WRITERS: dict[str, Callable[[InstructionWriter, Value], str]] = {
     "select": lambda w, v: w.emit(f"select {', '.join(map(w.typed, v.args))}"),
     "generic": lambda w, v: w.names[v.args[0]],
     "store": lambda w, v: w.do(f"store {w.typed(v.args[1])}, {w.pointer(v.args[0])}"),
-    "fence": lambda w, v: w.do("fence seq_cst") if v.attr == "Device" else "",
+    "fence": lambda w, v: w.do("fence seq_cst") if v.attr == Scope("Device") else "",
     "array_length": lambda w, v: w.array_length(v),
     "rsqrt": InstructionWriter._rsqrt,
     "construct": InstructionWriter._construct,

@@ -6,7 +6,6 @@ from functools import partial
 from spvforge.back.llvm.control_flow import BodyWriter
 from spvforge.back.llvm.entries import BOX_PARAMETERS, write_entries
 from spvforge.back.llvm.module import ModuleText
-from spvforge.back.llvm.types import spell
 from spvforge.ir import types
 from spvforge.ir.interface import Kernel
 from spvforge.ir.nodes import Function, Nest, Value
@@ -37,7 +36,9 @@ class KernelWriter(BodyWriter):
             if param.type.kind == "pointer" and (argument.restrict or argument.kind == "scalar")
         }
         self.names.update((param, f"%arg{i}") for i, param in enumerate(function.block.params))
-        parameters = [f"{spell(p.type)}{' noalias' * (p in restricted)} {self.names[p]}" for p in function.block.params]
+        parameters = [
+            f"ptr noalias {self.names[p]}" if p in restricted else self.typed(p) for p in function.block.params
+        ]
         self.write_box()
         box = module.internal(function, "box")
         self.define(f"internal void {box}({', '.join([*parameters, BOX_PARAMETERS])})")
@@ -118,10 +119,10 @@ class KernelWriter(BodyWriter):
         start, array = (types.offsets_of(buffer)[-1], buffer.members[-1]) if buffer.members else (0, buffer)
         position = self.kernel.position(self.function.block.params.index(value.args[0]))
         entry = self.emit(f"getelementptr i64, ptr %sizes, i32 {position}")
-        address = self.emit(f"select i1 {self.emit('icmp eq ptr %sizes, null')}, ptr {zero}, ptr {entry}")
-        size, subtract = (
-            self.emit(f"load i64, ptr {address}, align 1"),
-            self.module.declare("llvm.usub.sat.i64", "i64", "i64, i64"),
-        )
+        unknown = self.emit("icmp eq ptr %sizes, null")
+        address = self.emit(f"select i1 {unknown}, ptr {zero}, ptr {entry}")
+        size = self.emit(f"load i64, ptr {address}, align 1")
+        subtract = self.module.declare("llvm.usub.sat.i64", "i64", "i64, i64")
         rest = self.emit(f"call i64 {subtract}(i64 {size}, i64 {start})")
-        return self.emit(f"trunc i64 {self.emit(f'udiv i64 {rest}, {types.stride_of(array)}')} to i32")
+        length = self.emit(f"udiv i64 {rest}, {types.stride_of(array)}")
+        return self.emit(f"trunc i64 {length} to i32")

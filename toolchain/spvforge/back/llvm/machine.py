@@ -1,6 +1,7 @@
 """The CPU that an object is for: checks that LLVM knows it, and finds what its vectors can do."""
 
 import re
+import subprocess
 import sys
 from functools import cache
 from typing import NamedTuple
@@ -77,7 +78,6 @@ def describe(options: Options) -> Vectors:
 @cache
 def _probe(triple: str, cpu: str, features: str) -> str:
     """In another process, because LLVM answers a wrong name by printing to stderr, or by aborting."""
-    import subprocess
 
     def attempt(cpu: str, features: str) -> str | None:
         text = _PROBE if triple.startswith(_X86_64) else "define void @probe() { ret void }"

@@ -3,6 +3,7 @@
 from spvforge.back.llvm.types import image, quote, symbol
 from spvforge.diagnostics import SourceError
 from spvforge.ir import types
+from spvforge.ir.attributes import Global
 from spvforge.ir.nodes import DebugInfo, Function, Value
 
 ALIGNMENT = 16  # of all memory that a kernel declares
@@ -57,7 +58,7 @@ class ModuleText:
     def variable(self, value: Value) -> str:
         """A global of the kernel IR. Each thread has its own Workgroup and Private ones."""
         if value not in self.symbols:
-            name, linkage = value.attr.name, value.attr.linkage
+            name, linkage, _ = value.attribute(Global)
             self.symbols[value] = self.internal(value, "global") if linkage == "internal" else self.link(name, value.at)
             words = [{"internal": "private", "import": "external", "export": ""}[linkage]]
             words += ["thread_local"] if value.type.space in (types.WORKGROUP, types.PRIVATE) else []

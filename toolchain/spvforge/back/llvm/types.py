@@ -86,7 +86,7 @@ def part_path(type: Type, index: int) -> str:
 
 
 def spell_scalar(value: Value) -> str:
-    type, bits = value.type, value.attr
+    type, bits = value.type, value.literal
     if type.kind == "int":
         return ("true" if bits else "false") if type is BOOL else str(signed(value))
     if type is F32:  # written as the double of the same value; converting a NaN in Python could change its bits
@@ -122,7 +122,7 @@ def image(value: Value) -> bytes:
     """A constant's bytes in memory."""
     data = bytearray(types.size_of(value.type))
     if value.op in ("const", "spec"):
-        return int((value.args[0] if value.args else value).attr).to_bytes(len(data), "little")
+        return (value.args[0] if value.args else value).literal.to_bytes(len(data), "little")
     for i, part in enumerate(value.args):
         start = types.offsets_of(value.type)[i] if value.type.kind == "struct" else i * types.stride_of(value.type)
         data[start : start + types.size_of(part.type)] = image(part)

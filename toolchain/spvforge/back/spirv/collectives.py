@@ -4,7 +4,9 @@ from spvforge.back.spirv.instructions import InstructionWriter
 from spvforge.back.spirv.sections import put
 from spvforge.diagnostics import SourceError
 from spvforge.ir import types
-from spvforge.ir.nodes import Global, Value, aggregate, constant
+from spvforge.ir.attributes import Global, Reduction, Scope, Text
+from spvforge.ir.nodes import Value, aggregate, constant
+from spvforge.ir.ops import COLLECTIVE
 from spvforge.ir.types import I8, I32, VOID
 from spvforge.spec.opcodes import ENUMS
 
@@ -16,6 +18,9 @@ _REDUCTIONS = {
 _DEBUG_PRINTF = 1  # the only instruction of NonSemantic.DebugPrintf
 
 
+COLLECTIVES = COLLECTIVE | {"fence", "printf"}
+
+
 def write_collective(writer: InstructionWriter, value: Value) -> int:
     """Needs `passes.collectives`, which leaves only reductions over a subgroup that SPIR-V has an op for."""
     module, op = writer.module, value.op
@@ -25,7 +30,7 @@ def write_collective(writer: InstructionWriter, value: Value) -> int:
         return _barrier(writer, value)
     subgroup, operands = module.word(ENUMS["Scope"]["Subgroup"]), writer.operands(value)
     if op == "reduce":
-        _, reduction, mode, cluster = value.attr
+        _, reduction, mode, cluster = value.attribute(Reduction)
         module.require("GroupNonUniformArithmetic", "a subgroup reduction")
         if cluster:
             module.require("GroupNonUniformClustered", "a clustered reduction")
@@ -37,12 +42,12 @@ def write_collective(writer: InstructionWriter, value: Value) -> int:
 
 
 def _barrier(writer: InstructionWriter, value: Value) -> int:
-    module, semantics = writer.module, ENUMS["MemorySemantics"]
-    if value.attr == "Subgroup" and not module.is_opencl:
+    module, semantics, among = writer.module, ENUMS["MemorySemantics"], value.attribute(Scope).name
+    if among == "Subgroup" and not module.is_opencl:
         module.require("GroupNonUniform", "a subgroup barrier")
     order, buffers = ("SequentiallyConsistent", "CrossWorkgroup") if module.is_opencl else ("AcquireRelease", "Uniform")
     flags = module.word(semantics[order] | semantics["WorkgroupMemory"] | semantics[f"{buffers}Memory"])
-    scope = module.word(ENUMS["Scope"][value.attr])
+    scope = module.word(ENUMS["Scope"][among])
     if value.op == "barrier":
         put(writer.code, "ControlBarrier", scope, scope, flags)
     else:
@@ -56,17 +61,22 @@ def _vulkan_printf(writer: InstructionWriter, value: Value) -> int:
         module.require_extension("SPV_KHR_non_semantic_info", "printf on Vulkan")
     instructions = module.instruction_set("NonSemantic.DebugPrintf")
     return writer.emit(
-        "ExtInst", VOID, instructions, _DEBUG_PRINTF, module.string_id(value.attr), *writer.operands(value)
+        "ExtInst",
+        VOID,
+        instructions,
+        _DEBUG_PRINTF,
+        module.string_id(value.attribute(Text).data),
+        *writer.operands(value),
     )
 
 
 def _opencl_printf(writer: InstructionWriter, value: Value) -> int:
-    module = writer.module
+    module, format = writer.module, value.attribute(Text).data
     module.require("Int8", "the format of printf")
-    if len(value.attr) >= 65_000:
+    if len(format) >= 65_000:
         raise SourceError("this format is too long for SPIR-V")
-    pointer = types.elements_pointer(I8, len(value.attr) + 1, types.CONSTANT)
-    text = aggregate(pointer.element, [constant(I8, byte) for byte in value.attr + b"\0"])
+    pointer = types.elements_pointer(I8, len(format) + 1, types.CONSTANT)
+    text = aggregate(pointer.element, [constant(I8, byte) for byte in format + b"\0"])
     variable = module.values[Value("global", pointer, (text,), Global())]
     writer.interface.update({variable: None} if module.target.spirv_minor >= 4 else {})
     start = writer.emit("InBoundsAccessChain", types.pointer(I8, types.CONSTANT), variable, module.word(0))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from spvforge.back.spirv.collectives import COLLECTIVES, write_collective
 from spvforge.back.spirv.declarations import Declarations, literal
 from spvforge.back.spirv.instructions import InstructionWriter
 from spvforge.back.spirv.sections import put, string
@@ -42,6 +43,8 @@ class BodyWriter(InstructionWriter):
             try:
                 if isinstance(value, Nest):
                     self._nest(value)
+                elif value.op in COLLECTIVES:
+                    ids[value] = write_collective(self, value)
                 else:
                     ids[value] = self.instruction(value)
             except SourceError as error:
@@ -84,7 +87,7 @@ class BodyWriter(InstructionWriter):
         for arg in call.args:
             if arg.op == "access" or arg.type.space in types.HOST_VISIBLE:
                 self.require_pointer_choice(arg.type)
-        id = self.emit("FunctionCall", return_type(call.attr), self.callees[call.attr], *self.operands(call))
+        id = self.emit("FunctionCall", return_type(call.callee), self.callees[call.callee], *self.operands(call))
         for i, result in enumerate(call.results):
             self.ids[result] = id if len(call.results) == 1 else self.emit("CompositeExtract", result.type, id, i)
 
@@ -103,12 +106,12 @@ class BodyWriter(InstructionWriter):
         condition = self.ids[selector]
         put(self.code, "SelectionMerge", merge, 0)
         if nest.op == "if":
-            put(self.code, "BranchConditional", condition, *labels, *(nest.attr or ()))
-        elif len(nest.attr) > _MOST_CASES:
+            put(self.code, "BranchConditional", condition, *labels, *(nest.weights or ()))
+        elif len(nest.cases) > _MOST_CASES:
             raise SourceError(f"this switch is above SPIR-V's limit of {_MOST_CASES:,} cases")
         else:
             cases = (
-                word for case, label in zip(nest.attr, labels[1:]) for word in (*literal(case, selector.type), label)
+                word for case, label in zip(nest.cases, labels[1:]) for word in (*literal(case, selector.type), label)
             )
             put(self.code, "Switch", condition, labels[0], *cases)
         ends = []

@@ -5,6 +5,7 @@ from spvforge.back.spirv.block_layout import check_block
 from spvforge.back.spirv.sections import Sections, put
 from spvforge.diagnostics import SourceError
 from spvforge.ir import types
+from spvforge.ir.attributes import Global, Specialization
 from spvforge.ir.nodes import Value, constant
 from spvforge.ir.types import BOOL, BUFFER, HOST_VISIBLE, I32, Type
 from spvforge.spec.opcodes import ENUMS
@@ -143,7 +144,7 @@ class Declarations(Sections):
         if value.op == "global":
             return self._global(value)
         if value.op == "spec":
-            return self.specialization(value.attr.id, value.args[0])
+            return self.specialization(value.attribute(Specialization).id, value.args[0])
         type = self.types[value.type]
         if value.op == "aggregate":
             return self.declare("ConstantComposite", *[self.values[part] for part in value.args], type=type)
@@ -154,8 +155,8 @@ class Declarations(Sections):
 
     def _scalar(self, op: str, value: Value) -> int:
         if value.type is BOOL:
-            return self.declare(f"{op}{bool(value.attr)}", type=self.types[BOOL])
-        return self.declare(op, *literal(value.attr, value.type), type=self.types[value.type])
+            return self.declare(f"{op}{bool(value.literal)}", type=self.types[BOOL])
+        return self.declare(op, *literal(value.literal, value.type), type=self.types[value.type])
 
     def specialization(self, spec_id: int, default: Value) -> int:
         if spec_id not in self._specs:
@@ -173,11 +174,12 @@ class Declarations(Sections):
         id = self.variable(value.type, *[self.values[initial] for initial in value.args])
         if self.is_opencl and value.type.space == types.CONSTANT:
             self.decorate(id, "Constant")
-        if value.attr.binding:
-            self.decorate(id, "DescriptorSet", value.attr.binding[0])
-            self.decorate(id, "Binding", value.attr.binding[1])
-        elif value.attr.linkage != "internal":
-            self.link(id, value.attr.name, value.attr.linkage)
+        stated = value.attribute(Global)
+        if stated.binding:
+            self.decorate(id, "DescriptorSet", stated.binding[0])
+            self.decorate(id, "Binding", stated.binding[1])
+        elif stated.linkage != "internal":
+            self.link(id, stated.name, stated.linkage)
         return id
 
     def builtin(self, name: str, type: Type) -> int:

@@ -6,6 +6,7 @@ from spvforge.back.spirv.declarations import Declarations
 from spvforge.back.spirv.sections import Words, put
 from spvforge.diagnostics import SourceError
 from spvforge.ir import ops, types
+from spvforge.ir.attributes import Builtin, Part, Update
 from spvforge.ir.nodes import Function, Value, constant
 from spvforge.ir.types import BOOL, I32, Type
 from spvforge.spec.opcodes import ENUMS, EXTENDED, OPCODES
@@ -90,7 +91,7 @@ class InstructionWriter:
 
     def _keep_exact(self, value: Value, id: int) -> None:
         # Without NoContraction, Vulkan may both fuse and reassociate.
-        if not self.module.is_opencl and not (value.attr and "reassoc" in value.attr and "contract" in value.attr):
+        if not self.module.is_opencl and not (value.fastmath.reassoc and value.fastmath.contract):
             self.module.annotations += (_NO_CONTRACTION[0], id, _NO_CONTRACTION[1])
 
     def _boolean(self, value: Value) -> int:
@@ -155,11 +156,12 @@ class InstructionWriter:
         return id
 
     def _extract(self, value: Value) -> int:
-        return self.emit("CompositeExtract", value.type, self.ids[value.args[0]], value.attr)
+        return self.emit("CompositeExtract", value.type, self.ids[value.args[0]], value.attribute(Part).position)
 
     def _builtin(self, value: Value) -> int:
-        module, (name, dimension), kernel = self.module, value.attr, self.function.kernel
+        module, (name, dimension), kernel = self.module, value.attribute(Builtin), self.function.kernel
         if name == "WorkgroupSize" and not module.is_opencl:
+            assert dimension is not None
             spec_id = kernel.size_ids[dimension] if kernel else dimension
             return module.specialization(spec_id or 0, constant(I32, kernel.workgroup_size[dimension] if kernel else 1))
         if "ubgroup" in name and not module.is_opencl:
@@ -190,7 +192,7 @@ class InstructionWriter:
             and stored.type.bits in (8, 16)
             and not self.module.has_arithmetic(stored.type)
         ):
-            id = self.emit("UConvert", stored.type, self.module.word(stored.attr or 0))
+            id = self.emit("UConvert", stored.type, self.module.word(stored.literal if stored.op == "const" else 0))
         else:
             id = self.ids[stored]
         put(self.code, "Store", self.ids[pointer], id)
@@ -212,12 +214,8 @@ class InstructionWriter:
             return self.emit("AtomicCompareExchange", type, pointer, scope, relaxed, relaxed, *reversed(operands))
         if value.op == "atomic_load" and module.is_opencl:  # OpenCL 1.2 has no atomic load
             return self.emit("AtomicOr", type, pointer, scope, relaxed, self.ids[constant(type, 0)])
-        return self.emit(_ATOMICS.get(value.attr, "AtomicLoad"), type, pointer, scope, relaxed, *operands)
-
-    def _collective(self, value: Value) -> int:
-        from spvforge.back.spirv.collectives import write_collective
-
-        return write_collective(self, value)
+        name = "AtomicLoad" if value.op == "atomic_load" else _ATOMICS[value.attribute(Update).combiner]
+        return self.emit(name, type, pointer, scope, relaxed, *operands)
 
 
 _WRITERS: dict[str, Callable[[InstructionWriter, Value], int]] = {
@@ -228,5 +226,4 @@ _WRITERS: dict[str, Callable[[InstructionWriter, Value], int]] = {
     "array_length": InstructionWriter._array_length,
     "assert": lambda *_: 0,  # a device has no way to stop
     **dict.fromkeys(ops.ATOMIC, InstructionWriter._atomic),
-    **dict.fromkeys((*ops.COLLECTIVE, "fence", "printf"), InstructionWriter._collective),
 }

@@ -7,6 +7,7 @@ from spvforge.back.spirv.declarations import Declarations
 from spvforge.back.spirv.sections import Words, put, string
 from spvforge.diagnostics import SourceError
 from spvforge.ir import types
+from spvforge.ir.analysis.pointers import read_and_written
 from spvforge.ir.interface import Kernel
 from spvforge.ir.nodes import DebugInfo, Function, Module, Value, all_functions, constant, operands_in
 from spvforge.ir.types import I32
@@ -176,8 +177,6 @@ def _coherent(function: Function, kernel: Kernel) -> set[Value]:
     """The buffers through which one invocation may read what another has written."""
     if function.ops.isdisjoint(("barrier", "fence")):
         return set()
-    from spvforge.ir.analysis.pointers import read_and_written
-
     read, written = read_and_written(function)
     return {
         param

@@ -9,7 +9,7 @@ from spvforge.front.syntax.attributes import Dense
 from spvforge.front.syntax.parser import Parser
 from spvforge.front.syntax.tree import ANY, Operation, Rule
 from spvforge.front.syntax.types import I1
-from spvforge.ir.builder import Weights
+from spvforge.ir.attributes import Text, Weights
 from spvforge.ir.nodes import Exit
 from spvforge.ir.types import VOID
 
@@ -39,11 +39,11 @@ def _parse_cond_br(p: Parser, op: Operation) -> forms.Types:
     return forms.nothing(p, op)
 
 
-def _weights(op: Operation) -> Weights:
+def _weights(op: Operation) -> Weights | None:
     weights = op.integers("branch_weights", ())
     op.require(len(weights) in (0, 2) and all(0 <= n < 1 << 32 for n in weights), "needs two weights of 32 bits")
     scale = 1 + (sum(weights) >> 32)  # SPIR-V needs their sum to fit in 32 bits, and to be above zero
-    return (weights[0] // scale, weights[1] // scale) if any(weights) else None
+    return Weights(weights[0] // scale, weights[1] // scale) if any(weights) else None
 
 
 def _lower_cond_br(lowering: Lowering, op: Operation, args: list[Any]) -> Exit:
@@ -82,7 +82,7 @@ def _lower_switch(lowering: Lowering, op: Operation, args: list[Any]) -> Exit:
     op.require(len(op.successors) == len(values) + 1, "needs a default block, and one for each case")
     operands = [default, *op.split(rest, op.integers("case_operand_segments", ()), len(values))]
     otherwise, *edges = (lowering.edge(op, *pair) for pair in zip(op.successors, operands))
-    cases = {value.attr: edge for value, edge in zip(values, edges)}
+    cases = {value.literal: edge for value, edge in zip(values, edges)}
     op.require(len(cases) == len(values), "has the same case twice")
     return Exit("case", (), args[0], (otherwise, *cases.values()), tuple(cases))
 
@@ -96,7 +96,7 @@ def _parse_assert(p: Parser, op: Operation) -> forms.Types:
 
 def _lower_assert(lowering: Lowering, op: Operation, args: list[Any]) -> None:
     op.require_types(op.operands, [I1], "its condition")
-    lowering.b.effect("assert", VOID, (args[0],), op.attribute("msg", str).encode("utf-8", "surrogateescape"))
+    lowering.b.effect("assert", VOID, (args[0],), Text(op.attribute("msg", str).encode("utf-8", "surrogateescape")))
 
 
 RULES = {

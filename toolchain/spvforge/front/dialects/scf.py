@@ -89,7 +89,7 @@ def _arm(lowering: Lowering, op: Operation, region: Region, end: str) -> Values:
 def lower_then_else(lowering: Lowering, op: Operation, condition: Value, end: str) -> None:
     arms = [partial(_arm, lowering, op, region, end) for region in op.regions]
     if condition.op == "const":
-        lowering.b.arm(arms[condition.attr])  # never run, but checked all the same
+        lowering.b.arm(arms[condition.literal])  # never run, but checked all the same
     lowering.bind(op.results, lowering.b.if_(condition, arms[0], arms[1]))
 
 
@@ -151,7 +151,7 @@ def _lower_index_switch(lowering: Lowering, op: Operation, args: list[Any]) -> N
     op.require_types(op.operands, [INDEX], "its selector")
     cases = op.integers("cases")
     op.require(len(op.regions) == len(cases) + 1, "needs a default region, and one for each case")
-    bits = [lowering.types.index_constant(case).attr for case in cases]
+    bits = [lowering.types.index_constant(case).literal for case in cases]
     op.require(len(set(bits)) == len(bits), "has the same case twice")
     arms = [partial(_arm, lowering, op, region, "scf.yield") for region in op.regions]
     lowering.bind(op.results, lowering.b.switch(args[0], bits, arms))

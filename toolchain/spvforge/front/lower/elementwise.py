@@ -9,11 +9,11 @@ from spvforge.front.syntax.parser import Parser
 from spvforge.front.syntax.tree import Operation, Rule
 from spvforge.front.syntax.types import SourceType, with_scalar
 from spvforge.ir import types as ir
+from spvforge.ir.attributes import FastMath
 from spvforge.ir.nodes import Value
 
 Kinds = tuple[str, ...]
 INTEGERS, FLOATS = ("int", "index"), ("float",)
-_FASTMATH = ("reassoc", "nnan", "ninf", "nsz", "arcp", "contract", "afn")
 Parse = Callable[[Parser, Operation], Sequence[SourceType]]
 
 
@@ -43,12 +43,12 @@ def require_alike(op: Operation, type: SourceType, kinds: Kinds) -> None:
             op.require_types(op.operands, [type] * len(op.operands), "its operands")
 
 
-def fastmath(op: Operation) -> str | None:
-    """The op's flags in LLVM's spelling."""
+def fastmath(op: Operation) -> FastMath | None:
     given = getattr(op.attrs.get("fastmath"), "items", ())
     if not isinstance(given, list):
         return None
-    return " ".join(flag for flag in _FASTMATH if flag in given or "fast" in given) or None
+    flags = FastMath(*(flag in given or "fast" in given for flag in FastMath._fields))
+    return flags if any(flags) else None
 
 
 def elementwise(build: str | Callable[..., Value], arity: int, kinds: Kinds, parse: Parse = forms.same_type) -> Rule:

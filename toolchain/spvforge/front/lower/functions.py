@@ -109,7 +109,9 @@ def call_linked(lowering: Lowering, callee: Function, signature: SourceType, arg
         if isinstance(value, MemRef):
             layout = strided_layout(type)
             offset = layout.offset if layout else 0
-            fits = value.base.type is callee.block.params[len(flat)].type and offset in (None, value.offset.attr)
+            fits = value.base.type is callee.block.params[len(flat)].type and (
+                offset is None or value.offset.is_literal(offset)
+            )
             # The callee works out the strides of the row-major layout, but a corner of a memref may have that type.
             if not fits or (not layout and value.strides != types.row_major(b, value.sizes)):
                 raise SourceError(

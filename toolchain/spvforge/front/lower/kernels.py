@@ -164,7 +164,7 @@ def with_workgroup_size(program: "Program", op: Operation, kernel: Kernel, fallb
     size = _size(op, "workgroup_size", fields.get("workgroup_size")) or _known(op, "known_block_size")
     size = size or program.options.workgroup_size or fallback
     options = program.options if program.target.api == "vulkan" else Options()
-    x, y, z = size or (specified(options, id, constant(ir.I32, 1)).attr for id in range(3))
+    x, y, z = size or (specified(options, id, constant(ir.I32, 1)).literal for id in range(3))
     op.require(x and y and z, "cannot have a workgroup size of 0")
     if x * y * z > limits.WORKGROUP_INVOCATIONS:
         raise op.error(f"has a workgroup above the limit of {limits.WORKGROUP_INVOCATIONS:,} invocations")

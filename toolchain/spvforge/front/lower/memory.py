@@ -9,8 +9,9 @@ from spvforge.front.lower.converter import Converter, MemRef, unknowns
 from spvforge.front.lower.layouts import strided_layout
 from spvforge.front.syntax.types import SourceType
 from spvforge.ir import types as ir
+from spvforge.ir.attributes import Global
 from spvforge.ir.builder import Builder
-from spvforge.ir.nodes import Global, Value
+from spvforge.ir.nodes import Value
 
 
 def position(b: Builder, memref: MemRef, indices: Sequence[Value]) -> Value:

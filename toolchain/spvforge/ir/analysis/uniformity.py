@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable
 
 from spvforge.ir.analysis.pointers import flows
+from spvforge.ir.attributes import Builtin, Reduction
 from spvforge.ir.nodes import Function, Nest, Value, instructions_in
 from spvforge.ir.ops import PURE
 from spvforge.ir.types import CONSTANT, PUSH_CONSTANT, UNIFORM
@@ -38,12 +39,12 @@ def varying_values(function: Function, varying_builtins: Collection[str], seeds:
 
 
 def is_workgroup_reduction(value: Value) -> bool:
-    return value.op == "reduce" and value.attr[0] == "Workgroup" and value.attr[2] == "Reduce"
+    return isinstance(value.attr, Reduction) and (value.attr.scope, value.attr.mode) == ("Workgroup", "Reduce")
 
 
 def _varies_itself(value: Value, varying_builtins: Collection[str], scalars: set[Value]) -> bool:
     if value.op == "builtin":
-        return value.attr[0] in varying_builtins
+        return value.attribute(Builtin).name in varying_builtins
     if value.op == "load":  # other memory may change between the turns of two invocations
         pointer = value.args[0]
         is_scalar = pointer.op == "access" and pointer.args[0] in scalars

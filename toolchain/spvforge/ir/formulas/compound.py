@@ -11,11 +11,8 @@ from spvforge.ir.types import BOOL, Type
 
 def _log2(value: Value) -> int | None:
     """Of a constant that is a positive power of two."""
-    return (
-        value.attr.bit_length() - 1
-        if value.op == "const" and signed(value) > 0 and value.attr.bit_count() == 1
-        else None
-    )
+    is_power = value.op == "const" and signed(value) > 0 and value.literal.bit_count() == 1
+    return value.literal.bit_length() - 1 if is_power else None
 
 
 def _rest(b: Builder, x: Value, y: Value) -> Value:
@@ -49,7 +46,7 @@ def ceil_divide_unsigned(b: Builder, x: Value, y: Value) -> Value:
 def modulo(b: Builder, x: Value, y: Value) -> Value:
     """For a positive `y`; never negative."""
     if _log2(y) is not None:
-        return b("and", x, y.attr - 1)
+        return b("and", x, y.literal - 1)
     rest = _rest(b, x, y)
     return b.select(b("slt", rest, 0), b("add", rest, y), rest)
 

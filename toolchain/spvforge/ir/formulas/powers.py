@@ -1,5 +1,6 @@
 """Raises a number to a whole power."""
 
+from spvforge.ir.attributes import FastMath
 from spvforge.ir.builder import Builder, Values
 from spvforge.ir.formulas import compound
 from spvforge.ir.nodes import Value, number, signed
@@ -25,7 +26,7 @@ def integer_power(b: Builder, x: Value, exponent: Value) -> Value:
     if x.type is BOOL:
         return b("or", x, b.not_(exponent))
     if exponent.op == "const" and signed(exponent) >= 0:
-        return by_squaring(b, x, exponent.attr)
+        return by_squaring(b, x, exponent.literal)
 
     def step(state: Values) -> Values:
         product, square, bits = state
@@ -45,7 +46,7 @@ def integer_power(b: Builder, x: Value, exponent: Value) -> Value:
     return b.select(b("and", negative, b("and", b("ne", x, 1), b("ne", x, -1))), 0, product)
 
 
-def float_power(b: Builder, x: Value, exponent: Value, flags: str | None) -> Value:
+def float_power(b: Builder, x: Value, exponent: Value, flags: FastMath | None) -> Value:
     """The sign comes from the integer, because a large odd one is even as a float."""
     wide = x if x.type is F64 else b.convert("fpext", x, F32)
     if exponent.op == "const" and abs(signed(exponent)) <= _MOST_FACTORS:

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 
 from spvforge.ir import types
+from spvforge.ir.attributes import Global, Scope
 from spvforge.ir.builder import Builder, Values
-from spvforge.ir.nodes import Global, Value, constant
+from spvforge.ir.nodes import Value, constant
 from spvforge.ir.types import BOOL, I32, VOID, Type
 
 Combine = Callable[[Value, Value], Value]
@@ -50,12 +51,12 @@ def reduce_workgroup(
     b: Builder, value: Value, index: Value, count: Value, combine: Combine, takes_part: Value = _TRUE
 ) -> Value:
     """Combines `count` values, each held by the invocation that takes part with that `index`. All get the result."""
-    room = min(count.attr, _MOST_SLOTS) if count.op == "const" else _MOST_SLOTS
+    room = min(count.literal, _MOST_SLOTS) if count.op == "const" else _MOST_SLOTS
     slots = workgroup_array(b, value.type, room)
 
     def step(condition: Value, slot: Value, new: Callable[[Value], Value]) -> None:
         b.if_(b("and", condition, takes_part), lambda: b.store(b.access(slots, slot), new(b.access(slots, slot))))
-        b.effect("barrier", VOID, attr="Workgroup")
+        b.effect("barrier", VOID, attr=Scope("Workgroup"))
 
     def add_overflow(turn: Value, _: Values) -> None:
         step(b("eq", b("udiv", index, room), turn), b("urem", index, room), lambda slot: combine(b.load(slot), value))
@@ -73,5 +74,5 @@ def reduce_workgroup(
         b.for_((_ONE, turns, _ONE), (), add_overflow)
     each_halving(b, b("umin", count, room), fold)
     result = b.load(b.access(slots, _ZERO))
-    b.effect("barrier", VOID, attr="Workgroup")  # in a loop, the slots are soon written again
+    b.effect("barrier", VOID, attr=Scope("Workgroup"))  # in a loop, the slots are soon written again
     return result

@@ -6,8 +6,9 @@ collective op. So only kernels and exported functions have an interface, and onl
 
 from spvforge import limits
 from spvforge.diagnostics import SourceError
+from spvforge.ir.attributes import Global
 from spvforge.ir.builder import Values
-from spvforge.ir.nodes import Function, Global, Module, Nest, Value, all_functions, instructions_in, operands_in
+from spvforge.ir.nodes import Function, Module, Nest, Value, all_functions, instructions_in, operands_in
 from spvforge.ir.ops import COLLECTIVE
 from spvforge.ir.rewriter import Rewriter
 
@@ -20,9 +21,9 @@ class Inline(Rewriter):
         self.bound: set[Function] = set()  # to a kernel, by what they or their callees use
         # Sizes are worked out first, so that calls which would multiply without end are refused at once.
         self.sizes: dict[Function, int] = {}  # of the functions to inline, with their own calls inlined
-        for function in all_functions(module):
+        for function in all_functions(module) if any(map(self.applies, module.functions)) else ():
             calls = [value for value in instructions_in(function.block) if value.op == "call"]
-            inlined = [self.sizes[call.attr] for call in calls if call.attr in self.sizes]
+            inlined = [self.sizes[call.callee] for call in calls if call.callee in self.sizes]
             size = sum(1 for _ in instructions_in(function.block)) + sum(inlined)
             if inlined and size > limits.INSTRUCTIONS:
                 message = f"this function grows past the limit of {limits.INSTRUCTIONS:,} instructions"
@@ -32,18 +33,18 @@ class Inline(Rewriter):
 
     def _needs_its_caller(self, function: Function, calls: list[Value]) -> bool:
         signature = [*(param.type for param in function.block.params), *function.result_types]
-        if function.ops & _NEEDS_KERNEL or any(call.attr in self.bound for call in calls):
+        if function.ops & _NEEDS_KERNEL or any(call.callee in self.bound for call in calls):
             self.bound.add(function)
         return function in self.bound or any(type.kind == "pointer" for type in signature)
 
     def applies(self, function: Function) -> bool:
-        return False
+        return "call" in function.ops
 
     def nest(self, old: Nest, args: tuple[Value, ...]) -> Values:
         if old.op != "call":
             return super().nest(old, args)
-        callee = self.function(old.attr)
-        if old.attr not in self.sizes:
+        callee = self.function(old.callee)
+        if old.callee not in self.sizes:
             return self.b.call(callee, args)
         if any(type.kind == "pointer" for type in callee.result_types):
             # Memory that the callee allocates may outlive the call, so each call needs its own.

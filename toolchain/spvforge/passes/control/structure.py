@@ -14,8 +14,10 @@ from collections.abc import Iterable
 from functools import partial, reduce
 
 from spvforge.ir.analysis.loop_forest import Node, condense
+from spvforge.ir.attributes import Cases, Weights
 from spvforge.ir.builder import Values
-from spvforge.ir.nodes import Block, Edge, Function, Nest, Value, constant, operands_in
+from spvforge.ir.nodes import Block, Edge, Function, Nest, Value, constant, operands_in, uses_any
+from spvforge.ir.ops import COLLECTIVE
 from spvforge.ir.rewriter import Rewriter
 from spvforge.ir.types import I32
 
@@ -32,6 +34,13 @@ class Structure(Rewriter):
 
     def nest(self, old: Nest, args: tuple[Value, ...]) -> Values:
         return _Graph(self, old).build() if old.op == "graph" else super().nest(old, args)
+
+
+class StructureAroundCollectives(Structure):
+    """LLVM takes any graph, but a kernel can be split at its barriers only if it is structured."""
+
+    def applies(self, function: Function) -> bool:
+        return super().applies(function) and uses_any(self.module, COLLECTIVE)
 
 
 class _Arrivals:
@@ -141,7 +150,7 @@ class _Graph:
         if exit.op == "branch":
             self.b.choose("if", selector, arms, exit.weights)
         else:
-            self.b.choose("switch", selector, arms, exit.cases)
+            self.b.choose("switch", selector, arms, Cases(exit.cases))
         return reduce(_Arrivals.merge, left)
 
     def _instructions(self, block: Block) -> tuple[Value | None, list[Values]]:
@@ -183,17 +192,18 @@ class _Graph:
     def _while_loop(self, header: Block, leaving: Edge, level: Level, outer: Level) -> _Arrivals:
         """A loop that only its header leaves needs no test of `next`."""
         exit = header.exit
-        staying = int(exit.edges[0] is leaving)  # the index of the other edge
+        leaves_if_true = exit.edges[0] is leaving
+        out, staying = (0, 1) if leaves_if_true else (1, 0)  # the indices of the edges
         operands: list[Values] = []
 
         def head(_: Values) -> tuple[Value, Values]:
             selector, operands[:] = self._instructions(header)
             assert selector
-            return self.b.not_(selector) if staying else selector, operands[1 - staying]
+            return self.b.not_(selector) if leaves_if_true else selector, operands[out]
 
         def body(*_: Values) -> Values:
             self._sequence(self._take(exit.edges[staying], operands[staying], level), level, 0)
             return ()
 
-        weights = exit.weights and (exit.weights[staying], exit.weights[1 - staying])
+        weights = exit.weights and Weights(exit.weights[staying], exit.weights[out])
         return self._take(leaving, self.b.loop((), head, body, weights), outer)

@@ -77,7 +77,7 @@ def approximate_pow(x: Term, y: Term) -> Term:
 
 def constant_power(x: Term, y: Value) -> Term | None:
     """For the exponents at which a few instructions are as accurate."""
-    exponent = float_value(y.attr, y.type) if y.op == "const" else math.nan
+    exponent = float_value(y.literal, y.type) if y.op == "const" else math.nan
     if exponent in (-1, 0, 1, 2, 3, 4):
         return Term(x.b, by_squaring(x.b, x.value, int(exponent)))
     if exponent == 0.5:

@@ -35,7 +35,7 @@ def high_word(x: Term) -> Term:
 
 def with_high_word(x: Term, word: Term) -> Term:
     if x.type is not F32:
-        low = word.constant(x.value.attr) if x.value.op == "const" else words(x)[0]
+        low = word.constant(x.value.literal) if x.value.op == "const" else words(x)[0]
         word = Term(x.b, x.b.construct(types.vector(I32, 2), [low.value, word.value]))
     return word.convert("bitcast", x.type)
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from spvforge.diagnostics import SourceError
 from spvforge.ir.analysis.dominance import dominator_tree
 from spvforge.ir.analysis.pointers import Origins, memory_of
-from spvforge.ir.nodes import Block, Function, Module, Nest, Value, all_functions, instructions_in
+from spvforge.ir.nodes import Block, Function, Module, Nest, Value, all_functions, instructions_in, successors
 from spvforge.ir.ops import MEMORY_ACCESS
 from spvforge.ir.rewriter import Rewriter
 from spvforge.ir.types import CONSTANT
@@ -63,7 +63,7 @@ def _check_not_carried(block: Block, origins: Origins, carried: dict[Value, None
 def _dominated(nest: Nest) -> dict[Block, list[Block]]:
     """The blocks that see each block's parameters directly."""
     if nest.op == "graph":
-        return dominator_tree(nest.blocks[0], lambda block: [edge.target for edge in block.exit.edges])
+        return dominator_tree(nest.blocks[0], successors)
     return {nest.blocks[0]: nest.blocks[1:]} if nest.op == "loop" else {}
 
 

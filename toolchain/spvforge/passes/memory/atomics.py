@@ -6,6 +6,7 @@ uses.
 
 from collections.abc import Callable, Collection
 
+from spvforge.ir.attributes import Update
 from spvforge.ir.formulas import compound
 from spvforge.ir.nodes import Function, Module, Value
 from spvforge.ir.ops import ATOMIC
@@ -30,30 +31,36 @@ class Atomics(Rewriter):
         if old.op in ATOMIC and args[0].type.space in self.unshared:
             found = b.load(args[0])
             if old.op == "atomic":
-                b.store(args[0], compound.combine(b, old.attr, found, args[1]))
+                b.store(args[0], compound.combine(b, _combiner(old), found, args[1]))
             elif old.op == "cmpxchg":
                 b.store(args[0], b.select(b("eq", b.bits(found), b.bits(args[1])), args[2], found))
             return found
         if old.op == "atomic" and not self.is_native(old):
-            return compound.update_atomically(b, args[0], lambda found: compound.combine(b, old.attr, found, args[1]))
+            return compound.update_atomically(
+                b, args[0], lambda found: compound.combine(b, _combiner(old), found, args[1])
+            )
         return super().instruction(old, args)
 
 
+def _combiner(atomic: Value) -> str:
+    return atomic.attribute(Update).combiner
+
+
 def _is_integer_update(atomic: Value) -> bool:
-    return atomic.type.kind == "int" and atomic.attr in _INTEGER_UPDATES
+    return atomic.type.kind == "int" and _combiner(atomic) in _INTEGER_UPDATES
 
 
-def for_spirv(module: Module) -> Module:
+def for_spirv(module: Module) -> Atomics:
     def is_native(atomic: Value) -> bool:
         if atomic.type.bits < 32:
             return False
-        if atomic.attr == "fadd":
+        if _combiner(atomic) == "fadd":
             return module.target.states(f"AtomicFloat{atomic.type.bits}AddEXT")
         return _is_integer_update(atomic)
 
-    return Atomics(module, is_native, _UNSHARED).run()
+    return Atomics(module, is_native, _UNSHARED)
 
 
-def for_cpu(module: Module) -> Module:
+def for_cpu(module: Module) -> Atomics:
     """One thread runs all of a workgroup."""
-    return Atomics(module, _is_integer_update, (*_UNSHARED, WORKGROUP)).run()
+    return Atomics(module, _is_integer_update, (*_UNSHARED, WORKGROUP))

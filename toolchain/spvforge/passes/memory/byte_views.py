@@ -9,6 +9,7 @@ Needs inlined code. Afterwards there is no `view`.
 from spvforge.diagnostics import SourceError
 from spvforge.ir import types
 from spvforge.ir.analysis.pointers import Origins, memory_of
+from spvforge.ir.attributes import Update
 from spvforge.ir.builder import Values
 from spvforge.ir.formulas import compound
 from spvforge.ir.nodes import Function, Value, instructions_in, root_of
@@ -70,7 +71,7 @@ class ByteViews(Rewriter):
             if memory.op == "view":
                 memory, earlier = memory.args[0].args
                 shift = b("add", earlier, shift)
-            if _scalar(memory) is _scalar(old) and shift.op == "const" and not shift.attr:
+            if _scalar(memory) is _scalar(old) and shift.is_literal(0):
                 return b.generic(memory)
             return b.pure("view", old.type, (b.access(memory, shift),))
         if old.op in MEMORY_ACCESS and root_of(args[0]).op == "view":
@@ -100,7 +101,8 @@ class ByteViews(Rewriter):
         elif old.op == "atomic":
 
             def update(found: Value) -> Value:
-                return b.bits(compound.combine(b, old.attr, b.convert("bitcast", found, scalar), operands[0]))
+                combiner = old.attribute(Update).combiner
+                return b.bits(compound.combine(b, combiner, b.convert("bitcast", found, scalar), operands[0]))
 
             bits = compound.update_atomically(b, addresses[0], update)
         else:

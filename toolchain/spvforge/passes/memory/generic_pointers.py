@@ -16,7 +16,7 @@ from spvforge.ir.rewriter import Rewriter
 from spvforge.ir.types import BUFFER, GENERIC, I32, VOID, Type
 
 
-class Choices(Rewriter):
+class GenericPointers(Rewriter):
     def applies(self, function: Function) -> bool:
         return any(type.space == GENERIC for type in function.types)
 

@@ -7,7 +7,8 @@ variable is left only if it is indexed at run time, accessed in parts that overl
 from functools import partial
 
 from spvforge.ir.builder import Values
-from spvforge.ir.nodes import Block, Function, Nest, Value, exit_operands, root_of, undefined
+from spvforge.ir.nodes import Block, Function, Nest, Value, exit_operands, root_of, undefined, uses_any
+from spvforge.ir.ops import COLLECTIVE
 from spvforge.ir.rewriter import Rewriter
 from spvforge.ir.types import Type
 
@@ -19,10 +20,9 @@ class Promote(Rewriter):
         return "variable" in function.ops
 
     def body(self, old: Function, params: Values) -> Values:
-        uses = _Uses(old)
-        for callee in uses.callees:  # first, as this pass keeps state for one function at a time
+        for callee in old.callees:  # first, as this pass keeps state for one function at a time
             self.function(callee)
-        self.uses = uses
+        self.uses = _Uses(old)
         self.current: dict[Slot, Value] = {}
         return super().body(old, params)
 
@@ -59,11 +59,18 @@ class Promote(Rewriter):
         if old.op == "loop":
             results = self.b.loop([*args, *before], head, body, old.blocks[0].exit.weights)
         elif old.op == "if":
-            results = self.b.if_(args[0], arms[0], arms[1], old.attr)
+            results = self.b.if_(args[0], arms[0], arms[1], old.weights)
         else:
-            results = self.b.switch(args[0], old.attr, arms)
+            results = self.b.switch(args[0], old.cases, arms)
         self.current.update(zip(slots, results[len(old.results) :]))
         return results
+
+
+class PromoteAroundCollectives(Promote):
+    """LLVM promotes variables itself, but not those that every invocation must keep across a barrier."""
+
+    def applies(self, function: Function) -> bool:
+        return super().applies(function) and uses_any(self.module, COLLECTIVE)
 
 
 class _Uses:
@@ -73,7 +80,6 @@ class _Uses:
         self.slots: dict[Value, Slot] = {}  # of loads and stores
         self.stored: dict[Nest, dict[Slot, None]] = {}
         self.escaped: set[Value] = set()
-        self.callees: list[Function] = []
         self._scan(function.block, {})
         paths = {slot[:2] for slot in self.slots.values()}
         self.escaped.update(root for root, path in paths if any((root, path[:n]) in paths for n in range(len(path))))
@@ -89,8 +95,6 @@ class _Uses:
             if value.op != "access":
                 self._escape(operands)
             if isinstance(value, Nest):
-                if value.op == "call":
-                    self.callees.append(value.attr)
                 inner = self.stored[value] = {}
                 for nested in value.blocks:
                     self._scan(nested, inner)
@@ -105,4 +109,4 @@ def _slot(pointer: Value) -> Slot | None:
     root, *path = pointer.args if pointer.op == "access" else (pointer,)
     if root.op != "variable" or any(index.op != "const" for index in path):
         return None
-    return root, tuple(index.attr for index in path), pointer.type.element
+    return root, tuple(index.literal for index in path), pointer.type.element

@@ -4,12 +4,13 @@ A float is held as the integer of its width if it is compared and swapped, or is
 16-bit storage. Bytes and 16-bit integers are packed in 32-bit words if the target cannot store them, or if they are
 used atomically. The bytes in memory stay the same.
 
-Needs `atomics` and `choices`. Afterwards the target can store what each buffer holds, and every compare-and-swap is of
-an integer of 32 or 64 bits.
+Needs `atomics` and `generic_pointers`. Afterwards the target can store what each buffer holds, and every
+compare-and-swap is of an integer of 32 or 64 bits.
 """
 
 from spvforge.diagnostics import SourceError
 from spvforge.ir import types
+from spvforge.ir.attributes import Update
 from spvforge.ir.builder import Values
 from spvforge.ir.formulas.compound import update_atomically
 from spvforge.ir.nodes import Function, Module, Nest, Value, instructions_in
@@ -47,13 +48,16 @@ class _Retyping(Rewriter):
             atomics = (value for value in instructions_in(function.block) if value.op in ("cmpxchg", "atomic_load"))
             self.held |= {(value.type, value.args[0].type.space) for value in atomics if value.type in self.IF_ATOMIC}
 
+    def applies(self, function: Function) -> bool:
+        return bool(self.held) and function in self.module.functions
+
     def function(self, old: Function) -> Function:
-        return super().function(old) if self.held and old in self.module.functions else old
+        return super().function(old) if self.applies(old) else old
 
     def nest(self, old: Nest, args: tuple[Value, ...]) -> Values:
         if old.op == "call" and any(new.type is not arg.type for new, arg in zip(args, old.args)):
             raise SourceError(
-                f"'@{old.attr.name}' is only declared, so it cannot take memory whose elements are emulated"
+                f"'@{old.callee.name}' is only declared, so it cannot take memory whose elements are emulated"
             )
         return super().nest(old, args)
 
@@ -119,8 +123,8 @@ class _PackedInWords(_Retyping):
         others = b.not_(b("shl", (1 << type.bits) - 1, shift))
         placed: Values = [b("shl", b.resize(value, I32), shift) for value in args[1:]]
         if old.op == "store":  # neighbours may be storing into the same word
-            b.effect("atomic", I32, (word, others), "and")
-            return b.effect("atomic", I32, (word, placed[0]), "or")
+            b.effect("atomic", I32, (word, others), Update("and"))
+            return b.effect("atomic", I32, (word, placed[0]), Update("or"))
         if old.op == "cmpxchg":
 
             def swap(found: Value) -> Value:
@@ -133,8 +137,9 @@ class _PackedInWords(_Retyping):
         return b.resize(b("lshr", found, shift), type)
 
 
-def retype_storage(module: Module) -> Module:
-    functions = module.functions
-    for retyping in (_FloatsAsIntegers, _PackedInWords):
-        functions = [retyping(module, function).function(function) for function in functions]
-    return module._replace(functions=functions)
+def floats_as_integers(module: Module) -> Module:
+    return module._replace(functions=[_FloatsAsIntegers(module, each).function(each) for each in module.functions])
+
+
+def packed_in_words(module: Module) -> Module:
+    return module._replace(functions=[_PackedInWords(module, each).function(each) for each in module.functions])

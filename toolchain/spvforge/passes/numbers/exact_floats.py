@@ -9,12 +9,13 @@ from spvforge.ir.floats import infinity_bits
 from spvforge.ir.nodes import Function, Value, instructions_in
 from spvforge.ir.rewriter import Rewriter
 from spvforge.ir.types import F16, F64
+from spvforge.passes.numbers.half_floats import round_to_odd
 
 _ARITHMETIC = frozenset({"fadd", "fsub", "fmul", "fdiv"})
 
 
 def _is_zero(value: Value) -> bool:
-    return value.op == "const" and value.attr in (0, 1 << value.type.bits - 1)
+    return value.op == "const" and value.literal in (0, 1 << value.type.bits - 1)
 
 
 def _is_at_risk(op: str, args: tuple[Value, ...]) -> bool:
@@ -24,6 +25,8 @@ def _is_at_risk(op: str, args: tuple[Value, ...]) -> bool:
 
 class ExactFloats(Rewriter):
     def applies(self, function: Function) -> bool:
+        if self.target.api != "vulkan":
+            return False
         if "fptrunc" in function.ops and {F16, F64} <= function.types:
             return True
         values = instructions_in(function.block)
@@ -32,10 +35,8 @@ class ExactFloats(Rewriter):
     def instruction(self, old: Value, args: tuple[Value, ...]) -> Value:
         b = self.b
         if old.op == "fptrunc" and (old.args[0].type, old.type) == (F64, F16):
-            from spvforge.passes.numbers.half_floats import round_to_odd
-
             return b.convert("fptrunc", round_to_odd(b, args[0]), F16)
-        relaxed = old.op in _ARITHMETIC and old.attr and "nsz" in old.attr and "nnan" in old.attr
+        relaxed = old.fastmath.nsz and old.fastmath.nnan
         if old.op not in _ARITHMETIC or relaxed or not _is_at_risk(old.op, args):
             return super().instruction(old, args)
         sign, infinity = 1 << old.type.bits - 1, infinity_bits(old.type)

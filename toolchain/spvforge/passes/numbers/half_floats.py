@@ -10,13 +10,14 @@ only in the signatures that `keep_signatures` asks for.
 from collections.abc import Collection
 from functools import partial
 
+from spvforge.ir.attributes import FastMath
 from spvforge.ir.builder import Builder, Values
 from spvforge.ir.formulas import compound
 from spvforge.ir.formulas.terms import Term, exact_sum
 from spvforge.ir.nodes import Function, Module, Nest, Value, constant
 from spvforge.ir.ops import FLOAT_ARITHMETIC, FLOAT_COMPARE
 from spvforge.ir.rewriter import Rewriter
-from spvforge.ir.types import BF16, BOOL, F16, F32, F64, I16, I32, I64, Type, scalars_in
+from spvforge.ir.types import BF16, BOOL, F16, F32, F64, I16, I32, I64, Type
 
 _LIBRARY = FLOAT_ARITHMETIC - {"fadd", "fsub", "fmul", "fdiv", "fneg"}
 _REBIAS = (127 - 15) << 23  # from the exponent of an f16 to that of an f32
@@ -88,7 +89,7 @@ class HalfFloats(Rewriter):
         self.keep_signatures = keep_signatures
 
     def applies(self, function: Function) -> bool:
-        return any(scalars_in(type) & self.emulated for type in function.types)
+        return not self.emulated.isdisjoint(function.scalars)
 
     def scalar_type(self, type: Type) -> Type:
         return I16 if type in self.emulated else type
@@ -110,7 +111,7 @@ class HalfFloats(Rewriter):
     def nest(self, old: Nest, args: tuple[Value, ...]) -> Values:
         if old.op != "call":
             return super().nest(old, args)
-        results = self.b.call(self.function(old.attr), self._cast(args, self.signature(old.attr)[0]))
+        results = self.b.call(self.function(old.callee), self._cast(args, self.signature(old.callee)[0]))
         return self._cast(results, [self.type(result.type) for result in old.results])
 
     def instruction(self, old: Value, args: tuple[Value, ...]) -> Value:
@@ -123,7 +124,7 @@ class HalfFloats(Rewriter):
         if op == "fma":
             return _narrow(b, fused_to_odd(b, *(_widen(b, arg, source) for arg in args)), type)
         if op in FLOAT_ARITHMETIC or op in FLOAT_COMPARE:
-            approximate = "afn" if "afn" in (old.attr or "") else None
+            approximate = FastMath(afn=True) if old.fastmath.afn else None
             result = b(op, *(_widen(b, arg, source) for arg in args), flags=approximate)
             return result if op in FLOAT_COMPARE else _narrow(b, result, type)
         if op in ("fpext", "fptosi", "fptoui"):
@@ -137,11 +138,11 @@ class HalfFloats(Rewriter):
         return super().instruction(old, args)
 
 
-class _LibraryInF32(Rewriter):
+class HalfLibraryInF32(Rewriter):
     """OpenCL's functions may be off by several ULP in `f16`, and PoCL has its arithmetic but not those."""
 
     def applies(self, function: Function) -> bool:
-        return F16 in function.types and not _LIBRARY.isdisjoint(function.ops)
+        return self.target.api == "opencl" and F16 in function.types and not _LIBRARY.isdisjoint(function.ops)
 
     def instruction(self, old: Value, args: tuple[Value, ...]) -> Value:
         if old.type is not F16 or old.op not in _LIBRARY:
@@ -151,13 +152,10 @@ class _LibraryInF32(Rewriter):
         return b.convert("fptrunc", fused_to_odd(b, *wide) if old.op == "fma" else b(old.op, *wide), F16)
 
 
-def for_spirv(module: Module) -> Module:
-    if not module.target.allows("Float16"):
-        return HalfFloats(module, [BF16, F16]).run()
-    module = HalfFloats(module, [BF16]).run()
-    return module if module.target.api == "vulkan" else _LibraryInF32(module).run()
+def for_spirv(module: Module) -> HalfFloats:
+    return HalfFloats(module, [BF16] if module.target.allows("Float16") else [BF16, F16])
 
 
-def for_cpu(module: Module) -> Module:
+def for_cpu(module: Module) -> HalfFloats:
     """LLVM would convert by calling functions that GCC's runtime lacks."""
-    return HalfFloats(module, [BF16, F16], keep_signatures=True).run()
+    return HalfFloats(module, [BF16, F16], keep_signatures=True)

@@ -26,7 +26,7 @@ class NarrowIntegers(Rewriter):
         return type.kind == "int" and type.bits not in self.native
 
     def applies(self, function: Function) -> bool:
-        return any(self._is_narrow(scalar) for type in function.types for scalar in scalars_in(type))
+        return any(map(self._is_narrow, function.scalars))
 
     def scalar_type(self, type: Type) -> Type:
         return (I32 if type.bits < 32 else I64) if self._is_narrow(type) else type

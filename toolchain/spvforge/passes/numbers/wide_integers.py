@@ -13,7 +13,7 @@ from spvforge.ir.formulas.word_pairs import Pair
 from spvforge.ir.nodes import Function, Nest, Value, aggregate, constant
 from spvforge.ir.ops import ATOMIC, INT_COMPARE
 from spvforge.ir.rewriter import Rewriter
-from spvforge.ir.types import I32, I64, Type, scalars_in
+from spvforge.ir.types import I32, I64, Type
 
 _WORDS = types.vector(I32, 2)
 _CHOOSE_FIRST_IF = {"smin": "slt", "smax": "sgt", "umin": "ult", "umax": "ugt"}
@@ -28,7 +28,7 @@ _NEEDS_INT64 = {
 
 class WideIntegers(Rewriter):
     def applies(self, function: Function) -> bool:
-        return not self.target.allows("Int64") and any(I64 in scalars_in(type) for type in function.types)
+        return I64 in function.scalars and not self.target.allows("Int64")
 
     def scalar_type(self, type: Type) -> Type:
         return _WORDS if type is I64 else type
@@ -37,7 +37,7 @@ class WideIntegers(Rewriter):
         if old.type is I64 and old.op == "spec":
             raise SourceError(_NEEDS_INT64["spec"])
         if old.type is I64 and old.op == "const":
-            return aggregate(_WORDS, [constant(I32, old.attr), constant(I32, old.attr >> 32)])
+            return aggregate(_WORDS, [constant(I32, old.literal), constant(I32, old.literal >> 32)])
         return super().unplaced(old)
 
     @cached_property
@@ -51,7 +51,7 @@ class WideIntegers(Rewriter):
         if old.op != "switch" or old.args[0].type is not I64:
             return super().nest(old, args)
         position = constant(I32, 0)
-        for i, case in enumerate(old.attr, 1):
+        for i, case in enumerate(old.cases, 1):
             equal = pairs.compare(self.b, "eq", self._pair(args[0]), self._pair(self.value(constant(I64, case))))
             position = self.b.select(equal, i, position)
         return self.b.switch(position, range(1, len(old.blocks)), [partial(self.inline, block) for block in old.blocks])

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from spvforge.ir.analysis.uniformity import is_workgroup_reduction, varying_values
+from spvforge.ir.attributes import Reduction
 from spvforge.ir.builder import Builder, Values
 from spvforge.ir.formulas import compound, workgroups
 from spvforge.ir.nodes import Block, Function, Nest, Value, constant, instructions_in
@@ -100,7 +101,7 @@ class _Splitter:
         old = Builder(b.function)  # adds to the old code, so that each invocation works out the number of its arm
         old.body, old.at = code, nest.at
         state = old.select(selector, _ONE, 2) if nest.op == "if" else _ONE
-        for number, case in enumerate(nest.attr if nest.op == "switch" else (), 2):
+        for number, case in enumerate(nest.cases if nest.op == "switch" else (), 2):
             state = old.select(old("eq", selector, case), number, state)
         states = self._zeros()
         loops.run(code, mask, [(states, state)])
@@ -134,7 +135,7 @@ class _Splitter:
         )
 
     def _reduce(self, reduce: Value, code: list[Value], mask: Mask | None) -> None:
-        loops, reduction = self.loops, reduce.attr[1]
+        loops, reduction = self.loops, reduce.attribute(Reduction).combiner
         slots = loops.new_array(reduce.type)
         if mask:
             loops.fill(slots, compound.identity(reduction, reduce.type))
@@ -159,7 +160,8 @@ class _Splitter:
 
     def _scan_in_place(self, slots: Value, reduce: Value) -> None:
         """Gives each invocation the result of its cluster, subgroup or workgroup."""
-        b, count, (_, reduction, mode, lanes) = self.b, self.loops.count, reduce.attr
+        b, count = self.b, self.loops.count
+        _, reduction, mode, lanes = reduce.attribute(Reduction)
         step = constant(I32, lanes) if lanes else count
 
         def scan(i: Value, before: Values) -> Values:

@@ -8,13 +8,21 @@ over a subgroup names its number of lanes.
 from functools import partial
 
 from spvforge.diagnostics import SourceError
+from spvforge.ir.attributes import Builtin, Reduction
 from spvforge.ir.formulas import compound, workgroups
 from spvforge.ir.nodes import Function, Value, constant
 from spvforge.ir.ops import COLLECTIVE, SIGNED
 from spvforge.ir.rewriter import Rewriter
-from spvforge.ir.types import BOOL, F32, I32, I64
+from spvforge.ir.types import BOOL, F32, I32, I64, Type, integer
 
 _FLOAT_CHOICES = ("minimum", "maximum", "minnum", "maxnum")
+SUBGROUP_USES = COLLECTIVE - {"barrier"} | {
+    "SubgroupSize",
+    "SubgroupMaxSize",
+    "SubgroupLocalInvocationId",
+    "SubgroupId",
+    "NumSubgroups",
+}
 _CPU_SUBGROUP_SIZE = 32  # what MLIR assumes where a target does not say
 _MOST_LANES = 128  # as many as a ballot has bits
 
@@ -23,65 +31,74 @@ class _Widening(Rewriter):
     """Widens the operands of reductions and shuffles, which a subclass builds in `reduce` and `shuffle`."""
 
     def applies(self, function: Function) -> bool:
-        return not COLLECTIVE.isdisjoint(function.ops)
+        return "reduce" in function.ops or "shuffle" in function.ops
 
     def instruction(self, old: Value, args: tuple[Value, ...]) -> Value:
-        b, type = self.b, old.type
-        if old.op not in ("reduce", "shuffle"):
-            return super().instruction(old, args)
-        if old.op == "reduce" and type.kind == "float":
-            wide = args[0] if type.bits >= 32 else b.convert("fpext", args[0], F32)
-            return b.convert("fptrunc", self.reduce(wide, *old.attr), type)
-        wide = b.resize(b.bits(args[0]), I32 if type.bits <= 32 else I64, old.op == "reduce" and old.attr[1] in SIGNED)
+        if old.op == "reduce":
+            return self._widened_reduction(args[0], old.attribute(Reduction))
         if old.op == "shuffle":
-            result = self.shuffle(wide, args[1])
-        else:
-            result = self.reduce(wide, *old.attr)
-            if old.attr[1] in ("smin", "smax") and old.attr[2] == "ExclusiveScan":  # the first lane gets the identity
-                result = b(old.attr[1], result, b.resize(compound.identity(old.attr[1], type), wide.type, True))
-        return b.convert("bitcast", b.resize(result, b.bits(args[0]).type), type)
+            return self._narrowed(self.shuffle(self._widened(args[0]), args[1]), old.type)
+        return super().instruction(old, args)
 
-    def reduce(self, value: Value, scope: str, reduction: str, mode: str, cluster: int) -> Value:
-        return self.b.effect("reduce", value.type, (value,), (scope, reduction, mode, cluster))
+    def _widened(self, value: Value, signed: bool = False) -> Value:
+        return self.b.resize(self.b.bits(value), I32 if value.type.bits <= 32 else I64, signed)
+
+    def _narrowed(self, wide: Value, type: Type) -> Value:
+        return self.b.convert("bitcast", self.b.resize(wide, integer(type.bits)), type)
+
+    def _widened_reduction(self, value: Value, how: Reduction) -> Value:
+        b, type = self.b, value.type
+        if type.kind == "float":
+            wide = value if type.bits >= 32 else b.convert("fpext", value, F32)
+            return b.convert("fptrunc", self.reduce(wide, how), type)
+        result = self.reduce(self._widened(value, how.combiner in SIGNED), how)
+        if how.combiner in ("smin", "smax") and how.mode == "ExclusiveScan":  # the first lane gets the identity
+            result = b(how.combiner, result, self._widened(compound.identity(how.combiner, type), signed=True))
+        return self._narrowed(result, type)
+
+    def reduce(self, value: Value, how: Reduction) -> Value:
+        return self.b.effect("reduce", value.type, (value,), how)
 
     def shuffle(self, value: Value, lane: Value) -> Value:
         return self.b.effect("shuffle", value.type, (value, lane))
 
 
 class ForSpirv(_Widening):
-    def reduce(self, value: Value, scope: str, reduction: str, mode: str, cluster: int) -> Value:
-        if scope == "Workgroup":
-            if mode != "Reduce":
+    def reduce(self, value: Value, how: Reduction) -> Value:
+        if how.scope == "Workgroup":
+            if how.mode != "Reduce":
                 raise SourceError("a scan over a whole workgroup is not supported; scan each subgroup")
-            return self._reduce_workgroup(value, reduction)
-        if reduction in _FLOAT_CHOICES:
-            return self._choose_float(value, reduction, mode, cluster)
-        return super().reduce(value, scope, reduction, mode, cluster)
+            return self._reduce_workgroup(value, how.combiner)
+        if how.combiner in _FLOAT_CHOICES:
+            return self._choose_float(value, how)
+        return super().reduce(value, how)
 
     def _reduce_workgroup(self, value: Value, reduction: str) -> Value:
         b, target = self.b, self.target
         combine = partial(compound.combine, b, reduction)
         if target.states("GroupNonUniformArithmetic") and value.type.bits == 32:
             index, count = (b.builtin(name, None, I32) for name in ("SubgroupId", "NumSubgroups"))
-            subtotal = self.reduce(value, "Subgroup", reduction, "Reduce", 0)
+            subtotal = self.reduce(value, Reduction("Subgroup", reduction))
             return workgroups.reduce_workgroup(b, subtotal, index, count, combine, b.effect("elect", BOOL))
         id_type = I64 if target.api == "opencl" else I32
         index, count = workgroups.invocation_index(b, id_type), workgroups.invocation_count(b, id_type)
         return workgroups.reduce_workgroup(b, value, index, count, combine)
 
-    def _choose_float(self, value: Value, reduction: str, mode: str, cluster: int) -> Value:
+    def _choose_float(self, value: Value, how: Reduction) -> Value:
         """SPIR-V's float ops leave NaN and signed zero open, so this compares integers that are in the same order."""
-        b, width = self.b, value.type.bits
+        b, width, reduction = self.b, value.type.bits, how.combiner
 
         def flip(bits: Value) -> Value:
             return b("xor", bits, b("lshr", b("ashr", bits, width - 1), 1))
 
         # Both ends of the integers stand for a NaN. It goes to the end that wins, or to the one that loses.
-        nan_is_lowest = reduction in ("minimum", "maxnum")
-        key = b.select(b("isnan", value), (1 << width - 1) - (not nan_is_lowest), flip(b.bits(value)))
-        choice = f"s{reduction[:3]}"
-        chosen = super().reduce(key, "Subgroup", choice, mode, cluster)
-        if mode == "ExclusiveScan" and reduction.endswith("imum"):
+        lowest, highest = -(1 << width - 1), (1 << width - 1) - 1
+        key = b.select(
+            b("isnan", value), lowest if reduction in ("minimum", "maxnum") else highest, flip(b.bits(value))
+        )
+        choice = "smin" if reduction in ("minimum", "minnum") else "smax"
+        chosen = super().reduce(key, how._replace(combiner=choice))
+        if how.mode == "ExclusiveScan" and reduction in ("minimum", "maximum"):
             chosen = b(choice, chosen, flip(b.bits(compound.identity(reduction, value.type))))
         return b.convert("bitcast", flip(chosen), value.type)
 
@@ -90,7 +107,7 @@ class ForCpu(_Widening):
     """A subgroup is a run of consecutive invocations."""
 
     def applies(self, function: Function) -> bool:
-        return function.kernel is not None and (super().applies(function) or "builtin" in function.ops)
+        return function.kernel is not None and not SUBGROUP_USES.isdisjoint(function.ops)
 
     @property
     def _size(self) -> int:
@@ -103,9 +120,9 @@ class ForCpu(_Widening):
     def _lane(self) -> Value:
         return self.b("and", workgroups.invocation_index(self.b), self._size - 1)
 
-    def reduce(self, value: Value, scope: str, reduction: str, mode: str, cluster: int) -> Value:
-        lanes = 0 if scope == "Workgroup" else min(cluster or _MOST_LANES, self._size)
-        return super().reduce(value, scope, reduction, mode, lanes)
+    def reduce(self, value: Value, how: Reduction) -> Value:
+        lanes = 0 if how.scope == "Workgroup" else min(how.cluster or _MOST_LANES, self._size)
+        return super().reduce(value, how._replace(cluster=lanes))
 
     def shuffle(self, value: Value, lane: Value) -> Value:
         """The operand becomes an index into the workgroup."""
@@ -115,7 +132,7 @@ class ForCpu(_Widening):
 
     def instruction(self, old: Value, args: tuple[Value, ...]) -> Value:
         b = self.b
-        match old.attr[0] if old.op == "builtin" else old.op:
+        match old.attribute(Builtin).name if old.op == "builtin" else old.op:
             case "SubgroupSize" | "SubgroupMaxSize":
                 return constant(I32, self._size)
             case "SubgroupLocalInvocationId":
@@ -125,10 +142,10 @@ class ForCpu(_Widening):
             case "NumSubgroups":
                 return b("udiv", b("add", workgroups.invocation_count(b), self._size - 1), self._size)
             case "elect":
-                return b("eq", self.reduce(self._lane(), "Subgroup", "umin", "Reduce", 0), self._lane())
+                return b("eq", self.reduce(self._lane(), Reduction("Subgroup", "umin")), self._lane())
             case "ballot":
                 bit = b("shl", b.resize(args[0], I32), b("and", self._lane(), 31))
                 words = [b.select(b("eq", b("lshr", self._lane(), 5), i), bit, 0) for i in range(-(-self._size // 32))]
-                words = [self.reduce(word, "Subgroup", "or", "Reduce", 0) for word in words]
+                words = [self.reduce(word, Reduction("Subgroup", "or")) for word in words]
                 return b.construct(old.type, [*words, *[constant(I32, 0)] * 3][:4])
         return super().instruction(old, args)

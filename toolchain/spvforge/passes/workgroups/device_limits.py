@@ -19,10 +19,11 @@ def workgroup_memory(function: Function) -> int:
     return sum(size_of(variable.type.element) for variable in variables)
 
 
-def check_limits(module: Module) -> None:
+def check_limits(module: Module) -> Module:
     for function in module.functions:
-        if function.kernel:
+        if function.kernel and module.target.limits:
             _check_kernel(function, function.kernel, module.target)
+    return module
 
 
 def _check_kernel(function: Function, kernel: Kernel, target: Target) -> None:

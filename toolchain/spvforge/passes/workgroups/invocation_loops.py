@@ -6,16 +6,17 @@ from typing import NamedTuple
 from spvforge import limits
 from spvforge.diagnostics import SourceError
 from spvforge.ir import types
+from spvforge.ir.attributes import Global
 from spvforge.ir.builder import Builder
 from spvforge.ir.formulas import workgroups
-from spvforge.ir.nodes import Block, Exit, Global, Nest, Value, constant, operands_in
-from spvforge.ir.ops import PURE
+from spvforge.ir.nodes import Block, Exit, Nest, Value, constant, operands_in
+from spvforge.ir.ops import SPECULATABLE
 from spvforge.ir.rewriter import Rewriter
 from spvforge.ir.types import I32, I64, Type
 
 _ALWAYS_RECOMPUTED = ("access", "generic", "construct")
 _MOST_RECOMPUTED = 16  # instructions; past that, a load is cheaper
-_CHEAP = PURE - {"sdiv", "udiv", "urem", "pow", "exp", "log", "sin", "cos", "tan", "tanh", "erf", "fdiv", "sqrt"}
+_CHEAP = SPECULATABLE - {"pow", "exp", "log", "sin", "cos", "tan", "tanh", "erf", "fdiv", "sqrt"}
 
 
 class Mask(NamedTuple):
@@ -44,13 +45,13 @@ class InvocationLoops:
         stride = types.size_of(type) + (0 if type.bits else -types.size_of(type) % 8)
         if self.count.op != "const":  # the LLVM writer sizes an array of no length by the workgroup
             return self.b.variable(types.array(type, 0, stride))
-        self._bytes += stride * self.count.attr
+        self._bytes += stride * self.count.literal
         if self._bytes > limits.BARRIER_STATE_BYTES:
             most = limits.BARRIER_STATE_BYTES >> 20
             raise SourceError(
                 f"on the CPU, a workgroup can keep at most {most} MiB of values across barriers", self.b.at
             )
-        pointer = types.pointer(types.array(type, self.count.attr, stride), types.WORKGROUP)
+        pointer = types.pointer(types.array(type, self.count.literal, stride), types.WORKGROUP)
         return Value("global", pointer, (), Global(), self.b.at)
 
     def array_for(self, value: Value) -> Value:

@@ -6,10 +6,10 @@ from functools import partial
 from spvforge.back.llvm.simd.lanes import LIKELY
 from spvforge.back.llvm.simd.masks import MaskWriter
 from spvforge.back.llvm.simd.plan import Limit, Plan, Planner
-from spvforge.back.llvm.simd.prepare import GLOBAL, GROUP, LOCAL
 from spvforge.back.llvm.simd.strides import Strides
 from spvforge.ir.nodes import Block, Nest, Value
 from spvforge.ir.types import I32, I64
+from spvforge.passes.simd.prepare import GLOBAL, GROUP, LOCAL
 
 _SPARE_COPIES = 2  # each can double the code that LLVM must optimise
 

@@ -20,7 +20,7 @@ class GuardWriter(MemoryWriter):
         if depth == _MOST_DEPTH:
             return False
         if op == "xor":
-            return args[1].op == "const" and self.can_tell(args[0], truth != args[1].attr, depth + 1)
+            return args[1].op == "const" and self.can_tell(args[0], truth != args[1].literal, depth + 1)
         if op not in ("and", "or"):
             return False
         parts = [self.can_tell(arg, truth, depth + 1) for arg in args]
@@ -35,7 +35,7 @@ class GuardWriter(MemoryWriter):
         if op in ops.INT_COMPARE:
             return self.emit(f"freeze i1 {self._surely_compares(condition, truth)}")
         if op == "xor":
-            return self.surely(args[0], truth != args[1].attr, depth + 1)
+            return self.surely(args[0], truth != args[1].literal, depth + 1)
         parts = [self.surely(arg, truth, depth + 1) for arg in args if self.can_tell(arg, truth, depth + 1)]
         return self.emit(f"{'and' if (op == 'and') == truth else 'or'} i1 {parts[0]}, {parts[-1]}")
 

@@ -15,7 +15,6 @@ from spvforge.back.llvm.kernels import KernelWriter
 from spvforge.back.llvm.machine import Vectors
 from spvforge.back.llvm.module import ModuleText
 from spvforge.back.llvm.simd.strides import (
-    DIVISIONS,
     MOST_LANES,
     QUOTIENTS,
     REMAINDERS,
@@ -27,11 +26,13 @@ from spvforge.back.llvm.simd.strides import (
 from spvforge.back.llvm.simd.timing import runs_per_lane
 from spvforge.back.llvm.types import spell
 from spvforge.ir import ops, types
+from spvforge.ir.attributes import Builtin, Weights
 from spvforge.ir.interface import Kernel
 from spvforge.ir.nodes import Function, Value, signed
+from spvforge.ir.ops import DIVISIONS
 from spvforge.ir.types import BOOL, F64, VOID, Type
 
-LIKELY = (20, 1)  # branch weights
+LIKELY = Weights(20, 1)
 
 
 def in_memory(type: Type) -> Type:
@@ -211,7 +212,7 @@ class LaneWriter(KernelWriter):
 
     def _global_ids(self, value: Value) -> str:
         type = value.type
-        size = self.splat(type, self.builtin("WorkgroupSize", value.attr[1], type))
+        size = self.splat(type, self.builtin("WorkgroupSize", value.attribute(Builtin).dimension, type))
         distances = self.emit(f"mul {self.wide(type)} {size}, {self.steps(type, 1)}")
         return self.emit(f"add {self.wide(type)} {self.splat(type, self.for_first_lane(value))}, {distances}")
 

@@ -111,7 +111,7 @@ class MaskWriter(GuardWriter):
             return super().write_switch(nest)
         type, selector = nest.args[0].type, self._frozen(nest.args[0])
         cases = [
-            self.emit(f"icmp eq {self.wide(type)} {selector}, {self.vector(constant(type, n))}") for n in nest.attr
+            self.emit(f"icmp eq {self.wide(type)} {selector}, {self.vector(constant(type, n))}") for n in nest.cases
         ]
         listed = "zeroinitializer"
         for case in cases:

@@ -11,7 +11,7 @@ from spvforge.back.llvm.simd.lanes import LaneWriter, in_memory
 from spvforge.back.llvm.simd.strides import MOST_LANES
 from spvforge.back.llvm.types import spell
 from spvforge.ir import types
-from spvforge.ir.nodes import Value, root_of
+from spvforge.ir.nodes import Value, part_at, root_of
 from spvforge.ir.types import BOOL, I64, VOID, Type
 
 _MOST_SKIPPED = 4  # up to this stride, in elements, one wide load and a shuffle beat a load for each lane
@@ -55,13 +55,13 @@ class MemoryWriter(LaneWriter):
         for index in indices:
             start = f"{self.wide(base.type) if is_wide else 'ptr'} {address}"
             if type.kind == "struct":
-                address = self.emit(f"getelementptr i8, {start}, i64 {types.offsets_of(type)[index.attr] * scale}")
+                address = self.emit(f"getelementptr i8, {start}, i64 {types.offsets_of(type)[index.literal] * scale}")
             else:
                 is_uniform = self.strides.is_uniform(index)
                 position = self.typed(index) if is_uniform else self.operand(index)
                 address = self.emit(f"getelementptr [{types.stride_of(type) * scale} x i8], {start}, {position}")
                 is_wide |= not is_uniform
-            type = type.part(index.attr)
+            type = part_at(type, index)
         return address
 
     def _load_or_store(self, value: Value) -> str:

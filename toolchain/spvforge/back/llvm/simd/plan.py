@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from spvforge.back.llvm.machine import Vectors
-from spvforge.back.llvm.simd.prepare import GLOBAL, GROUP, LOCAL, builtin_of
 from spvforge.back.llvm.simd.strides import UNIFORM, Shape, Strides
 from spvforge.back.llvm.simd.timing import GangTime, scalar_time
 from spvforge.ir import ops, types
@@ -20,11 +19,11 @@ from spvforge.ir.nodes import (
     operands_in,
     root_of,
 )
+from spvforge.passes.simd.prepare import GLOBAL, GROUP, LOCAL, MOST_INSTRUCTIONS, builtin_of
 
 _KNOWN_OPS = ops.PURE | ops.MEMORY_ACCESS | {"if", "switch", "loop", "assert"}
 _UNIFORM_ONLY = frozenset({"construct", "extract", "array_length"})
 
-MOST_INSTRUCTIONS = 4000  # LLVM takes too long over more
 _MOST_PRIVATE_BYTES = 128 << 10  # of a whole gang, on the stack
 _WORTHWHILE = 0.9  # of the scalar time
 _CLEARLY_BETTER = 0.98  # of the best time so far; in a near tie the lower dimension and the wider gang stay
@@ -59,7 +58,7 @@ class Planner:
         self.is_whole = block is function.block
         self.code = list(instructions_in(block))
         self.operands = dict.fromkeys(operands_in(block))
-        self.builtins = {value.attr for value in self.code if value.op == "builtin"}
+        self.builtins = {builtin_of(value) for value in self.code if value.op == "builtin"}
         self.private = dict.fromkeys(v for v in self.operands if v.op == "variable" and types.size_of(v.type.element))
         self.likely_ones = {
             param
@@ -134,7 +133,7 @@ class Planner:
         if id == LOCAL:
             limit, extent = self.limit(), size or _UNKNOWN_EXTENT
             if limit and limit.dimension == dimension:
-                last = limit.bound.attr + limit.is_included if limit.bound.op == "const" else _UNKNOWN_LIMIT
+                last = limit.bound.literal + limit.is_included if limit.bound.op == "const" else _UNKNOWN_LIMIT
                 return max(1, min(extent, last))
             return extent
         if not grid or (id == GLOBAL and not size):

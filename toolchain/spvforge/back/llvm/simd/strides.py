@@ -7,10 +7,10 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from spvforge.ir import types
-from spvforge.ir.nodes import Block, Nest, Value, root_of, signed
-from spvforge.ir.ops import ATOMIC
+from spvforge.ir.nodes import Block, Nest, Value, part_at, root_of, signed
+from spvforge.ir.ops import ATOMIC, DIVISIONS
+from spvforge.passes.simd.prepare import builtin_of
 
-DIVISIONS = frozenset({"udiv", "sdiv", "urem"})
 QUOTIENTS = frozenset({"udiv", "sdiv", "lshr", "ashr"})
 REMAINDERS = frozenset({"urem", "and"})
 
@@ -35,7 +35,7 @@ def period(value: Value) -> int | None:
     right = value.args[1]
     if right.op != "const":
         return None
-    number: int = right.attr
+    number = right.literal
     if value.op in ("lshr", "ashr"):
         return 1 << number
     if value.op == "and":
@@ -108,7 +108,7 @@ class Strides:
     def _instruction(self, value: Value) -> Shape:
         op, shapes = value.op, [self.of(arg) for arg in value.args]
         if op == "builtin":
-            return self.ids.get(value.attr, UNIFORM)
+            return self.ids.get(builtin_of(value), UNIFORM)
         if op in ATOMIC:
             return VARYING
         if shapes.count(UNIFORM) == len(shapes):
@@ -131,7 +131,7 @@ class Strides:
             if stride and (stride < 0 or index.type.bits < 32):
                 return VARYING
             total += stride and stride * types.stride_of(type)
-            type = type.part(index.attr)
+            type = part_at(type, index)
         return Shape(total)
 
     def _arithmetic(self, value: Value, strides: list[int]) -> Shape:
@@ -148,7 +148,7 @@ class Strides:
         if op in ("trunc", "zext", "sext"):
             return Shape(strides[0], op != "trunc" and strides[0] != 0)
         if op in ("mul", "shl") and right.op == "const":
-            return Shape(strides[0] * signed(right) if op == "mul" else strides[0] << right.attr)
+            return Shape(strides[0] * signed(right) if op == "mul" else strides[0] << right.literal)
         if op == "mul" and not any(strides):
             return UNIFORM
         if op == "mul" and right in self.likely_ones:

@@ -1,9 +1,10 @@
 """Estimates the time of some code, as scalars and in gangs. The unit is about one simple instruction."""
 
 from spvforge.back.llvm.machine import Vectors
-from spvforge.back.llvm.simd.strides import DIVISIONS, VARYING, Shape, Strides
+from spvforge.back.llvm.simd.strides import VARYING, Shape, Strides
 from spvforge.ir import ops, types
 from spvforge.ir.nodes import Block, Nest, Value, instructions_in, signed
+from spvforge.ir.ops import DIVISIONS
 
 _INLINE_FLOAT_OPS = frozenset("fadd fsub fmul fdiv fneg fabs sqrt rsqrt".split())
 _ROUNDINGS = frozenset("floor ceil ftrunc round roundeven".split())
@@ -73,7 +74,7 @@ def _suits_loop_vectoriser(loop: Nest, machine: Vectors) -> bool:
     head, body = loop.blocks
     if len(head.params) != 1 or _trips(loop) < machine.lanes:
         return False
-    if body.exit.args[0].op != "add" or body.exit.args[0].args[1].attr != 1:
+    if body.exit.args[0].op != "add" or not body.exit.args[0].args[1].is_literal(1):
         return False
     if any(isinstance(value, Nest) or runs_per_lane(value, machine) for value in head.body + body.body):
         return False

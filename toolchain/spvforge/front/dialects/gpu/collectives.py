@@ -11,6 +11,7 @@ from spvforge.front.syntax.parser import Parser
 from spvforge.front.syntax.tree import ANY, Operation, Rule
 from spvforge.front.syntax.types import I1, I32, SourceType
 from spvforge.ir import types as ir
+from spvforge.ir.attributes import Reduction, Scope
 from spvforge.ir.builder import Builder
 from spvforge.ir.formulas import compound, workgroups
 from spvforge.ir.nodes import Value, constant
@@ -41,7 +42,7 @@ def _parse_barrier(p: Parser, op: Operation) -> forms.Types:
 
 
 def _lower_barrier(lowering: Lowering, op: Operation, args: list[Any]) -> None:
-    lowering.b.effect("barrier", ir.VOID, attr="Workgroup")
+    lowering.b.effect("barrier", ir.VOID, attr=Scope("Workgroup"))
 
 
 def _parse_reduction(p: Parser, op: Operation) -> forms.Types:
@@ -82,7 +83,7 @@ def _reduction(op: Operation) -> str:
 def _lower_all_reduce(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
     op.require(("op" in op.attrs) != bool(op.regions[0]), "needs either a kind of reduction or a body")
     if "op" in op.attrs:
-        attr = ("Workgroup", _reduction(op), "Reduce", 0)
+        attr = Reduction("Workgroup", _reduction(op))
         return each(lowering, lambda b, value: b.effect("reduce", value.type, (value,), attr), args)
     b, type, ids = lowering.b, _value_type(op), ir.I64 if lowering.target.api == "opencl" else ir.I32
     op.require(type.kind != "vector", "with a body works on scalars")
@@ -106,7 +107,7 @@ def _lower_subgroup_reduce(lowering: Lowering, op: Operation, args: list[Any]) -
 
     def reduce(b: Builder, value: Value) -> Value:
         if stride == 1:
-            return b.effect("reduce", value.type, (value,), ("Subgroup", reduction, "Reduce", size))
+            return b.effect("reduce", value.type, (value,), Reduction("Subgroup", reduction, "Reduce", size))
         for bit in range(size.bit_length() - 1):  # SPIR-V's clusters are contiguous, so this is a butterfly
             value = compound.combine(b, reduction, value, _shuffle(b, value, b("xor", _lane(b), stride << bit)))
         return value
@@ -168,7 +169,7 @@ def _parse_broadcast(p: Parser, op: Operation) -> forms.Types:
 def _lower_broadcast(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
     b, specific = lowering.b, op.choice("broadcast_type", _BROADCASTS) == "specific_lane"
     _value_type(op, (I32,) if specific else ())
-    lane = args[1] if specific else b.effect("reduce", ir.I32, (_lane(b),), ("Subgroup", "umin", "Reduce", 0))
+    lane = args[1] if specific else b.effect("reduce", ir.I32, (_lane(b),), Reduction("Subgroup", "umin"))
     return each(lowering, lambda b, value: _shuffle(b, value, lane), args[:1])
 
 

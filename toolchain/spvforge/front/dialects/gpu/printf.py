@@ -8,6 +8,7 @@ from spvforge.front.syntax import forms
 from spvforge.front.syntax.parser import Parser
 from spvforge.front.syntax.tree import Operation, Rule
 from spvforge.ir import types as ir
+from spvforge.ir.attributes import Text
 from spvforge.ir.nodes import Value
 
 _CONVERSION = r"(?s)%([-+ #0]*\d{0,4}(?:\.\d{0,4})?)(hh|h|ll|l|z|j|t|)(.?)"
@@ -52,7 +53,7 @@ def _lower(lowering: Lowering, op: Operation, args: list[Any]) -> None:
         return f"%{options}{'l' * wide}{letter}"
 
     text = re.sub(_CONVERSION, conversion, op.attribute("format", str).partition("\0")[0])
-    b.effect("printf", ir.VOID, tuple(values), text.encode("utf-8", "surrogateescape"))
+    b.effect("printf", ir.VOID, tuple(values), Text(text.encode("utf-8", "surrogateescape")))
 
 
 RULES = {"printf": Rule(_parse, _lower, results=0)}

@@ -149,7 +149,7 @@ def _lower_dim(lowering: Lowering, op: Operation, args: list[Any]) -> Value:
     rank = len(memref_operand(op, op.operands).shape)
     op.require_types([op.operands[1], *op.results], [INDEX, INDEX], "its dimension and result")
     memref, dimension = args
-    op.require(rank > (dimension.attr if dimension.op == "const" else 0), f"asks for a dimension beyond rank {rank}")
+    op.require(rank > (dimension.literal if dimension.op == "const" else 0), f"asks for a dimension beyond rank {rank}")
     size: Value = memref.sizes[0]
     for i in range(1, rank):
         size = lowering.b.select(lowering.b("eq", dimension, i), memref.sizes[i], size)

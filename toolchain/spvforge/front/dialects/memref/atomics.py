@@ -12,6 +12,7 @@ from spvforge.front.syntax.attributes import plain
 from spvforge.front.syntax.parser import Parser
 from spvforge.front.syntax.tree import Operation, Rule, SourceValue
 from spvforge.front.syntax.types import INDEX
+from spvforge.ir.attributes import Update
 from spvforge.ir.formulas import compound
 from spvforge.ir.nodes import Value
 from spvforge.ir.types import BOOL
@@ -71,7 +72,7 @@ def _lower_rmw(lowering: Lowering, op: Operation, args: list[Any]) -> Value:
     scalar = args[0].type
     kind = _kind(op, _ON_FLOATS if scalar.kind == "float" else _ON_INTEGERS)
     kind = _ON_THE_BYTE_OF_A_BIT.get(kind, kind) if scalar is BOOL else kind
-    found = b.effect("atomic", address.type.element, (address, memory.to_memory(b, args[0])), kind)
+    found = b.effect("atomic", address.type.element, (address, memory.to_memory(b, args[0])), Update(kind))
     return memory.from_memory(b, found, scalar)
 
 

@@ -17,7 +17,8 @@ from spvforge.front.syntax.parser import Parser
 from spvforge.front.syntax.tree import Operation, Rule
 from spvforge.front.syntax.types import SourceType, tensor_type
 from spvforge.ir import types as ir
-from spvforge.ir.nodes import Global, Value, aggregate, constant
+from spvforge.ir.attributes import Global
+from spvforge.ir.nodes import Value, aggregate, constant
 
 
 def _parse_global(p: Parser, op: Operation) -> forms.Types:
@@ -64,7 +65,9 @@ def _define_global(lowering: Lowering, op: Operation) -> Value:
     fits = initial.type is tensor_type(type.shape, type.element) and type.layout is None
     op.require(fits, f"needs the row-major layout, and elements of the shape and type of {type}")
     scalar = lowering.types.stored(type.element)[0]
-    parts = [constant(scalar, part.attr) for part in dense_constants(lowering.types, initial)] or [constant(scalar, 0)]
+    parts = [constant(scalar, part.literal) for part in dense_constants(lowering.types, initial)] or [
+        constant(scalar, 0)
+    ]
     pointer = ir.elements_pointer(scalar, len(parts), ir.CONSTANT)
     return Value("global", pointer, (aggregate(pointer.element, parts),), name, op.at)
 

@@ -179,8 +179,8 @@ def _lower_expand_shape(lowering: Lowering, op: Operation, args: list[Any]) -> M
         product = index(1)
         for i in reversed(group):
             strides[i], product = b("mul", stride, product), b("mul", product, sizes[i])
-        static = whole is not None and all(result.shape[i] is not None for i in group)
-        op.require(not static or product.attr == whole, f"cannot split {source} into {result}")
+        if whole is not None and all(result.shape[i] is not None for i in group):
+            op.require(product.is_literal(whole), f"cannot split {source} into {result}")
     may_refine = source.layout is None
     return _checked(lowering, op, MemRef(memref.base, memref.offset, tuple(sizes), tuple(strides)), may_refine)
 
@@ -231,7 +231,7 @@ def _lower_view(lowering: Lowering, op: Operation, args: list[Any]) -> MemRef:
     op.require_types(op.operands[1:], [INDEX] * (1 + result.shape.count(None)), "its shift and dynamic sizes")
     b, scalar = lowering.b, lowering.types.stored(result.element)[0]
     shift, size = b("add", args[0].offset, args[1]), ir.size_of(scalar)
-    op.require(shift.op != "const" or shift.attr % size == 0, f"needs a shift that is a multiple of {size} bytes")
+    op.require(shift.op != "const" or shift.literal % size == 0, f"needs a shift that is a multiple of {size} bytes")
     # The shift moves the base, as upstream's does: a reinterpret_cast of the result counts from there.
     base = b.pure("view", ir.elements_pointer(scalar, 0, ir.GENERIC), (b.access(args[0].base, shift),))
     return lowering.types.memref(b, result, base, iter(args[2:]))

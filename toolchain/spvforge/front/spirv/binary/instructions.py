@@ -126,7 +126,7 @@ class Translator:
         Lowering(Program((), [], Options()), Scope(()), Function("", (), ())).run(folding.prologue)
         if not isinstance(source.lowered, Value) or source.lowered.op != "const" or source.type.kind != "int":
             raise SourceError(f"%{id} must be an integer that is known when compiling")
-        return int(source.lowered.attr)
+        return int(source.lowered.literal)
 
     def translate(self, instruction: Instruction) -> Operation:
         """Leaves the op's results to the caller."""
@@ -189,4 +189,4 @@ def default_of(known: Definitions, options: Options, instruction: Instruction) -
     value = scalar_constant(Converter(I32), stated.value, stated.type)
     for id in known.decorated(instruction.id).get("SpecId", []):
         value = specified(options, id, value)
-    return Number(value.attr, stated.type)
+    return Number(value.literal, stated.type)

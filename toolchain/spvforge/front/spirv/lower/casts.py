@@ -14,7 +14,7 @@ from spvforge.front.syntax.types import SourceType, integer_type
 from spvforge.ir import types as ir
 from spvforge.ir.builder import Builder
 from spvforge.ir.formulas import compound
-from spvforge.ir.nodes import Value, constant, signed, undefined
+from spvforge.ir.nodes import Value, constant, literal_or_zero, signed, undefined
 
 _DEEPEST = 6  # of the arithmetic that is searched for factors of two
 
@@ -35,12 +35,12 @@ def _zero_bits(value: Value, depth: int = _DEEPEST) -> int:
     """How many of the lowest bits are known to be zero."""
     op, args = value.op, value.args
     if op == "const":
-        return int((value.attr & -value.attr).bit_length() - 1 if value.attr else value.type.bits)
+        return int((value.literal & -value.literal).bit_length() - 1 if value.literal else value.type.bits)
     if not depth or op not in ("add", "sub", "or", "and", "mul", "shl", "ashr", "lshr", "sext", "zext", "select"):
         return 0
     found = [_zero_bits(arg, depth - 1) for arg in args[op == "select" :]]
     if op in ("shl", "ashr", "lshr"):
-        return max(0, found[0] + (args[1].attr if op == "shl" else -args[1].attr)) if args[1].op == "const" else 0
+        return max(0, found[0] + (args[1].literal if op == "shl" else -args[1].literal)) if args[1].op == "const" else 0
     return sum(found) if op == "mul" else max(found) if op == "and" else min(found)
 
 
@@ -65,7 +65,7 @@ def _spacing(layout: ir.Type) -> tuple[int, ...]:
 
 def into_part(b: Builder, at: Offset, layout: ir.Type, index: Value) -> Offset:
     spacing = _spacing(layout)
-    return at.plus(spacing[index.attr]) if layout.kind == "struct" else moved(b, at, index, spacing[0])
+    return at.plus(spacing[index.literal]) if layout.kind == "struct" else moved(b, at, index, spacing[0])
 
 
 def _layout(pointer: Pointer) -> ir.Type:
@@ -75,7 +75,7 @@ def _layout(pointer: Pointer) -> ir.Type:
 def offset_of(b: Builder, pointer: Pointer, index_type: ir.Type) -> Offset:
     at, layout = Offset(pointer._replace(path=()), constant(index_type, 0)), _layout(pointer)
     for index in pointer.path:
-        at, layout = into_part(b, at, layout, index), layout.part(index.attr)
+        at, layout = into_part(b, at, layout, index), layout.part(literal_or_zero(index))
     return at
 
 
@@ -126,9 +126,17 @@ def _located(b: Builder, at: Offset, wanted: ir.Type | None = None) -> Offset:
         else:
             raise _refusal("leads into an array of empty structs")
         own = at.start.root.op in ("variable", "global") and at.start.root.type.space not in ir.HOST_VISIBLE
-        if own and layout.kind == "vector" and at.start.held().count == 3 and (index.op != "const" or index.attr > 2):
+        if (
+            own
+            and layout.kind == "vector"
+            and at.start.held().count == 3
+            and (index.op != "const" or index.literal > 2)
+        ):
             raise _refusal("may lead past a vector of three", _FourthLaneError if index.op == "const" else SourceError)
-        at, layout = at._replace(start=at.start._replace(path=(*at.start.path, index))), layout.part(index.attr)
+        at, layout = (
+            at._replace(start=at.start._replace(path=(*at.start.path, index))),
+            layout.part(literal_or_zero(index)),
+        )
         _require_inside(at, layout, room)
     if at.start.held() is ir.BOOL:
         raise _refusal("leads to a boolean")

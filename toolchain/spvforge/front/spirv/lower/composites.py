@@ -81,7 +81,7 @@ def _lower_select(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
     if not all(alike(choice, type) for choice in choices):
         raise mistyped(op)
     if args[0].op == "const":
-        return args[1] if args[0].attr else args[2]
+        return args[1] if args[0].literal else args[2]
     pairs = zip(lowering.flatten([type], args[1:2]), lowering.flatten([type], args[2:]))
     return lowering.unflatten([type], [lowering.b.select(args[0], *pair) for pair in pairs])[0]
 

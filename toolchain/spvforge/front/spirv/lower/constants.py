@@ -13,7 +13,7 @@ from spvforge.front.spirv.lower.values import from_scalars, ir_scalars
 from spvforge.front.syntax.attributes import Dense, Number, Symbol
 from spvforge.front.syntax.tree import Operation
 from spvforge.front.syntax.types import SourceType
-from spvforge.ir.interface import Specialization
+from spvforge.ir.attributes import Specialization
 from spvforge.ir.nodes import Value, constant, undefined
 from spvforge.ir.types import I32
 
@@ -100,9 +100,14 @@ def specialization_scalars(lowering: Lowering, op: Operation) -> list[Value]:
     if op.name == "spirv.SpecConstant":
         b, value = lowering.b, specialization(lowering.program, op)
         kernel = b.function.kernel
-        if kernel and value.op == "spec" and value.attr.id in kernel.size_ids and lowering.target.api == "vulkan":
+        if (
+            kernel
+            and value.op == "spec"
+            and value.attribute(Specialization).id in kernel.size_ids
+            and lowering.target.api == "vulkan"
+        ):
             op.require(value.type is I32, "is a workgroup size, so it must have 32 bits")
-            return [b.builtin("WorkgroupSize", kernel.size_ids.index(value.attr.id), I32)]
+            return [b.builtin("WorkgroupSize", kernel.size_ids.index(value.attribute(Specialization).id), I32)]
         return [value]
     names = op.attrs.get("constituents", [op.attrs.get("constituent")])
     op.require(isinstance(names, list) and all(isinstance(name, Symbol) for name in names), "needs constituents")

@@ -21,6 +21,7 @@ from spvforge.front.spirv.lower.variables import declare_in_kernel, declared, sp
 from spvforge.front.syntax.attributes import Symbol, plain
 from spvforge.front.syntax.tree import Operation
 from spvforge.ir import types as ir
+from spvforge.ir.attributes import Specialization
 from spvforge.ir.interface import Kernel
 from spvforge.ir.nodes import Function
 
@@ -140,7 +141,11 @@ def _sized(program: Program, scope: Scope, mode: Operation, kernel: Kernel) -> K
         if isinstance(given, Symbol):
             value = specialization(program, scope.lookup(mode, given.path[-1]))
             mode.require(value.type is ir.I32, "needs sizes of 32 bits")
-            id, size = (value.attr.id, value.args[0].attr) if value.op == "spec" else (None, value.attr)
+            id, size = (
+                (value.attribute(Specialization).id, value.args[0].literal)
+                if value.op == "spec"
+                else (None, value.literal)
+            )
         sizes.append(size)
         ids.append(id if program.target.api == "vulkan" else None)
     mode.require(len(sizes) == 3 and all(isinstance(n, int) and n > 0 for n in sizes), "needs three positive sizes")

@@ -14,6 +14,7 @@ from spvforge.front.spirv.lower.values import from_scalars, scalars_of
 from spvforge.front.syntax.tree import ANY, Operation
 from spvforge.front.syntax.types import I1
 from spvforge.ir import types as ir
+from spvforge.ir.attributes import Reduction
 from spvforge.ir.builder import Builder
 from spvforge.ir.nodes import Value, constant
 
@@ -29,7 +30,7 @@ _FIRST_OF_SCAN = {"FAdd": 0.0, "FMin": math.inf, "FMax": -math.inf}  # where SPI
 
 
 def _reduce(b: Builder, x: Value, reduction: str, scope: str = "Subgroup") -> Value:
-    return b.effect("reduce", x.type, (x,), (scope, reduction, "Reduce", 0))
+    return b.effect("reduce", x.type, (x,), Reduction(scope, reduction))
 
 
 def _reduction(name: str) -> Meaning:
@@ -40,13 +41,13 @@ def _reduction(name: str) -> Meaning:
         mode = word(op, "group_operation", (*_MODES, "ClusteredReduce"))
         clustered = mode == "ClusteredReduce"
         check(op, f"{kind}: T i > T" if clustered else f"{kind}: T > T")
-        size = args[1].attr if clustered and args[1].op == "const" else 0
+        size = args[1].literal if clustered and args[1].op == "const" else 0
         valid = scope == "Subgroup" and size.bit_count() == 1 and size <= 128
         op.require(valid or not clustered, "needs a subgroup, and a constant power of two up to 128 as its cluster")
-        attr = (scope, _REDUCTIONS[name], "Reduce" if clustered else mode, size)
+        attr = Reduction(scope, _REDUCTIONS[name], "Reduce" if clustered else mode, size)
         reduced = [b.effect("reduce", x.type, (x,), attr) for x in scalars_of(args[0])]
         if mode == "ExclusiveScan" and name in _FIRST_OF_SCAN:
-            before = b.effect("reduce", ir.I32, (constant(ir.I32, 1),), (scope, "add", mode, 0))
+            before = b.effect("reduce", ir.I32, (constant(ir.I32, 1),), Reduction(scope, "add", mode))
             reduced = [b.select(b("eq", before, 0), _FIRST_OF_SCAN[name], x) for x in reduced]
         return from_scalars(op.results[0].type, reduced)
 

@@ -24,7 +24,7 @@ from spvforge.front.syntax.tree import Operation, SourceValue
 from spvforge.front.syntax.types import SourceType
 from spvforge.ir import types as ir
 from spvforge.ir.builder import Builder
-from spvforge.ir.nodes import Value, constant
+from spvforge.ir.nodes import Value, constant, literal_or_zero
 
 
 def pointee(op: Operation, pointer: SourceValue) -> SourceType:
@@ -104,11 +104,11 @@ def _lower_sized_copy(lowering: Lowering, op: Operation, args: list[Any]) -> Non
     require_integer(op, 2)
     op.require(args[2].op == "const", "is supported only with a constant size")
     target, source = (_in_bytes(lowering, pointer) for pointer in _copied(op, args))
-    casts.copy(lowering.b, target, source, args[2].attr)
+    casts.copy(lowering.b, target, source, args[2].literal)
 
 
 def _neighbour(lowering: Lowering, pointer: AnyPointer, type: SourceType, distance: Value) -> AnyPointer:
-    b, stays = lowering.b, distance.op == "const" and not distance.attr
+    b, stays = lowering.b, distance.op == "const" and not distance.literal
     if isinstance(pointer, Offset) or (into_memory(pointer).was_cast and not stays):
         return casts.settled(b, casts.moved(b, _in_bytes(lowering, pointer), distance, layouts.c_size(type)), type)
     return pointers.advance(b, into_memory(pointer), distance)
@@ -119,7 +119,7 @@ def _part(b: Builder, pointer: AnyPointer, type: SourceType, index: Value) -> An
         return Known([pointers.pick(b, pointer.values, index)])
     if isinstance(pointer, Offset):
         inner = casts.into_part(b, pointer, layouts.c_layout(type), index)
-        return casts.settled(b, inner, details(type).part(index.attr))
+        return casts.settled(b, inner, details(type).part(literal_or_zero(index)))
     return into_memory(pointer).step(type, index)
 
 
@@ -138,9 +138,9 @@ def _access_chain(has_element: bool) -> Meaning:
                 continue
             op.require(found.members and found.form != "pointer", f"cannot index into {type}")
             if found.form == "struct":
-                op.require(index.op == "const" and index.attr < found.length, f"needs a constant member of {type}")
-                index = constant(ir.I32, index.attr)
-            pointer, type = _part(b, pointer, type, index), found.part(index.attr)
+                op.require(index.op == "const" and index.literal < found.length, f"needs a constant member of {type}")
+                index = constant(ir.I32, index.literal)
+            pointer, type = _part(b, pointer, type, index), found.part(literal_or_zero(index))
         if not alike(type, pointee(op, op.results[0])):
             raise op.error(f"leads to {type}, but its result is {op.results[0].type}")
         return pointer

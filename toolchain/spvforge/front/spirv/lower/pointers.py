@@ -11,9 +11,10 @@ from spvforge.diagnostics import SourceError
 from spvforge.front.spirv.lower.types import details, scalar_types
 from spvforge.front.syntax.types import SourceType
 from spvforge.ir import types as ir
+from spvforge.ir.attributes import Update
 from spvforge.ir.builder import Builder
 from spvforge.ir.formulas import compound
-from spvforge.ir.nodes import Value, constant, undefined
+from spvforge.ir.nodes import Value, constant, part_at, undefined
 
 ZERO = constant(ir.I32, 0)
 _READ_ONLY = (ir.UNIFORM, ir.PUSH_CONSTANT, ir.CONSTANT, "Input")
@@ -33,7 +34,7 @@ class Pointer(NamedTuple):
         root, path, row_major, column, volatile, declared, _ = self
         found = details(type)
         if found.form == "struct":
-            member = found.members[index.attr]
+            member = found.members[index.literal]
             unwrapped = not path and root.type.space and root.type.element.kind == "array"  # see `layouts.in_memory`
             path = () if unwrapped else (*path, index)
             return Pointer(root, path, member.row_major, None, volatile | member.volatile, declared)
@@ -53,7 +54,7 @@ class Pointer(NamedTuple):
         """The type in memory at the end of the path, or of its first `steps`."""
         type = self.root.type.element
         for index in self.path[:steps]:
-            type = type.part(index.attr)
+            type = part_at(type, index)
         return type
 
     def address(self, b: Builder) -> Value:
@@ -121,7 +122,7 @@ def pick(b: Builder, values: Sequence[Value], index: Value) -> Value:
 
 def advance(b: Builder, pointer: Pointer, elements: Value) -> Pointer:
     """The pointer to a neighbouring element. In an array of rows or vectors, that may lie in another of them."""
-    if elements.op == "const" and not elements.attr:
+    if elements.op == "const" and not elements.literal:
         return pointer
     if not pointer.path or pointer.column or pointer.held(-1).kind == "struct":
         raise SourceError("pointer arithmetic is supported only on a pointer that is known to lead into an array")
@@ -163,6 +164,6 @@ def store(b: Builder, pointer: AnyPointer, type: SourceType, values: Sequence[Va
         held = address.type.element
         value = b.resize(value, held) if value.type is ir.BOOL else b.convert("bitcast", value, held)
         if _is_watched(address, part):
-            b.effect("atomic", held, (address, value), "exchange")
+            b.effect("atomic", held, (address, value), Update("exchange"))
         elif part.root.op != "undef":
             b.store(address, value)

@@ -8,6 +8,7 @@ from spvforge.front.spirv.lower.meanings import Meaning, alike, kind_of, mistype
 from spvforge.front.spirv.lower.memory import pointee
 from spvforge.front.spirv.lower.pointers import into_memory
 from spvforge.front.syntax.tree import Operation
+from spvforge.ir.attributes import Scope, Update
 from spvforge.ir.builder import Builder
 from spvforge.ir.nodes import Value, constant
 from spvforge.ir.types import VOID
@@ -17,16 +18,16 @@ _FENCES = {
     "Subgroup": "Subgroup", "Invocation": "",
 }  # fmt: skip
 _BOTH_WAYS = ("AcquireRelease", "SequentiallyConsistent")
-Update = Callable[..., Value]  # (b, address, *operands) gives the old value
+AtomicOp = Callable[..., Value]  # (b, address, *operands) gives the old value
 
 
 def _fence(b: Builder, op: Operation, needed: object) -> None:
     scope = _FENCES[word(op, "memory_scope", list(_FENCES))]
     if needed and scope:
-        b.effect("fence", VOID, (), scope)
+        b.effect("fence", VOID, attr=Scope(scope))
 
 
-def _atomic(update: Update, values: int, kinds: str = "i", semantics: Sequence[str] = ("semantics",)) -> Meaning:
+def _atomic(update: AtomicOp, values: int, kinds: str = "i", semantics: Sequence[str] = ("semantics",)) -> Meaning:
     def lower(lowering: Lowering, op: Operation, args: list[Any]) -> Value | None:
         b, type = lowering.b, pointee(op, op.operands[0])
         given = types_of([*op.operands[1:], *op.results])
@@ -46,8 +47,8 @@ def _atomic(update: Update, values: int, kinds: str = "i", semantics: Sequence[s
     return Meaning(lower, 1 + values, attributes=("memory_scope", *semantics))
 
 
-def _combine(reduction: str) -> Update:
-    return lambda b, address, value: b.effect("atomic", value.type, (address, value), reduction)
+def _combine(reduction: str) -> AtomicOp:
+    return lambda b, address, value: b.effect("atomic", value.type, (address, value), Update(reduction))
 
 
 def _count(step: int) -> Meaning:
@@ -64,7 +65,7 @@ def _lower_control_barrier(lowering: Lowering, op: Operation, args: list[Any]) -
     wider = memories and ordered not in (scope, "Subgroup")
     _fence(lowering.b, op, wider)
     if scope != "Invocation":
-        lowering.b.effect("barrier", VOID, (), scope)
+        lowering.b.effect("barrier", VOID, attr=Scope(scope))
         _fence(lowering.b, op, wider)
 
 

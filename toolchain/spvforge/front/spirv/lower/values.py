@@ -34,7 +34,7 @@ def assemble(b: Builder, whole: ir.Type, type: SourceType, scalars: Sequence[Val
     if layouts.is_open(whole):
         raise SourceError(f"{type} has no fixed size, so it cannot be made as a value; pass a pointer to it")
     places = Pointer(undefined(whole)).scalars(type)
-    by_path = {tuple(index.attr for index in place.path): value for place, value in zip(places, scalars)}
+    by_path = {tuple(index.literal for index in place.path): value for place, value in zip(places, scalars)}
     filled = {path[:steps] for path in by_path for steps in range(len(path))}
 
     def build(part: ir.Type, path: tuple[int, ...]) -> Value:
@@ -100,7 +100,7 @@ class SpirvValues:
         if not is_pointer(type):
             return assemble(b, self.packed_type(type), type, value)
         pointer = into_memory(value)
-        if self._has_position(type) and len(pointer.path) == 1 and pointer.path[0].attr == 0:
+        if self._has_position(type) and len(pointer.path) == 1 and pointer.path[0].is_literal(0):
             pointer = Pointer(pointer.root)
         address = pointer.address(b)
         # On Vulkan a whole buffer has a type of its own, which no part of a buffer shares.
@@ -120,6 +120,6 @@ class SpirvValues:
         for place in Pointer(value).scalars(type):
             part = value
             for index in place.path:
-                part = b.extract(part, index.attr)
+                part = b.extract(part, index.literal)
             scalars.append(part)
         return scalars

@@ -18,7 +18,8 @@ from spvforge.front.syntax.attributes import Symbol
 from spvforge.front.syntax.tree import Operation
 from spvforge.front.syntax.types import SourceType
 from spvforge.ir import types as ir
-from spvforge.ir.nodes import Global, Value, constant
+from spvforge.ir.attributes import Global
+from spvforge.ir.nodes import Value, constant
 
 # LLVM may take a branch on uninitialised memory to be unreachable, so variables up to this size start as zeros.
 _MOST_ZEROED = 16

@@ -47,7 +47,7 @@ def _lower_opencl(lowering: Lowering, op: Operation, args: list[Any]) -> Value:
     characters = root.args[0].args if root.op == "global" and root.args and root.type.space == "Constant" else ()
     known = characters and all(value.op == "const" for value in (*characters, *path)) and characters[0].type is I8
     op.require(known, "needs a constant string as its format")
-    text = bytes(value.attr for value in characters[path[0].attr if path else 0 :])
+    text = bytes(value.literal for value in characters[path[0].literal if path else 0 :])
     _print(lowering, op, text.decode("utf-8", "surrogateescape"), ",", 1, args)
     return constant(lowering.types.scalar(result), 0)
 

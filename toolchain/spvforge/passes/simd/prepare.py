@@ -1,11 +1,25 @@
 """Brings a kernel into the form in which `plan` can judge it. Runs before the passes of the CPU."""
 
-from spvforge.ir.nodes import Function, Value
+from spvforge.ir.attributes import Builtin, Scope
+from spvforge.ir.nodes import Function, Module, Value, all_functions, instructions_in
 from spvforge.ir.ops import ATOMIC
 from spvforge.ir.rewriter import Rewriter
 from spvforge.ir.types import I32, I64, VOID, WORKGROUP
+from spvforge.passes.control.inline import Inline
 
 GROUP, LOCAL, GLOBAL = "WorkgroupId", "LocalInvocationId", "GlobalInvocationId"
+MOST_INSTRUCTIONS = 4000  # in a gang; LLVM takes too long over more
+
+
+def inline_small_kernels(module: Module) -> Module:
+    """Calls that would make a kernel too large for gangs stay calls."""
+    sizes: dict[Function, int] = {}
+    for function in all_functions(module):
+        sizes[function] = sum(sizes[v.callee] if v.op == "call" else 1 for v in instructions_in(function.block))
+    inline = Inline(module, everything=True)
+    return module._replace(
+        functions=[inline.function(f) if sizes[f] <= MOST_INSTRUCTIONS else f for f in module.functions]
+    )
 
 
 class Prepare(Rewriter):
@@ -19,7 +33,7 @@ class Prepare(Rewriter):
 
     def instruction(self, old: Value, args: tuple[Value, ...]) -> Value:
         if old.op in ATOMIC and args[0].type.space == WORKGROUP:
-            self.b.effect("fence", VOID, attr="Workgroup")
+            self.b.effect("fence", VOID, attr=Scope("Workgroup"))
         if old.op == "add" and old.type in (I32, I64):
             for first, local in (args, args[::-1]):
                 name, dimension = builtin_of(local)
@@ -36,7 +50,7 @@ class Prepare(Rewriter):
             return True
         if builtin_of(group) != (GROUP, dimension) or size.op != "const":
             return False
-        factor: int = size.attr if value.op == "mul" else 1 << size.attr
+        factor = size.literal if value.op == "mul" else 1 << size.literal
         return kernel.size_ids[dimension] is None and factor == kernel.workgroup_size[dimension]
 
 
@@ -44,4 +58,4 @@ def builtin_of(value: Value) -> tuple[str, int]:
     """The builtin that `value` is. Ids and sizes fit in 32 bits without a sign."""
     while value.op in ("zext", "trunc") and value.type.bits >= 32:
         value = value.args[0]
-    return value.attr if value.op == "builtin" else ("", 0)
+    return (value.attr.name, value.attr.dimension or 0) if isinstance(value.attr, Builtin) else ("", 0)

@@ -1,0 +1,78 @@
+"""The records that an instruction can have as its `attr`. The table in `ops` says which op takes which."""
+
+from typing import NamedTuple
+
+
+class FastMath(NamedTuple):
+    """LLVM's flags of the same names."""
+
+    reassoc: bool = False
+    nnan: bool = False
+    ninf: bool = False
+    nsz: bool = False
+    arcp: bool = False
+    contract: bool = False
+    afn: bool = False
+
+    def __str__(self) -> str:
+        return " ".join(name for name, is_set in zip(self._fields, self) if is_set)
+
+
+STRICT = FastMath()
+
+
+class Builtin(NamedTuple):
+    name: str  # SPIR-V's
+    dimension: int | None = None
+
+
+class Part(NamedTuple):
+    """A member of a struct, or an element of a vector or array."""
+
+    position: int
+
+
+class Scope(NamedTuple):
+    name: str  # "Device", "Workgroup" or "Subgroup"
+
+
+class Update(NamedTuple):
+    combiner: str  # "exchange", or a name in ops.REDUCTIONS
+
+
+class Reduction(NamedTuple):
+    scope: str  # "Workgroup" or "Subgroup"
+    combiner: str  # a name in ops.REDUCTIONS
+    mode: str = "Reduce"  # or "InclusiveScan", "ExclusiveScan"
+    cluster: int = 0  # the invocations in a row that are combined; 0 for all of the scope
+
+
+class Text(NamedTuple):
+    data: bytes
+
+
+class Weights(NamedTuple):
+    """How often a branch goes each way."""
+
+    if_true: int
+    if_false: int
+
+
+class Cases(NamedTuple):
+    literals: tuple[int, ...]
+
+
+class Global(NamedTuple):
+    """The name matters only in a library, where `linkage` may be export or import."""
+
+    name: str = ""
+    linkage: str = "internal"
+    binding: tuple[int, int] | None = None  # the set and binding of a library's buffer, which SPIR-V does not link
+
+
+class Specialization(NamedTuple):
+    id: int
+    name: str
+
+
+Attribute = FastMath | Builtin | Part | Scope | Update | Reduction | Text | Weights | Cases | Global | Specialization

@@ -1,0 +1,196 @@
+"""The type rules that the table in `ops` is made of. Each tells whether an op's operands and results fit it."""
+
+from collections.abc import Callable, Iterable
+
+from spvforge.ir import types
+from spvforge.ir.attributes import Cases, Part
+from spvforge.ir.nodes import Nest, Value, part_at
+from spvforge.ir.types import BOOL, I32, VOID, Type
+
+TypeRule = Callable[[Value], bool]
+_COMPOSITES = ("vector", "array", "struct")
+
+
+def types_of(values: Iterable[Value]) -> list[Type]:
+    return [value.type for value in values]
+
+
+def _takes(value: Value, *expected: Type) -> bool:
+    return types_of(value.args) == list(expected)
+
+
+def fixed(result: Type, *operands: Type) -> TypeRule:
+    return lambda value: value.type is result and _takes(value, *operands)
+
+
+# Scalars
+
+
+def arithmetic(kind: str, count: int) -> TypeRule:
+    """`count` operands and a result of one type, which is not `i1`."""
+    return lambda value: value.type.kind == kind and value.type is not BOOL and _takes(value, *[value.type] * count)
+
+
+def bitwise(value: Value) -> bool:
+    return value.type.kind == "int" and _takes(value, value.type, value.type)
+
+
+def comparison(kind: str, count: int, takes_booleans: bool = False) -> TypeRule:
+    def rule(value: Value) -> bool:
+        compared = value.args[0].type if value.args else VOID
+        fits = compared.kind == kind and (takes_booleans or compared is not BOOL)
+        return fits and value.type is BOOL and _takes(value, *[compared] * count)
+
+    return rule
+
+
+def conversion(source_kind: str, result_kind: str, widths: Callable[[int, int], bool] = lambda *_: True) -> TypeRule:
+    def rule(value: Value) -> bool:
+        if len(value.args) != 1:
+            return False
+        source, result = value.args[0].type, value.type
+        return (source.kind, result.kind) == (source_kind, result_kind) and widths(source.bits, result.bits)
+
+    return rule
+
+
+def _width(type: Type) -> int:
+    return type.count * type.element.bits if type.kind == "vector" else type.bits
+
+
+def bitcast(value: Value) -> bool:
+    return len(value.args) == 1 and _width(value.args[0].type) == _width(value.type) > 0
+
+
+def select(value: Value) -> bool:
+    return _takes(value, BOOL, value.type, value.type)
+
+
+def builtin(value: Value) -> bool:
+    return not value.args and value.type.kind == "int"
+
+
+# Composites
+
+
+def construct(value: Value) -> bool:
+    return value.type.kind in _COMPOSITES and _takes(value, *map(value.type.part, range(value.type.count)))
+
+
+def extract(value: Value) -> bool:
+    if len(value.args) != 1:
+        return False
+    whole, position = value.args[0].type, value.attribute(Part).position
+    return whole.kind in _COMPOSITES and 0 <= position < whole.count and whole.part(position) is value.type
+
+
+# Memory
+
+
+def _pointee(value: Value) -> Type:
+    """What the first operand points to; void if it is no pointer."""
+    return value.args[0].type.element if value.args and value.args[0].type.kind == "pointer" else VOID
+
+
+def access(value: Value) -> bool:
+    type = _pointee(value)
+    for index in value.args[1:]:
+        is_member = index.op == "const" and index.literal < type.count
+        if index.type.kind != "int" or type.kind not in _COMPOSITES or (type.kind == "struct" and not is_member):
+            return False
+        type = part_at(type, index)
+    is_flat = len(value.args) > 1 and value.args[0].op != "access"
+    return is_flat and value.type is types.pointer(type, value.args[0].type.space)
+
+
+def generic(value: Value) -> bool:
+    return len(value.args) == 1 and _pointee(value).kind == "array" and value.type.space == types.GENERIC
+
+
+def view(value: Value) -> bool:
+    return len(value.args) == 1 and _pointee(value).bits > 0 and value.type.space == types.GENERIC
+
+
+def array_length(value: Value) -> bool:
+    return len(value.args) == 1 and _pointee(value).kind in ("array", "struct") and value.type is I32
+
+
+def reads(operands: int) -> TypeRule:
+    """A pointer, and that many values like the one that it points to, which is also like the result."""
+
+    def rule(value: Value) -> bool:
+        held = _pointee(value)
+        return held is not VOID and value.type is held and types_of(value.args[1:]) == [held] * operands
+
+    return rule
+
+
+def store(value: Value) -> bool:
+    return value.type is VOID and _pointee(value) is not VOID and types_of(value.args[1:]) == [_pointee(value)]
+
+
+def allocate(value: Value) -> bool:
+    return value.type is VOID and len(value.args) == 1 and _pointee(value) is not VOID
+
+
+# Groups of invocations, and output
+
+
+def reduce(value: Value) -> bool:
+    return value.type.bits > 0 and _takes(value, value.type)
+
+
+def shuffle(value: Value) -> bool:
+    return value.type.bits > 0 and _takes(value, value.type, I32)
+
+
+def printf(value: Value) -> bool:
+    return value.type is VOID and all(arg.type.bits or arg.type.kind == "vector" for arg in value.args)
+
+
+# Nests
+
+
+def _has_arms(value: Value, count: int) -> bool:
+    return (
+        isinstance(value, Nest)
+        and len(value.blocks) == count
+        and all(not block.params and block.exit.op == "yield" for block in value.blocks)
+        and all(types_of(block.exit.args) == types_of(value.results) for block in value.blocks)
+    )
+
+
+def if_(value: Value) -> bool:
+    return _takes(value, BOOL) and _has_arms(value, 2)
+
+
+def switch(value: Value) -> bool:
+    cases = value.attribute(Cases).literals
+    is_integer = len(value.args) == 1 and value.args[0].type.kind == "int"
+    return is_integer and len(set(cases)) == len(cases) and _has_arms(value, 1 + len(cases))
+
+
+def loop(value: Value) -> bool:
+    if not isinstance(value, Nest) or [block.exit.op for block in value.blocks] != ["while", "yield"]:
+        return False
+    head, body = value.blocks
+    carries = types_of(value.args) == types_of(head.params) == types_of(body.exit.args)
+    return carries and not body.params and types_of(head.exit.args) == types_of(value.results)
+
+
+def graph(value: Value) -> bool:
+    if not isinstance(value, Nest) or value.args or not value.blocks or value.blocks[0].params:
+        return False
+    ends = [block.exit for block in value.blocks if not block.exit.edges]
+    return all(end.op == "yield" and types_of(end.args) == types_of(value.results) for end in ends)
+
+
+def call(value: Value) -> bool:
+    if not isinstance(value, Nest) or value.blocks:
+        return False
+    callee = value.callee
+    return _takes(value, *types_of(callee.block.params)) and types_of(value.results) == list(callee.result_types)
+
+
+def invocations(value: Value) -> bool:
+    return not value.args and _has_arms(value, 1) and isinstance(value, Nest) and not value.results
