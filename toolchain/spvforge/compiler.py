@@ -2,9 +2,7 @@
 
 import sys
 from collections.abc import Collection
-from functools import cached_property
 from traceback import extract_tb
-from typing import TYPE_CHECKING
 
 from spvforge import limits
 from spvforge.back.llvm.objects import compile_object
@@ -12,20 +10,12 @@ from spvforge.back.llvm.writer import write_llvm
 from spvforge.back.reflection import write_reflection
 from spvforge.back.spirv.writer import write_spirv
 from spvforge.diagnostics import CompileError, Diagnostic, SourceError, printable
-from spvforge.front import dialects
-from spvforge.front.lower.program import Program
-from spvforge.front.syntax.lexer import SPIRV_MAGICS, check_is_text, check_size, tokenize
-from spvforge.front.syntax.parser import Parser
-from spvforge.front.syntax.tree import Operation
+from spvforge.front.reader import open_source, read_module
 from spvforge.ir.nodes import DebugInfo, Module
 from spvforge.ir.printer import print_module
 from spvforge.options import Compilation, Options
 from spvforge.passes import pipeline
 from spvforge.target import validator_environment
-
-if TYPE_CHECKING:
-    from spvforge.front.spirv.binary.words import Binary
-    from spvforge.front.syntax.positions import Positions
 
 _FRAMES = 100 * limits.NESTING  # passes recurse over nests, several frames a level
 _MOST_ERRORS = 20
@@ -38,7 +28,7 @@ def compile_source(
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _FRAMES))
     job = _Job(source, options, observe)
     try:
-        module = job.read()
+        module = read_module(job.source, options, job.errors, job.warnings)
         if is_whole := not job.errors:
             job.try_to_write(module, emit)
         if job.errors and (len(module.functions) > 1 or not is_whole):
@@ -68,44 +58,13 @@ def dump_ir(source: bytes, options: Options, pass_name: str) -> str:
 
 class _Job:
     def __init__(self, data: bytes, options: Options, observe: pipeline.Observer | None) -> None:
-        self.data = data
-        self.binary: Binary | None = None
+        self.source = open_source(data, options)
         self.options = options
         self.observe = observe
         self.errors: list[SourceError] = []
         self.warnings: list[SourceError] = []
         self.artifacts: dict[str, bytes] = {}
         self.environment = ""
-
-    def read(self) -> Module:
-        check_size(self.data)
-        program, broken = (self._read_binary(), ()) if self.data[:4] in SPIRV_MAGICS else self._read_text()
-        module = program.lower(broken)
-        self.warnings += program.warnings
-        self.errors += program.errors
-        return module
-
-    def _read_text(self) -> tuple[Program, Collection[Operation]]:
-        """Also gives the functions that could not be parsed."""
-        check_is_text(self.data)
-        tokens = tokenize(self.data)
-        if b"spv." in self.data or "func" in tokens:
-            from spvforge.front.dialects.old_spellings import respell
-
-            tokens = list(tokens)
-            respell(tokens)
-        parser = Parser(tokens, dialects)
-        self.errors = parser.errors
-        return Program(parser.file(), tokens, self.options), parser.broken
-
-    def _read_binary(self) -> Program:
-        from spvforge.front.spirv.binary.module import ModuleReader
-        from spvforge.front.spirv.binary.words import Binary
-
-        self.binary = Binary(self.data)
-        reader = ModuleReader(self.binary, self.options)
-        self.warnings = reader.warnings
-        return Program([reader.read()], reader.names(), self.options)
 
     def try_to_write(self, module: Module, emit: Collection[str]) -> None:
         try:
@@ -116,7 +75,7 @@ class _Job:
     def _write(self, module: Module, emit: Collection[str]) -> None:
         options, artifacts = self.options, self.artifacts
         module = pipeline.run(module, pipeline.COMMON, self.observe)
-        debug = None if options.debug_path is None else DebugInfo(options.debug_path, self._positions.position)
+        debug = None if options.debug_path is None else DebugInfo(options.debug_path, self.source.position)
         if "spv" in emit or "json" in emit:
             legal = pipeline.run(module, pipeline.SPIRV, self.observe)
             binary = write_spirv(legal, debug)
@@ -139,13 +98,7 @@ class _Job:
         return tuple(found)
 
     def _diagnostic(self, severity: str, message: str, at: int) -> Diagnostic:
-        return Diagnostic(severity, printable(message)) if at < 0 else self._positions.diagnostic(severity, message, at)
-
-    @cached_property
-    def _positions(self) -> "Binary | Positions":
-        from spvforge.front.syntax.positions import Positions
-
-        return self.binary or Positions(self.data)
+        return Diagnostic(severity, printable(message)) if at < 0 else self.source.diagnostic(severity, message, at)
 
 
 def _internal_error(error: Exception) -> Diagnostic:

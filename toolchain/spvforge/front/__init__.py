@@ -1,1 +1,1 @@
-"""From source text or a SPIR-V binary to the IR."""
+"""From source text or a SPIR-V binary to the IR. `reader` is the way in."""

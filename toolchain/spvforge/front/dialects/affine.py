@@ -7,8 +7,10 @@ from typing import Any
 from spvforge.front.dialects import scf
 from spvforge.front.dialects.builtin import YIELD
 from spvforge.front.dialects.memref.access import memref_operand, mixed_values, parse_prefetch_hints, ranked
+from spvforge.front.dialects.vector.access import load_block, store_block
 from spvforge.front.lower import memory
 from spvforge.front.lower.affine_maps import evaluate
+from spvforge.front.lower.dialect import Dialect
 from spvforge.front.lower.lowering import Lowering, types_of
 from spvforge.front.syntax import forms
 from spvforge.front.syntax.affine import AffineMap, Expression, ExpressionParser
@@ -170,15 +172,11 @@ def _lower_store(lowering: Lowering, op: Operation, args: list[Any]) -> None:
 
 
 def _lower_vector_load(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
-    from spvforge.front.dialects.vector.access import load_block
-
     indices = _indices(lowering, op, op.operands)
     return load_block(lowering, op, op.operands[0], indices)
 
 
 def _lower_vector_store(lowering: Lowering, op: Operation, args: list[Any]) -> None:
-    from spvforge.front.dialects.vector.access import store_block
-
     indices = _indices(lowering, op, op.operands[1:])
     store_block(lowering.b, op, op.operands[0], op.operands[1], indices)
 
@@ -263,3 +261,5 @@ RULES = {
     "delinearize_index": Rule(_parse_delinearize, _lower_delinearize, results=ANY),
     "linearize_index": Rule(_parse_linearize, _lower_linearize),
 }
+
+DIALECT = Dialect(RULES)

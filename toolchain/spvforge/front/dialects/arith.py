@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from spvforge.front.lower.constants import attribute_constant
+from spvforge.front.lower.dialect import Dialect
 from spvforge.front.lower.elementwise import FLOATS, INTEGERS, Kinds, conversion, each, elementwise, require_alike
 from spvforge.front.lower.lowering import Lowering
 from spvforge.front.syntax import forms
@@ -42,7 +43,7 @@ def lower_constant(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
     value = attribute_constant(lowering.types, given, type)
     if type is INDEX and isinstance(given, Number) and lowering.types.index is ir.I32 and given.value >= 1 << 31:
         advice = "signed ops take it for a negative number; pass --index-bits 64"
-        lowering.program.warn(f"{given.value} fits in an index of 32 bits only without a sign, so {advice}", op.at)
+        lowering.file.warn(f"{given.value} fits in an index of 32 bits only without a sign, so {advice}", op.at)
     return value
 
 
@@ -198,3 +199,5 @@ RULES = {
     "index_cast": index_cast(signed=True),
     "index_castui": index_cast(signed=False),
 }
+
+DIALECT = Dialect(RULES)

@@ -1,27 +1,23 @@
 """The builtin dialect, and the pieces of rules that the other dialects share."""
 
-from collections.abc import Iterable
 from typing import Any
 
+from spvforge.front.lower.dialect import Dialect
 from spvforge.front.lower.lowering import Lowering, types_of
 from spvforge.front.syntax import forms
 from spvforge.front.syntax.parser import Parser
-from spvforge.front.syntax.tree import ANY, Operation, Rule
+from spvforge.front.syntax.tree import ANY, Operation, Role, Rule
 from spvforge.front.syntax.types import Size
 
 # Its operands go to the region's owner, so there is nothing to lower.
 YIELD = Rule(forms.yielded, lambda *_: None, results=0, terminator=True)
+RETURN = YIELD._replace(role=Role.RETURN)
+UNREACHABLE = YIELD._replace(parse=forms.nothing, operands=0, role=Role.UNREACHABLE)
 
 
 def misplaced(lowering: Lowering, op: Operation, args: list[Any]) -> None:
     """The `lower` of an op that belongs at the top of a module."""
     raise op.error("cannot be inside a function")
-
-
-def set_results(op: Operation, values: Iterable[Any]) -> None:
-    """For an op that may have any number of results."""
-    for result, value in zip(op.results, values):
-        result.lowered = value
 
 
 def _parse_module(p: Parser, op: Operation) -> forms.Types:
@@ -53,6 +49,8 @@ def _lower_cast(lowering: Lowering, op: Operation, args: list[Any]) -> None:
 
 
 RULES = {
-    "module": Rule(_parse_module, misplaced, 0, 0, regions=1),
+    "module": Rule(_parse_module, misplaced, 0, 0, regions=1, role=Role.MODULE),
     "unrealized_conversion_cast": Rule(_parse_cast, _lower_cast, ANY, ANY),
 }
+
+DIALECT = Dialect(RULES)

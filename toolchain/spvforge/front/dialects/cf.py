@@ -3,6 +3,7 @@
 from typing import Any
 
 from spvforge.front.lower.constants import dense_constants, scalar_constant
+from spvforge.front.lower.dialect import Dialect
 from spvforge.front.lower.lowering import Lowering
 from spvforge.front.syntax import forms
 from spvforge.front.syntax.attributes import Dense
@@ -105,3 +106,5 @@ RULES = {
     "switch": Rule(_parse_switch, _lower_switch, results=0, successors=ANY, terminator=True),
     "assert": Rule(_parse_assert, _lower_assert, 1, 0),
 }
+
+DIALECT = Dialect(RULES)

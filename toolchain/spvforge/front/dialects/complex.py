@@ -5,6 +5,7 @@ from typing import Any
 
 from spvforge.front.dialects.math import parse_power
 from spvforge.front.lower.constants import attribute_constant
+from spvforge.front.lower.dialect import Dialect
 from spvforge.front.lower.lowering import Lowering
 from spvforge.front.syntax import forms
 from spvforge.front.syntax.parser import Parser
@@ -137,3 +138,5 @@ RULES = {
         for name in "sign sqrt rsqrt exp expm1 log log1p sin cos tan tanh".split()
     },
 }
+
+DIALECT = Dialect(RULES)

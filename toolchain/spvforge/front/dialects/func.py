@@ -2,13 +2,15 @@
 
 from typing import Any
 
-from spvforge.front.dialects.builtin import YIELD, misplaced, set_results
-from spvforge.front.lower.functions import call_linked, function_type, lower_linked
-from spvforge.front.lower.lowering import Lowering
-from spvforge.front.lower.program import FUNCTIONS, is_kernel
+from spvforge.front.abi.kernels import KERNEL_MARKS
+from spvforge.front.abi.libraries import call_linked, lower_linked
+from spvforge.front.dialects.builtin import RETURN, misplaced
+from spvforge.front.lower.dialect import Dialect
+from spvforge.front.lower.functions import call_internal, callee_of, checked_signature, is_kernel, lower_internal
+from spvforge.front.lower.lowering import Lowering, set_results
 from spvforge.front.syntax import forms
 from spvforge.front.syntax.parser import Parser
-from spvforge.front.syntax.tree import ANY, Operation, Rule
+from spvforge.front.syntax.tree import ANY, FunctionRule, Operation, Rule
 
 
 def _parse_function(p: Parser, op: Operation) -> forms.Types:
@@ -16,26 +18,27 @@ def _parse_function(p: Parser, op: Operation) -> forms.Types:
 
 
 def _lower_call(lowering: Lowering, op: Operation, args: list[Any]) -> None:
-    program, name = lowering.program, op.symbol("callee")
-    callee = lowering.scope.lookup(op, name)
-    op.require(callee.name in FUNCTIONS, f"calls '@{name}', which is not a function")
-    signature = function_type(callee)
-    op.require_types(op.operands, signature.inputs, "its operands")
-    op.require_types(op.results, signature.outputs, "its results")
+    file = lowering.file
+    name = op.symbol("callee")
+    callee = callee_of(lowering.scope, op)
+    signature = checked_signature(op, callee)
     if callee.regions[0]:
-        function = program.function(op, lowering.scope, callee)
+        function = file.function(op, lowering.scope, callee, lower_internal)
         op.require(not is_kernel(callee), f"calls the kernel '@{name}', which only a host can launch")
-        lowering.bind(op.results, lowering.b.call(function, lowering.flatten(signature.inputs, args)))
-        return
-    function = program.function(op, lowering.scope, callee, lower_linked)
-    op.require(
-        not program.kernels, f"calls '@{name}', which has no body; a kernel can only call functions of its module"
-    )
-    set_results(op, call_linked(lowering, function, signature, args))
+        set_results(op, call_internal(lowering, function, signature, args))
+    else:
+        function = file.function(op, lowering.scope, callee, lower_linked)
+        refusal = f"calls '@{name}', which has no body; a kernel can only call functions of its module"
+        op.require(not file.has_kernels, refusal)
+        set_results(op, call_linked(lowering, function, signature, args))
 
+
+_FUNCTION = FunctionRule("func.return", KERNEL_MARKS)
 
 RULES = {
-    "func": Rule(_parse_function, misplaced, 0, 0, regions=1, isolated=True),
+    "func": Rule(_parse_function, misplaced, 0, 0, regions=1, isolated=True, function=_FUNCTION),
     "call": Rule(forms.call, _lower_call, results=ANY),
-    "return": YIELD,
+    "return": RETURN,
 }
+
+DIALECT = Dialect(RULES)

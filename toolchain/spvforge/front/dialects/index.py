@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from spvforge.front.dialects.arith import INTEGER_PREDICATES, index_cast, lower_constant
+from spvforge.front.lower.dialect import Dialect
 from spvforge.front.lower.elementwise import elementwise
 from spvforge.front.lower.lowering import Lowering
 from spvforge.front.syntax import forms
@@ -79,3 +80,5 @@ RULES = {
     "castu": index_cast(signed=False),
     "sizeof": Rule(_parse_operands, _lower_sizeof, 0),
 }
+
+DIALECT = Dialect(RULES)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from spvforge.front.lower.dialect import Dialect
 from spvforge.front.lower.elementwise import FLOATS, INTEGERS, each, elementwise, fastmath, require_alike, require_kind
 from spvforge.front.lower.lowering import Lowering
 from spvforge.front.syntax import forms
@@ -92,3 +93,5 @@ RULES = {
     "ctpop": elementwise("ctpop", 1, INTEGERS),
     "ipowi": elementwise(powers.integer_power, 2, INTEGERS),
 }
+
+DIALECT = Dialect(RULES)

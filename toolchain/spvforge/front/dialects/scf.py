@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from spvforge.front.dialects.builtin import YIELD
+from spvforge.front.lower.dialect import Dialect
 from spvforge.front.lower.elementwise import INTEGERS
 from spvforge.front.lower.lowering import Lowering, types_of
 from spvforge.front.syntax import forms
@@ -178,3 +179,5 @@ RULES = {
     "condition": YIELD._replace(parse=_parse_condition),
     "yield": YIELD,
 }
+
+DIALECT = Dialect(RULES)

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from spvforge.front.dialects.builtin import UNREACHABLE
+from spvforge.front.lower.dialect import Dialect
 from spvforge.front.lower.lowering import Lowering, types_of
 from spvforge.front.syntax import forms
 from spvforge.front.syntax.parser import Parser
@@ -24,5 +26,7 @@ def _lower_poison(lowering: Lowering, op: Operation, args: list[Any]) -> None:
 
 RULES = {
     "poison": Rule(_parse_poison, _lower_poison, 0),
-    "unreachable": Rule(forms.nothing, lambda *_: None, 0, 0, terminator=True),
+    "unreachable": UNREACHABLE,
 }
+
+DIALECT = Dialect(RULES)

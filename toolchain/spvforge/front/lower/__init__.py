@@ -1,1 +1,1 @@
-"""Lowers the parsed tree to the kernel IR. What is particular to an op is in `dialects`."""
+"""The lowering that all dialects share. It knows none of them: they plug in through a `Rule` and a `Dialect`."""

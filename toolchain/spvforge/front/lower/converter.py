@@ -1,13 +1,14 @@
 """The one type converter: what a value of each source type is in the kernel IR.
 
-A scalar is a Value. A vector or complex number is a list of scalars, in row-major order. A memref is a MemRef.
-SPIR-V's own types are in `spirv.values`.
-Wherever values cross control flow or a call, they travel *flat*: as a plain sequence of Values.
+A scalar is a Value. A vector or complex number is a list of scalars, in row-major order. A memref is a MemRef. For any
+other kind of type, a dialect may bring a `Representation`.
+
+Wherever values cross control flow or a call, they travel *flat*: as a plain sequence of Values. In a signature that
+others see, each is *packed* into one Value.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, Protocol
 
 from spvforge import limits
 from spvforge.diagnostics import SourceError
@@ -17,11 +18,9 @@ from spvforge.ir import types as ir
 from spvforge.ir.builder import Builder
 from spvforge.ir.nodes import Value, constant
 
-if TYPE_CHECKING:
-    from spvforge.front.spirv.lower.values import SpirvValues
-
 _FLOATS = {type.name: type for type in (ir.F16, ir.BF16, ir.F32, ir.F64)}
 _LISTS = ("vector", "complex")
+_BUILTIN_KINDS = ("int", "index", "float", "memref", *_LISTS)
 
 
 class MemRef(NamedTuple):
@@ -47,17 +46,45 @@ def _static_parts(type: SourceType) -> tuple[Size, ...]:
     return (*type.shape, *static_layout(type).strides)
 
 
+class Representation(Protocol):
+    """How a dialect's own values become flat and packed. In between, a lowered value may be any object but None."""
+
+    def flat_types(self, type: SourceType) -> list[ir.Type]: ...
+
+    def flatten(self, b: Builder, type: SourceType, value: Any) -> list[Value]: ...
+
+    def unflatten(self, type: SourceType, flat: Iterator[Value]) -> Any:
+        """Takes from `flat` as many values as `flatten` gave."""
+
+    def packed_type(self, type: SourceType) -> ir.Type: ...
+
+    def pack(self, b: Builder, type: SourceType, value: Any) -> Value: ...
+
+    def unpack(self, b: Builder, type: SourceType, value: Value) -> Any: ...
+
+
+FindRepresentation = Callable[["Converter", str], Representation | None]  # by the kind of type
+
+
 class Converter:
-    def __init__(self, index: ir.Type, api: str = "vulkan", has_kernels: bool = False) -> None:
+    def __init__(
+        self,
+        index: ir.Type,
+        api: str = "vulkan",
+        has_kernels: bool = False,
+        find_representation: FindRepresentation = lambda types, kind: None,
+    ) -> None:
         self.index = index
         self.api = api
         self.has_kernels = has_kernels
+        self._find_representation = find_representation
+        self._representations: dict[str, Representation | None] = dict.fromkeys(_BUILTIN_KINDS)
 
-    @cached_property
-    def _spirv(self) -> "SpirvValues":
-        from spvforge.front.spirv.lower.values import SpirvValues
-
-        return SpirvValues(self)
+    def representation(self, type: SourceType) -> Representation | None:
+        """None unless the values of `type` are a dialect's own."""
+        if type.kind not in self._representations:
+            self._representations[type.kind] = self._find_representation(self, type.kind)
+        return self._representations[type.kind]
 
     def scalar(self, type: SourceType) -> ir.Type:
         if type.kind == "index":
@@ -146,8 +173,8 @@ class Converter:
             if type.kind == "memref":
                 flat.append(ir.elements_pointer(self.stored(type.element)[0], 0, ir.GENERIC))
                 flat += [self.index] * (1 + _static_parts(type).count(None))
-            elif type.kind == "spirv":
-                flat += self._spirv.flat_types(type)
+            elif own := self.representation(type):
+                flat += own.flat_types(type)
             else:
                 scalar, count = self.scalars(type)
                 flat += [scalar] * count
@@ -161,8 +188,8 @@ class Converter:
             elif type.kind in _LISTS:
                 b.count(len(value))
                 flat += value
-            elif type.kind == "spirv":
-                flat += self._spirv.flatten(b, type, value)
+            elif own := self.representation(type):
+                flat += own.flatten(b, type, value)
             else:
                 flat.append(value)
         return flat
@@ -175,8 +202,8 @@ class Converter:
                 values.append(self.arrived(type, next(remaining), remaining))
             elif type.kind in _LISTS:
                 values.append([next(remaining) for _ in range(self.scalars(type)[1])])
-            elif type.kind == "spirv":
-                values.append(self._spirv.unflatten(type, remaining))
+            elif own := self.representation(type):
+                values.append(own.unflatten(type, remaining))
             else:
                 values.append(next(remaining))
         return values
@@ -184,18 +211,18 @@ class Converter:
     # Packed form: one value, for signatures that others see.
 
     def packed_type(self, type: SourceType) -> ir.Type:
-        if type.kind == "spirv":
-            return self._spirv.packed_type(type)
+        if own := self.representation(type):
+            return own.packed_type(type)
         scalar, count = self.scalars(type)
         return scalar if count == 1 else ir.vector(scalar, count) if count <= 4 else ir.array(scalar, count, 0)
 
     def pack(self, b: Builder, type: SourceType, value: Any) -> Value:
-        if type.kind == "spirv":
-            return self._spirv.pack(b, type, value)
+        if own := self.representation(type):
+            return own.pack(b, type, value)
         parts: list[Value] = self.flatten(b, [type], [value])
         return parts[0] if len(parts) == 1 else b.construct(self.packed_type(type), parts)
 
     def unpack(self, b: Builder, type: SourceType, value: Value) -> Any:
-        if type.kind == "spirv":
-            return self._spirv.unpack(b, type, value)
+        if own := self.representation(type):
+            return own.unpack(b, type, value)
         return self.unflatten(b, [type], [b.extract(value, i) for i in range(value.type.count)] or [value])[0]

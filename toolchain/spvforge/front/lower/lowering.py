@@ -1,39 +1,58 @@
 """Lowers the regions of one function, and checks their dominance and terminators on the way."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 from spvforge.diagnostics import SourceError
+from spvforge.front.lower.file import DialectStates, FileLowering
 from spvforge.front.lower.scopes import Scope
-from spvforge.front.syntax.tree import Operation, Region, SourceBlock, SourceValue
+from spvforge.front.syntax.tree import Operation, Region, Role, SourceBlock, SourceValue
 from spvforge.front.syntax.types import SourceType
+from spvforge.ir.analysis.dominance import dominator_tree
 from spvforge.ir.builder import Builder
 from spvforge.ir.nodes import Block, Edge, Exit, Function, Value, undefined
 
-if TYPE_CHECKING:
-    from spvforge.front.lower.program import Program
-
 Types = Sequence[SourceType]
-_RETURNS = ("func.return", "gpu.return", "spirv.Return", "spirv.ReturnValue")
 
 
 def types_of(values: Iterable[SourceValue]) -> list[SourceType]:
     return [value.type for value in values]
 
 
+def set_results(op: Operation, values: Iterable[Any]) -> None:
+    """Gives an op's results their lowered forms. For an op that may have any number of them."""
+    for result, value in zip(op.results, values):
+        result.lowered = value
+
+
+def _forget_values(block: SourceBlock) -> None:
+    for argument in block.args:
+        argument.lowered = None
+    for op in block.ops:
+        for result in op.results:
+            result.lowered = None
+
+
+class _Finished(NamedTuple):
+    """A step of the walk over a dominator tree: all that `block` dominates has been lowered."""
+
+    block: SourceBlock
+    outer: tuple[list[Value], int]  # for `Builder.leave`
+
+
 class Lowering:
     """What a rule's `lower` works with."""
 
-    def __init__(self, program: "Program", scope: Scope, function: Function) -> None:
-        self.program = program
+    def __init__(self, file: FileLowering, scope: Scope, function: Function) -> None:
+        self.file = file
         self.scope = scope
-        self.types = program.types
-        self.target = program.target
+        self.types = file.types
+        self.target = file.target
         self.b = Builder(function)
         self.blocks: dict[SourceBlock, Block] = {}  # of the graphs that are being lowered
-        self.variables: dict[Operation, Any] = {}  # the pointers to SPIR-V's variables
+        self.states = DialectStates()  # for this function; `file.states` is for all
         self.counters: dict[Value, tuple[Value, Value]] = {}  # of signed loops: the start and the stop
-        self._names = program.debug_tokens
+        self._keeps_names = file.options.debug_path is not None
 
     def flatten(self, types: Iterable[SourceType], values: Iterable[Any]) -> list[Value]:
         return self.types.flatten(self.b, types, values)
@@ -73,8 +92,8 @@ class Lowering:
             else:
                 for result, value in zip(results, lowered):
                     result.lowered = value
-            if self._names and self._names[results[0].at][0] == "%":
-                b.function.names[op.at] = self._names[results[0].at][1:]
+            if self._keeps_names and (name := self.file.name_of(results[0])):
+                b.function.names[op.at] = name
 
     def region(
         self, op: Operation, region: Region, inputs: Types, args: Sequence[Any], end: str, outputs: Types
@@ -89,11 +108,11 @@ class Lowering:
         for argument, value in zip(entry.args, args):
             argument.lowered = value
         if len(region) > 1 or (entry.ops and entry.ops[-1].successors):
-            return self.unflatten(outputs, self._graph(region, end, outputs))
+            return self.unflatten(outputs, self._graph(op, region, end, outputs))
         if not outputs and end.endswith(".yield") and not (entry.ops and entry.ops[-1].rule.terminator):
             self.run(entry.ops)  # the custom forms leave an empty yield out
             return []
-        return self._given(self.body(entry), end, outputs)
+        return self._given(op, self.body(entry), end, outputs)
 
     def flat_region(
         self, op: Operation, region: Region, inputs: Types, args: Sequence[Any], end: str, outputs: Types
@@ -108,11 +127,13 @@ class Lowering:
         self.b.at = block.ops[-1].at
         return block.ops[-1]
 
-    def _given(self, terminator: Operation, end: str, outputs: Types) -> list[Any]:
-        if terminator.name in ("ub.unreachable", "spirv.Unreachable"):
+    def _given(self, owner: Operation, terminator: Operation, end: str, outputs: Types) -> list[Any]:
+        """The values that `terminator` hands to the op whose region it ends."""
+        role = terminator.rule.role
+        if role is Role.UNREACHABLE:
             return self.unflatten(outputs, map(undefined, self.types.flat_types(outputs)))
-        # A function's body may end in any dialect's return.
-        if terminator.name != end and not (end in _RETURNS and terminator.name in _RETURNS):
+        is_return = role is Role.RETURN and owner.rule.function is not None
+        if terminator.name != end and not is_return:
             raise terminator.error(f"cannot end this region, which needs '{end}'")
         terminator.require_types(terminator.operands, outputs, "its operands")
         return self.operands(terminator)
@@ -122,36 +143,40 @@ class Lowering:
         op.require_types(operands, types_of(successor.args), "the arguments for a block")
         return Edge(self.blocks[successor], tuple(self.flatten(types_of(operands), [v.lowered for v in operands])))
 
-    def _graph(self, region: Region, end: str, outputs: Types) -> list[Value]:
-        """Walks the dominator tree, so that a value is lowered exactly where it may be used."""
-        from spvforge.ir.analysis.dominance import dominator_tree
+    def _graph(self, owner: Operation, region: Region, end: str, outputs: Types) -> list[Value]:
+        """Lowers a region that has branches. It walks the dominator tree, so a value is set just where it may be used.
 
-        b, at = self.b, self.b.at
-        tree = dominator_tree(region[0], lambda block: block.ops[-1].successors if block.ops else ())
-        for source in list(tree)[1:]:
+        The walk keeps its own stack, because the tree may be as deep as the region is long.
+        """
+        b = self.b
+        at = b.at
+        entry = region[0]
+        dominated = dominator_tree(entry, lambda block: block.ops[-1].successors if block.ops else ())
+        for source in list(dominated)[1:]:
             try:
                 self.blocks[source] = Block(self.types.flat_types(types_of(source.args)))
             except SourceError as error:
                 raise error.locate(source.at) from None
         blocks = []
-        pending: list[tuple[SourceBlock, tuple[list[Value], int] | None]] = [(region[0], None)]
+        pending: list[SourceBlock | _Finished] = [entry]
         while pending:
-            source, outer = pending.pop()
-            if outer:
-                b.leave(outer)
-                for value in (*source.args, *(result for op in source.ops for result in op.results)):
-                    value.lowered = None
+            step = pending.pop()
+            if isinstance(step, _Finished):
+                b.leave(step.outer)
+                _forget_values(step.block)
                 continue
-            block = self.blocks.get(source) or Block()
+            block = self.blocks.get(step) or Block()
             blocks.append(block)
-            pending.append((source, b.enter(block)))
-            pending += ((child, None) for child in reversed(tree[source]))
-            if source is not region[0]:
-                self.bind(source.args, block.params)
-            terminator = self.body(source)
-            if terminator.successors:
-                block.exit = terminator.rule.lower(self, terminator, self.operands(terminator))
-            else:
-                block.exit = Exit("yield", tuple(self.flatten(outputs, self._given(terminator, end, outputs))))
+            pending.append(_Finished(step, b.enter(block)))
+            pending += reversed(dominated[step])
+            if step is not entry:
+                self.bind(step.args, block.params)
+            block.exit = self._exit(owner, self.body(step), end, outputs)
         b.at = at
         return b.nest("graph", (), blocks, self.types.flat_types(outputs))
+
+    def _exit(self, owner: Operation, terminator: Operation, end: str, outputs: Types) -> Exit:
+        if terminator.successors:
+            branch: Exit = terminator.rule.lower(self, terminator, self.operands(terminator))
+            return branch
+        return Exit("yield", tuple(self.flatten(outputs, self._given(owner, terminator, end, outputs))))

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from spvforge.diagnostics import SourceError, suggest
-from spvforge.front.syntax.tree import Operation
+from spvforge.front.syntax.tree import Operation, Role
 
-MODULES = ("builtin.module", "gpu.module", "spirv.module")
+Member = tuple["Scope", Operation]  # an op at the top of a module, and that module
 
 
 class Scope:
@@ -19,7 +19,7 @@ class Scope:
         self.symbols: dict[str, Operation] = {}
         self.children: dict[Operation, Scope] = {}
         for member in ops:
-            if member.name in MODULES:
+            if member.rule.role is Role.MODULE:
                 self.children[member] = Scope([op for block in member.regions[0] for op in block.ops], member, self)
             if "sym_name" in member.attrs:
                 name = member.attribute("sym_name", str)
@@ -29,7 +29,7 @@ class Scope:
                         f"'@{name}' is defined twice", member.at, [("the first definition is here", first.at)]
                     )
 
-    def members(self) -> Iterator[tuple["Scope", Operation]]:
+    def members(self) -> Iterator[Member]:
         """Each op at the top of this module or of one nested in it, but for the modules, in the order of the text."""
         for op in self.ops:
             if op in self.children:

@@ -30,7 +30,8 @@ _TOKENS = (
 _FUNCTIONS = {
     form.format(name) for name in ("func.func", "gpu.func", "spirv.func", "spv.func", "func") for form in ("{}", '"{}"')
 }
-SPIRV_MAGICS = (b"\x03\x02\x23\x07", b"\x07\x23\x02\x03")
+LITTLE_ENDIAN_MAGIC = b"\x03\x02\x23\x07"
+SPIRV_MAGICS = (LITTLE_ENDIAN_MAGIC, LITTLE_ENDIAN_MAGIC[::-1])
 
 
 def decode(source: bytes) -> str:

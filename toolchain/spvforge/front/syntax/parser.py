@@ -1,6 +1,6 @@
 """Parses operations, regions and SSA names. Each dialect reads its own custom forms, through this parser."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import repeat
 from typing import Protocol
 
@@ -14,20 +14,21 @@ Parameter = tuple[int, SourceType]  # the token that names it, and its type
 
 
 class Dialects(Protocol):
-    RULES: dict[str, Rule]  # of the dialects that are loaded
+    """Where the parser finds what it does not know itself."""
 
-    def find(self, name: str, /) -> tuple[str, Rule]:
+    def find_rule(self, name: str, /) -> tuple[str, Rule]:
         """An op's full name and rule. Raises SourceError if it has none."""
 
-    def type_parser(self, name: str, /) -> Callable[["Parser", str], SourceType | None] | None: ...
+    def parse_type(self, parser: "Parser", name: str, /) -> SourceType | None:
+        """Reads the rest of the type `!name`, if its dialect knows it."""
 
 
 class Parser(AttributeParser):
-    def __init__(self, tokens: list[str], dialects: Dialects) -> None:
+    def __init__(self, tokens: list[str], dialects: Dialects, errors: list[SourceError]) -> None:
         super().__init__(tokens)
         self.dialects = dialects
-        self.rules = dialects.RULES
-        self.errors: list[SourceError] = []  # in function bodies, after which parsing went on
+        self._rules: dict[str, Rule] = {}  # of the ops seen so far
+        self.errors = errors  # gathers those in function bodies, after which parsing goes on
         self.broken: set[Operation] = set()  # the functions that those are in
         self.values: dict[str, SourceValue] = {}
         self._awaited: dict[str, SourceValue] = {}  # used before their definition
@@ -36,8 +37,7 @@ class Parser(AttributeParser):
         self.skips_host_code = False
 
     def dialect_type(self, name: str) -> SourceType | None:
-        parse = self.dialects.type_parser(name)
-        return parse(self, name) if parse else None
+        return self.dialects.parse_type(self, name)
 
     # Operands. Their types come later in the text, so a use is first read as a token's index, and then resolved.
 
@@ -135,7 +135,7 @@ class Parser(AttributeParser):
             self.expect("=")
             at = self.at
         name = tokens[at]
-        rule = self.rules.get(name)
+        rule = self._rules.get(name)
         if rule:
             self.at = at + 1
             op = Operation(name, rule, at)
@@ -174,9 +174,10 @@ class Parser(AttributeParser):
         if not generic and not is_identifier(self.peek()):
             raise self.expected("an operation")
         try:
-            name, rule = self.dialects.find(self.string() if generic else self.take())
+            name, rule = self.dialects.find_rule(self.string() if generic else self.take())
         except SourceError as error:
             raise error.locate(at) from None
+        self._rules[name] = rule
         op = Operation(name, rule, at)
         return op, self._generic_form(op) if generic else rule.parse(self, op)
 

@@ -1,6 +1,7 @@
 """The tree that the parser builds. An op in custom form gives the same tree as in generic form."""
 
 from collections.abc import Callable, Collection, Sequence
+from enum import Enum, auto
 from typing import Any, NamedTuple, TypeVar
 
 from spvforge.diagnostics import SourceError
@@ -9,6 +10,28 @@ from spvforge.front.syntax.types import SourceType, spell_types
 
 Kind = TypeVar("Kind")
 ANY = -1  # as a count of operands, results, regions or successors
+
+
+class Role(Enum):
+    """What an op is to the shared lowering, which knows no op by its name."""
+
+    ORDINARY = auto()
+    MODULE = auto()  # its region holds symbols
+    DIRECTIVE = auto()  # it stands in a module, but defines no symbol
+    RETURN = auto()  # it may end the body of any dialect's function
+    UNREACHABLE = auto()  # it may end any region, whose results are then undefined
+
+
+class FunctionRule(NamedTuple):
+    """What a dialect knows about an op that defines a function.
+
+    `begin(lowering, op)` is called before each lowering of the body. It gives the lowered values of the arguments that
+    the body has besides the function's parameters.
+    """
+
+    end: str  # the op that returns from it
+    kernel_marks: tuple[str, ...]  # any of these attributes makes it a kernel
+    begin: Callable[[Any, "Operation"], "dict[SourceValue, Any]"] | None = None
 
 
 class Rule(NamedTuple):
@@ -28,6 +51,8 @@ class Rule(NamedTuple):
     successors: int = 0
     terminator: bool = False
     isolated: bool = False  # its regions see no value from outside
+    role: Role = Role.ORDINARY
+    function: FunctionRule | None = None  # if the op defines a function
 
 
 class SourceValue:

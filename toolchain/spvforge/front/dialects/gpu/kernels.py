@@ -2,11 +2,15 @@
 
 from typing import Any
 
-from spvforge.front.dialects.builtin import YIELD, misplaced
+from spvforge.diagnostics import SourceError
+from spvforge.front.dialects.builtin import RETURN, misplaced
+from spvforge.front.lower import memory
+from spvforge.front.lower.converter import MemRef
+from spvforge.front.lower.functions import function_type
 from spvforge.front.lower.lowering import Lowering
 from spvforge.front.syntax import forms
 from spvforge.front.syntax.parser import Parameter, Parser
-from spvforge.front.syntax.tree import Operation, Rule
+from spvforge.front.syntax.tree import FunctionRule, Operation, Role, Rule, SourceValue
 from spvforge.front.syntax.types import INDEX
 from spvforge.ir import types as ir
 from spvforge.ir.nodes import Value
@@ -40,6 +44,22 @@ def _parse_function(p: Parser, op: Operation) -> forms.Types:
     return ()
 
 
+def _allocate_attributions(lowering: Lowering, op: Operation) -> dict[SourceValue, MemRef]:
+    """Makes the memory of `workgroup(...)` and `private(...)`. The body takes it after the function's parameters."""
+    attributions = op.regions[0][0].args[len(function_type(op).inputs) :]
+    shared = op.attribute("workgroup_attributions", int, 0)
+    memrefs = {}
+    for i, attribution in enumerate(attributions):
+        op.require(attribution.type.kind == "memref", "needs memrefs as its attributions")
+        lowering.b.at = attribution.at
+        space = ir.WORKGROUP if i < shared else ir.FUNCTION
+        try:
+            memrefs[attribution] = memory.allocate(lowering.b, lowering.types, attribution.type, space)
+        except SourceError as error:
+            raise error.locate(attribution.at) from None
+    return memrefs
+
+
 def _id(builtin: str, has_dimension: bool = True) -> Rule:
     def parse(p: Parser, op: Operation) -> forms.Types:
         if has_dimension:
@@ -58,11 +78,13 @@ def _id(builtin: str, has_dimension: bool = True) -> Rule:
     return Rule(parse, lower, 0)
 
 
+_FUNCTION = FunctionRule("gpu.return", kernel_marks=("gpu.kernel", "kernel"), begin=_allocate_attributions)
+
 RULES = {
-    "module": Rule(_parse_module, misplaced, 0, 0, regions=1),
-    "module_end": Rule(forms.nothing, misplaced, 0, 0),
-    "func": Rule(_parse_function, misplaced, 0, 0, regions=1, isolated=True),
-    "return": YIELD,
+    "module": Rule(_parse_module, misplaced, 0, 0, regions=1, role=Role.MODULE),
+    "module_end": Rule(forms.nothing, misplaced, 0, 0, role=Role.DIRECTIVE),
+    "func": Rule(_parse_function, misplaced, 0, 0, regions=1, isolated=True, function=_FUNCTION),
+    "return": RETURN,
     "thread_id": _id("LocalInvocationId"),
     "block_id": _id("WorkgroupId"),
     "global_id": _id("GlobalInvocationId"),

@@ -1,3 +1,6 @@
 """The memref dialect."""
 
-PARTS = ("access", "views", "allocation", "globals", "atomics")
+from spvforge.front.dialects.memref import access, allocation, atomics, globals, views
+from spvforge.front.lower.dialect import Dialect
+
+DIALECT = Dialect(access.RULES | allocation.RULES | atomics.RULES | globals.RULES | views.RULES)

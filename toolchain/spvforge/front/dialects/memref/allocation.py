@@ -2,17 +2,18 @@
 
 from typing import Any
 
-from spvforge.front.dialects.builtin import YIELD, set_results
+from spvforge.front.dialects.builtin import YIELD
 from spvforge.front.dialects.memref.access import memref_operand
 from spvforge.front.lower import memory
 from spvforge.front.lower.converter import MemRef
 from spvforge.front.lower.layouts import space_of
-from spvforge.front.lower.lowering import Lowering, types_of
+from spvforge.front.lower.lowering import Lowering, set_results, types_of
 from spvforge.front.syntax import forms
 from spvforge.front.syntax.parser import Parser
 from spvforge.front.syntax.tree import ANY, Operation, Rule
 from spvforge.front.syntax.types import INDEX, memref_type
 from spvforge.ir import types as ir
+from spvforge.ir.analysis.ranges import Ranges
 from spvforge.ir.nodes import Value
 
 _SCOPE_END = "memref.alloca_scope.return"
@@ -25,8 +26,6 @@ def _parse_alloc(p: Parser, op: Operation) -> forms.Types:
 
 def _upper_bound(lowering: Lowering, size: Value) -> int | None:
     """Tiling gives the last tile the size `min(tile, rest)`, and the tiles of its inputs sizes made from that."""
-    from spvforge.ir.analysis.ranges import Ranges
-
     most = Ranges(lowering.counters).of(size)[1]
     return max(0, most) if isinstance(most, int) else None
 

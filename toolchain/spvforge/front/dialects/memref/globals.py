@@ -1,5 +1,6 @@
 """Globals: constant tables, and workgroup memory that has a name."""
 
+from dataclasses import dataclass, field
 from typing import Any
 
 from spvforge.diagnostics import SourceError
@@ -19,6 +20,13 @@ from spvforge.front.syntax.types import SourceType, tensor_type
 from spvforge.ir import types as ir
 from spvforge.ir.attributes import Global
 from spvforge.ir.nodes import Value, aggregate, constant
+
+
+@dataclass
+class _Globals:
+    """The globals of a file that are in use."""
+
+    bases: dict[Operation, Value] = field(default_factory=dict)
 
 
 def _parse_global(p: Parser, op: Operation) -> forms.Types:
@@ -80,7 +88,8 @@ def _parse_get_global(p: Parser, op: Operation) -> forms.Types:
 
 
 def _lower_get_global(lowering: Lowering, op: Operation, args: list[Any]) -> MemRef:
-    definition, bases = lowering.scope.lookup(op, op.symbol("name")), lowering.program.globals
+    definition = lowering.scope.lookup(op, op.symbol("name"))
+    bases = lowering.file.states[_Globals].bases
     op.require(definition.name == "memref.global", f"needs a 'memref.global', not a '{definition.name}'")
     if definition not in bases:
         try:

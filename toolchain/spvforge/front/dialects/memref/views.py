@@ -5,12 +5,11 @@ from functools import partial, reduce
 from itertools import pairwise
 from typing import Any
 
-from spvforge.front.dialects.builtin import set_results
 from spvforge.front.dialects.memref.access import may_be_equal, memref_operand, mixed_values, ranked
 from spvforge.front.lower import memory
 from spvforge.front.lower.converter import MemRef
 from spvforge.front.lower.layouts import static_layout
-from spvforge.front.lower.lowering import Lowering, types_of
+from spvforge.front.lower.lowering import Lowering, set_results, types_of
 from spvforge.front.syntax import forms
 from spvforge.front.syntax.affine import AffineMap, parse_map
 from spvforge.front.syntax.parser import Parser

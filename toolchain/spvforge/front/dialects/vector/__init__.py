@@ -2,9 +2,10 @@
 
 from spvforge.front.dialects.vector import access, elements, masks, products, reductions, shuffles, transfers
 from spvforge.front.dialects.vector.lanes import counted
+from spvforge.front.lower.dialect import Dialect
 
-RULES = {
-    name: counted(rule)
-    for module in (access, elements, masks, products, reductions, shuffles, transfers)
-    for name, rule in module.RULES.items()
-}
+_RULES = (
+    access.RULES | elements.RULES | masks.RULES | products.RULES | reductions.RULES | shuffles.RULES | transfers.RULES
+)
+
+DIALECT = Dialect({name: counted(rule) for name, rule in _RULES.items()})

@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from spvforge.diagnostics import SourceError
-from spvforge.front.dialects.builtin import YIELD, set_results
+from spvforge.front.dialects.builtin import YIELD
 from spvforge.front.dialects.vector import access, products, reductions, transfers
 from spvforge.front.dialects.vector.lanes import Lanes, mask_lanes, shape_of, vector
-from spvforge.front.lower.lowering import Lowering, types_of
+from spvforge.front.lower.lowering import Lowering, set_results, types_of
 from spvforge.front.syntax import forms
 from spvforge.front.syntax.parser import Parser
 from spvforge.front.syntax.tree import ANY, Operation, Rule, SourceValue

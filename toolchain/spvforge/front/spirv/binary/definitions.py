@@ -5,8 +5,8 @@ from typing import Any
 from spvforge import limits
 from spvforge.diagnostics import SourceError
 from spvforge.front.spirv.binary.words import Instruction, corrupt
+from spvforge.front.spirv.dialect import RULES
 from spvforge.front.spirv.lower.features import why_unsupported
-from spvforge.front.spirv.text import RULES
 from spvforge.front.syntax.attributes import Symbol
 from spvforge.front.syntax.tree import Operation, SourceValue
 from spvforge.front.syntax.types import SourceType

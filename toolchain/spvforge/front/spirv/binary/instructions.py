@@ -7,19 +7,22 @@ from typing import Any
 from spvforge.diagnostics import SourceError
 from spvforge.front.lower.constants import scalar_constant, specified
 from spvforge.front.lower.converter import Converter
+from spvforge.front.lower.file import FileLowering
 from spvforge.front.lower.lowering import Lowering
-from spvforge.front.lower.program import Program
 from spvforge.front.lower.scopes import Scope
 from spvforge.front.spirv.binary.definitions import Definitions, operation, unsupported
 from spvforge.front.spirv.binary.words import Instruction, corrupt, decode, enumerants, name_of
+from spvforge.front.spirv.dialect import MEANINGS, RULES
 from spvforge.front.spirv.lower.types import details, scalar_types
-from spvforge.front.spirv.text import MEANINGS, RULES
+from spvforge.front.spirv.lower.values import SpirvValues
 from spvforge.front.syntax.attributes import Number
+from spvforge.front.syntax.source import ParsedFile
 from spvforge.front.syntax.tree import ANY, Operation, SourceValue
 from spvforge.ir.nodes import Function, Value
 from spvforge.ir.types import I32
 from spvforge.options import Options
 from spvforge.spec.opcodes import EXTENDED
+from spvforge.target import default_target
 
 SPECIALIZATIONS = ("SpecConstant", "SpecConstantTrue", "SpecConstantFalse")
 _SCALARS = ("Constant", "ConstantTrue", "ConstantFalse")
@@ -59,6 +62,13 @@ def number(known: Definitions, instruction: Instruction) -> Number:
         raise corrupt(f"this is not a constant of type {type}", instruction.at)
     bits = sum(word << 32 * i for i, word in enumerate(words)) & (1 << type.bits) - 1
     return Number(bits if words else int(instruction.name.endswith("True")), type)
+
+
+def _fold(ops: list[Operation]) -> None:
+    """Lowers `ops` into a function that is thrown away. The builder leaves a constant wherever it can work one out."""
+    types = Converter(I32, find_representation=lambda types, kind: SpirvValues(types) if kind == "spirv" else None)
+    file = FileLowering(ParsedFile(ops=(), tokens=()), Options(), default_target(), types, renamed={})
+    Lowering(file, Scope(()), Function("", (), ())).run(ops)
 
 
 class Translator:
@@ -123,7 +133,7 @@ class Translator:
             return int(number(self.known, instruction).value)
         folding = Translator(self.known, self.options, folds=True)
         source = folding.value(id)
-        Lowering(Program((), [], Options()), Scope(()), Function("", (), ())).run(folding.prologue)
+        _fold(folding.prologue)
         if not isinstance(source.lowered, Value) or source.lowered.op != "const" or source.type.kind != "int":
             raise SourceError(f"%{id} must be an integer that is known when compiling")
         return int(source.lowered.literal)

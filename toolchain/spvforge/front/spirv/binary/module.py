@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from spvforge.diagnostics import SourceError
+from spvforge.diagnostics import Diagnostic, SourceError
 from spvforge.front.spirv.binary.definitions import Definitions, operation, unsupported
 from spvforge.front.spirv.binary.functions import FunctionReader, signature
 from spvforge.front.spirv.binary.instructions import SPECIALIZATIONS, Translator, default_of, number, unwrapped
@@ -10,6 +10,8 @@ from spvforge.front.spirv.binary.sections import Sections, for_each
 from spvforge.front.spirv.binary.types import read_type
 from spvforge.front.spirv.binary.words import Binary, Instruction, corrupt
 from spvforge.front.syntax.attributes import DialectAttribute, Symbol
+from spvforge.front.syntax.lexer import check_size
+from spvforge.front.syntax.source import ParsedFile
 from spvforge.front.syntax.tree import Operation, SourceBlock
 from spvforge.options import Options
 from spvforge.spec.capabilities import CAPABILITIES
@@ -21,12 +23,32 @@ _SUBGROUP_CAPABILITIES = [f"GroupNonUniform{kind}" for kind in ("Arithmetic", "B
 _VARIABLE_ATTRIBUTES = {"DescriptorSet": "descriptor_set", "Binding": "binding", "BuiltIn": "built_in"}
 
 
+class BinarySource:
+    """A `Source` that is a SPIR-V binary."""
+
+    def __init__(self, data: bytes, options: Options) -> None:
+        self._binary = Binary(data)
+        self._options = options
+
+    def parse(self, errors: list[SourceError], warnings: list[SourceError]) -> ParsedFile:
+        check_size(self._binary.data)
+        reader = ModuleReader(self._binary, self._options, warnings)
+        module = reader.read()
+        return ParsedFile([module], reader.names())
+
+    def position(self, at: int) -> tuple[int, int]:
+        return self._binary.position(at)
+
+    def diagnostic(self, severity: str, message: str, at: int) -> Diagnostic:
+        return self._binary.diagnostic(severity, message, at)
+
+
 class ModuleReader:
-    def __init__(self, binary: Binary, options: Options) -> None:
+    def __init__(self, binary: Binary, options: Options, warnings: list[SourceError]) -> None:
         self.binary = binary
         self.options = options
         self.known = Definitions()
-        self.warnings: list[SourceError] = []
+        self.warnings = warnings
         self._modes: dict[int, list[tuple[int, str, list[Any]]]] = {}  # by function, or 0 for all
 
     def read(self) -> Operation:

@@ -2,11 +2,11 @@
 
 import struct
 from bisect import bisect_right
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 from spvforge.diagnostics import Diagnostic, SourceError, printable
-from spvforge.front.syntax.lexer import SPIRV_MAGICS
+from spvforge.front.syntax.lexer import LITTLE_ENDIAN_MAGIC
 from spvforge.spec.opcodes import ENUMS, OPCODES
 from spvforge.spec.operands import ENUM_PARAMETERS, INSTRUCTIONS
 
@@ -40,12 +40,16 @@ def enumerants(kind: str) -> dict[int, str]:
 
 
 class Binary:
-    """A file's words. It stands in for the text of a source where a place must be told."""
+    """A file's words, and the places among them."""
 
     def __init__(self, data: bytes) -> None:
-        self.size = len(data)
-        self.words: tuple[int, ...] = struct.unpack_from(f"{'<>'[SPIRV_MAGICS.index(data[:4])]}{len(data) // 4}I", data)
-        self._starts: list[int] = []
+        self.data = data
+        self._starts: list[int] = []  # of the instructions read so far
+
+    @cached_property
+    def words(self) -> tuple[int, ...]:
+        byte_order = "<" if self.data.startswith(LITTLE_ENDIAN_MAGIC) else ">"
+        return struct.unpack_from(f"{byte_order}{len(self.data) // 4}I", self.data)
 
     @property
     def minor_version(self) -> int:
@@ -53,8 +57,8 @@ class Binary:
 
     def instructions(self) -> list[Instruction]:
         words, at, found = self.words, _HEADER_WORDS, []
-        if self.size % 4 or len(words) < _HEADER_WORDS:
-            raise SourceError(f"the binary is truncated: {self.size} bytes are not a header and whole words")
+        if len(self.data) % 4 or len(words) < _HEADER_WORDS:
+            raise SourceError(f"the binary is truncated: {len(self.data)} bytes are not a header and whole words")
         if words[1] & 0xFFFF00FF != 0x10000 or self.minor_version > 6:
             raise SourceError(f"the binary has the version {words[1]:#010x}; SPIR-V 1.0 to 1.6 are supported")
         while at < len(words):

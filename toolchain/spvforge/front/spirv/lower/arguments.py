@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from spvforge.diagnostics import SourceError
-from spvforge.front.lower import kernels
-from spvforge.front.lower.program import Program
+from spvforge.front.abi import kernels
+from spvforge.front.lower.file import FileLowering
 from spvforge.front.spirv.lower import layouts
 from spvforge.front.spirv.lower.pointers import ZERO
 from spvforge.front.spirv.lower.types import details
@@ -28,19 +28,19 @@ class Slot(NamedTuple):
     path: tuple[Value, ...] = ()
 
 
-def buffer_slot(program: Program, name: str, type: SourceType, space: str) -> Slot:
-    held = layouts.in_memory(program.types, type, space)
+def buffer_slot(file: FileLowering, name: str, type: SourceType, space: str) -> Slot:
+    held = layouts.in_memory(file.types, type, space)
     if details(type).form == "array" and details(details(type).element).form == "struct" and not details(type).stride:
         raise SourceError("arrays of descriptors are not supported; give each buffer its own binding")
     if details(type).form != "struct":  # a host binds only blocks
-        return _described(program, name, type, ir.pointer(ir.struct((held,), (0,)), space))._replace(path=(ZERO,))
-    return _described(program, name, type, ir.pointer(held, space))
+        return _described(file, name, type, ir.pointer(ir.struct((held,), (0,)), space))._replace(path=(ZERO,))
+    return _described(file, name, type, ir.pointer(held, space))
 
 
-def _described(program: Program, name: str, type: SourceType, pointer: ir.Type) -> Slot:
+def _described(file: FileLowering, name: str, type: SourceType, pointer: ir.Type) -> Slot:
     """A buffer that is one packed array of scalars or vectors is described like a memref. Any other is bytes."""
     storage = "uniform_buffer" if pointer.space == ir.UNIFORM else "storage_buffer"
-    storage = "pointer" if program.target.api == "opencl" else storage
+    storage = "pointer" if file.target.api == "opencl" else storage
     argument = Argument(name, "buffer", type.name, None, storage=storage)
     held = pointer.element
     array = held.members[0] if held.offsets == (0,) else held
@@ -54,29 +54,29 @@ def _described(program: Program, name: str, type: SourceType, pointer: ir.Type) 
     return Slot(argument._replace(fixed_size=ir.size_of(held)), pointer)
 
 
-def parameter_slot(program: Program, function: Operation, position: int, source: SourceValue) -> Slot:
+def parameter_slot(file: FileLowering, function: Operation, position: int, source: SourceValue) -> Slot:
     found = details(source.type)
     try:
         if found.form in ("scalar", "vector"):
-            argument = kernels.describe_argument(program, function, position, source)
-            return Slot(argument, kernels.param_type(program, source.type, argument), source)
-        name, space = program.tokens[source.at][1:], found.storage and layouts.space_behind(found)
+            argument = kernels.describe_argument(file, function, position, source)
+            return Slot(argument, kernels.param_type(file, source.type, argument), source)
+        name, space = file.name_of(source), found.storage and layouts.space_behind(found)
         if found.storage in ("CrossWorkgroup", "UniformConstant"):
-            elements = layouts.elements_in_memory(program.types, found.element, ir.BUFFER)
-            slot = _described(program, name, source.type, ir.pointer(elements, ir.BUFFER))._replace(path=(ZERO,))
+            elements = layouts.elements_in_memory(file.types, found.element, ir.BUFFER)
+            slot = _described(file, name, source.type, ir.pointer(elements, ir.BUFFER))._replace(path=(ZERO,))
         elif space in (ir.BUFFER, ir.UNIFORM):
-            slot = buffer_slot(program, name, found.element, space)
+            slot = buffer_slot(file, name, found.element, space)
         else:
             raise SourceError(found.refusal or f"a host cannot pass {source.type}; pass scalars, vectors and buffers")
         attributes = kernels.argument_attributes(function, position)
         set, binding = kernels.stated_binding(attributes, position)
     except SourceError as error:
         raise error.locate(source.at) from None
-    restrict = program.options.restrict or plain(attributes.get("spirv.decoration")) == "Restrict"
+    restrict = file.options.restrict or plain(attributes.get("spirv.decoration")) == "Restrict"
     return slot._replace(argument=slot.argument._replace(set=set, binding=binding, restrict=restrict), source=source)
 
 
-def bound_slots(program: Program, used: list[Operation], listed: list[Operation], fills_gaps: bool) -> list[Slot]:
+def bound_slots(file: FileLowering, used: list[Operation], listed: list[Operation], fills_gaps: bool) -> list[Slot]:
     """By set and binding, perhaps with the gaps of set 0 filled. Further views of a binding come last."""
     places: dict[tuple[int, int], list[Slot]] = {}
     is_used = set(used)
@@ -86,15 +86,15 @@ def bound_slots(program: Program, used: list[Operation], listed: list[Operation]
         place = binding_of(variable)
         if variable in is_used or place not in places:
             try:
-                slot = buffer_slot(program, variable.attrs["sym_name"], declared(variable).element, space_of(variable))
+                slot = buffer_slot(file, variable.attrs["sym_name"], declared(variable).element, space_of(variable))
             except SourceError as error:
                 raise error.locate(variable.at) from None
-            restrict = program.options.restrict or "restrict" in variable.attrs
+            restrict = file.options.restrict or "restrict" in variable.attrs
             argument = slot.argument._replace(set=place[0], binding=place[1], restrict=restrict)
             places.setdefault(place, []).append(slot._replace(argument=argument, source=variable))
     for views in places.values():
         if len(views) > 1:
-            if program.target.api == "opencl" or len({view.type.space for view in views}) > 1:
+            if file.target.api == "opencl" or len({view.type.space for view in views}) > 1:
                 at = views[1].source.at if views[1].source else -1
                 raise SourceError("only buffers of one kind, on Vulkan, can share a binding", at)
             views[:] = [view._replace(argument=view.argument._replace(restrict=False)) for view in views]

@@ -1,10 +1,14 @@
 """Prepares the body of a SPIR-V function for lowering, by changes to its tree."""
 
+from typing import Any
+
+from spvforge.front.lower.lowering import Lowering
 from spvforge.front.spirv.lower.cells import forward_pointers
 from spvforge.front.spirv.lower.loop_exits import Loop, Loops, keep_group_ops_in_loops
+from spvforge.front.spirv.lower.state import FileState
 from spvforge.front.spirv.lower.tables import find_tables
 from spvforge.front.syntax import forms
-from spvforge.front.syntax.tree import Operation, Region, Rule, SourceBlock
+from spvforge.front.syntax.tree import Operation, Region, Rule, SourceBlock, SourceValue
 from spvforge.ir.nodes import Exit
 
 _CONSTRUCTS = ("spirv.mlir.selection", "spirv.mlir.loop")
@@ -15,14 +19,17 @@ _GOTO = Rule(
 )
 
 
-def prepare(function: Operation) -> None:
-    """Once, however often it is inlined. The mark is the op itself, which no attribute in a source can be."""
-    if function.attrs.get("prepared") is not function:
-        function.attrs["prepared"] = function
-        loops = _open_constructs(function.regions[0])
-        keep_group_ops_in_loops(function.regions[0], loops + function.attribute("loops", Loops, Loops()))
-        find_tables(function.regions[0])
-        forward_pointers(function.regions[0])  # last, since it hides where a pointer is stored
+def begin_body(lowering: Lowering, function: Operation) -> dict[SourceValue, Any]:
+    """The `begin` of a `spirv.func`. It prepares the body once, however often that is inlined."""
+    state = lowering.file.states[FileState]
+    if function not in state.prepared:
+        state.prepared.add(function)
+        body = function.regions[0]
+        loops = _open_constructs(body) + function.attribute("loops", Loops, Loops())
+        keep_group_ops_in_loops(body, loops)
+        state.table_constants |= find_tables(body)
+        forward_pointers(body)  # last, since it hides where a pointer is stored
+    return {}
 
 
 def _goto(op: Operation, target: SourceBlock) -> Operation:

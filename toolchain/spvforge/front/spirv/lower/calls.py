@@ -7,11 +7,13 @@ pointers may be of any kind, and its globals are those of the kernel that it end
 from collections.abc import Iterator
 from typing import Any
 
-from spvforge.front.lower.functions import call_linked, function_type, lower_body, lower_linked
-from spvforge.front.lower.lowering import Lowering, types_of
-from spvforge.front.lower.program import FUNCTIONS, Program
+from spvforge.front.abi.libraries import call_linked, lower_linked
+from spvforge.front.lower.file import FileLowering
+from spvforge.front.lower.functions import call_internal, callee_of, checked_signature, lower_body, lower_internal
+from spvforge.front.lower.lowering import Lowering, set_results
 from spvforge.front.lower.scopes import Scope
 from spvforge.front.spirv.lower.meanings import Meaning
+from spvforge.front.spirv.lower.state import FileState
 from spvforge.front.spirv.lower.types import is_pointer
 from spvforge.front.syntax.tree import ANY, Operation
 
@@ -19,6 +21,7 @@ _REFERENCES = {"spirv.mlir.addressof": "variable", "spirv.mlir.referenceof": "sp
 
 
 def _ops_in(function: Operation) -> Iterator[Operation]:
+    """All ops of a function's body, the outer ones first."""
     pending = [function]
     for outer in pending:
         inner = [op for region in outer.regions for block in region for op in block.ops]
@@ -26,54 +29,44 @@ def _ops_in(function: Operation) -> Iterator[Operation]:
         yield from inner
 
 
-def symbols_used(program: Program, user: Operation, scope: Scope, function: Operation) -> dict[Operation, None]:
-    """The global variables and specialisation constants that a function or its callees refer to."""
-    if function not in program.globals:
-        used: dict[Operation, None] = {}
-        program.enter(user, function)
-        for op in _ops_in(function):
-            if op.name in _REFERENCES:
-                used[scope.lookup(op, op.symbol(_REFERENCES[op.name]))] = None
-            elif op.name == "spirv.FunctionCall":
-                used |= symbols_used(program, op, scope, _callee(scope, op))
-        program.leave()
-        program.globals[function] = used
-    found: dict[Operation, None] = program.globals[function]
-    return found
-
-
-def _callee(scope: Scope, call: Operation) -> Operation:
-    callee = scope.lookup(call, call.symbol("callee"))
-    call.require(callee.name in FUNCTIONS, f"calls '@{call.symbol('callee')}', which is not a function")
-    return callee
+def symbols_used(file: FileLowering, user: Operation, scope: Scope, function: Operation) -> list[Operation]:
+    """The global variables and specialisation constants that a function or its callees refer to, each once."""
+    known = file.states[FileState].symbols_used
+    if function not in known:
+        used = []
+        with file.inside(user, function):
+            for op in _ops_in(function):
+                if op.name in _REFERENCES:
+                    used.append(scope.lookup(op, op.symbol(_REFERENCES[op.name])))
+                elif op.name == "spirv.FunctionCall":
+                    used += symbols_used(file, op, scope, callee_of(scope, op))
+        known[function] = list(dict.fromkeys(used))
+    return known[function]
 
 
 def lower_inline(lowering: Lowering, user: Operation, function: Operation, args: list[Any]) -> list[Any]:
-    lowering.program.enter(user, function)
-    lowering.b.count(sum(len(block.ops) for block in function.regions[0]))
-    returned = lower_body(lowering, function, args)
-    lowering.program.leave()
-    return returned
+    """Lowers the body of `function` in the current block, and gives what it returns."""
+    with lowering.file.inside(user, function):
+        lowering.b.count(sum(len(block.ops) for block in function.regions[0]))
+        return lower_body(lowering, function, args)
 
 
 def _lower_call(lowering: Lowering, op: Operation, args: list[Any]) -> None:
-    program, scope, callee = lowering.program, lowering.scope, _callee(lowering.scope, op)
-    signature = function_type(callee)
-    op.require_types(op.operands, signature.inputs, "its operands")
-    op.require_types(op.results, signature.outputs, "its results")
+    file = lowering.file
+    scope = lowering.scope
+    callee = callee_of(scope, op)
+    signature = checked_signature(op, callee)
+    passes_pointers = any(is_pointer(type) for type in (*signature.inputs, *signature.outputs))
     if not callee.regions[0]:
-        function = program.function(op, scope, callee, lower_linked)
-        op.require(
-            not program.kernels, f"calls '@{function.name}', which has no body; a kernel is not linked to others"
-        )
+        function = file.function(op, scope, callee, lower_linked)
+        refusal = f"calls '@{function.name}', which has no body; a kernel is not linked to others"
+        op.require(not file.has_kernels, refusal)
         returned = call_linked(lowering, function, signature, args)
-    elif symbols_used(program, op, scope, callee) or any(map(is_pointer, types_of([*op.operands, *op.results]))):
+    elif symbols_used(file, op, scope, callee) or passes_pointers:
         returned = lower_inline(lowering, op, callee, args)
     else:
-        flat = lowering.b.call(program.function(op, scope, callee), lowering.flatten(signature.inputs, args))
-        returned = lowering.unflatten(signature.outputs, flat)
-    for result, value in zip(op.results, returned):
-        result.lowered = value
+        returned = call_internal(lowering, file.function(op, scope, callee, lower_internal), signature, args)
+    set_results(op, returned)
 
 
 MEANINGS = {"FunctionCall": Meaning(_lower_call, results=ANY)}

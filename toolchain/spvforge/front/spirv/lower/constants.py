@@ -5,9 +5,10 @@ from typing import Any
 from spvforge.diagnostics import SourceError
 from spvforge.front.lower.constants import dense_constants, scalar_constant, specified
 from spvforge.front.lower.converter import Converter
+from spvforge.front.lower.file import FileLowering
 from spvforge.front.lower.lowering import Lowering
-from spvforge.front.lower.program import Program
 from spvforge.front.spirv.lower.meanings import Meaning, alike
+from spvforge.front.spirv.lower.state import FileState
 from spvforge.front.spirv.lower.types import details, is_pointer, scalar_types
 from spvforge.front.spirv.lower.values import from_scalars, ir_scalars
 from spvforge.front.syntax.attributes import Dense, Number, Symbol
@@ -65,30 +66,30 @@ def _lower_null(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
     return from_scalars(type, [constant(scalar, 0) for scalar in ir_scalars(lowering.types, type)])
 
 
-def specialization(program: Program, op: Operation) -> Value:
+def specialization(file: FileLowering, op: Operation) -> Value:
     """The value of a `spirv.SpecConstant`: a `spec`, or a constant if it has no id or is `fixed`."""
-    if op not in program.globals:
+    known = file.states[FileState].specializations
+    if op not in known:
         try:
-            program.globals[op] = _specialization(program, op)
+            known[op] = _specialization(file, op)
         except SourceError as error:
             raise error.locate(op.at) from None
-    value: Value = program.globals[op]
-    return value
+    return known[op]
 
 
-def _specialization(program: Program, op: Operation) -> Value:
+def _specialization(file: FileLowering, op: Operation) -> Value:
     stated = op.attribute("default_value", Number)
     op.require(details(stated.type).form == "scalar", "needs a scalar as its default")
-    default = scalar_constant(program.types, stated.value, stated.type)
+    default = scalar_constant(file.types, stated.value, stated.type)
     if "spec_id" not in op.attrs:
         return default
     id = op.attribute("spec_id", int)
     op.require(0 <= id < 1 << 32, "needs an id of 32 bits")
-    default = specified(program.options, id, default)
+    default = specified(file.options, id, default)
     if "fixed" in op.attrs:
         return default
     spec = Value("spec", default.type, (default,), Specialization(id, op.attribute("sym_name", str)), op.at)
-    first: Value = program.globals.setdefault(id, spec)
+    first = file.states[FileState].specializations_by_id.setdefault(id, spec)
     if first.args != spec.args:
         message = f"two specialisation constants have the id {id}, but differ in type or default"
         raise SourceError(message, op.at, [("the other is here", first.at)])
@@ -98,7 +99,7 @@ def _specialization(program: Program, op: Operation) -> Value:
 def specialization_scalars(lowering: Lowering, op: Operation) -> list[Value]:
     op.require(op.name in _SPECIALIZATIONS, "is not a specialisation constant")
     if op.name == "spirv.SpecConstant":
-        b, value = lowering.b, specialization(lowering.program, op)
+        b, value = lowering.b, specialization(lowering.file, op)
         kernel = b.function.kernel
         if (
             kernel

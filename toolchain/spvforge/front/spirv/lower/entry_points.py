@@ -2,20 +2,23 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from spvforge import limits
 from spvforge.diagnostics import SourceError
-from spvforge.front.lower import kernels
+from spvforge.front.abi import kernels
+from spvforge.front.lower.file import FileLowering
 from spvforge.front.lower.functions import function_type
 from spvforge.front.lower.lowering import Lowering
-from spvforge.front.lower.program import Program
+from spvforge.front.lower.outline import RootKind
 from spvforge.front.lower.scopes import Scope
 from spvforge.front.spirv.lower.arguments import Slot, bound_slots, buffer_slot, parameter_slot
 from spvforge.front.spirv.lower.calls import lower_inline, symbols_used
 from spvforge.front.spirv.lower.constants import specialization
 from spvforge.front.spirv.lower.meanings import words
 from spvforge.front.spirv.lower.pointers import Pointer
+from spvforge.front.spirv.lower.state import FunctionState
 from spvforge.front.spirv.lower.types import is_pointer
 from spvforge.front.spirv.lower.variables import declare_in_kernel, declared, space_of
 from spvforge.front.syntax.attributes import Symbol, plain
@@ -32,42 +35,54 @@ _HARMLESS_MODES = (
 )  # fmt: skip
 
 
-class _Facts:
+class _ModuleSummary:
     """What all entry points of a module need to know about it."""
 
     def __init__(self, scope: Scope) -> None:
-        self.has_one_kernel = sum(op.name == "spirv.EntryPoint" for op in scope.ops) == 1
+        self.has_one_kernel = len([op for op in scope.ops if op.name == "spirv.EntryPoint"]) == 1
         self.spec_ids = {op.attribute("spec_id", int, -1) for op in scope.ops if op.name == "spirv.SpecConstant"}
-        self.modes: dict[Operation, list[Operation]] = {}
+        self.modes: dict[Operation, list[Operation]] = {}  # by function
         for op in scope.ops:
             if op.name.startswith("spirv.ExecutionMode"):
                 self.modes.setdefault(scope.lookup(op, op.symbol("fn")), []).append(op)
 
 
-def _facts(program: Program, scope: Scope) -> _Facts:
-    if scope not in program.globals:
-        program.globals[scope] = _Facts(scope)
-    facts: _Facts = program.globals[scope]
-    return facts
+@dataclass
+class _ModuleSummaries:
+    by_module: dict[Scope, _ModuleSummary] = field(default_factory=dict)
 
 
-def lower_entry_point(program: Program, scope: Scope, entry: Operation, name: str) -> Function:
+def _summary(file: FileLowering, scope: Scope) -> _ModuleSummary:
+    summaries = file.states[_ModuleSummaries].by_module
+    if scope not in summaries:
+        summaries[scope] = _ModuleSummary(scope)
+    return summaries[scope]
+
+
+def _name(file: FileLowering, entry: Operation) -> str:
+    if entry.name == "spirv.EntryPoint":
+        return entry.attribute("name", str, entry.symbol("fn"))
+    return entry.attribute("sym_name", str)
+
+
+def _lower_entry_point(file: FileLowering, scope: Scope, entry: Operation, name: str) -> Function:
     """`entry` is a `spirv.EntryPoint`, or a function that has an `entry_point_abi`."""
     function = scope.lookup(entry, entry.symbol("fn")) if entry.name == "spirv.EntryPoint" else entry
     entry.require(function.name == "spirv.func", "needs a spirv.func")
-    variables = [op for op in symbols_used(program, entry, scope, function) if op.name == "spirv.GlobalVariable"]
+    variables = [op for op in symbols_used(file, entry, scope, function) if op.name == "spirv.GlobalVariable"]
     signature = function_type(function)
     function.require(function.regions[0] and not signature.outputs, "is a kernel, so it needs a body and no result")
     function.require_types(function.regions[0][0].args, signature.inputs, "its region's arguments")
-    kernel, slots = _interface(program, scope, entry, function, variables)
-    kernel = _with_modes(program, scope, function, kernel)
-    lowering = Lowering(program, scope, Function(name, [slot.type for slot in slots], (), "kernel", kernel, entry.at))
+    kernel, slots = _interface(file, scope, entry, function, variables)
+    kernel = _with_modes(file, scope, function, kernel)
+    lowering = Lowering(file, scope, Function(name, [slot.type for slot in slots], (), "kernel", kernel, entry.at))
     values = _bind(lowering, slots)
+    pointers = lowering.states[FunctionState].variables
     for variable in variables:
-        if variable not in lowering.variables and "built_in" not in variable.attrs:
+        if variable not in pointers and "built_in" not in variable.attrs:
             lowering.b.at = variable.at
             try:
-                lowering.variables[variable] = declare_in_kernel(lowering, variable)
+                pointers[variable] = declare_in_kernel(lowering, variable)
             except SourceError as error:
                 raise error.locate(variable.at) from None
     lower_inline(lowering, entry, function, values)
@@ -75,19 +90,19 @@ def lower_entry_point(program: Program, scope: Scope, entry: Operation, name: st
 
 
 def _interface(
-    program: Program, scope: Scope, entry: Operation, function: Operation, variables: list[Operation]
+    file: FileLowering, scope: Scope, entry: Operation, function: Operation, variables: list[Operation]
 ) -> tuple[Kernel, list[Slot]]:
     """The slots are those of the parameters, then of the bound `variables`, then of the push constants."""
     sources = function.regions[0][0].args
-    slots = [parameter_slot(program, function, i, source) for i, source in enumerate(sources)]
+    slots = [parameter_slot(file, function, i, source) for i, source in enumerate(sources)]
     kernels.check_bindings([slot.argument for slot in slots], sources)
-    kernel = kernels.with_constants(program, [slot.argument for slot in slots], sources)
+    kernel = kernels.with_constants(file, [slot.argument for slot in slots], sources)
     slots = [slot._replace(argument=argument) for slot, argument in zip(slots, kernel.arguments)]
-    slots += bound_slots(program, variables, _listed(program, scope, entry), fills_gaps=not slots)
+    slots += bound_slots(file, variables, _listed(file, scope, entry), fills_gaps=not slots)
     kernel = kernel._replace(arguments=tuple(slot.argument for slot in slots))
     for variable in (op for op in variables if space_of(op) == ir.PUSH_CONSTANT):
         variable.require(not kernel.push_constants_size, "is a second block of push constants for one kernel")
-        slots.append(buffer_slot(program, "", declared(variable).element, ir.PUSH_CONSTANT)._replace(source=variable))
+        slots.append(buffer_slot(file, "", declared(variable).element, ir.PUSH_CONSTANT)._replace(source=variable))
         size = ir.size_of(slots[-1].type.element)
         kernel = kernel._replace(push_constants_size=max(4, size + -size % 4))
     return kernel, slots
@@ -96,9 +111,10 @@ def _interface(
 def _bind(lowering: Lowering, slots: Sequence[Slot]) -> list[Any]:
     """Gives the bound variables their pointers, and returns the values of the function's parameters."""
     values = []
+    pointers = lowering.states[FunctionState].variables
     for slot, param in zip(slots, lowering.b.function.block.params):
         if isinstance(slot.source, Operation):
-            lowering.variables[slot.source] = Pointer(param, slot.path, volatile="volatile" in slot.source.attrs)
+            pointers[slot.source] = Pointer(param, slot.path, volatile="volatile" in slot.source.attrs)
         elif slot.source and is_pointer(slot.source.type):
             values.append(Pointer(param, slot.path))
         elif slot.source:
@@ -106,24 +122,24 @@ def _bind(lowering: Lowering, slots: Sequence[Slot]) -> list[Any]:
     return values
 
 
-def _listed(program: Program, scope: Scope, entry: Operation) -> list[Operation]:
+def _listed(file: FileLowering, scope: Scope, entry: Operation) -> list[Operation]:
     """The variables that belong to an entry point whether or not it uses them."""
-    if _facts(program, scope).has_one_kernel:
+    if _summary(file, scope).has_one_kernel:
         return [op for op in scope.ops if op.name == "spirv.GlobalVariable"]
     names = entry.attribute("interface", list, [])
     listed = [scope.lookup(entry, name.path[-1]) for name in names if isinstance(name, Symbol)]
     return [op for op in listed if op.name == "spirv.GlobalVariable"]
 
 
-def _with_modes(program: Program, scope: Scope, function: Operation, kernel: Kernel) -> Kernel:
+def _with_modes(file: FileLowering, scope: Scope, function: Operation, kernel: Kernel) -> Kernel:
     # The module may have a use of its own for the ids by which a host of Vulkan would choose the size.
-    facts = _facts(program, scope)
-    taken = facts.spec_ids & {0, 1, 2} and program.target.api == "vulkan"
-    kernel = kernels.with_workgroup_size(program, function, kernel, (1, 1, 1) if taken else None)
-    for op in facts.modes.get(function, ()):
+    summary = _summary(file, scope)
+    taken = summary.spec_ids & {0, 1, 2} and file.target.api == "vulkan"
+    kernel = kernels.with_workgroup_size(file, function, kernel, (1, 1, 1) if taken else None)
+    for op in summary.modes.get(function, ()):
         mode = "|".join(words(op, "execution_mode"))
         if mode in ("LocalSize", "LocalSizeId"):
-            kernel = _sized(program, scope, op, kernel)
+            kernel = _sized(file, scope, op, kernel)
         elif mode == "SubgroupSize":
             size = op.integers("values")
             op.require(len(size) == 1 and size[0] in (1, 2, 4, 8, 16, 32, 64, 128), "needs a power of two up to 128")
@@ -133,13 +149,13 @@ def _with_modes(program: Program, scope: Scope, function: Operation, kernel: Ker
     return kernel
 
 
-def _sized(program: Program, scope: Scope, mode: Operation, kernel: Kernel) -> Kernel:
+def _sized(file: FileLowering, scope: Scope, mode: Operation, kernel: Kernel) -> Kernel:
     sizes: list[Any] = []
     ids: list[int | None] = []
     for given in mode.attribute("values", list):
         id, size = None, plain(given)
         if isinstance(given, Symbol):
-            value = specialization(program, scope.lookup(mode, given.path[-1]))
+            value = specialization(file, scope.lookup(mode, given.path[-1]))
             mode.require(value.type is ir.I32, "needs sizes of 32 bits")
             id, size = (
                 (value.attribute(Specialization).id, value.args[0].literal)
@@ -147,8 +163,11 @@ def _sized(program: Program, scope: Scope, mode: Operation, kernel: Kernel) -> K
                 else (None, value.literal)
             )
         sizes.append(size)
-        ids.append(id if program.target.api == "vulkan" else None)
+        ids.append(id if file.target.api == "vulkan" else None)
     mode.require(len(sizes) == 3 and all(isinstance(n, int) and n > 0 for n in sizes), "needs three positive sizes")
     most = limits.WORKGROUP_INVOCATIONS
     mode.require(math.prod(sizes) <= most, f"has a workgroup above the limit of {most:,} invocations")
     return kernel._replace(workgroup_size=(sizes[0], sizes[1], sizes[2]), size_ids=(ids[0], ids[1], ids[2]))
+
+
+ENTRY_POINT = RootKind(_name, _lower_entry_point, is_kernel=True)

@@ -3,25 +3,27 @@
 from collections.abc import Sequence
 
 from spvforge.diagnostics import SourceError
-from spvforge.front.lower.environments import Warn
-from spvforge.front.lower.program import Member
+from spvforge.front.abi.libraries import linkage
+from spvforge.front.lower.outline import Outline
+from spvforge.front.lower.scopes import Member, Scope
+from spvforge.front.spirv.lower.entry_points import ENTRY_POINT
 from spvforge.front.spirv.lower.features import COOPERATIVE_MATRICES, IMAGES, stage_refusal
 from spvforge.front.spirv.lower.meanings import words
 from spvforge.front.spirv.lower.variables import declared
 from spvforge.front.syntax.attributes import plain
-from spvforge.options import Options
 
 
-def with_entry_points(
-    members: Sequence[Member], kernels: Sequence[Member], options: Options, warn: Warn
-) -> list[Member]:
-    """`kernels` and the entry points, in the order of the text."""
-    _refuse_features(members)
-    _warn_of_unknown_ids(members, options, warn)
-    entries = [(scope, op) for scope, op in members if op.name == "spirv.EntryPoint"]
-    named = {scope.lookup(op, op.symbol("fn")) for scope, op in entries}
-    chosen = {op for _, op in entries} | {op for _, op in kernels if op not in named}
-    return [(scope, op) for scope, op in members if op in chosen]
+def find_entry_points(outline: Outline) -> None:
+    """Makes a root of each `spirv.EntryPoint`, in place of its function, and of each other `spirv.func` kernel."""
+    _refuse_features(outline.members)
+    _warn_of_unknown_ids(outline)
+    outline.roots |= {op: ENTRY_POINT for op in outline.roots if op.name == "spirv.func"}
+    entries = [(scope, op) for scope, op in outline.members if op.name == "spirv.EntryPoint"]
+    for scope, entry in entries:
+        outline.roots.pop(scope.lookup(entry, entry.symbol("fn")), None)
+    outline.roots |= {entry: ENTRY_POINT for _, entry in entries}
+    if not outline.roots:
+        _rename_clashes(outline)
 
 
 def _refuse_features(members: Sequence[Member]) -> None:
@@ -32,8 +34,21 @@ def _refuse_features(members: Sequence[Member]) -> None:
             raise SourceError(declared(op).refusal, op.at)
 
 
-def _warn_of_unknown_ids(members: Sequence[Member], options: Options, warn: Warn) -> None:
-    ids = [plain(op.attrs.get("spec_id")) for _, op in members if op.name == "spirv.SpecConstant"]
-    for id, _ in options.spec:
+def _warn_of_unknown_ids(outline: Outline) -> None:
+    ids = [plain(op.attrs.get("spec_id")) for _, op in outline.members if op.name == "spirv.SpecConstant"]
+    for id, _ in outline.options.spec:
         if ids and id not in ids:
-            warn(f"--spec {id}: this file has no specialisation constant with that id", -1)
+            outline.warn(f"--spec {id}: this file has no specialisation constant with that id", -1)
+
+
+def _rename_clashes(outline: Outline) -> None:
+    """Keeps a library's symbols apart. SPIR-V's modules stand alone, so two may use one name for different things."""
+    modules = dict.fromkeys(scope for scope, _ in outline.members)
+    prefixes = {scope: scope.name or f"module{number}" for number, scope in enumerate(modules)}
+    owners: dict[str, Scope] = {}
+    for scope, op in outline.members:
+        if op.name == "spirv.GlobalVariable" or (op.name == "spirv.func" and op.regions[0]):
+            name, stated = linkage(op)
+            if owners.setdefault(name, scope) is not scope and not stated:
+                outline.renamed[op] = new_name = f"{prefixes[scope]}_{name}"
+                outline.warn(f"an earlier module has '{name}' too, so this one is named '{new_name}'", op.at)

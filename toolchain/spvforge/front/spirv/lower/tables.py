@@ -12,21 +12,21 @@ _CHAINS = ("spirv.AccessChain", "spirv.InBoundsAccessChain")
 _FEWEST_SCALARS = 5
 
 
-def find_tables(region: Region) -> None:
-    """Gives each such variable its constant as the attribute `table`, and drops its stores."""
+def find_tables(region: Region) -> dict[Operation, Operation]:
+    """Gives the constant of each such variable, and drops the variable's stores."""
     ops = [op for block in region for op in block.ops]
     variables = {op.results[0]: op for op in ops if op.name == "spirv.Variable" and _is_large(op.results[0])}
     if not variables or any(op.regions for op in ops):
-        return
+        return {}
     constants = {op.results[0]: op for op in ops if op.name == "spirv.Constant"}
-    tables = set()
+    tables = {}
     for pointer, values in _stored(ops, variables).items():
         value = values.pop() if len(values) == 1 else None
         if value and value in constants and value.type is details(pointer.type).element:
-            variables[pointer].attrs["table"] = constants[value]
-            tables.add(pointer)
-    for block in region if tables else ():
+            tables[pointer] = constants[value]
+    for block in region:
         block.ops = [op for op in block.ops if op.name != "spirv.Store" or op.operands[0] not in tables]
+    return {variables[pointer]: constant for pointer, constant in tables.items()}
 
 
 def _is_large(pointer: SourceValue) -> bool:

@@ -4,7 +4,7 @@ from typing import Any
 
 from spvforge import limits
 from spvforge.diagnostics import SourceError
-from spvforge.front.lower.functions import linkage
+from spvforge.front.abi.libraries import linkage, linked_name
 from spvforge.front.lower.lowering import Lowering
 from spvforge.front.spirv.lower import layouts, pointers
 from spvforge.front.spirv.lower.builtins import builtin_values
@@ -12,6 +12,7 @@ from spvforge.front.spirv.lower.constants import constant_scalars, specializatio
 from spvforge.front.spirv.lower.meanings import Meaning, alike, kind_of, mistyped
 from spvforge.front.spirv.lower.memory import pointee, write
 from spvforge.front.spirv.lower.pointers import AnyPointer, Cell, Known, Pointer
+from spvforge.front.spirv.lower.state import FileState, FunctionState
 from spvforge.front.spirv.lower.types import Details, details, is_pointer
 from spvforge.front.spirv.lower.values import assemble, ir_scalars
 from spvforge.front.syntax.attributes import Symbol
@@ -67,7 +68,7 @@ def _start(lowering: Lowering, pointer: AnyPointer, type: SourceType, initial: l
 def _table(lowering: Lowering, type: SourceType, values: list[Value]) -> Pointer:
     content = assemble(lowering.b, layouts.laid_out(type, layouts.Style("dropped")), type, values)
     table = Value("global", ir.pointer(content.type, ir.CONSTANT), (content,), Global(), lowering.b.at)
-    return Pointer(lowering.program.globals.setdefault(content, table))
+    return Pointer(lowering.file.states[FileState].tables.setdefault(content, table))
 
 
 def _lower_variable(lowering: Lowering, op: Operation, args: list[Any]) -> AnyPointer:
@@ -75,14 +76,15 @@ def _lower_variable(lowering: Lowering, op: Operation, args: list[Any]) -> AnyPo
     op.require(details(op.results[0].type).storage == "Function", "needs a pointer to Function memory")
     if len(args) > 1 or (args and not alike(op.operands[0].type, type)):
         raise mistyped(op)
-    if isinstance(table := op.attrs.get("table"), Operation):
+    if table := lowering.file.states[FileState].table_constants.get(op):
         return _table(lowering, type, constant_scalars(lowering.types, table))
-    if op not in lowering.variables:  # a function that is inlined twice needs its memory once
+    variables = lowering.states[FunctionState].variables
+    if op not in variables:  # a function that is inlined twice needs its memory once
         if is_pointer(type):
-            lowering.variables[op] = Cell(list(map(b.variable, lowering.types.flat_types([type]))))
+            variables[op] = Cell(list(map(b.variable, lowering.types.flat_types([type]))))
         else:
-            lowering.variables[op] = _to_own(lowering, b.variable(_own_memory(lowering, type, ir.FUNCTION)), type)
-    pointer: AnyPointer = lowering.variables[op]
+            variables[op] = _to_own(lowering, b.variable(_own_memory(lowering, type, ir.FUNCTION)), type)
+    pointer = variables[op]
     if args:
         write(lowering, pointer, type, args[0])
     else:
@@ -121,7 +123,7 @@ def _global(lowering: Lowering, variable: Operation, held: ir.Type, attr: Global
 def declare_in_kernel(lowering: Lowering, variable: Operation) -> Pointer:
     """Builds what gives a variable its first value."""
     type, space = declared(variable).element, space_of(variable)
-    imported = linkage(variable)[1] == "Import"
+    imported = linkage(variable).kind == "import"
     variable.require(not imported, "is imported, but a file with kernels is not linked to others")
     if space == ir.PRIVATE:
         pointer = _to_own(lowering, lowering.b.variable(_own_memory(lowering, type, ir.FUNCTION)), type)
@@ -136,11 +138,11 @@ def declare_in_kernel(lowering: Lowering, variable: Operation) -> Pointer:
 
 def _declare_in_library(lowering: Lowering, variable: Operation) -> Pointer:
     """What the library cannot provide itself, such as a buffer, its user must define under the variable's name."""
-    type, space, stated = declared(variable).element, space_of(variable), linkage(variable)[1]
-    name = lowering.program.linked_name(variable)
+    type, space, stated = declared(variable).element, space_of(variable), linkage(variable).kind
+    name = linked_name(lowering.file, variable)
     owned = space in (ir.PRIVATE, ir.WORKGROUP) or "initializer" in variable.attrs
     held = _own_memory(lowering, type, space) if owned else layouts.in_memory(lowering.types, type, space)
-    kind = stated.lower() or ("internal" if owned else "import")
+    kind = stated or ("internal" if owned else "import")
     is_bound = "binding" in variable.attrs and space in (ir.BUFFER, ir.UNIFORM) and lowering.target.api == "vulkan"
     return _global(lowering, variable, held, Global(name, kind, binding_of(variable) if is_bound else None))
 
@@ -159,12 +161,14 @@ def _lower_address(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
     op.require_types(op.results, [variable.attribute("type", SourceType)], "its result")
     if "built_in" in variable.attrs:
         return _builtin(lowering, variable)
-    if lowering.program.kernels:
-        op.require(variable in lowering.variables, "works only in the functions of a SPIR-V entry point")
-        return lowering.variables[variable]
-    if variable not in lowering.program.globals:
-        lowering.program.globals[variable] = _declare_in_library(lowering, variable)
-    return lowering.program.globals[variable]
+    if lowering.file.has_kernels:
+        of_kernel = lowering.states[FunctionState].variables
+        op.require(variable in of_kernel, "works only in the functions of a SPIR-V entry point")
+        return of_kernel[variable]
+    of_library = lowering.file.states[FileState].library_variables
+    if variable not in of_library:
+        of_library[variable] = _declare_in_library(lowering, variable)
+    return of_library[variable]
 
 
 MEANINGS = {"Variable": Meaning(_lower_variable), "mlir.addressof": Meaning(_lower_address, 0)}

@@ -2,14 +2,16 @@
 
 from typing import Any
 
+from spvforge.front.abi.kernels import KERNEL_MARKS
 from spvforge.front.dialects import cf
-from spvforge.front.dialects.builtin import YIELD, misplaced, set_results
+from spvforge.front.dialects.builtin import RETURN, UNREACHABLE, YIELD, misplaced
 from spvforge.front.lower.elementwise import Parse
-from spvforge.front.lower.lowering import Lowering, types_of
+from spvforge.front.lower.lowering import Lowering, set_results, types_of
+from spvforge.front.spirv.lower.bodies import begin_body
 from spvforge.front.syntax import forms
 from spvforge.front.syntax.attributes import Dense, Number, Symbol
 from spvforge.front.syntax.parser import Parser
-from spvforge.front.syntax.tree import ANY, Operation, Rule, SourceBlock
+from spvforge.front.syntax.tree import ANY, FunctionRule, Operation, Role, Rule, SourceBlock
 from spvforge.front.syntax.types import SourceType
 
 
@@ -135,12 +137,12 @@ def _lower_switch(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
     return cf.RULES["switch"].lower(lowering, op, args)
 
 
-def _declaration(parse: Parse, regions: int = 0) -> Rule:
-    return Rule(parse, misplaced, 0, 0, regions)
+def _declaration(parse: Parse, role: Role = Role.ORDINARY, regions: int = 0) -> Rule:
+    return Rule(parse, misplaced, operands=0, results=0, regions=regions, role=role)
 
 
 _CONSTRUCT = Rule(_parse_construct, _lower_construct, 0, ANY, regions=1)
-_END = YIELD._replace(parse=forms.nothing, operands=0)
+_FUNCTION = FunctionRule("spirv.Return", KERNEL_MARKS, begin_body)
 
 # For the instructions whose custom form is not the common one.
 PARSERS: dict[str, Parse] = {
@@ -153,11 +155,11 @@ PARSERS: dict[str, Parse] = {
     "FunctionCall": forms.call,
 }
 RULES = {
-    "module": _declaration(_parse_module, regions=1),
-    "func": _declaration(_parse_function, regions=1)._replace(isolated=True),
-    "EntryPoint": _declaration(_parse_entry_point),
-    "ExecutionMode": _declaration(_parse_execution_mode),
-    "ExecutionModeId": _declaration(_parse_execution_mode),
+    "module": _declaration(_parse_module, Role.MODULE, regions=1),
+    "func": _declaration(_parse_function, regions=1)._replace(isolated=True, function=_FUNCTION),
+    "EntryPoint": _declaration(_parse_entry_point, Role.DIRECTIVE),
+    "ExecutionMode": _declaration(_parse_execution_mode, Role.DIRECTIVE),
+    "ExecutionModeId": _declaration(_parse_execution_mode, Role.DIRECTIVE),
     "GlobalVariable": _declaration(_parse_global),
     "SpecConstant": _declaration(_parse_spec_constant),
     "SpecConstantComposite": _declaration(_parse_spec_composite),
@@ -169,7 +171,7 @@ RULES = {
     "Branch": cf.RULES["br"],
     "BranchConditional": cf.RULES["cond_br"],
     "Switch": cf.RULES["switch"]._replace(lower=_lower_switch),
-    "Return": _END,
-    "ReturnValue": YIELD._replace(operands=1),
-    "Unreachable": _END,
+    "Return": RETURN._replace(parse=forms.nothing, operands=0),
+    "ReturnValue": RETURN._replace(operands=1),
+    "Unreachable": UNREACHABLE,
 }

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from spvforge.diagnostics import SourceError
-from spvforge.front.lower.scopes import Scope
+from spvforge.front.lower.scopes import Member
 from spvforge.front.syntax.attributes import DialectAttribute, plain
 from spvforge.front.syntax.tree import Operation
 from spvforge.target import LIMITS, Target, canonical_capability, default_target, make_target, parse_target
@@ -14,7 +14,7 @@ Warn = Callable[[str, int], None]
 _MODELS = ("memory_model", "execution_model")
 
 
-def stated_target(functions: Iterable[tuple[Scope, Operation]], warn: Warn) -> Target:
+def stated_target(functions: Iterable[Member], warn: Warn) -> Target:
     """What the innermost environments of all `functions` have in common."""
     nests = [(op, *scope.enclosing()) for scope, op in functions]
     holders = dict.fromkeys(next(filter(_environment, nest), None) for nest in nests)

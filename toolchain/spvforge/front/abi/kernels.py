@@ -1,16 +1,18 @@
 """Lowers a kernel: its arguments, by the kernel ABI, its workgroup size and its body."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from spvforge import limits
 from spvforge.diagnostics import SourceError
 from spvforge.front.lower import memory
 from spvforge.front.lower.constants import specified
 from spvforge.front.lower.converter import unknowns
+from spvforge.front.lower.file import FileLowering
 from spvforge.front.lower.functions import function_type, lower_body
 from spvforge.front.lower.layouts import space_of, strided_layout
 from spvforge.front.lower.lowering import Lowering
+from spvforge.front.lower.outline import RootKind
 from spvforge.front.lower.scopes import Scope
 from spvforge.front.syntax.attributes import DialectAttribute, plain
 from spvforge.front.syntax.tree import Operation, SourceValue
@@ -20,13 +22,11 @@ from spvforge.ir.interface import Argument, Constant, Kernel
 from spvforge.ir.nodes import Function, Value, constant
 from spvforge.options import Options
 
-if TYPE_CHECKING:
-    from spvforge.front.lower.program import Program
-
 Size3 = tuple[int, int, int]
+KERNEL_MARKS = ("gpu.kernel", "spirv.entry_point_abi")  # either attribute makes a kernel of an ordinary function
 
 
-def lower_kernel(program: "Program", scope: Scope, op: Operation, name: str) -> Function:
+def lower_kernel(file: FileLowering, scope: Scope, op: Operation, name: str) -> Function:
     signature = function_type(op)
     op.require(op.regions[0], "is a kernel, so it needs a body")
     op.require(not signature.outputs, "is a kernel, so it cannot return values")
@@ -35,14 +35,14 @@ def lower_kernel(program: "Program", scope: Scope, op: Operation, name: str) -> 
     arguments, param_types = [], []
     for i, source in enumerate(sources):
         try:
-            arguments.append(describe_argument(program, op, i, source))
-            param_types.append(param_type(program, source.type, arguments[-1]))
+            arguments.append(describe_argument(file, op, i, source))
+            param_types.append(param_type(file, source.type, arguments[-1]))
         except SourceError as error:
             raise error.locate(source.at) from None
     check_bindings(arguments, sources)
-    kernel = with_workgroup_size(program, op, with_constants(program, arguments, sources))
-    param_types += [program.types.index] * len(kernel.constants)
-    lowering = Lowering(program, scope, Function(name, param_types, (), "kernel", kernel, op.at))
+    kernel = with_workgroup_size(file, op, with_constants(file, arguments, sources))
+    param_types += [file.types.index] * len(kernel.constants)
+    lowering = Lowering(file, scope, Function(name, param_types, (), "kernel", kernel, op.at))
     params = lowering.b.function.block.params
     constants = iter(params[len(arguments) :])
     values: list[Any] = []
@@ -50,12 +50,13 @@ def lower_kernel(program: "Program", scope: Scope, op: Operation, name: str) -> 
         lowering.b.at = source.at
         try:
             if source.type.kind == "memref":
-                values.append(program.types.memref(lowering.b, source.type, param, constants))
+                values.append(file.types.memref(lowering.b, source.type, param, constants))
             else:
                 values.append(scalar_value(lowering, source.type, param))
         except SourceError as error:
             raise error.locate(source.at) from None
-    lower_body(lowering, op, values)
+    with file.inside(op, op):
+        lower_body(lowering, op, values)
     return lowering.b.finish()
 
 
@@ -73,24 +74,24 @@ def stated_binding(attributes: dict[str, Any], position: int) -> tuple[int, int]
     raise SourceError("expected #spirv.interface_var_abi<(set, binding)>")
 
 
-def describe_argument(program: "Program", op: Operation, position: int, source: SourceValue) -> Argument:
+def describe_argument(file: FileLowering, op: Operation, position: int, source: SourceValue) -> Argument:
     type, is_buffer = source.type, source.type.kind == "memref"
-    element, count = program.types.stored(type.element if is_buffer else type)
+    element, count = file.types.stored(type.element if is_buffer else type)
     attributes = argument_attributes(op, position)
     if is_buffer and space_of(type) != ir.BUFFER:
         raise SourceError(
             f"a host cannot pass {type}; declare this memory in the kernel's workgroup(...) or private(...)"
         )
-    if program.target.api == "opencl":
+    if file.target.api == "opencl":
         storage = "pointer" if is_buffer else "value"
     else:
-        pushed = program.options.scalars == "push-constants" and not is_buffer and count == 1
+        pushed = file.options.scalars == "push-constants" and not is_buffer and count == 1
         storage = "push_constant" if pushed else "storage_buffer"
     place = stated_binding(attributes, position)
     layout = strided_layout(type)
-    is_bool = program.types.scalars(type.element if is_buffer else type)[0] is ir.BOOL
+    is_bool = file.types.scalars(type.element if is_buffer else type)[0] is ir.BOOL
     return Argument(
-        name=program.tokens[source.at][1:],
+        name=file.name_of(source),
         kind="buffer" if is_buffer else "scalar",
         type=type.name,
         element="i1" if is_bool else element.name,
@@ -98,15 +99,15 @@ def describe_argument(program: "Program", op: Operation, position: int, source: 
         shape=type.shape if is_buffer else (),
         offset=layout.offset if layout else 0,
         strides=layout.strides if layout else None,
-        restrict=is_buffer and (program.options.restrict or "llvm.noalias" in attributes),
+        restrict=is_buffer and (file.options.restrict or "llvm.noalias" in attributes),
         storage=storage,
         set=place[0],
         binding=place[1],
     )
 
 
-def param_type(program: "Program", type: SourceType, argument: Argument) -> ir.Type:
-    element, count = program.types.stored(type.element if argument.kind == "buffer" else type)
+def param_type(file: FileLowering, type: SourceType, argument: Argument) -> ir.Type:
+    element, count = file.types.stored(type.element if argument.kind == "buffer" else type)
     if argument.storage == "push_constant":
         return element if element.bits >= 32 else ir.I32  # a narrower push constant would need a capability
     if argument.storage != "value":
@@ -137,9 +138,9 @@ def check_bindings(arguments: Sequence[Argument], sources: Sequence[SourceValue]
                 raise SourceError(message, source.at, [("the other is here", first.at)])
 
 
-def with_constants(program: "Program", arguments: Sequence[Argument], sources: Sequence[SourceValue]) -> Kernel:
+def with_constants(file: FileLowering, arguments: Sequence[Argument], sources: Sequence[SourceValue]) -> Kernel:
     """Lays out the constants, and after them the scalars that are push constants."""
-    width = ir.size_of(program.types.index)
+    width = ir.size_of(file.types.index)
     roles = [
         (i, *role) for i, source in enumerate(sources) if source.type.kind == "memref" for role in unknowns(source.type)
     ]
@@ -147,14 +148,14 @@ def with_constants(program: "Program", arguments: Sequence[Argument], sources: S
     end, placed = len(constants) * width, []
     for argument, source in zip(arguments, sources):
         if argument.storage == "push_constant":
-            size = ir.size_of(param_type(program, source.type, argument))
+            size = ir.size_of(param_type(file, source.type, argument))
             argument = argument._replace(byte_offset=end + -end % size)
             end = argument.byte_offset + size
         placed.append(argument)
     return Kernel(tuple(placed), constants, end)
 
 
-def with_workgroup_size(program: "Program", op: Operation, kernel: Kernel, fallback: Size3 | None = None) -> Kernel:
+def with_workgroup_size(file: FileLowering, op: Operation, kernel: Kernel, fallback: Size3 | None = None) -> Kernel:
     """Adds what the attributes of the function `op`, or else the options, say about its launch.
 
     If neither gives a size and there is no `fallback`, the host chooses it.
@@ -162,8 +163,8 @@ def with_workgroup_size(program: "Program", op: Operation, kernel: Kernel, fallb
     abi = op.attrs.get("spirv.entry_point_abi")
     fields = abi.fields if isinstance(abi, DialectAttribute) else abi if isinstance(abi, dict) else {}
     size = _size(op, "workgroup_size", fields.get("workgroup_size")) or _known(op, "known_block_size")
-    size = size or program.options.workgroup_size or fallback
-    options = program.options if program.target.api == "vulkan" else Options()
+    size = size or file.options.workgroup_size or fallback
+    options = file.options if file.target.api == "vulkan" else Options()
     x, y, z = size or (specified(options, id, constant(ir.I32, 1)).literal for id in range(3))
     op.require(x and y and z, "cannot have a workgroup size of 0")
     if x * y * z > limits.WORKGROUP_INVOCATIONS:
@@ -191,3 +192,6 @@ def _size(op: Operation, name: str, attribute: Any) -> Size3 | None:
     op.require(valid, f"needs up to three positive integers as '{name}'")
     x, y, z = [*sizes, 1, 1][:3]
     return x, y, z
+
+
+KERNEL = RootKind(name=lambda file, op: op.attribute("sym_name", str), lower=lower_kernel, is_kernel=True)

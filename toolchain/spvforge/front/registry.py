@@ -1,0 +1,112 @@
+"""The dialects that there are, and what to say of an op that none has.
+
+A dialect, and the reader of SPIR-V binaries, is imported when a source first needs it. Only this module does that.
+"""
+
+from functools import cache
+from importlib import import_module
+
+from spvforge.diagnostics import SourceError, suggest
+from spvforge.front.lower.converter import Converter, Representation
+from spvforge.front.lower.dialect import Dialect
+from spvforge.front.syntax.parser import Parser
+from spvforge.front.syntax.source import Source
+from spvforge.front.syntax.tree import Rule
+from spvforge.front.syntax.types import SourceType
+from spvforge.options import Options
+
+# The module that defines each one's `DIALECT`.
+DIALECTS = {
+    "affine": "spvforge.front.dialects.affine",
+    "arith": "spvforge.front.dialects.arith",
+    "builtin": "spvforge.front.dialects.builtin",
+    "cf": "spvforge.front.dialects.cf",
+    "complex": "spvforge.front.dialects.complex",
+    "func": "spvforge.front.dialects.func",
+    "gpu": "spvforge.front.dialects.gpu",
+    "index": "spvforge.front.dialects.index",
+    "math": "spvforge.front.dialects.math",
+    "memref": "spvforge.front.dialects.memref",
+    "scf": "spvforge.front.dialects.scf",
+    "spirv": "spvforge.front.spirv.dialect",
+    "ub": "spvforge.front.dialects.ub",
+    "vector": "spvforge.front.dialects.vector",
+}
+_BINARY_READER = "spvforge.front.spirv.binary.module"
+
+# Ops that their parent's dialect lets one write without a prefix.
+_UNPREFIXED = {
+    "module": "builtin.module",
+    "return": "func.return",
+    "call": "func.call",
+    "unrealized_conversion_cast": "builtin.unrealized_conversion_cast",
+}
+
+_OUTLINE = "--gpu-kernel-outlining"
+_TO_KERNELS = f"--gpu-map-parallel-loops --convert-parallel-loops-to-gpu {_OUTLINE}"
+_SEQUENTIAL = " (or, if it is inside a kernel already: --lower-affine --convert-scf-to-cf)"
+_BUFFERIZE = "--one-shot-bufferize=bufferize-function-boundaries"
+_LINALG = f"{_BUFFERIZE} --convert-linalg-to-parallel-loops {_TO_KERNELS}"
+
+# What stands above this compiler's level, by op or dialect, and the passes that bring it down.
+_PASSES_FIRST = {
+    "gpu.launch": _OUTLINE,
+    "scf.parallel": _TO_KERNELS + _SEQUENTIAL,
+    "scf.forall": f"--scf-forall-to-parallel {_TO_KERNELS}{_SEQUENTIAL}",
+    "affine.parallel": f"--lower-affine {_TO_KERNELS}{_SEQUENTIAL}",
+    "linalg": _LINALG,
+    "tensor": f"--convert-tensor-to-linalg {_LINALG}",
+    "bufferization": _BUFFERIZE,
+    "tosa": f"--pass-pipeline='builtin.module(func.func(tosa-to-linalg-named,tosa-to-linalg))', then {_LINALG}",
+}
+
+_INSTEAD = {
+    "vector.print": "use gpu.printf",
+    "gpu.dynamic_shared_memory": "declare memory of a static size in the kernel's workgroup(...)",
+    "func.call_indirect": "SPIR-V has no function pointers",
+    "func.constant": "SPIR-V has no function pointers",
+}
+
+
+@cache
+def load(name: str) -> Dialect:
+    dialect: Dialect = import_module(DIALECTS[name]).DIALECT
+    return dialect
+
+
+def binary_source(data: bytes, options: Options) -> Source:
+    source: Source = import_module(_BINARY_READER).BinarySource(data, options)
+    return source
+
+
+def find_rule(name: str, /) -> tuple[str, Rule]:
+    """An op's full name and rule."""
+    name = _UNPREFIXED.get(name, name)
+    prefix, _, bare = name.partition(".")
+    if prefix in DIALECTS and (rule := load(prefix).rules.get(bare)):
+        return name, rule
+    raise SourceError(_refusal(name))
+
+
+def _refusal(name: str) -> str:
+    prefix, _, bare = name.partition(".")
+    if passes := _PASSES_FIRST.get(name) or _PASSES_FIRST.get(prefix):
+        return f"'{name}' is above the level that spvforge compiles; first run: mlir-opt {passes}"
+    if name in _INSTEAD:
+        return f"the op '{name}' is not supported; {_INSTEAD[name]}"
+    if prefix in DIALECTS and (why := load(prefix).why_unsupported(bare)):
+        return f"'{name}' cannot be compiled: {why}"
+    searched = [prefix] if prefix in DIALECTS else list(DIALECTS)
+    known = [f"{dialect}.{op}" for dialect in searched for op in load(dialect).rules]
+    return f"the op '{name}' is not supported{suggest(name, known)}"
+
+
+def parse_type(parser: Parser, name: str, /) -> SourceType | None:
+    """Reads the rest of the type `!name`, if its dialect knows it."""
+    prefix = name.partition(".")[0]
+    return load(prefix).parse_type(parser, name) if prefix in DIALECTS else None
+
+
+def representation(types: Converter, kind: str) -> Representation | None:
+    """How values of a kind of type are lowered, if the dialect of that name says so."""
+    return load(kind).representation(types) if kind in DIALECTS else None

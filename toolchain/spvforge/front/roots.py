@@ -1,0 +1,86 @@
+"""Lowers a file from its roots: the functions that the outside can start. What they call is lowered on the way.
+
+The roots are the file's kernels. A file without any is a library, whose roots are its other functions.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from spvforge import limits
+from spvforge.diagnostics import SourceError
+from spvforge.front import registry
+from spvforge.front.abi.environments import stated_target
+from spvforge.front.abi.kernels import KERNEL
+from spvforge.front.abi.libraries import LIBRARY_FUNCTION
+from spvforge.front.lower.converter import Converter
+from spvforge.front.lower.file import CallsBrokenFunction, FileLowering
+from spvforge.front.lower.functions import is_kernel
+from spvforge.front.lower.outline import Outline
+from spvforge.front.lower.scopes import Member, Scope
+from spvforge.front.syntax.source import ParsedFile
+from spvforge.front.syntax.tree import Operation, Role
+from spvforge.ir.nodes import Module
+from spvforge.ir.types import integer
+from spvforge.options import Options
+
+
+class LoweredFile(NamedTuple):
+    module: Module  # without the roots that have errors, or that reach a function which could not be parsed
+    errors: list[SourceError]
+    warnings: list[SourceError]
+
+
+def lower_roots(parsed: ParsedFile, options: Options) -> LoweredFile:
+    outline = _outline(parsed.ops, options)
+    roots = [(scope, op) for scope, op in outline.members if op in outline.roots]
+    target = options.target or stated_target(roots or outline.members, outline.warn)
+    index = integer(options.index_bits or (64 if target.api == "opencl" else 32))
+    has_kernels = any(kind.is_kernel for kind in outline.roots.values())
+    types = Converter(index, target.api, has_kernels, registry.representation)
+    file = FileLowering(parsed, options, target, types, outline.renamed)
+    functions = []
+    errors = []
+    for (scope, op), name in zip(roots, _names(file, outline, roots)):
+        if op in parsed.broken:
+            continue
+        try:
+            functions.append(outline.roots[op].lower(file, scope, op, name))
+        except CallsBrokenFunction:
+            continue
+        except SourceError as error:
+            errors.append(error.locate(op.at))
+    return LoweredFile(Module(functions, target, index), errors, outline.warnings + file.warnings)
+
+
+def _outline(ops: Sequence[Operation], options: Options) -> Outline:
+    """Finds the roots: the functions that are marked as kernels, and what the dialects add; or else a library's."""
+    outline = Outline(list(Scope(ops).members()), options)
+    members = [op for _, op in outline.members]
+    for op in members:
+        op.require("sym_name" in op.attrs or op.rule.role is Role.DIRECTIVE, "must be inside a function")
+    functions = [op for op in members if op.rule.function]
+    outline.roots = {op: KERNEL for op in functions if is_kernel(op)}
+    for dialect in sorted({op.name.partition(".")[0] for op in members}):
+        registry.load(dialect).find_roots(outline)
+    if not outline.roots:
+        outline.roots = {op: LIBRARY_FUNCTION for op in functions if "internal" not in op.attrs}
+        if unmarked := next((op for op in functions if op.name == "gpu.func"), None):
+            message = "no gpu.func is marked 'kernel', so this file is a library, without an entry point"
+            outline.warn(message, unmarked.at)
+    return outline
+
+
+def _names(file: FileLowering, outline: Outline, roots: Sequence[Member]) -> list[str]:
+    """A distinct name for each root. If two kernels have the same, all are prefixed with the names of their modules."""
+    names = [outline.roots[op].name(file, op) for _, op in roots]
+    if file.has_kernels and len(set(names)) < len(names):
+        names = [f"{scope.name}_{name}" if scope.name else name for (scope, _), name in zip(roots, names)]
+    named: dict[str, Operation] = {}
+    for (_, op), name in zip(roots, names):
+        valid = name and name.isprintable() and len(name.encode()) <= limits.NAME_BYTES
+        op.require(valid, f"needs a name of 1 to {limits.NAME_BYTES:,} bytes of printable UTF-8")
+        if name in named:
+            message = f"two functions of this file are named '{name}'"
+            raise SourceError(message, op.at, [("the other is here", named[name].at)])
+        named[name] = op
+    return names

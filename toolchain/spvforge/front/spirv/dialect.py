@@ -1,0 +1,49 @@
+"""The spirv dialect: a rule for each op, from its text and its lowering. The reader of binaries makes the same ops."""
+
+from spvforge.front.lower.dialect import Dialect
+from spvforge.front.spirv.lower import (
+    arithmetic,
+    calls,
+    composites,
+    constants,
+    extended,
+    groups,
+    matrices,
+    memory,
+    printf,
+    synchronization,
+    variables,
+)
+from spvforge.front.spirv.lower.features import why_unsupported
+from spvforge.front.spirv.lower.meanings import Meaning
+from spvforge.front.spirv.lower.modules import find_entry_points
+from spvforge.front.spirv.lower.values import SpirvValues
+from spvforge.front.spirv.text import structure
+from spvforge.front.spirv.text.instructions import instruction_parser
+from spvforge.front.spirv.text.types import parse_type
+from spvforge.front.syntax.tree import Rule
+
+MEANINGS = {
+    **arithmetic.MEANINGS,
+    **calls.MEANINGS,
+    **composites.MEANINGS,
+    **constants.MEANINGS,
+    **extended.MEANINGS,
+    **groups.MEANINGS,
+    **matrices.MEANINGS,
+    **memory.MEANINGS,
+    **printf.MEANINGS,
+    **synchronization.MEANINGS,
+    **variables.MEANINGS,
+}
+
+
+def _rule(name: str, instruction: Meaning) -> Rule:
+    parse = structure.PARSERS.get(name) or instruction_parser(name, instruction)
+    regions = 1 if name == "SpecConstantOperation" else 0
+    return Rule(parse, instruction.lower, instruction.operands, instruction.results, regions)
+
+
+RULES = structure.RULES | {name: _rule(name, instruction) for name, instruction in MEANINGS.items()}
+
+DIALECT = Dialect(RULES, parse_type, SpirvValues, find_entry_points, why_unsupported)
