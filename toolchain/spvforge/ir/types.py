@@ -107,21 +107,6 @@ def size_of(type: Type) -> int:
     return 8 if type.kind == "pointer" else type.count * stride_of(type)
 
 
-@cache
-def natural_size_and_alignment(type: Type) -> tuple[int, int]:
-    """As OpenCL C lays a type out."""
-    if type.kind == "array":
-        size, alignment = natural_size_and_alignment(type.element)
-        return size * type.count, alignment
-    if type.kind != "struct":
-        size = 1 << (size_of(type) - 1).bit_length()
-        return size, size
-    end, most = 0, 1
-    for size, alignment in map(natural_size_and_alignment, type.members):
-        end, most = end + -end % alignment + size, max(most, alignment)
-    return end + -end % most, most
-
-
 def stride_of(type: Type) -> int:
     return type.stride or size_of(type.element)
 

@@ -9,6 +9,7 @@ from functools import cache
 
 from spvforge.ir import types
 from spvforge.ir.floats import float_value
+from spvforge.ir.layout import footprint, has_natural_offsets
 from spvforge.ir.nodes import Value, signed
 from spvforge.ir.types import BF16, BOOL, F16, F32, F64, Type
 
@@ -33,35 +34,12 @@ def spell(type: Type) -> str:
     return f"{{ {members} }}" if _is_natural(type) else f"<{{ {members} }}>"
 
 
-@cache
-def _size_and_alignment(type: Type) -> tuple[int, int]:
-    """Of the LLVM type, on a 64-bit target."""
-    if type.kind == "array":
-        size, alignment = _size_and_alignment(type.element)
-        return (size + _element_padding(type)) * type.count, 1 if _element_padding(type) else alignment
-    if type.kind != "struct":
-        size = 1 << (types.size_of(type) - 1).bit_length()
-        return size, size
-    if not _is_natural(type):
-        return sum(part if isinstance(part, int) else _size_and_alignment(part[1])[0] for part in _fields(type)), 1
-    alignment = max((_size_and_alignment(member)[1] for member in type.members), default=1)
-    end = types.offsets_of(type)[-1] + _size_and_alignment(type.members[-1])[0] if type.members else 0
-    return end + -end % alignment, alignment
-
-
 def _element_padding(array: Type) -> int:
-    return max(0, array.stride - _size_and_alignment(array.element)[0])
+    return max(0, array.stride - footprint(array.element, as_stated=True).size)
 
 
-@cache
-def _is_natural(type: Type) -> bool:
-    end = 0
-    for member, offset in zip(type.members, type.offsets or ()):
-        size, alignment = _size_and_alignment(member)
-        if offset != end + -end % alignment:
-            return False
-        end = offset + size
-    return type.offsets is not None
+def _is_natural(struct: Type) -> bool:
+    return has_natural_offsets(struct, as_stated=True)
 
 
 @cache
@@ -74,7 +52,7 @@ def _fields(type: Type) -> list[tuple[int, Type] | int]:
     for offset, index in sorted((offset, index) for index, offset in enumerate(type.offsets)):
         fields += [offset - end] if offset > end else []
         fields.append((index, type.members[index]))
-        end = max(offset, end) + _size_and_alignment(type.members[index])[0]
+        end = max(offset, end) + footprint(type.members[index], as_stated=True).size
     return fields
 
 

@@ -4,6 +4,7 @@ from functools import cache
 
 from spvforge.diagnostics import SourceError
 from spvforge.ir import types
+from spvforge.ir.layout import footprint
 from spvforge.ir.types import Type
 from spvforge.target import Target
 
@@ -19,7 +20,7 @@ def check_block(pointer: Type, target: Target) -> None:
 @cache
 def _alignment(type: Type, extended: bool) -> int:
     if type.kind == "vector" and type.count <= 4:
-        return types.natural_size_and_alignment(type)[1]
+        return footprint(type).alignment
     if type.bits:
         return types.size_of(type)
     parts = type.members if type.kind == "struct" else (type.element,)

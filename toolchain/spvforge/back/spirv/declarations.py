@@ -6,6 +6,7 @@ from spvforge.back.spirv.sections import Sections, put
 from spvforge.diagnostics import SourceError
 from spvforge.ir import types
 from spvforge.ir.attributes import Global, Specialization
+from spvforge.ir.layout import footprint, has_natural_offsets
 from spvforge.ir.nodes import Value, constant
 from spvforge.ir.types import BOOL, BUFFER, HOST_VISIBLE, I32, Type
 from spvforge.spec.opcodes import ENUMS
@@ -197,12 +198,8 @@ def literal(bits: int, type: Type) -> tuple[int, ...]:
 
 def _check_natural_layout(type: Type) -> None:
     if type.kind == "struct":
-        end, natural = 0, True
-        for member, offset in zip(type.members, type.offsets or ()):
-            size, alignment = types.natural_size_and_alignment(member)
-            natural &= offset == end + -end % alignment
-            end = offset + size
+        natural = type.offsets is None or has_natural_offsets(type)
     else:
-        natural = type.count > 0 and type.stride in (0, types.natural_size_and_alignment(type.element)[0])
+        natural = type.count > 0 and type.stride in (0, footprint(type.element).size)
     if not natural:
         raise SourceError(f"OpenCL cannot lay out {type}: it has no explicit strides or offsets, and no open arrays")

@@ -25,6 +25,9 @@ from spvforge.options import Options
 Size3 = tuple[int, int, int]
 KERNEL_MARKS = ("gpu.kernel", "spirv.entry_point_abi")  # either attribute makes a kernel of an ordinary function
 
+SIZE_IDS = (0, 1, 2)  # the specialisation constants by which a host chooses a workgroup size that is left open
+SUBGROUP_SIZES = (1, 2, 4, 8, 16, 32, 64, 128)
+
 
 def lower_kernel(file: FileLowering, scope: Scope, op: Operation, name: str) -> Function:
     signature = function_type(op)

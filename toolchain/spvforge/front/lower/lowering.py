@@ -60,6 +60,11 @@ class Lowering:
     def unflatten(self, types: Iterable[SourceType], flat: Iterable[Value]) -> list[Any]:
         return self.types.unflatten(self.b, types, flat)
 
+    def select(self, condition: Value, type: SourceType, if_true: Any, if_false: Any) -> Any:
+        """Chooses between two lowered values of any type."""
+        pairs = zip(self.flatten([type], [if_true]), self.flatten([type], [if_false]))
+        return self.unflatten([type], [self.b.select(condition, x, y) for x, y in pairs])[0]
+
     def bind(self, values: Sequence[SourceValue], flat: Iterable[Value]) -> None:
         """Gives results or block arguments their lowered forms."""
         for value, lowered in zip(values, self.unflatten(types_of(values), flat)):

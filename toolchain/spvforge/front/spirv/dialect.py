@@ -15,35 +15,35 @@ from spvforge.front.spirv.lower import (
     variables,
 )
 from spvforge.front.spirv.lower.features import why_unsupported
-from spvforge.front.spirv.lower.meanings import Meaning
 from spvforge.front.spirv.lower.modules import find_entry_points
+from spvforge.front.spirv.lower.rules import InstructionRule
 from spvforge.front.spirv.lower.values import SpirvValues
 from spvforge.front.spirv.text import structure
 from spvforge.front.spirv.text.instructions import instruction_parser
 from spvforge.front.spirv.text.types import parse_type
 from spvforge.front.syntax.tree import Rule
 
-MEANINGS = {
-    **arithmetic.MEANINGS,
-    **calls.MEANINGS,
-    **composites.MEANINGS,
-    **constants.MEANINGS,
-    **extended.MEANINGS,
-    **groups.MEANINGS,
-    **matrices.MEANINGS,
-    **memory.MEANINGS,
-    **printf.MEANINGS,
-    **synchronization.MEANINGS,
-    **variables.MEANINGS,
+INSTRUCTION_RULES = {
+    **arithmetic.RULES,
+    **calls.RULES,
+    **composites.RULES,
+    **constants.RULES,
+    **extended.RULES,
+    **groups.RULES,
+    **matrices.RULES,
+    **memory.RULES,
+    **printf.RULES,
+    **synchronization.RULES,
+    **variables.RULES,
 }
 
 
-def _rule(name: str, instruction: Meaning) -> Rule:
+def _rule(name: str, instruction: InstructionRule) -> Rule:
     parse = structure.PARSERS.get(name) or instruction_parser(name, instruction)
     regions = 1 if name == "SpecConstantOperation" else 0
     return Rule(parse, instruction.lower, instruction.operands, instruction.results, regions)
 
 
-RULES = structure.RULES | {name: _rule(name, instruction) for name, instruction in MEANINGS.items()}
+RULES = structure.RULES | {name: _rule(name, instruction) for name, instruction in INSTRUCTION_RULES.items()}
 
 DIALECT = Dialect(RULES, parse_type, SpirvValues, find_entry_points, why_unsupported)

@@ -66,7 +66,7 @@ def nothing(p: Parser, op: Operation) -> Types:
 
 def successor_with_operands(p: Parser, op: Operation) -> int:
     """Adds `^block(%a : type)` to the op's successors and operands. Gives the number of operands."""
-    op.successors = [*op.successors, p.successor()]
+    op.successors.append(p.successor())
     operands: list[SourceValue] = []
     if p.accept("("):
         operands = p.typed_uses()

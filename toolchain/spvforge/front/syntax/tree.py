@@ -87,7 +87,7 @@ class Operation:
         self.results: Sequence[SourceValue] = ()
         self.attrs: dict[str, Any] = {}
         self.regions: Sequence[Region] = ()
-        self.successors: Sequence[SourceBlock] = ()
+        self.successors: list[SourceBlock] = []
 
     def error(self, message: str) -> SourceError:
         return SourceError(f"'{self.name}' {message}", self.at)

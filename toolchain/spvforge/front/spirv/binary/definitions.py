@@ -13,6 +13,8 @@ from spvforge.front.syntax.types import SourceType
 
 Decorations = dict[str, list[Any]]  # the operands of each
 
+_LONGEST_SYMBOL = 200
+
 
 class Definitions:
     def __init__(self) -> None:
@@ -46,6 +48,7 @@ class Definitions:
         return self.decorations.get((id, member), {})
 
     def add_global(self, instruction: Instruction, parts: list[int]) -> None:
+        """Notes a constant or a variable, which is made of the ids `parts`."""
         self.type(instruction.type)
         for part in parts:
             if part not in self.globals:
@@ -55,18 +58,25 @@ class Definitions:
             raise SourceError(f"this constant is nested deeper than the limit of {limits.NESTING:,} levels")
 
     def symbol(self, id: int) -> str:
-        """A name that no other id has: the binary's own, if it can be. A block without one has its type's."""
+        """A name that no other id has: the binary's own, if it can be."""
         if id not in self._symbols:
-            found = self.defining(id)
-            pointer = self.instructions.get(found.type)
-            pointee = pointer.values[1] if pointer and pointer.name == "TypePointer" and found.name == "Variable" else 0
-            name = (self.names.get(id) or self.names.get(pointee, "")).partition("(")[0][:200]
-            name = name if name.isprintable() else ""
+            name = self._stated_name(id).partition("(")[0][:_LONGEST_SYMBOL]  # glslang adds a function's parameters
+            if not name.isprintable():
+                name = ""
             while not name or name in self._taken:
                 name += f"_{id}"
             self._taken.add(name)
             self._symbols[id] = name
         return self._symbols[id]
+
+    def _stated_name(self, id: int) -> str:
+        """A variable without a name, such as a block of GLSL, has that of its type."""
+        found = self.defining(id)
+        pointer = self.instructions.get(found.type)
+        if not self.names.get(id) and found.name == "Variable" and pointer and pointer.name == "TypePointer":
+            _, pointee = pointer.values
+            return self.names.get(pointee, "")
+        return self.names.get(id, "")
 
     def reference(self, id: int, *names: str) -> Symbol:
         return Symbol((self.symbol(self.defining(id, *names).id),))

@@ -1,12 +1,12 @@
 """Reads a function's instructions into blocks of ops. Each OpPhi becomes an argument of its block."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from spvforge.diagnostics import SourceError
 from spvforge.front.spirv.binary.definitions import Definitions, operation
 from spvforge.front.spirv.binary.instructions import Translator
-from spvforge.front.spirv.binary.words import Instruction, corrupt
-from spvforge.front.spirv.lower.loop_exits import Loops
+from spvforge.front.spirv.binary.words import Instruction, corrupt, join_words
+from spvforge.front.spirv.lower.loop_exits import Loop, Loops
 from spvforge.front.syntax.tree import Operation, SourceBlock, SourceValue
 from spvforge.front.syntax.types import SourceType, function_type
 
@@ -25,33 +25,40 @@ class FunctionReader:
         self.translator, self.known = translator, translator.known
         self.body = body
         self.label = 0  # of the current block
-        self.successors: list[SourceBlock] = []  # of the current branch
+
         self.loops = Loops()
         self.parameters: list[SourceValue] = []
         self.blocks: dict[int, SourceBlock] = {}
         self.phis: dict[int, list[dict[int, int]]] = {}  # by block: each phi's values, by the block they come from
 
     def read(self) -> list[SourceBlock]:
-        for step in (self._declare, self._translate):
-            self.label = 0
-            for instruction in self.body:
-                try:
-                    self.label = instruction.id if instruction.name == "Label" else self.label
-                    step(instruction)
-                except SourceError as error:
-                    raise error.locate(instruction.at) from None
+        self._for_each(self._declare)  # first, since a value may be used before the instruction that defines it
+        self._for_each(self._translate)
         region = list(self.blocks.values())
         if region:
-            if region[0].args:
-                raise corrupt("the first block of a function cannot have an OpPhi", region[0].at)
-            region[0].args = self.parameters
-            region[0].ops[:0] = self.translator.prologue
+            entry = region[0]
+            if entry.args:
+                raise corrupt("the first block of a function cannot have an OpPhi", entry.at)
+            entry.args = self.parameters
+            entry.ops = self.translator.prologue + entry.ops
         return region
 
+    def _for_each(self, step: Callable[[Instruction], None]) -> None:
+        """Calls `step` on each instruction, with `label` set to its block."""
+        self.label = 0
+        for instruction in self.body:
+            if instruction.name == "Label":
+                self.label = instruction.id
+            try:
+                step(instruction)
+            except SourceError as error:
+                raise error.locate(instruction.at) from None
+
     def _declare(self, instruction: Instruction) -> None:
-        """A value may be used before the instruction that defines it."""
+        """Makes the block or the value that an instruction defines."""
         name, at, type, id, _ = instruction
-        if (name == "FunctionParameter") == bool(self.label):
+        is_before_blocks = self.label == 0
+        if is_before_blocks != (name == "FunctionParameter"):
             raise corrupt("a function has its parameters first, and then only blocks")
         if name == "Label":
             self.blocks[id], self.phis[id] = SourceBlock(at), []
@@ -63,7 +70,9 @@ class FunctionReader:
                     self.translator.values[id] = self._copy_of(value)
             elif name == "Phi":
                 self.blocks[self.label].args.append(value)
-                self.phis[self.label].append(dict(zip(instruction.values[1::2], instruction.values[::2])))
+                values = instruction.values[0::2]
+                predecessors = instruction.values[1::2]
+                self.phis[self.label].append(dict(zip(predecessors, values)))
 
     def _copy_of(self, pointer: SourceValue) -> SourceValue:
         """The caller of a function that takes a struct by value passes a pointer to its own."""
@@ -77,7 +86,7 @@ class FunctionReader:
         if name in _IGNORED or name in ("Label", "Phi", "FunctionParameter"):
             return
         if name == "LoopMerge":
-            self.loops.append((self.blocks[self.label], self._block(instruction.values[0])))
+            self.loops.append(Loop(header=self.blocks[self.label], merge=self._block(instruction.values[0])))
             return
         if name in _ENDS:
             op = operation(name, instruction.at)
@@ -90,27 +99,36 @@ class FunctionReader:
         self.blocks[self.label].ops.append(op)
 
     def _branch(self, instruction: Instruction) -> Operation:
-        op, words = operation(instruction.name, instruction.at), instruction.values
-        op.successors = self.successors = []
+        op = operation(instruction.name, instruction.at)
+
         if instruction.name == "Branch":
-            self._edge(op, words[0])
-            return op
-        op.operands = [self.translator.value(words[0])]
-        if instruction.name == "BranchConditional":
-            sizes = (1, self._edge(op, words[1]), self._edge(op, words[2]))
-            op.attrs |= {"operandSegmentSizes": sizes, "branch_weights": tuple(words[3:])}
-            return op
-        bits = op.operands[0].type.bits
-        default = self._edge(op, words[1])
-        step = 3 if bits > 32 else 2  # a case is its value, in one or two words, and its block
-        if len(words[2:]) % step:
-            raise corrupt("a case of this switch has no block")
-        cases = [words[i : i + step] for i in range(2, len(words), step)]
-        counts = tuple(self._edge(op, case[-1]) for case in cases)
-        values = tuple((case[0] | case[-2] << 32) & (1 << bits) - 1 for case in cases)
-        op.attrs |= {"operandSegmentSizes": (1, default, sum(counts)), "case_operand_segments": counts}
-        op.attrs["literals"] = values
+            self._edge(op, instruction.values[0])
+        elif instruction.name == "BranchConditional":
+            condition, if_true, if_false, *weights = instruction.values
+            op.operands = [self.translator.value(condition)]
+            op.attrs["operandSegmentSizes"] = (1, self._edge(op, if_true), self._edge(op, if_false))
+            op.attrs["branch_weights"] = tuple(weights)
+        else:
+            self._switch(op, instruction.values)
         return op
+
+    def _switch(self, op: Operation, words: list[int]) -> None:
+        selector, default, *case_words = words
+        op.operands = [self.translator.value(selector)]
+        bits = op.operands[0].type.bits
+        default_count = self._edge(op, default)
+        step = 3 if bits > 32 else 2  # a case is its value, in one or two words, and its block
+        if len(case_words) % step:
+            raise corrupt("a case of this switch has no block")
+        literals = []
+        counts = []
+        for start in range(0, len(case_words), step):
+            *literal, target = case_words[start : start + step]
+            literals.append(join_words(literal, bits))
+            counts.append(self._edge(op, target))
+        op.attrs["operandSegmentSizes"] = (1, default_count, sum(counts))
+        op.attrs["case_operand_segments"] = tuple(counts)
+        op.attrs["literals"] = tuple(literals)
 
     def _block(self, id: int) -> SourceBlock:
         if id not in self.blocks:
@@ -119,7 +137,7 @@ class FunctionReader:
 
     def _edge(self, op: Operation, target: int) -> int:
         """Adds a successor, and the values for its phis. Gives their number."""
-        self.successors.append(self._block(target))
+        op.successors.append(self._block(target))
         if not all(self.label in phi for phi in self.phis[target]):
             raise corrupt(f"an OpPhi of the block %{target} has no value for the block %{self.label}")
         op.operands += [self.translator.value(phi[self.label]) for phi in self.phis[target]]

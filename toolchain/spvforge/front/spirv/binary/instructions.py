@@ -1,5 +1,6 @@
 """Turns one instruction into an op. A constant or variable from outside becomes an op too, where it is first used."""
 
+import math
 from collections.abc import Iterator
 from functools import cache
 from typing import Any
@@ -11,8 +12,8 @@ from spvforge.front.lower.file import FileLowering
 from spvforge.front.lower.lowering import Lowering
 from spvforge.front.lower.scopes import Scope
 from spvforge.front.spirv.binary.definitions import Definitions, operation, unsupported
-from spvforge.front.spirv.binary.words import Instruction, corrupt, decode, enumerants, name_of
-from spvforge.front.spirv.dialect import MEANINGS, RULES
+from spvforge.front.spirv.binary.words import Instruction, Operand, corrupt, decode, enumerants, join_words, name_of
+from spvforge.front.spirv.dialect import INSTRUCTION_RULES, RULES
 from spvforge.front.spirv.lower.types import details, scalar_types
 from spvforge.front.spirv.lower.values import SpirvValues
 from spvforge.front.syntax.attributes import Number
@@ -47,7 +48,9 @@ def unwrapped(instruction: Instruction) -> Instruction:
         return instruction
     opcode, *words = instruction.values
     name = name_of(opcode)
-    if name not in MEANINGS or name.startswith(("Const", "Spec", "Variable", "Function", "Load", "Atomic", "Group")):
+    if name not in INSTRUCTION_RULES or name.startswith(
+        ("Const", "Spec", "Variable", "Function", "Load", "Atomic", "Group")
+    ):
         raise corrupt(f"opcode {opcode} cannot make a constant")
     inner = decode(name, (instruction.type, instruction.id, *words), instruction.at)
     if inner.id != instruction.id:
@@ -56,12 +59,15 @@ def unwrapped(instruction: Instruction) -> Instruction:
 
 
 def number(known: Definitions, instruction: Instruction) -> Number:
-    """Of a scalar constant, or the default of a specialisation constant."""
-    type, words = known.type(instruction.type), instruction.values
-    if details(type).form != "scalar" or len(words) != (0 if type.bits == 1 else -(-type.bits // 32)):
+    """The value of a scalar constant, or the default of a specialisation constant."""
+    type = known.type(instruction.type)
+    words = instruction.values
+    word_count = 0 if type.bits == 1 else math.ceil(type.bits / 32)
+    if details(type).form != "scalar" or len(words) != word_count:
         raise corrupt(f"this is not a constant of type {type}", instruction.at)
-    bits = sum(word << 32 * i for i, word in enumerate(words)) & (1 << type.bits) - 1
-    return Number(bits if words else int(instruction.name.endswith("True")), type)
+    if type.bits == 1:
+        return Number(1 if instruction.name.endswith("True") else 0, type)
+    return Number(join_words(words, type.bits), type)
 
 
 def _fold(ops: list[Operation]) -> None:
@@ -96,7 +102,9 @@ class Translator:
         return self.values[id]
 
     def _global(self, instruction: Instruction) -> Operation:
-        known, (name, at, type_id, id, _) = self.known, instruction
+        """The op for a constant or variable that is defined outside functions."""
+        known = self.known
+        name, at, type_id, id, _ = instruction
         type = known.type(type_id)
         if name == "Variable":
             return operation("mlir.addressof", at, type, variable=known.reference(id))
@@ -114,7 +122,7 @@ class Translator:
         return op
 
     def _numbers(self, instruction: Instruction) -> Iterator[Number | None]:
-        """None stands for a part that is not a plain constant."""
+        """The scalars of a constant. None stands for a part that is not a plain constant."""
         if instruction.name in _SCALARS:
             yield number(self.known, instruction)
         elif instruction.name != "ConstantComposite":
@@ -139,9 +147,9 @@ class Translator:
         return int(source.lowered.literal)
 
     def translate(self, instruction: Instruction) -> Operation:
-        """Leaves the op's results to the caller."""
+        """The op for an instruction, without its results, which are left to the caller."""
         name, operands, attrs = self._named(instruction)
-        op, meaning = operation(name, instruction.at, **attrs), MEANINGS[name]
+        op, rule = operation(name, instruction.at, **attrs), INSTRUCTION_RULES[name]
         given: list[Any] = []
         literals: list[int] = []
         for kind, value in operands:
@@ -149,47 +157,60 @@ class Translator:
                 op.operands.append(self.value(value))
             elif kind == "LiteralInteger":
                 literals.append(value)
-            elif kind == "IdScope" and "memory_access" not in meaning.attributes:
+            elif kind == "IdScope" and "memory_access" not in rule.attributes:
                 given.append(enumerants("Scope").get(self.integer(value), "an unknown scope"))
             elif kind == "IdMemorySemantics":
                 flags = self.integer(value)
                 given.append([word for bit, word in enumerants("MemorySemantics").items() if flags & bit])
-            elif kind != "IdScope":
+            elif kind != "IdScope":  # the scope of a memory operand is dropped
                 given.append(value)
         if literals and not given:  # beside an enumerant, they are its parameters, such as an alignment
             given = [tuple(literals)]
-        op.attrs.update(zip(meaning.attributes, given))
+        op.attrs.update(zip(rule.attributes, given))
         for decoration, parameters in self.known.decorated(instruction.id).items():
             if decoration in _DECORATIONS:
                 op.attrs[_DECORATIONS[decoration]] = parameters
-        has_result = bool(instruction.type) and not self.known.is_void(instruction.type)
-        if op.rule.operands not in (ANY, len(op.operands)) or op.rule.results not in (ANY, has_result):
-            raise corrupt(f"'{op.name}' cannot have {len(op.operands)} operands and {int(has_result)} results")
+        results = 1 if instruction.type and not self.known.is_void(instruction.type) else 0
+        if op.rule.operands not in (ANY, len(op.operands)) or op.rule.results not in (ANY, results):
+            raise corrupt(f"'{op.name}' cannot have {len(op.operands)} operands and {results} results")
         return op
 
-    def _named(self, instruction: Instruction) -> tuple[str, list[tuple[str, Any]], dict[str, Any]]:
+    def _named(self, instruction: Instruction) -> tuple[str, list[Operand], dict[str, Any]]:
         """The dialect's name for an instruction, the operands that are not part of that name, and attributes."""
-        known, name, operands = self.known, _RENAMED.get(instruction.name, instruction.name), instruction.operands
+        name = _RENAMED.get(instruction.name, instruction.name)
+        operands = instruction.operands
         if name == "ExpectKHR":  # a hint about its first operand
-            return "CopyObject", list(operands[:1]), {}
+            return "CopyObject", operands[:1], {}
         if name == "FunctionCall":
-            return name, operands[1:], {"callee": known.reference(operands[0][1], "Function")}
-        if name == "Variable":
+            return name, operands[1:], {"callee": self.known.reference(instruction.values[0], "Function")}
+        if name == "Variable":  # its type repeats the storage class
             return name, operands[1:], {}
         if name == "ExtInst":
-            instruction_set, opcode = known.defining(operands[0][1], "ExtInstImport").values[0], operands[1][1]
-            if instruction_set == "NonSemantic.DebugPrintf" and len(operands) > 2:
-                return "DebugPrintf", operands[3:], {"format": known.defining(operands[2][1], "String").values[0]}
-            if instruction_set not in _PREFIXES:
-                raise SourceError(f"the extended instruction set {instruction_set} is not supported")
-            if opcode not in _extended_names(instruction_set):
-                raise corrupt(f"{instruction_set} has no instruction {opcode}")
-            name, operands = _extended_names(instruction_set)[opcode], operands[2:]
-            operands = operands[:-1] if name == "CL.vloadn" else operands  # a literal repeats the result's length
-        elif name.endswith(("KHR", "EXT")) and f"{name[-3:]}.{name[:-3]}" in RULES:
-            name = f"{name[-3:]}.{name[:-3]}"
-        if name not in MEANINGS or name == "Constant":
+            return self._extended(instruction)
+        for suffix in ("KHR", "EXT"):  # the dialect has most of these as prefixes
+            prefixed = f"{suffix}.{name.removesuffix(suffix)}"
+            if name.endswith(suffix) and prefixed in RULES:
+                return prefixed, operands, {}
+        if name not in INSTRUCTION_RULES or name == "Constant":
             raise unsupported(name)
+        return name, operands, {}
+
+    def _extended(self, instruction: Instruction) -> tuple[str, list[Operand], dict[str, Any]]:
+        """Like `_named`, for an OpExtInst."""
+        set_id, opcode, *arguments = instruction.values
+        operands = instruction.operands[2:]
+        instruction_set = self.known.defining(set_id, "ExtInstImport").values[0]
+        if instruction_set == "NonSemantic.DebugPrintf" and arguments:
+            return "DebugPrintf", operands[1:], {"format": self.known.defining(arguments[0], "String").values[0]}
+        if instruction_set not in _PREFIXES:
+            raise SourceError(f"the extended instruction set {instruction_set} is not supported")
+        name = _extended_names(instruction_set).get(opcode)
+        if name is None:
+            raise corrupt(f"{instruction_set} has no instruction {opcode}")
+        if name not in INSTRUCTION_RULES:
+            raise unsupported(name)
+        if name == "CL.vloadn":  # a literal repeats the result's length
+            operands = operands[:-1]
         return name, operands, {}
 
 

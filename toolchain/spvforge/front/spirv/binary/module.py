@@ -1,6 +1,6 @@
 """Turns the sections of a SPIR-V binary into a `spirv.module`."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from spvforge.diagnostics import Diagnostic, SourceError
 from spvforge.front.spirv.binary.definitions import Definitions, operation, unsupported
@@ -17,10 +17,18 @@ from spvforge.options import Options
 from spvforge.spec.capabilities import CAPABILITIES
 from spvforge.spec.operands import INSTRUCTIONS
 
-_NO_MEANING = ("ExtInstImport", "TypeVoid", "TypeFunction")
+_READ_WHERE_USED = ("ExtInstImport", "TypeVoid", "TypeFunction")
 # All subgroup instructions are built from these, so a module that has any kind may be written with another.
 _SUBGROUP_CAPABILITIES = [f"GroupNonUniform{kind}" for kind in ("Arithmetic", "Ballot", "Shuffle", "Clustered")]
 _VARIABLE_ATTRIBUTES = {"DescriptorSet": "descriptor_set", "Binding": "binding", "BuiltIn": "built_in"}
+
+_ALL_FUNCTIONS = 0  # no id is 0
+
+
+class _Mode(NamedTuple):
+    at: int
+    name: str
+    values: list[Any]
 
 
 class BinarySource:
@@ -49,7 +57,7 @@ class ModuleReader:
         self.options = options
         self.known = Definitions()
         self.warnings = warnings
-        self._modes: dict[int, list[tuple[int, str, list[Any]]]] = {}  # by function, or 0 for all
+        self._modes: dict[int, list[_Mode]] = {}  # by function
 
     def read(self) -> Operation:
         sections = Sections(self.binary.instructions(), self.known)
@@ -76,7 +84,8 @@ class ModuleReader:
 
     def _module(self, sections: Sections) -> Operation:
         """The binary's own version, capabilities and extensions are its target."""
-        capabilities, (model,) = sections.listed("Capability"), sections.header["MemoryModel"]
+        capabilities = sections.listed("Capability")
+        (model,) = sections.header["MemoryModel"]
         minor = self.binary.minor_version
         if any(name.startswith(("GroupNonUniform", "Subgroup")) and name != "GroupNonUniform" for name in capabilities):
             capabilities, minor = capabilities + _SUBGROUP_CAPABILITIES, max(minor, 3)
@@ -90,8 +99,9 @@ class ModuleReader:
         return Translator(self.known, self.options)
 
     def _declare(self, instruction: Instruction) -> None:
+        """Notes a type, constant or variable from outside the functions."""
         name = instruction.name
-        if name in _NO_MEANING:
+        if name in _READ_WHERE_USED:
             return
         if name.startswith("Type"):
             self.known.types[instruction.id] = read_type(self._translator(), instruction)
@@ -103,20 +113,24 @@ class ModuleReader:
             raise corrupt("this instruction must be inside a function")
 
     def _linkage(self, id: int) -> dict[str, Any]:
+        """The attributes that state an id's linkage, if it has any."""
         stated = self.known.decorated(id).get("LinkageAttributes")
-        fields = dict(zip(("linkage_name", "linkage_type"), stated or ()))
-        return {"linkage_attributes": DialectAttribute("spirv.linkage_attributes", [], fields, "")} if stated else {}
+        if not stated:
+            return {}
+        fields = dict(zip(("linkage_name", "linkage_type"), stated))
+        return {"linkage_attributes": DialectAttribute("spirv.linkage_attributes", [], fields, "")}
 
     def _symbol(self, instruction: Instruction) -> Operation:
         """The op that declares a global variable or a specialisation constant."""
         known, id = self.known, instruction.id
         decorations, attrs = known.decorated(id), {"sym_name": known.symbol(id), **self._linkage(id)}
         if instruction.name in SPECIALIZATIONS:
-            attrs |= {"spec_id": decorations["SpecId"][0]} if "SpecId" in decorations else {}
+            if "SpecId" in decorations:
+                attrs["spec_id"] = decorations["SpecId"][0]
             return operation("SpecConstant", instruction.at, default_value=number(known, instruction), **attrs)
         attrs |= {name: decorations[key][0] for key, name in _VARIABLE_ATTRIBUTES.items() if key in decorations}
         attrs |= {key.lower(): True for key in ("Restrict", "Volatile") if key in decorations}
-        if instruction.values[1:]:
+        if len(instruction.values) > 1:  # after the storage class
             translator = self._translator()
             translator.value(instruction.values[1])
             attrs["initializer"] = translator.prologue
@@ -155,13 +169,15 @@ class ModuleReader:
         return op
 
     def _entry_point(self, entry: Instruction) -> list[Operation]:
-        known, (model, id, name, *interface) = self.known, entry.values
+        """The `spirv.EntryPoint`, and its execution modes."""
+        known = self.known
+        model, id, name, *interface = entry.values
         function = known.reference(id, "Function")
         listed = [known.reference(used, "Variable") for used in interface]
         ops = [operation("EntryPoint", entry.at, execution_model=model, fn=function, interface=listed, name=name)]
         return ops + [
             operation("ExecutionMode", at, fn=function, execution_mode=kind, values=values)
-            for at, kind, values in self._modes.get(id, []) + self._modes.get(0, [])
+            for at, kind, values in self._modes.get(id, []) + self._modes.get(_ALL_FUNCTIONS, [])
         ]
 
     def _note_mode(self, instruction: Instruction) -> None:
@@ -171,12 +187,12 @@ class ModuleReader:
             target, kind, *values = instruction.values
             known.defining(target, "Function")
         elif known.decorated(instruction.id).get("BuiltIn") == ["WorkgroupSize"] and instruction.name != "Variable":
-            target, kind = 0, "LocalSizeId"
+            target, kind = _ALL_FUNCTIONS, "LocalSizeId"
             values = known.defining(instruction.id, "ConstantComposite", "SpecConstantComposite").values
         else:
             return
         values = list(map(self._size, values)) if kind == "LocalSizeId" else values
-        self._modes.setdefault(target, []).append((instruction.at, kind, values))
+        self._modes.setdefault(target, []).append(_Mode(instruction.at, kind, values))
 
     def _size(self, id: int) -> int | Symbol:
         is_specializable = self.known.defining(id).name == "SpecConstant"

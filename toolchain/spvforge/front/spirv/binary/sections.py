@@ -58,15 +58,23 @@ class Sections:
             raise corrupt("a function starts inside another, or ends outside one")
         elif INSTRUCTIONS[name][1] in ("Debug", "Annotation") or name == "Nop":
             self._note(instruction)
-        elif not (name.startswith("ExtInst") and self._is_for_tools(instruction)):
-            (self.header.get(name, self.globals) if body is None else body).append(instruction)
+        elif name.startswith("ExtInst") and self._is_for_tools(instruction):
+            return
+        elif body is not None:
+            body.append(instruction)
+        elif name in self.header:
+            self.header[name].append(instruction)
+        else:
+            self.globals.append(instruction)
 
     def _is_for_tools(self, extended: Instruction) -> bool:
+        """Whether an extended instruction only informs debuggers and the like."""
         imported = self._known.instructions.get(extended.values[0])
         name = imported.values[0] if imported and imported.name == "ExtInstImport" else ""
         return name.startswith(("NonSemantic.", "OpenCL.DebugInfo", "DebugInfo")) and name != "NonSemantic.DebugPrintf"
 
     def _note(self, instruction: Instruction) -> None:
+        """Notes a name or a decoration."""
         known, name, values = self._known, instruction.name, instruction.values
         if name == "Name":
             known.names[known.defining(values[0]).id] = values[1]

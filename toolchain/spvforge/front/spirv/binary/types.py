@@ -10,14 +10,14 @@ from spvforge.front.syntax.types import BF16, COMMON, I1, SourceType, integer_ty
 
 
 def read_type(translator: Translator, instruction: Instruction) -> SourceType:
-    known, name, operands = translator.known, instruction.name[4:], instruction.values
+    known, name, operands = translator.known, instruction.name.removeprefix("Type"), instruction.values
     decorations = known.decorated(instruction.id)
     if name == "Bool":
         return I1
     if name == "Int" and operands[0] in (8, 16, 32, 64):
         return integer_type(operands[0])
     if name == "Float" and operands in ([16], [32], [64], [16, "BFloat16KHR"]):
-        return BF16 if operands[1:] else COMMON[f"f{operands[0]}"]
+        return BF16 if "BFloat16KHR" in operands else COMMON[f"f{operands[0]}"]
     if name in ("Int", "Float"):
         raise SourceError(f"this type of {operands[0]} bits is not supported")
     if name == "Vector":

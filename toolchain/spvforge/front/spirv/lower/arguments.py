@@ -1,6 +1,6 @@
 """Describes the arguments of an entry point, which come from its parameters and from the variables that are bound."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from spvforge.diagnostics import SourceError
 from spvforge.front.abi import kernels
@@ -16,8 +16,6 @@ from spvforge.ir import types as ir
 from spvforge.ir.interface import Argument
 from spvforge.ir.nodes import Value
 
-_UNUSED = Argument("", "buffer", "", None, storage="unused")
-
 
 class Slot(NamedTuple):
     """An argument of the kernel, and the parameter or variable that it is for."""
@@ -25,10 +23,17 @@ class Slot(NamedTuple):
     argument: Argument
     type: ir.Type
     source: Operation | SourceValue | None = None
-    path: tuple[Value, ...] = ()
+    path: tuple[Value, ...] = ()  # from the argument to what the source points to
+
+    def with_argument(self, **changes: Any) -> "Slot":
+        return self._replace(argument=self.argument._replace(**changes))
+
+
+_UNUSED = Slot(Argument("", "buffer", "", None, storage="unused"), ir.elements_pointer(ir.I32, 0, ir.BUFFER))
 
 
 def buffer_slot(file: FileLowering, name: str, type: SourceType, space: str) -> Slot:
+    """The slot of a buffer that holds a `type`."""
     held = layouts.in_memory(file.types, type, space)
     if details(type).form == "array" and details(details(type).element).form == "struct" and not details(type).stride:
         raise SourceError("arrays of descriptors are not supported; give each buffer its own binding")
@@ -39,8 +44,10 @@ def buffer_slot(file: FileLowering, name: str, type: SourceType, space: str) -> 
 
 def _described(file: FileLowering, name: str, type: SourceType, pointer: ir.Type) -> Slot:
     """A buffer that is one packed array of scalars or vectors is described like a memref. Any other is bytes."""
-    storage = "uniform_buffer" if pointer.space == ir.UNIFORM else "storage_buffer"
-    storage = "pointer" if file.target.api == "opencl" else storage
+    if file.target.api == "opencl":
+        storage = "pointer"
+    else:
+        storage = "uniform_buffer" if pointer.space == ir.UNIFORM else "storage_buffer"
     argument = Argument(name, "buffer", type.name, None, storage=storage)
     held = pointer.element
     array = held.members[0] if held.offsets == (0,) else held
@@ -60,7 +67,8 @@ def parameter_slot(file: FileLowering, function: Operation, position: int, sourc
         if found.form in ("scalar", "vector"):
             argument = kernels.describe_argument(file, function, position, source)
             return Slot(argument, kernels.param_type(file, source.type, argument), source)
-        name, space = file.name_of(source), found.storage and layouts.space_behind(found)
+        name = file.name_of(source)
+        space = layouts.space_behind(found) if found.form == "pointer" else None
         if found.storage in ("CrossWorkgroup", "UniformConstant"):
             elements = layouts.elements_in_memory(file.types, found.element, ir.BUFFER)
             slot = _described(file, name, source.type, ir.pointer(elements, ir.BUFFER))._replace(path=(ZERO,))
@@ -73,34 +81,45 @@ def parameter_slot(file: FileLowering, function: Operation, position: int, sourc
     except SourceError as error:
         raise error.locate(source.at) from None
     restrict = file.options.restrict or plain(attributes.get("spirv.decoration")) == "Restrict"
-    return slot._replace(argument=slot.argument._replace(set=set, binding=binding, restrict=restrict), source=source)
+    return slot.with_argument(set=set, binding=binding, restrict=restrict)._replace(source=source)
 
 
 def bound_slots(file: FileLowering, used: list[Operation], listed: list[Operation], fills_gaps: bool) -> list[Slot]:
-    """By set and binding, perhaps with the gaps of set 0 filled. Further views of a binding come last."""
-    places: dict[tuple[int, int], list[Slot]] = {}
+    """The slots of the bound variables, by set and binding. Further views of a binding come last.
+
+    A variable that is only `listed` has one if its binding has no other. With `fills_gaps`, so has each binding of set
+    0 that is left out, below the highest.
+    """
+    views_at: dict[tuple[int, int], list[Slot]] = {}
     is_used = set(used)
     for variable in dict.fromkeys(used + listed):
-        if "binding" not in variable.attrs or declared(variable).storage not in ("StorageBuffer", "Uniform"):
-            continue
-        place = binding_of(variable)
-        if variable in is_used or place not in places:
-            try:
-                slot = buffer_slot(file, variable.attrs["sym_name"], declared(variable).element, space_of(variable))
-            except SourceError as error:
-                raise error.locate(variable.at) from None
-            restrict = file.options.restrict or "restrict" in variable.attrs
-            argument = slot.argument._replace(set=place[0], binding=place[1], restrict=restrict)
-            places.setdefault(place, []).append(slot._replace(argument=argument, source=variable))
-    for views in places.values():
-        if len(views) > 1:
-            if file.target.api == "opencl" or len({view.type.space for view in views}) > 1:
-                at = views[1].source.at if views[1].source else -1
-                raise SourceError("only buffers of one kind, on Vulkan, can share a binding", at)
-            views[:] = [view._replace(argument=view.argument._replace(restrict=False)) for view in views]
-    gap = ir.elements_pointer(ir.I32, 0, ir.BUFFER)
-    last = max((binding for set, binding in places if set == 0), default=0)
-    for binding in range(last if fills_gaps else 0):
-        places.setdefault((0, binding), [Slot(_UNUSED._replace(binding=binding), gap)])
-    ordered = [places[place] for place in sorted(places)]
+        if "binding" in variable.attrs and declared(variable).storage in ("StorageBuffer", "Uniform"):
+            place = binding_of(variable)
+            if variable in is_used or place not in views_at:
+                views_at.setdefault(place, []).append(_variable_slot(file, variable, place))
+    views_at = {place: _sharing(file, views) for place, views in views_at.items()}
+    if fills_gaps:
+        highest = max((binding for set, binding in views_at if set == 0), default=0)
+        for binding in range(highest):
+            views_at.setdefault((0, binding), [_UNUSED.with_argument(binding=binding)])
+    ordered = [views_at[place] for place in sorted(views_at)]
     return [views[0] for views in ordered] + [view for views in ordered for view in views[1:]]
+
+
+def _variable_slot(file: FileLowering, variable: Operation, place: tuple[int, int]) -> Slot:
+    try:
+        slot = buffer_slot(file, variable.attrs["sym_name"], declared(variable).element, space_of(variable))
+    except SourceError as error:
+        raise error.locate(variable.at) from None
+    restrict = file.options.restrict or "restrict" in variable.attrs
+    return slot.with_argument(set=place[0], binding=place[1], restrict=restrict)._replace(source=variable)
+
+
+def _sharing(file: FileLowering, views: list[Slot]) -> list[Slot]:
+    """The slots of one binding. If there are several they overlap, so none is `restrict`."""
+    if len(views) == 1:
+        return views
+    if file.target.api == "opencl" or len({view.type.space for view in views}) > 1:
+        second = views[1].source
+        raise SourceError("only buffers of one kind, on Vulkan, can share a binding", second.at if second else -1)
+    return [view.with_argument(restrict=False) for view in views]

@@ -7,16 +7,25 @@ from spvforge.ir.builder import Builder
 from spvforge.ir.formulas import workgroups
 from spvforge.ir.nodes import Value, constant
 
+# The IR's name for each builtin that it has.
 _VECTORS = {
-    **{name: name for name in "WorkgroupId NumWorkgroups WorkgroupSize LocalInvocationId GlobalInvocationId".split()},
-    "GlobalSize": "GlobalSize",
+    "WorkgroupId": "WorkgroupId",
+    "NumWorkgroups": "NumWorkgroups",
+    "WorkgroupSize": "WorkgroupSize",
     "EnqueuedWorkgroupSize": "WorkgroupSize",
+    "LocalInvocationId": "LocalInvocationId",
+    "GlobalInvocationId": "GlobalInvocationId",
+    "GlobalSize": "GlobalSize",
 }
 _SCALARS = {
-    **{name: name for name in ("SubgroupSize", "SubgroupId", "NumSubgroups", "SubgroupLocalInvocationId")},
+    "SubgroupSize": "SubgroupSize",
     "SubgroupMaxSize": "SubgroupSize",
+    "SubgroupId": "SubgroupId",
+    "NumSubgroups": "NumSubgroups",
     "NumEnqueuedSubgroups": "NumSubgroups",
+    "SubgroupLocalInvocationId": "SubgroupLocalInvocationId",
 }
+# The id that each one numbers, and the size of the grid that it counts in.
 _LINEAR = {
     "LocalInvocationIndex": ("LocalInvocationId", "WorkgroupSize"),
     "GlobalLinearId": ("GlobalInvocationId", "GlobalSize"),
@@ -35,27 +44,35 @@ def lanes(b: Builder) -> Value:
 
 def lanes_below(b: Builder, end: Value) -> list[Value]:
     """A ballot's four words, with the first `end` bits set."""
-    counts = (b("smax", b("sub", end, start), 0) for start in range(0, 128, 32))
-    return [b.select(b("sge", n, 32), -1, b("sub", b("shl", 1, b("and", n, 31)), 1)) for n in counts]
+    words = []
+    for start in range(0, 128, 32):
+        count = b("smax", b("sub", end, start), 0)
+        is_full = b("sge", count, 32)
+        words.append(b.select(is_full, -1, b("sub", b("shl", 1, b("and", count, 31)), 1)))
+    return words
 
 
 def builtin_values(lowering: Lowering, name: str) -> list[Value]:
-    """One for each component, in the target's own width."""
-    b, type = lowering.b, ir.I64 if lowering.target.api == "opencl" else ir.I32
-    if type is ir.I64 and name in ("SubgroupSize", "SubgroupMaxSize"):
+    """A value for each component of a builtin, in the target's own width."""
+    b = lowering.b
+    is_opencl = lowering.target.api == "opencl"
+    type = ir.I64 if is_opencl else ir.I32
+    if is_opencl and name in ("SubgroupSize", "SubgroupMaxSize"):
         # On OpenCL, the size of a workgroup's last subgroup counts only the invocations that are left for it.
         most = b.builtin("SubgroupMaxSize", None, ir.I32)
         left = b("sub", workgroups.invocation_count(b, type), b("mul", b.builtin("SubgroupId", None, ir.I32), most))
         return [b("umin", most, left) if name == "SubgroupSize" else most]
     if name in _SCALARS:
         return [b.builtin(_SCALARS[name], None, ir.I32)]
-    if name == "GlobalSize" and type is ir.I32:
+    if name == "GlobalSize" and not is_opencl:
         groups, sizes = builtin_values(lowering, "NumWorkgroups"), builtin_values(lowering, "WorkgroupSize")
         return [b("mul", *pair) for pair in zip(groups, sizes)]
     if name in _VECTORS:
         return [b.builtin(_VECTORS[name], dimension, type) for dimension in range(3)]
     if name in _LINEAR:
-        (x, y, z), (width, height, _) = (builtin_values(lowering, part) for part in _LINEAR[name])
+        id, size = _LINEAR[name]
+        x, y, z = builtin_values(lowering, id)
+        width, height, _ = builtin_values(lowering, size)
         return [b("add", x, b("mul", width, b("add", y, b("mul", height, z))))]
     if bounds := _MASKS.get(name.removesuffix("KHR").removeprefix("Subgroup").removesuffix("Mask")):
         first = constant(ir.I32, 0) if bounds[0] is None else b("add", lane(b), bounds[0])

@@ -4,6 +4,7 @@ A function that takes pointers or refers to its module's symbols is lowered anew
 pointers may be of any kind, and its globals are those of the kernel that it ends up in.
 """
 
+from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,7 +13,7 @@ from spvforge.front.lower.file import FileLowering
 from spvforge.front.lower.functions import call_internal, callee_of, checked_signature, lower_body, lower_internal
 from spvforge.front.lower.lowering import Lowering, set_results
 from spvforge.front.lower.scopes import Scope
-from spvforge.front.spirv.lower.meanings import Meaning
+from spvforge.front.spirv.lower.rules import InstructionRule
 from spvforge.front.spirv.lower.state import FileState
 from spvforge.front.spirv.lower.types import is_pointer
 from spvforge.front.syntax.tree import ANY, Operation
@@ -22,8 +23,9 @@ _REFERENCES = {"spirv.mlir.addressof": "variable", "spirv.mlir.referenceof": "sp
 
 def _ops_in(function: Operation) -> Iterator[Operation]:
     """All ops of a function's body, the outer ones first."""
-    pending = [function]
-    for outer in pending:
+    pending = deque([function])
+    while pending:
+        outer = pending.popleft()
         inner = [op for region in outer.regions for block in region for op in block.ops]
         pending += (op for op in inner if op.regions)
         yield from inner
@@ -69,4 +71,4 @@ def _lower_call(lowering: Lowering, op: Operation, args: list[Any]) -> None:
     set_results(op, returned)
 
 
-MEANINGS = {"FunctionCall": Meaning(_lower_call, results=ANY)}
+RULES = {"FunctionCall": InstructionRule(_lower_call, results=ANY)}

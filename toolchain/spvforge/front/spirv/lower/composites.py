@@ -4,8 +4,19 @@ from typing import Any
 
 from spvforge.front.lower.lowering import Lowering, types_of
 from spvforge.front.spirv.lower import integers, memory
-from spvforge.front.spirv.lower.meanings import Meaning, Scalars, alike, each, kind_of, mistyped, whole
 from spvforge.front.spirv.lower.pointers import as_index, pick
+from spvforge.front.spirv.lower.rules import InstructionRule, Scalars, componentwise, on_vectors
+from spvforge.front.spirv.lower.signatures import (
+    Kind,
+    Signature,
+    alike,
+    as_many_bools,
+    its_scalar,
+    kind_of,
+    mistyped,
+    one_int,
+    same,
+)
 from spvforge.front.spirv.lower.types import details, is_pointer, part_at, scalar_types
 from spvforge.front.spirv.lower.values import from_scalars, ir_scalars, scalars_of
 from spvforge.front.syntax.tree import Operation
@@ -14,8 +25,11 @@ from spvforge.ir import types as ir
 from spvforge.ir.builder import Builder
 from spvforge.ir.nodes import undefined
 
+_UNDEFINED_COMPONENT = (-1, 0xFFFFFFFF)  # of a shuffle, as the text and the binary have it
+
 
 def _of_result_type(lowering: Lowering, op: Operation, scalars: Scalars) -> Any:
+    """The op's lowered result, from `scalars`, which are refused unless they fit its type."""
     if [value.type for value in scalars] != ir_scalars(lowering.types, op.results[0].type):
         raise mistyped(op)
     lowering.b.count(len(scalars))
@@ -37,8 +51,8 @@ def _lower_construct(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
 
 def _lower_replicate(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
     count = len(ir_scalars(lowering.types, op.results[0].type))
-    each_time = len(ir_scalars(lowering.types, op.operands[0].type))
-    return _of_result_type(lowering, op, scalars_of(args[0]) * (count // max(1, each_time)))
+    per_copy = len(ir_scalars(lowering.types, op.operands[0].type))
+    return _of_result_type(lowering, op, scalars_of(args[0]) * (count // max(1, per_copy)))
 
 
 def _lower_extract(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
@@ -60,10 +74,10 @@ def _lower_shuffle(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
     if not all(map(kind_of, types_of([*op.operands, *op.results]))):
         raise mistyped(op)
     both = scalars_of(args[0]) + scalars_of(args[1])
-    choices = dict(enumerate(both)) | dict.fromkeys((-1, 0xFFFFFFFF), undefined(both[0].type))
+    by_number = dict(enumerate(both)) | dict.fromkeys(_UNDEFINED_COMPONENT, undefined(both[0].type))
     components = op.integers("components")
-    op.require(all(i in choices for i in components), f"has a component outside the {len(both)} of its operands")
-    return _of_result_type(lowering, op, [choices[i] for i in components])
+    op.require(all(i in by_number for i in components), f"has a component outside the {len(both)} of its operands")
+    return _of_result_type(lowering, op, [by_number[i] for i in components])
 
 
 def _lower_copy(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
@@ -74,31 +88,31 @@ def _lower_copy(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
 
 
 def _lower_select(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
-    condition, *choices = types_of(op.operands)
-    type = op.results[0].type
-    if condition is not I1:
+    if op.operands[0].type is not I1:
         return _SELECT_EACH.lower(lowering, op, args)
-    if not all(alike(choice, type) for choice in choices):
+    type = op.results[0].type
+    if not all(alike(operand.type, type) for operand in op.operands[1:]):
         raise mistyped(op)
-    if args[0].op == "const":
-        return args[1] if args[0].literal else args[2]
-    pairs = zip(lowering.flatten([type], args[1:2]), lowering.flatten([type], args[2:]))
-    return lowering.unflatten([type], [lowering.b.select(args[0], *pair) for pair in pairs])[0]
+    condition, if_true, if_false = args
+    if condition.op == "const":
+        return if_true if condition.literal else if_false
+    return lowering.select(condition, type, if_true, if_false)
 
 
 def _lower_bitcast(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
     b, source, result = lowering.b, op.operands[0].type, op.results[0].type
     if is_pointer(source) or is_pointer(result):
         return memory.cast_pointer(lowering, op, args)
-    if not {kind_of(source), kind_of(result)} <= {"i", "f"}:
+    if not {kind_of(source), kind_of(result)} <= {Kind.INTEGER, Kind.FLOAT}:
         raise mistyped(op)
     type = lowering.types.scalar(result.scalar)
     parts = [b.bits(value) for value in scalars_of(args[0])]
     if type.bits <= source.scalar.bits:
         parts = [part for value in parts for part in integers.split(b, value, ir.integer(type.bits))]
-    elif len(parts) % (count := type.bits // source.scalar.bits):
-        raise mistyped(op)
     else:
+        count = type.bits // source.scalar.bits
+        if len(parts) % count:
+            raise mistyped(op)
         parts = [integers.join(b, parts[i : i + count]) for i in range(0, len(parts), count)]
     return _of_result_type(lowering, op, [b.convert("bitcast", part, type) for part in parts])
 
@@ -107,18 +121,20 @@ def _insert_dynamic(b: Builder, values: Scalars, new: Scalars, index: Scalars) -
     return [b.select(b("eq", as_index(b, index[0]), i), new[0], value) for i, value in enumerate(values)]
 
 
-_SELECT_EACH = each("a: B T T > T", Builder.select)
+_SELECT_EACH = componentwise(Signature(None, [as_many_bools, same, same], same), Builder.select)
 
-MEANINGS = {
-    "CompositeConstruct": Meaning(_lower_construct),
-    "EXT.CompositeConstructReplicate": Meaning(_lower_replicate, 1),
-    "CompositeExtract": Meaning(_lower_extract, 1, attributes=("indices",)),
-    "CompositeInsert": Meaning(_lower_insert, 2, attributes=("indices",)),
-    "VectorShuffle": Meaning(_lower_shuffle, 2, attributes=("components",)),
-    "VectorExtractDynamic": whole("a: T i > s", lambda b, values, index: [pick(b, values, as_index(b, index[0]))]),
-    "VectorInsertDynamic": whole("a: T s i > T", _insert_dynamic),
-    "CopyObject": Meaning(_lower_copy, 1),
-    "CopyLogical": Meaning(_lower_copy, 1),
-    "Select": Meaning(_lower_select, 3),
-    "Bitcast": Meaning(_lower_bitcast, 1),
+RULES = {
+    "CompositeConstruct": InstructionRule(_lower_construct),
+    "EXT.CompositeConstructReplicate": InstructionRule(_lower_replicate, 1),
+    "CompositeExtract": InstructionRule(_lower_extract, 1, attributes=("indices",)),
+    "CompositeInsert": InstructionRule(_lower_insert, 2, attributes=("indices",)),
+    "VectorShuffle": InstructionRule(_lower_shuffle, 2, attributes=("components",)),
+    "VectorExtractDynamic": on_vectors(
+        Signature(None, [same, one_int], its_scalar), lambda b, values, index: [pick(b, values, as_index(b, index[0]))]
+    ),
+    "VectorInsertDynamic": on_vectors(Signature(None, [same, its_scalar, one_int], same), _insert_dynamic),
+    "CopyObject": InstructionRule(_lower_copy, 1),
+    "CopyLogical": InstructionRule(_lower_copy, 1),
+    "Select": InstructionRule(_lower_select, 3),
+    "Bitcast": InstructionRule(_lower_bitcast, 1),
 }

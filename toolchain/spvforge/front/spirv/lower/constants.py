@@ -7,7 +7,10 @@ from spvforge.front.lower.constants import dense_constants, scalar_constant, spe
 from spvforge.front.lower.converter import Converter
 from spvforge.front.lower.file import FileLowering
 from spvforge.front.lower.lowering import Lowering
-from spvforge.front.spirv.lower.meanings import Meaning, alike
+from spvforge.front.spirv.lower.rules import InstructionRule
+from spvforge.front.spirv.lower.signatures import (
+    alike,
+)
 from spvforge.front.spirv.lower.state import FileState
 from spvforge.front.spirv.lower.types import details, is_pointer, scalar_types
 from spvforge.front.spirv.lower.values import from_scalars, ir_scalars
@@ -22,6 +25,7 @@ _SPECIALIZATIONS = ("spirv.SpecConstant", "spirv.SpecConstantComposite", "spirv.
 
 
 def _listed(types: Converter, attribute: Any) -> list[Value]:
+    """The scalars that the attribute of a constant lists."""
     if isinstance(attribute, Number):
         return [scalar_constant(types, attribute.value, attribute.type)]
     if isinstance(attribute, list):
@@ -33,10 +37,13 @@ def _listed(types: Converter, attribute: Any) -> list[Value]:
     scalars, numbers = scalar_types(attribute.type), list(attribute.values)
     if isinstance(attribute.values, bytes) or len(numbers) not in (1, len(scalars)):
         raise SourceError(f"{attribute.type} needs a list of {len(scalars)} numbers")
-    return [scalar_constant(types, numbers[i % len(numbers)], scalar) for i, scalar in enumerate(scalars)]
+    if len(numbers) == 1:
+        numbers *= len(scalars)
+    return [scalar_constant(types, number, scalar) for number, scalar in zip(numbers, scalars)]
 
 
 def _filling(types: Converter, values: list[Value], type: SourceType, repeats: bool) -> list[Value]:
+    """`values`, which must be the scalars of a `type`; or, if it `repeats`, a part that repeats throughout."""
     wanted = ir_scalars(types, type)
     values = values * (len(wanted) // len(values)) if repeats and values else values
     if [value.type for value in values] != wanted:
@@ -50,7 +57,7 @@ def constant_scalars(types: Converter, op: Operation) -> list[Value]:
 
 
 def _lower_constant(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
-    lowering.b.count(details(op.results[0].type).scalars // 64)
+    lowering.b.count(details(op.results[0].type).scalars // 64)  # constants cost far less than instructions
     return from_scalars(op.results[0].type, constant_scalars(lowering.types, op))
 
 
@@ -96,20 +103,24 @@ def _specialization(file: FileLowering, op: Operation) -> Value:
     return first
 
 
+def _scalar_specialization(lowering: Lowering, op: Operation) -> Value:
+    """One that sizes the kernel's workgroup is read from the builtin, so that the two cannot differ."""
+    value = specialization(lowering.file, op)
+    kernel = lowering.b.function.kernel
+    if value.op != "spec" or not kernel or lowering.target.api != "vulkan":
+        return value
+    id = value.attribute(Specialization).id
+    if id not in kernel.size_ids:
+        return value
+    op.require(value.type is I32, "is a workgroup size, so it must have 32 bits")
+    return lowering.b.builtin("WorkgroupSize", kernel.size_ids.index(id), I32)
+
+
 def specialization_scalars(lowering: Lowering, op: Operation) -> list[Value]:
+    """The scalars of a specialisation constant of any type."""
     op.require(op.name in _SPECIALIZATIONS, "is not a specialisation constant")
     if op.name == "spirv.SpecConstant":
-        b, value = lowering.b, specialization(lowering.file, op)
-        kernel = b.function.kernel
-        if (
-            kernel
-            and value.op == "spec"
-            and value.attribute(Specialization).id in kernel.size_ids
-            and lowering.target.api == "vulkan"
-        ):
-            op.require(value.type is I32, "is a workgroup size, so it must have 32 bits")
-            return [b.builtin("WorkgroupSize", kernel.size_ids.index(value.attribute(Specialization).id), I32)]
-        return [value]
+        return [_scalar_specialization(lowering, op)]
     names = op.attrs.get("constituents", [op.attrs.get("constituent")])
     op.require(isinstance(names, list) and all(isinstance(name, Symbol) for name in names), "needs constituents")
     type, values = op.attribute("type", SourceType), []
@@ -126,7 +137,7 @@ def specialization_scalars(lowering: Lowering, op: Operation) -> list[Value]:
 
 def _lower_reference(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
     values = specialization_scalars(lowering, lowering.scope.lookup(op, op.symbol("spec_const")))
-    return from_scalars(op.results[0].type, _filling(lowering.types, values, op.results[0].type, False))
+    return from_scalars(op.results[0].type, _filling(lowering.types, values, op.results[0].type, repeats=False))
 
 
 def _lower_operation(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
@@ -138,11 +149,11 @@ def _lower_operation(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
     return ops[0].results[0].lowered
 
 
-MEANINGS = {
-    "Constant": Meaning(_lower_constant, 0),
-    "EXT.ConstantCompositeReplicate": Meaning(_lower_constant, 0),
-    "ConstantNull": Meaning(_lower_null, 0),
-    "Undef": Meaning(_lower_undefined, 0),
-    "mlir.referenceof": Meaning(_lower_reference, 0),
-    "SpecConstantOperation": Meaning(_lower_operation, 0),
+RULES = {
+    "Constant": InstructionRule(_lower_constant, 0),
+    "EXT.ConstantCompositeReplicate": InstructionRule(_lower_constant, 0),
+    "ConstantNull": InstructionRule(_lower_null, 0),
+    "Undef": InstructionRule(_lower_undefined, 0),
+    "mlir.referenceof": InstructionRule(_lower_reference, 0),
+    "SpecConstantOperation": InstructionRule(_lower_operation, 0),
 }

@@ -16,7 +16,7 @@ from spvforge.front.lower.scopes import Scope
 from spvforge.front.spirv.lower.arguments import Slot, bound_slots, buffer_slot, parameter_slot
 from spvforge.front.spirv.lower.calls import lower_inline, symbols_used
 from spvforge.front.spirv.lower.constants import specialization
-from spvforge.front.spirv.lower.meanings import words
+from spvforge.front.spirv.lower.enumerants import enumerants
 from spvforge.front.spirv.lower.pointers import Pointer
 from spvforge.front.spirv.lower.state import FunctionState
 from spvforge.front.spirv.lower.types import is_pointer
@@ -26,6 +26,7 @@ from spvforge.front.syntax.tree import Operation
 from spvforge.ir import types as ir
 from spvforge.ir.attributes import Specialization
 from spvforge.ir.interface import Kernel
+from spvforge.ir.layout import round_up
 from spvforge.ir.nodes import Function
 
 # Hints, and what the kernel IR does anyway.
@@ -104,7 +105,7 @@ def _interface(
         variable.require(not kernel.push_constants_size, "is a second block of push constants for one kernel")
         slots.append(buffer_slot(file, "", declared(variable).element, ir.PUSH_CONSTANT)._replace(source=variable))
         size = ir.size_of(slots[-1].type.element)
-        kernel = kernel._replace(push_constants_size=max(4, size + -size % 4))
+        kernel = kernel._replace(push_constants_size=max(4, round_up(size, 4)))
     return kernel, slots
 
 
@@ -132,17 +133,18 @@ def _listed(file: FileLowering, scope: Scope, entry: Operation) -> list[Operatio
 
 
 def _with_modes(file: FileLowering, scope: Scope, function: Operation, kernel: Kernel) -> Kernel:
+    """Adds what the function's attributes and its execution modes say about its launch."""
     # The module may have a use of its own for the ids by which a host of Vulkan would choose the size.
     summary = _summary(file, scope)
-    taken = summary.spec_ids & {0, 1, 2} and file.target.api == "vulkan"
-    kernel = kernels.with_workgroup_size(file, function, kernel, (1, 1, 1) if taken else None)
+    ids_are_taken = not summary.spec_ids.isdisjoint(kernels.SIZE_IDS) and file.target.api == "vulkan"
+    kernel = kernels.with_workgroup_size(file, function, kernel, fallback=(1, 1, 1) if ids_are_taken else None)
     for op in summary.modes.get(function, ()):
-        mode = "|".join(words(op, "execution_mode"))
+        mode = "|".join(enumerants(op, "execution_mode"))
         if mode in ("LocalSize", "LocalSizeId"):
             kernel = _sized(file, scope, op, kernel)
         elif mode == "SubgroupSize":
             size = op.integers("values")
-            op.require(len(size) == 1 and size[0] in (1, 2, 4, 8, 16, 32, 64, 128), "needs a power of two up to 128")
+            op.require(len(size) == 1 and size[0] in kernels.SUBGROUP_SIZES, "needs a power of two up to 128")
             kernel = kernel._replace(subgroup_size=size[0])
         elif mode not in _HARMLESS_MODES:
             raise SourceError(f"the execution mode {mode} is not supported", op.at)
@@ -150,24 +152,25 @@ def _with_modes(file: FileLowering, scope: Scope, function: Operation, kernel: K
 
 
 def _sized(file: FileLowering, scope: Scope, mode: Operation, kernel: Kernel) -> Kernel:
-    sizes: list[Any] = []
-    ids: list[int | None] = []
-    for given in mode.attribute("values", list):
-        id, size = None, plain(given)
-        if isinstance(given, Symbol):
-            value = specialization(file, scope.lookup(mode, given.path[-1]))
-            mode.require(value.type is ir.I32, "needs sizes of 32 bits")
-            id, size = (
-                (value.attribute(Specialization).id, value.args[0].literal)
-                if value.op == "spec"
-                else (None, value.literal)
-            )
-        sizes.append(size)
-        ids.append(id if file.target.api == "vulkan" else None)
+    """Adds the workgroup size of a LocalSize or LocalSizeId mode."""
+    stated = [_size_and_id(file, scope, mode, given) for given in mode.attribute("values", list)]
+    sizes = [size for size, _ in stated]
+    ids = [id if file.target.api == "vulkan" else None for _, id in stated]
     mode.require(len(sizes) == 3 and all(isinstance(n, int) and n > 0 for n in sizes), "needs three positive sizes")
     most = limits.WORKGROUP_INVOCATIONS
     mode.require(math.prod(sizes) <= most, f"has a workgroup above the limit of {most:,} invocations")
     return kernel._replace(workgroup_size=(sizes[0], sizes[1], sizes[2]), size_ids=(ids[0], ids[1], ids[2]))
+
+
+def _size_and_id(file: FileLowering, scope: Scope, mode: Operation, given: Any) -> tuple[Any, int | None]:
+    """One dimension's size, not checked yet, and the id by which a host may change it."""
+    if not isinstance(given, Symbol):
+        return plain(given), None
+    value = specialization(file, scope.lookup(mode, given.path[-1]))
+    mode.require(value.type is ir.I32, "needs sizes of 32 bits")
+    if value.op == "spec":
+        return value.args[0].literal, value.attribute(Specialization).id
+    return value.literal, None
 
 
 ENTRY_POINT = RootKind(_name, _lower_entry_point, is_kernel=True)

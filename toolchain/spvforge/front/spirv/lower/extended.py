@@ -6,32 +6,42 @@ from functools import partial
 
 from spvforge.diagnostics import SourceError
 from spvforge.front.spirv.lower import floats, integers
-from spvforge.front.spirv.lower.meanings import (
-    ONE_FLOAT,
-    ONE_INT,
-    THREE_FLOATS,
-    THREE_INTS,
-    TWO_FLOATS,
-    TWO_INTS,
-    Meaning,
-    Scalars,
-    each,
-    whole,
+from spvforge.front.spirv.lower.rules import InstructionRule, Scalars, componentwise, on_vectors
+from spvforge.front.spirv.lower.signatures import (
+    FLOAT_BINARY,
+    FLOAT_NORM,
+    FLOAT_PRODUCT,
+    FLOAT_TERNARY,
+    FLOAT_UNARY,
+    INT_BINARY,
+    INT_TERNARY,
+    INT_TO_INT,
+    INT_UNARY,
+    Kind,
+    Pair,
+    Signature,
+    as_many_ints,
+    exactly,
+    one_float,
+    same,
 )
+from spvforge.front.syntax.types import F32, F64, I32
 from spvforge.ir import types as ir
 from spvforge.ir.builder import Builder
 from spvforge.ir.formulas import compound
 from spvforge.ir.nodes import Value, number
 
+# Both sets have these, under the names that they have in the IR.
 _COMMON = "sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh exp log exp2 log2 sqrt floor ceil".split()
 
 
-def _clamp(sign: str) -> Meaning:
-    return each(THREE_INTS, lambda b, x, low, high: b(f"{sign}min", b(f"{sign}max", x, low), high))
+def _clamp(sign: str) -> InstructionRule:
+    """`sign` is "s" or "u"."""
+    return componentwise(INT_TERNARY, lambda b, x, low, high: b(f"{sign}min", b(f"{sign}max", x, low), high))
 
 
-def _times(factor: float) -> Meaning:
-    return each(ONE_FLOAT, lambda b, x: b("fmul", x, factor))
+def _times(factor: float) -> InstructionRule:
+    return componentwise(FLOAT_UNARY, lambda b, x: b("fmul", x, factor))
 
 
 def _cross(b: Builder, xs: Scalars, ys: Scalars) -> Scalars:
@@ -40,10 +50,13 @@ def _cross(b: Builder, xs: Scalars, ys: Scalars) -> Scalars:
     return floats.cross(b, xs, ys)
 
 
-def _normalised(name: str, count: int, signed: bool) -> dict[str, Meaning]:
+def _normalised(name: str, count: int, signed: bool) -> dict[str, InstructionRule]:
+    """The instructions that pack `count` floats into a word, and unpack them."""
+    packs = Signature(Kind.FLOAT, [exactly(F32, count)], exactly(I32))
+    unpacks = Signature(Kind.INTEGER, [exactly(I32)], exactly(F32, count))
     return {
-        f"Pack{name}": whole(f"f: {count}xf32 > i32", lambda b, xs: [floats.pack(b, xs, signed)]),
-        f"Unpack{name}": whole(f"i: i32 > {count}xf32", lambda b, xs: floats.unpack(b, xs[0], count, signed)),
+        f"Pack{name}": on_vectors(packs, lambda b, xs: [floats.pack(b, xs, signed)]),
+        f"Unpack{name}": on_vectors(unpacks, lambda b, xs: floats.unpack(b, xs[0], count, signed)),
     }
 
 
@@ -56,80 +69,92 @@ def _unpack_halves(b: Builder, xs: Scalars) -> Scalars:
 
 
 _GLSL = {
-    **{name.title(): each(ONE_FLOAT, name) for name in _COMMON},
-    "Round": each(ONE_FLOAT, "roundeven"),  # the direction of a tie is the implementation's choice
-    "RoundEven": each(ONE_FLOAT, "roundeven"),
-    "Trunc": each(ONE_FLOAT, "ftrunc"),
-    "FAbs": each(ONE_FLOAT, "fabs"),
-    "InverseSqrt": each(ONE_FLOAT, "rsqrt"),
-    "Atan2": each(TWO_FLOATS, "atan2"),
-    "Pow": each(TWO_FLOATS, "pow"),
-    "Fma": each(THREE_FLOATS, "fma"),
-    "FSign": each(ONE_FLOAT, floats.sign),
-    "Fract": each(ONE_FLOAT, lambda b, x: b("fsub", x, b("floor", x))),
+    **{name.title(): componentwise(FLOAT_UNARY, name) for name in _COMMON},
+    "Round": componentwise(FLOAT_UNARY, "roundeven"),  # the direction of a tie is the implementation's choice
+    "RoundEven": componentwise(FLOAT_UNARY, "roundeven"),
+    "Trunc": componentwise(FLOAT_UNARY, "ftrunc"),
+    "FAbs": componentwise(FLOAT_UNARY, "fabs"),
+    "InverseSqrt": componentwise(FLOAT_UNARY, "rsqrt"),
+    "Atan2": componentwise(FLOAT_BINARY, "atan2"),
+    "Pow": componentwise(FLOAT_BINARY, "pow"),
+    "Fma": componentwise(FLOAT_TERNARY, "fma"),
+    "FSign": componentwise(FLOAT_UNARY, floats.sign),
+    "Fract": componentwise(FLOAT_UNARY, lambda b, x: b("fsub", x, b("floor", x))),
     "Radians": _times(math.pi / 180),
     "Degrees": _times(180 / math.pi),
-    **dict.fromkeys(("FMin", "NMin"), each(TWO_FLOATS, compound.minnum)),
-    **dict.fromkeys(("FMax", "NMax"), each(TWO_FLOATS, compound.maxnum)),
-    **dict.fromkeys(("FClamp", "NClamp"), each(THREE_FLOATS, floats.clamp)),
-    "FMix": each(THREE_FLOATS, floats.mix),
-    "Step": each(TWO_FLOATS, floats.step),
-    "SmoothStep": each(THREE_FLOATS, floats.smooth_step),
-    "ModfStruct": each("f: T > T,T", floats.fraction_and_whole),
-    "FrexpStruct": each("f: T > T,I", floats.significand_and_exponent),
-    "Ldexp": each("f: T I > T", floats.scale),
-    "SAbs": each(ONE_INT, compound.absolute),
-    "SSign": each(ONE_INT, lambda b, x: b("smin", b("smax", x, -1), 1)),
-    **{name: each(TWO_INTS, name.lower()) for name in ("SMin", "SMax", "UMin", "UMax")},
+    **dict.fromkeys(("FMin", "NMin"), componentwise(FLOAT_BINARY, compound.minnum)),
+    **dict.fromkeys(("FMax", "NMax"), componentwise(FLOAT_BINARY, compound.maxnum)),
+    **dict.fromkeys(("FClamp", "NClamp"), componentwise(FLOAT_TERNARY, floats.clamp)),
+    "FMix": componentwise(FLOAT_TERNARY, floats.mix),
+    "Step": componentwise(FLOAT_BINARY, floats.step),
+    "SmoothStep": componentwise(FLOAT_TERNARY, floats.smooth_step),
+    "ModfStruct": componentwise(Signature(Kind.FLOAT, [same], Pair(same, same)), floats.fraction_and_whole),
+    "FrexpStruct": componentwise(
+        Signature(Kind.FLOAT, [same], Pair(same, as_many_ints)), floats.significand_and_exponent
+    ),
+    "Ldexp": componentwise(Signature(Kind.FLOAT, [same, as_many_ints], same), floats.scale),
+    "SAbs": componentwise(INT_UNARY, compound.absolute),
+    "SSign": componentwise(INT_UNARY, lambda b, x: b("smin", b("smax", x, -1), 1)),
+    **{name: componentwise(INT_BINARY, name.lower()) for name in ("SMin", "SMax", "UMin", "UMax")},
     "SClamp": _clamp("s"),
     "UClamp": _clamp("u"),
-    "FindILsb": each("i: T > I", integers.lowest_bit),
-    "FindUMsb": each("i: T > I", integers.highest_bit),
-    "FindSMsb": each("i: T > I", lambda b, x: integers.highest_bit(b, b("xor", x, b("ashr", x, x.type.bits - 1)))),
-    **_normalised("Snorm4x8", 4, True),
-    **_normalised("Unorm4x8", 4, False),
-    **_normalised("Snorm2x16", 2, True),
-    **_normalised("Unorm2x16", 2, False),
-    "PackHalf2x16": whole("f: 2xf32 > i32", _pack_halves),
-    "UnpackHalf2x16": whole("i: i32 > 2xf32", _unpack_halves),
-    "PackDouble2x32": whole("i: 2xi32 > f64", lambda b, xs: [b.convert("bitcast", integers.join(b, xs), ir.F64)]),
-    "UnpackDouble2x32": whole("f: f64 > 2xi32", lambda b, xs: integers.split(b, b.bits(xs[0]), ir.I32)),
-    "Length": whole("f: T > s", lambda b, xs: [floats.length(b, xs)]),
-    "Distance": whole("f: T T > s", lambda b, xs, ys: [floats.length(b, floats.difference(b, xs, ys))]),
-    "Cross": whole(TWO_FLOATS, _cross),
-    "Normalize": whole(ONE_FLOAT, floats.normalize),
-    "FaceForward": whole(THREE_FLOATS, floats.face_forward),
-    "Reflect": whole(TWO_FLOATS, floats.reflect),
-    "Refract": whole("f: T T f > T", floats.refract),
+    "FindILsb": componentwise(INT_TO_INT, integers.lowest_bit),
+    "FindUMsb": componentwise(INT_TO_INT, integers.highest_bit),
+    "FindSMsb": componentwise(
+        INT_TO_INT, lambda b, x: integers.highest_bit(b, b("xor", x, b("ashr", x, x.type.bits - 1)))
+    ),
+    **_normalised("Snorm4x8", 4, signed=True),
+    **_normalised("Unorm4x8", 4, signed=False),
+    **_normalised("Snorm2x16", 2, signed=True),
+    **_normalised("Unorm2x16", 2, signed=False),
+    "PackHalf2x16": on_vectors(Signature(Kind.FLOAT, [exactly(F32, 2)], exactly(I32)), _pack_halves),
+    "UnpackHalf2x16": on_vectors(Signature(Kind.INTEGER, [exactly(I32)], exactly(F32, 2)), _unpack_halves),
+    "PackDouble2x32": on_vectors(
+        Signature(Kind.INTEGER, [exactly(I32, 2)], exactly(F64)),
+        lambda b, xs: [b.convert("bitcast", integers.join(b, xs), ir.F64)],
+    ),
+    "UnpackDouble2x32": on_vectors(
+        Signature(Kind.FLOAT, [exactly(F64)], exactly(I32, 2)), lambda b, xs: integers.split(b, b.bits(xs[0]), ir.I32)
+    ),
+    "Length": on_vectors(FLOAT_NORM, lambda b, xs: [floats.length(b, xs)]),
+    "Distance": on_vectors(FLOAT_PRODUCT, lambda b, xs, ys: [floats.length(b, floats.difference(b, xs, ys))]),
+    "Cross": on_vectors(FLOAT_BINARY, _cross),
+    "Normalize": on_vectors(FLOAT_UNARY, floats.normalize),
+    "FaceForward": on_vectors(FLOAT_TERNARY, floats.face_forward),
+    "Reflect": on_vectors(FLOAT_BINARY, floats.reflect),
+    "Refract": on_vectors(Signature(Kind.FLOAT, [same, same, one_float], same), floats.refract),
 }
 
 
-def _halving(shift: str, rounds_up: bool) -> Meaning:
+def _halving(shift: str, rounds_up: bool) -> InstructionRule:
+    """The mean of two integers, without an overflow on the way."""
+
     def build(b: Builder, x: Value, y: Value) -> Value:
         half = b(shift, b("xor", x, y), 1)
         return b("sub", b("or", x, y), half) if rounds_up else b("add", b("and", x, y), half)
 
-    return each(TWO_INTS, build)
+    return componentwise(INT_BINARY, build)
 
 
 def _then_add(multiply: str, add: str = "add") -> Callable[..., Value]:
     return lambda b, x, y, z: b(add, b(multiply, x, y), z)
 
 
-def _saturating(op: str) -> Meaning:
-    return each(TWO_INTS, lambda b, x, y: integers.saturate(b, op, x, y))
+def _saturating(op: str) -> InstructionRule:
+    return componentwise(INT_BINARY, lambda b, x, y: integers.saturate(b, op, x, y))
 
 
-def _for_sign(sign: str) -> dict[str, Meaning]:
+def _for_sign(sign: str) -> dict[str, InstructionRule]:
+    """OpenCL's integer functions that start with `s_` or `u_`, as `sign` says."""
     rows = {
-        "min": each(TWO_INTS, f"{sign}min"),
-        "max": each(TWO_INTS, f"{sign}max"),
+        "min": componentwise(INT_BINARY, f"{sign}min"),
+        "max": componentwise(INT_BINARY, f"{sign}max"),
         "clamp": _clamp(sign),
-        "abs_diff": each(TWO_INTS, lambda b, x, y: b("sub", b(f"{sign}max", x, y), b(f"{sign}min", x, y))),
-        "mul_hi": each(TWO_INTS, f"{sign}mulhi"),
-        "mad_hi": each(THREE_INTS, _then_add(f"{sign}mulhi")),
-        "mul24": each(TWO_INTS, "mul"),
-        "mad24": each(THREE_INTS, _then_add("mul")),
+        "abs_diff": componentwise(INT_BINARY, lambda b, x, y: b("sub", b(f"{sign}max", x, y), b(f"{sign}min", x, y))),
+        "mul_hi": componentwise(INT_BINARY, f"{sign}mulhi"),
+        "mad_hi": componentwise(INT_TERNARY, _then_add(f"{sign}mulhi")),
+        "mul24": componentwise(INT_BINARY, "mul"),
+        "mad24": componentwise(INT_TERNARY, _then_add("mul")),
         "hadd": _halving("ashr" if sign == "s" else "lshr", rounds_up=False),
         "rhadd": _halving("ashr" if sign == "s" else "lshr", rounds_up=True),
     }
@@ -146,61 +171,66 @@ def _select_bits(b: Builder, x: Value, y: Value, mask: Value) -> Value:
 
 
 def _select(b: Builder, xs: Scalars, ys: Scalars, masks: Scalars) -> Scalars:
-    """A vector chooses by the sign bits."""
+    """OpenCL's `select`. A vector chooses by the sign bits of the mask, and a scalar by whether it is zero."""
     test = partial(b, "slt" if len(xs) > 1 else "ne")
     return [b.select(test(mask, 0), y, x) for x, y, mask in zip(xs, ys, masks)]
 
 
 _OPENCL = {
-    **{name: each(ONE_FLOAT, name) for name in (*_COMMON, *"fabs round rsqrt cbrt expm1 log10 log1p erf erfc".split())},
+    **{
+        name: componentwise(FLOAT_UNARY, name)
+        for name in (*_COMMON, *"fabs round rsqrt cbrt expm1 log10 log1p erf erfc".split())
+    },
     "trunc": _GLSL["Trunc"],
     "rint": _GLSL["RoundEven"],
-    "exp10": each(ONE_FLOAT, lambda b, x: b("pow", number(x.type, 10), x)),
+    "exp10": componentwise(FLOAT_UNARY, lambda b, x: b("pow", number(x.type, 10), x)),
     "atan2": _GLSL["Atan2"],
     "pow": _GLSL["Pow"],
-    "powr": each(TWO_FLOATS, floats.real_power),
+    "powr": componentwise(FLOAT_BINARY, floats.real_power),
     "fma": _GLSL["Fma"],
-    "mad": each(THREE_FLOATS, _then_add("fmul", "fadd")),
-    "fmod": each(TWO_FLOATS, "frem"),
-    "fdim": each(TWO_FLOATS, lambda b, x, y: b.select(b("fole", x, y), 0, b("fsub", x, y))),
-    "copysign": each(TWO_FLOATS, compound.copy_sign),
+    "mad": componentwise(FLOAT_TERNARY, _then_add("fmul", "fadd")),
+    "fmod": componentwise(FLOAT_BINARY, "frem"),
+    "fdim": componentwise(FLOAT_BINARY, lambda b, x, y: b.select(b("fole", x, y), 0, b("fsub", x, y))),
+    "copysign": componentwise(FLOAT_BINARY, compound.copy_sign),
     "ldexp": _GLSL["Ldexp"],
     **dict.fromkeys(("fmin", "fmin_common"), _GLSL["FMin"]),
     **dict.fromkeys(("fmax", "fmax_common"), _GLSL["FMax"]),
     "fclamp": _GLSL["FClamp"],
-    "mix": each(THREE_FLOATS, lambda b, x, y, share: b("fadd", x, b("fmul", b("fsub", y, x), share))),
+    "mix": componentwise(FLOAT_TERNARY, lambda b, x, y, share: b("fadd", x, b("fmul", b("fsub", y, x), share))),
     "smoothstep": _GLSL["SmoothStep"],
     "sign": _GLSL["FSign"],
     **{name: _GLSL[name.title()] for name in ("degrees", "radians", "step", "cross")},
-    "length": whole("f: T > s", lambda b, xs: [floats.full_range_length(b, xs)]),
-    "distance": whole("f: T T > s", lambda b, xs, ys: [floats.full_range_length(b, floats.difference(b, xs, ys))]),
-    "normalize": whole(ONE_FLOAT, floats.full_range_normalize),
+    "length": on_vectors(FLOAT_NORM, lambda b, xs: [floats.full_range_length(b, xs)]),
+    "distance": on_vectors(
+        FLOAT_PRODUCT, lambda b, xs, ys: [floats.full_range_length(b, floats.difference(b, xs, ys))]
+    ),
+    "normalize": on_vectors(FLOAT_UNARY, floats.full_range_normalize),
     "fast_length": _GLSL["Length"],
     "fast_distance": _GLSL["Distance"],
-    "fast_normalize": whole(ONE_FLOAT, floats.normalize_or_zero),
+    "fast_normalize": on_vectors(FLOAT_UNARY, floats.normalize_or_zero),
     **_for_sign("s"),
     **_for_sign("u"),
     "s_abs": _GLSL["SAbs"],
-    "u_abs": each(ONE_INT, lambda b, x: x),
+    "u_abs": componentwise(INT_UNARY, lambda b, x: x),
     "s_add_sat": _saturating("add"),
     "s_sub_sat": _saturating("sub"),
-    "u_add_sat": each(TWO_INTS, integers.add_unsigned_saturating),
-    "u_sub_sat": each(TWO_INTS, lambda b, x, y: b("sub", x, b("umin", x, y))),
-    "clz": each(ONE_INT, "ctlz"),
-    "ctz": each(ONE_INT, compound.count_trailing_zeros),
-    "popcount": each(ONE_INT, "ctpop"),
-    "rotate": each(TWO_INTS, _rotate),
-    "bitselect": each("a: T T T > T", _select_bits),
-    "select": whole("a: T T I > T", _select),
+    "u_add_sat": componentwise(INT_BINARY, integers.add_unsigned_saturating),
+    "u_sub_sat": componentwise(INT_BINARY, lambda b, x, y: b("sub", x, b("umin", x, y))),
+    "clz": componentwise(INT_UNARY, "ctlz"),
+    "ctz": componentwise(INT_UNARY, compound.count_trailing_zeros),
+    "popcount": componentwise(INT_UNARY, "ctpop"),
+    "rotate": componentwise(INT_BINARY, _rotate),
+    "bitselect": componentwise(Signature(None, [same, same, same], same), _select_bits),
+    "select": on_vectors(Signature(None, [same, same, as_many_ints], same), _select),
 }
 # These may be less accurate than the others, and here are not.
 _RELAXED = {
     **{name: _OPENCL[name] for name in "cos exp exp2 exp10 log log2 log10 powr rsqrt sin sqrt tan".split()},
-    "divide": each(TWO_FLOATS, "fdiv"),
-    "recip": each(ONE_FLOAT, lambda b, x: b("fdiv", 1, x)),
+    "divide": componentwise(FLOAT_BINARY, "fdiv"),
+    "recip": componentwise(FLOAT_UNARY, lambda b, x: b("fdiv", 1, x)),
 }
 
-MEANINGS = {
+RULES = {
     **{f"GL.{name}": row for name, row in _GLSL.items()},
     **{f"CL.{name}": row for name, row in _OPENCL.items()},
     **{f"CL.{prefix}_{name}": row for name, row in _RELAXED.items() for prefix in ("half", "native")},

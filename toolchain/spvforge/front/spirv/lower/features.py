@@ -17,13 +17,17 @@ _FEATURES = {
 }
 
 
+_INSTRUCTION_SETS = {"GL": "GLSL.std.450", "CL": "OpenCL.std"}
+
+
 def why_unsupported(name: str) -> str | None:
     """For an op of the dialect without its `spirv.`, or an instruction without its `Op`. None if SPIR-V has none."""
     prefix, _, bare = name.rpartition(".")
-    instruction_set = {"GL": "GLSL.std.450", "CL": "OpenCL.std"}.get(prefix)
-    if bare not in EXTENDED[instruction_set] if instruction_set else bare + prefix not in OPCODES:
+    in_grammar = bare + prefix  # the dialect's `KHR.Name` is SPIR-V's `NameKHR`
+    exists = bare in EXTENDED[_INSTRUCTION_SETS[prefix]] if prefix in _INSTRUCTION_SETS else in_grammar in OPCODES
+    if not exists:
         return None
-    if vendor := re.search(r"(AMD|AMDX|ARM|GOOGLE|INTEL|NV|QCOM)$", bare + prefix):
+    if vendor := re.search(r"(AMD|AMDX|ARM|GOOGLE|INTEL|NV|QCOM)$", in_grammar):
         return f"it belongs to a vendor extension of {vendor[0]}, and those are not supported"
     found = (why for pattern, why in _FEATURES.items() if re.search(pattern, bare))
     return next(found, "it is outside the subset of SPIR-V that is supported")

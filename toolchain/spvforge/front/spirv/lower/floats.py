@@ -20,18 +20,20 @@ def unordered(b: Builder, x: Value, y: Value) -> Value:
 
 
 def convert(b: Builder, x: Value, type: Type) -> Value:
+    """Converts between any two float types. From one of 16 bits to the other, it goes through `f32`."""
     if x.type.bits == type.bits and x.type is not type:
         x = b.convert("fpext", x, F32)
     return b.convert("fpext" if x.type.bits < type.bits else "fptrunc", x, type)
 
 
 def quantize_to_half(b: Builder, x: Value) -> Value:
-    """What would be subnormal in `f16` becomes zero."""
+    """Rounds to the precision of `f16`. What would be subnormal there becomes zero."""
     rounded = convert(b, convert(b, x, F16), x.type)
     return b.select(b("folt", b("fabs", rounded), 2.0**-14), compound.copy_sign(b, number(x.type, 0), x), rounded)
 
 
 def exact_modulo(b: Builder, x: Value, y: Value) -> Value:
+    """The remainder that has the sign of `y`."""
     rest = b("frem", x, y)
     opposed = b("and", b("fone", rest, 0), b("ne", b("folt", rest, 0), b("folt", y, 0)))
     return b.select(opposed, b("fadd", rest, y), rest)
@@ -63,19 +65,24 @@ def smooth_step(b: Builder, low: Value, high: Value, x: Value) -> Value:
 
 
 def fraction_and_whole(b: Builder, x: Value) -> tuple[Value, Value]:
+    """C's `modf`."""
     whole = b("ftrunc", x)
     return compound.copy_sign(b, b.select(compound.is_infinite(b, x), 0, b("fsub", x, whole)), x), whole
 
 
 def significand_and_exponent(b: Builder, x: Value) -> tuple[Value, Value]:
-    fraction, bias = FRACTION_BITS[x.type], exponent_bias(x.type)
+    """C's `frexp`: a significand of at least 0.5 and below 1. Zeros, infinities and NaNs stay, with the exponent 0."""
+    fraction = FRACTION_BITS[x.type]
+    bias = exponent_bias(x.type)
+    field_mask = 2 * bias + 1
+    field_of_half = bias - 1
     subnormal = b("folt", b("fabs", x), 2.0 ** (1 - bias))
     bits = b.bits(b.select(subnormal, b("fmul", x, 2.0**fraction), x))
-    field = b("and", b.resize(b("lshr", bits, fraction), I32), 2 * bias + 1)
-    exponent = b("sub", field, b.select(subnormal, number(I32, bias - 1 + fraction), bias - 1))
-    rest = b("or", b("and", bits, ~(2 * bias + 1 << fraction)), bias - 1 << fraction)
+    field = b("and", b.resize(b("lshr", bits, fraction), I32), field_mask)
+    exponent = b("sub", field, b.select(subnormal, number(I32, field_of_half + fraction), field_of_half))
+    significand = b("or", b("and", bits, ~(field_mask << fraction)), field_of_half << fraction)
     ordinary = b("and", b("fone", x, 0), compound.is_finite(b, x))
-    return b.select(ordinary, b.convert("bitcast", rest, x.type), x), b.select(ordinary, exponent, 0)
+    return b.select(ordinary, b.convert("bitcast", significand, x.type), x), b.select(ordinary, exponent, 0)
 
 
 def scale(b: Builder, x: Value, exponent: Value) -> Value:
@@ -96,19 +103,30 @@ def scale(b: Builder, x: Value, exponent: Value) -> Value:
     return b("fmul", b("fmul", significand, power(first)), power(b("sub", total, first)))
 
 
+def _largest(bits: int, signed: bool) -> int:
+    return (1 << (bits - 1 if signed else bits)) - 1
+
+
 def pack(b: Builder, xs: Vector, signed: bool) -> Value:
-    """As normalised integers in one word."""
+    """Packs floats into one word, as normalised integers."""
     part = types.integer(32 // len(xs))
-    most = (1 << part.bits - signed) - 1
-    scaled = (b("fmul", clamp(b, x, number(F32, -signed), number(F32, 1)), most) for x in xs)
-    return integers.join(b, [b.resize(b.convert("fptosi", b("roundeven", x), I32), part) for x in scaled])
+    low = number(F32, -1 if signed else 0)
+    fields = []
+    for x in xs:
+        scaled = b("fmul", clamp(b, x, low, number(F32, 1)), _largest(part.bits, signed))
+        fields.append(b.resize(b.convert("fptosi", b("roundeven", scaled), I32), part))
+    return integers.join(b, fields)
 
 
 def unpack(b: Builder, word: Value, count: int, signed: bool) -> list[Value]:
+    """Undoes `pack`."""
     bits = 32 // count
-    fields = (b("ashr" if signed else "lshr", b("shl", word, 32 - bits - at), 32 - bits) for at in range(0, 32, bits))
-    ratios = (b("fdiv", b.convert("sitofp", field, F32), (1 << bits - signed) - 1) for field in fields)
-    return [compound.maxnum(b, ratio, number(F32, -1)) if signed else ratio for ratio in ratios]
+    xs = []
+    for start in range(0, 32, bits):
+        field = b("ashr" if signed else "lshr", b("shl", word, 32 - bits - start), 32 - bits)
+        ratio = b("fdiv", b.convert("sitofp", field, F32), _largest(bits, signed))
+        xs.append(compound.maxnum(b, ratio, number(F32, -1)) if signed else ratio)
+    return xs
 
 
 def dot(b: Builder, xs: Vector, ys: Vector) -> Value:
@@ -139,13 +157,13 @@ def _within_range(b: Builder, xs: Vector) -> tuple[list[Value], Value]:
 
 
 def full_range_length(b: Builder, xs: Vector) -> Value:
-    """OpenCL's, in which the squares neither overflow nor vanish."""
+    """OpenCL's `length`, in which the squares neither overflow nor vanish."""
     scaled, inverse = _within_range(b, xs)
     return convert(b, b("fmul", length(b, scaled), inverse), xs[0].type)
 
 
 def full_range_normalize(b: Builder, xs: Vector) -> list[Value]:
-    """OpenCL's. Zeros stay zeros, and infinite components count as 1 beside others that count as 0."""
+    """OpenCL's `normalize`. Zeros stay zeros, and infinite components count as 1 beside others that count as 0."""
     unbounded = reduce(partial(b, "or"), (compound.is_infinite(b, x) for x in xs))
     limits = (
         b.select(compound.is_infinite(b, x), compound.copy_sign(b, number(x.type, 1), x), b("fmul", x, 0)) for x in xs
@@ -169,9 +187,9 @@ def real_power(b: Builder, x: Value, y: Value) -> Value:
 
 
 def cross(b: Builder, xs: Vector, ys: Vector) -> list[Value]:
-    """OpenCL also has vectors of four, whose last component is zero."""
+    """The cross product. OpenCL also has it on vectors of four, whose last component is zero."""
     parts = [b("fsub", b("fmul", xs[i], ys[j]), b("fmul", ys[i], xs[j])) for i, j in ((1, 2), (2, 0), (0, 1))]
-    return [*parts, number(xs[0].type, 0)][: len(xs)]
+    return [*parts, number(xs[0].type, 0)] if len(xs) == 4 else parts
 
 
 def face_forward(b: Builder, normal: Vector, incident: Vector, reference: Vector) -> list[Value]:

@@ -8,11 +8,23 @@ from typing import Any
 from spvforge.front.lower.lowering import Lowering
 from spvforge.front.spirv.lower import integers
 from spvforge.front.spirv.lower.builtins import builtin_values, lane, lanes, lanes_below
-from spvforge.front.spirv.lower.meanings import Meaning, Scalars, check, each, kind_of, mistyped, whole, word
+from spvforge.front.spirv.lower.enumerants import enumerant
 from spvforge.front.spirv.lower.pointers import pick
+from spvforge.front.spirv.lower.rules import InstructionRule, Scalars, componentwise, on_vectors
+from spvforge.front.spirv.lower.signatures import (
+    Kind,
+    Signature,
+    check,
+    exactly,
+    kind_of,
+    mistyped,
+    one_bool,
+    one_int,
+    same,
+)
 from spvforge.front.spirv.lower.values import from_scalars, scalars_of
 from spvforge.front.syntax.tree import ANY, Operation
-from spvforge.front.syntax.types import I1
+from spvforge.front.syntax.types import I1, I32
 from spvforge.ir import types as ir
 from spvforge.ir.attributes import Reduction
 from spvforge.ir.builder import Builder
@@ -20,6 +32,8 @@ from spvforge.ir.nodes import Value, constant
 
 _SCOPES = ("Workgroup", "Subgroup")
 _MODES = ("Reduce", "InclusiveScan", "ExclusiveScan")
+
+_BALLOT_TYPE = exactly(I32, 4)
 _REDUCTIONS = {
     "IAdd": "add", "IMul": "mul", "SMin": "smin", "SMax": "smax", "UMin": "umin", "UMax": "umax",
     "FAdd": "fadd", "FMul": "fmul", "FMin": "minnum", "FMax": "maxnum",
@@ -33,50 +47,71 @@ def _reduce(b: Builder, x: Value, reduction: str, scope: str = "Subgroup") -> Va
     return b.effect("reduce", x.type, (x,), Reduction(scope, reduction))
 
 
-def _reduction(name: str) -> Meaning:
-    kind = {"F": "f", "L": "b"}.get(name[0], "i")
+def _reduced_kind(name: str) -> Kind:
+    if name.startswith("Logical"):
+        return Kind.BOOLEAN
+    return Kind.FLOAT if name.startswith("F") else Kind.INTEGER
+
+
+def _cluster_size(op: Operation, scope: str, size: Value) -> int:
+    lanes = size.literal if size.op == "const" else 0
+    is_valid = scope == "Subgroup" and lanes.bit_count() == 1 and lanes <= 128
+    op.require(is_valid, "needs a subgroup, and a constant power of two up to 128 as its cluster")
+    return lanes
+
+
+def _reduction(name: str) -> InstructionRule:
+    kind = _reduced_kind(name)
 
     def lower(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
-        b, scope = lowering.b, word(op, "execution_scope", _SCOPES)
-        mode = word(op, "group_operation", (*_MODES, "ClusteredReduce"))
-        clustered = mode == "ClusteredReduce"
-        check(op, f"{kind}: T i > T" if clustered else f"{kind}: T > T")
-        size = args[1].literal if clustered and args[1].op == "const" else 0
-        valid = scope == "Subgroup" and size.bit_count() == 1 and size <= 128
-        op.require(valid or not clustered, "needs a subgroup, and a constant power of two up to 128 as its cluster")
-        attr = Reduction(scope, _REDUCTIONS[name], "Reduce" if clustered else mode, size)
-        reduced = [b.effect("reduce", x.type, (x,), attr) for x in scalars_of(args[0])]
+        b = lowering.b
+        scope = enumerant(op, "execution_scope", _SCOPES)
+        mode = enumerant(op, "group_operation", (*_MODES, "ClusteredReduce"))
+        if mode == "ClusteredReduce":
+            check(op, Signature(kind, [same, one_int], same))
+            reduction = Reduction(scope, _REDUCTIONS[name], "Reduce", _cluster_size(op, scope, args[1]))
+        else:
+            check(op, Signature(kind, [same], same))
+            reduction = Reduction(scope, _REDUCTIONS[name], mode)
+        reduced = [b.effect("reduce", x.type, (x,), reduction) for x in scalars_of(args[0])]
         if mode == "ExclusiveScan" and name in _FIRST_OF_SCAN:
             before = b.effect("reduce", ir.I32, (constant(ir.I32, 1),), Reduction(scope, "add", mode))
             reduced = [b.select(b("eq", before, 0), _FIRST_OF_SCAN[name], x) for x in reduced]
         return from_scalars(op.results[0].type, reduced)
 
-    return Meaning(lower, ANY, attributes=("execution_scope", "group_operation"))
+    return InstructionRule(lower, ANY, attributes=("execution_scope", "group_operation"))
 
 
-def _vote(reduction: str) -> Meaning:
+def _vote(reduction: str) -> InstructionRule:
     def lower(lowering: Lowering, op: Operation, args: list[Any]) -> Value:
-        check(op, "b: b > b")
-        return _reduce(lowering.b, args[0], reduction, word(op, "execution_scope", _SCOPES))
+        check(op, Signature(Kind.BOOLEAN, [one_bool], one_bool))
+        return _reduce(lowering.b, args[0], reduction, enumerant(op, "execution_scope", _SCOPES))
 
-    return Meaning(lower, 1, attributes=("execution_scope",))
+    return InstructionRule(lower, 1, attributes=("execution_scope",))
 
 
-def _in_subgroup(meaning: Meaning, *attributes: str) -> Meaning:
+def _in_subgroup(rule: InstructionRule, *attributes: str) -> InstructionRule:
+    """`rule`, for an instruction that also has a scope, which must be the subgroup."""
+
     def lower(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
-        word(op, "execution_scope", ("Subgroup",))
-        return meaning.lower(lowering, op, args)
+        enumerant(op, "execution_scope", ("Subgroup",))
+        return rule.lower(lowering, op, args)
 
-    return meaning._replace(lower=lower, attributes=("execution_scope", *attributes))
+    return rule._replace(lower=lower, attributes=("execution_scope", *attributes))
 
 
 def _from_lane(b: Builder, x: Value, source: Value) -> Value:
-    """A lane outside the subgroup gives an undefined value in SPIR-V; here it stands for the last."""
+    """`x` in another lane. One outside the subgroup gives an undefined value in SPIR-V; here it is the last."""
     return b.effect("shuffle", x.type, (x, b("umin", source, b("sub", lanes(b), 1))))
 
 
-def _shuffle(source: Callable[[Builder, Value], Value]) -> Meaning:
-    return each("a: T i > T", lambda b, x, operand: _from_lane(b, x, source(b, b.resize(operand, ir.I32))))
+def _shuffle(source: Callable[[Builder, Value], Value]) -> InstructionRule:
+    """`source(b, operand)` gives the lane to read, from the instruction's second operand."""
+
+    def build(b: Builder, x: Value, operand: Value) -> Value:
+        return _from_lane(b, x, source(b, b.resize(operand, ir.I32)))
+
+    return componentwise(Signature(None, [same, one_int], same), build)
 
 
 def _from_first(b: Builder, xs: Scalars) -> Scalars:
@@ -85,25 +120,36 @@ def _from_first(b: Builder, xs: Scalars) -> Scalars:
 
 
 def _all_equal(b: Builder, xs: Scalars) -> Scalars:
-    same = (b("foeq" if x.type.kind == "float" else "eq", x, first) for x, first in zip(xs, _from_first(b, xs)))
-    return [_reduce(b, reduce(partial(b, "and"), same), "and")]
+    equal = (b("foeq" if x.type.kind == "float" else "eq", x, first) for x, first in zip(xs, _from_first(b, xs)))
+    return [_reduce(b, reduce(partial(b, "and"), equal), "and")]
 
 
 def _lower_rotate(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
     b = lowering.b
-    check(op, "a: T i i > T" if len(args) == 3 else "a: T i > T")
-    within = b("sub", b.resize(args[2], ir.I32) if len(args) == 3 else lanes(b), 1)
+    if len(args) == 3:
+        check(op, Signature(None, [same, one_int, one_int], same))
+        cluster_size = b.resize(args[2], ir.I32)
+    else:
+        check(op, Signature(None, [same, one_int], same))
+        cluster_size = lanes(b)
+    within = b("sub", cluster_size, 1)
     moved = b("and", b("add", lane(b), b.resize(args[1], ir.I32)), within)
     source = b("or", moved, b("and", lane(b), b.not_(within)))
     return from_scalars(op.results[0].type, [_from_lane(b, x, source) for x in scalars_of(args[0])])
 
 
 def _lower_broadcast(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
+    """In a workgroup, the chosen invocation gives its bits to an `or`, and all others give zeros."""
     b, id_type = lowering.b, op.operands[1].type
-    if word(op, "execution_scope", _SCOPES) == "Subgroup":
+    if enumerant(op, "execution_scope", _SCOPES) == "Subgroup":
         return _SHUFFLE.lower(lowering, op, args)
     type = op.operands[0].type
-    if not kind_of(type) or op.results[0].type is not type or kind_of(id_type) != "i" or id_type.element_count > 3:
+    if (
+        not kind_of(type)
+        or op.results[0].type is not type
+        or kind_of(id_type) is not Kind.INTEGER
+        or id_type.element_count > 3
+    ):
         raise mistyped(op)
     own = builtin_values(lowering, "LocalInvocationId" if id_type.shape else "LocalInvocationIndex")
     matches = (b("eq", b.resize(wanted, id.type), id) for wanted, id in zip(scalars_of(args[1]), own))
@@ -123,24 +169,26 @@ def _ballot(b: Builder, condition: Scalars) -> Scalars:
 
 
 def _bit(b: Builder, ballot: Scalars, index: Value) -> Scalars:
+    """Whether a ballot has the bit `index` set."""
     held = pick(b, ballot, b("lshr", index, 5))
     return [b("ne", b("and", integers.shift(b, "lshr", held, index), 1), 0)]
 
 
 def _below(b: Builder, ballot: Scalars, end: Value) -> Scalars:
+    """A ballot without its bits from `end` on."""
     return [b("and", *pair) for pair in zip(ballot, lanes_below(b, end))]
 
 
 def _lower_bit_count(lowering: Lowering, op: Operation, args: list[Any]) -> Value:
-    b, mode = lowering.b, word(op, "group_operation", _MODES)
-    check(op, "i: 4xi32 > i")
-    end = lanes(b) if mode == "Reduce" else b("add", lane(b), mode == "InclusiveScan")
+    b, mode = lowering.b, enumerant(op, "group_operation", _MODES)
+    check(op, Signature(Kind.INTEGER, [_BALLOT_TYPE], one_int))
+    end = lanes(b) if mode == "Reduce" else b("add", lane(b), 1 if mode == "InclusiveScan" else 0)
     count = reduce(partial(b, "add"), (b("ctpop", part) for part in _below(b, args[0], end)))
     return b.resize(count, lowering.types.scalar(op.results[0].type))
 
 
-def _find(find: Callable[[Builder, Value], Value], order: tuple[int, ...]) -> Meaning:
-    """Of the words that have a bit, the last in `order` counts."""
+def _find(find: Callable[[Builder, Value], Value], order: tuple[int, ...]) -> InstructionRule:
+    """Finds a bit of a ballot with `find`, in the last word in `order` that has any."""
 
     def build(b: Builder, ballot: Scalars) -> Scalars:
         parts, found = _below(b, ballot, lanes(b)), constant(ir.I32, -1)
@@ -148,38 +196,43 @@ def _find(find: Callable[[Builder, Value], Value], order: tuple[int, ...]) -> Me
             found = b.select(b("ne", parts[i], 0), b("add", find(b, parts[i]), 32 * i), found)
         return [found]
 
-    return whole("i: 4xi32 > i", build)
+    return on_vectors(Signature(Kind.INTEGER, [_BALLOT_TYPE], one_int), build)
 
 
 _SHUFFLE = _shuffle(lambda b, id: id)
-_BALLOT = whole("b: b > 4xi32", _ballot)
+_BALLOT = on_vectors(Signature(Kind.BOOLEAN, [one_bool], _BALLOT_TYPE), _ballot)
 _NON_UNIFORM = {
-    "Elect": Meaning(_lower_elect, 0),
-    "AllEqual": whole("a: T > b", _all_equal),
+    "Elect": InstructionRule(_lower_elect, 0),
+    "AllEqual": on_vectors(Signature(None, [same], one_bool), _all_equal),
     "Broadcast": _SHUFFLE,
-    "BroadcastFirst": whole("a: T > T", _from_first),
+    "BroadcastFirst": on_vectors(Signature(None, [same], same), _from_first),
     "Shuffle": _SHUFFLE,
     "ShuffleXor": _shuffle(lambda b, mask: b("xor", lane(b), mask)),
     "ShuffleUp": _shuffle(lambda b, distance: b("sub", lane(b), distance)),
     "ShuffleDown": _shuffle(lambda b, distance: b("add", lane(b), distance)),
     "QuadBroadcast": _shuffle(lambda b, index: b("or", b("and", lane(b), ~3), b("and", index, 3))),
     "QuadSwap": _shuffle(lambda b, direction: b("xor", lane(b), b("add", direction, 1))),
-    "RotateKHR": Meaning(_lower_rotate),
+    "RotateKHR": InstructionRule(_lower_rotate),
     "Ballot": _BALLOT,
-    "InverseBallot": whole("i: 4xi32 > b", lambda b, ballot: _bit(b, ballot, lane(b))),
-    "BallotBitExtract": whole("i: 4xi32 i > b", lambda b, ballot, index: _bit(b, ballot, b.resize(index[0], ir.I32))),
+    "InverseBallot": on_vectors(
+        Signature(Kind.INTEGER, [_BALLOT_TYPE], one_bool), lambda b, ballot: _bit(b, ballot, lane(b))
+    ),
+    "BallotBitExtract": on_vectors(
+        Signature(Kind.INTEGER, [_BALLOT_TYPE, one_int], one_bool),
+        lambda b, ballot, index: _bit(b, ballot, b.resize(index[0], ir.I32)),
+    ),
     "BallotFindLSB": _find(integers.lowest_bit, (3, 2, 1, 0)),
     "BallotFindMSB": _find(integers.highest_bit, (0, 1, 2, 3)),
 }
 
-MEANINGS = {
+RULES = {
     **{f"GroupNonUniform{name}": _reduction(name) for name in _REDUCTIONS},
     **{f"Group{name}": _reduction(name) for name in "IAdd FAdd SMin SMax UMin UMax FMin FMax".split()},
     **{f"KHR.Group{name}": _reduction(name) for name in _REDUCTIONS if name.endswith(("Mul", "And", "Or", "Xor"))},
-    **{f"GroupNonUniform{name}": _in_subgroup(meaning) for name, meaning in _NON_UNIFORM.items()},
-    "GroupNonUniformBallotBitCount": _in_subgroup(Meaning(_lower_bit_count, 1), "group_operation"),
+    **{f"GroupNonUniform{name}": _in_subgroup(rule) for name, rule in _NON_UNIFORM.items()},
+    "GroupNonUniformBallotBitCount": _in_subgroup(InstructionRule(_lower_bit_count, 1), "group_operation"),
     **dict.fromkeys(("GroupAll", "GroupNonUniformAll"), _vote("and")),
     **dict.fromkeys(("GroupAny", "GroupNonUniformAny"), _vote("or")),
-    "GroupBroadcast": Meaning(_lower_broadcast, 2, attributes=("execution_scope",)),
+    "GroupBroadcast": InstructionRule(_lower_broadcast, 2, attributes=("execution_scope",)),
     "KHR.SubgroupBallot": _BALLOT,
 }

@@ -1,5 +1,6 @@
 """Lays SPIR-V's types out as types of the kernel IR. A matrix is an array of columns or, if row-major, of rows."""
 
+from enum import Enum, auto
 from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
@@ -9,6 +10,7 @@ from spvforge.front.lower.converter import Converter
 from spvforge.front.spirv.lower.types import Details, Member, details
 from spvforge.front.syntax.types import SourceType
 from spvforge.ir import types as ir
+from spvforge.ir.layout import Footprint, footprint, natural_offsets, packed_offsets, struct_footprint
 
 _SCALARS = Converter(ir.I32)  # no type of SPIR-V depends on the index width
 _SPACES = {
@@ -19,20 +21,33 @@ _SPACES = {
 _LARGEST = 1 << 62
 
 
-class Style(NamedTuple):
-    """`rule` is about offsets and strides. They are "dropped"; or kept, and those that the source does not state are
-    left "open", or are made "packed", or "natural" as in OpenCL C."""
+class Spacing(Enum):
+    """What becomes of offsets and strides. All but DROPPED keep those that the source states."""
 
-    rule: str
+    DROPPED = auto()
+    OPEN = auto()  # the others are left out where they can be
+    PACKED = auto()  # the others leave no gaps
+    NATURAL = auto()  # the others are as in OpenCL C
+
+
+class Style(NamedTuple):
+    spacing: Spacing
     shared: bool = False  # with the host, so that a boolean is a byte
     plain_vectors: bool = False  # a vector is an array, for which Vulkan asks only the alignment of its scalars
     fourth_lanes: bool = False  # a vector of three has four, because compilers of OpenCL C load and store it so
 
 
-AS_STATED = Style("open")
+class _LaidOut(NamedTuple):
+    type: ir.Type
+    in_c: Footprint  # which `type` does not tell, since only the source knows what is CPacked
+
+
+AS_STATED = Style(Spacing.OPEN)
+_AS_IN_C = Style(Spacing.NATURAL, shared=True)
 
 
 def space_of_class(storage: str) -> str:
+    """The IR's address space for a storage class."""
     if storage == "PhysicalStorageBuffer":
         raise SourceError("buffer device addresses (PhysicalStorageBuffer) are not supported; bind the buffer instead")
     if storage not in _SPACES:
@@ -41,41 +56,48 @@ def space_of_class(storage: str) -> str:
 
 
 def space_behind(pointer: Details) -> str:
-    """Before SPIR-V 1.3, a storage buffer is a BufferBlock of the Uniform class."""
-    is_buffer = pointer.storage == "Uniform" and "BufferBlock" in details(pointer.element).decorations
-    return ir.BUFFER if is_buffer else space_of_class(pointer.storage)
+    """The address space that a pointer leads into."""
+    if pointer.storage == "Uniform" and "BufferBlock" in details(pointer.element).decorations:
+        return ir.BUFFER  # a storage buffer, as it is written before SPIR-V 1.3
+    return space_of_class(pointer.storage)
 
 
 def in_memory(types: Converter, type: SourceType, space: str) -> ir.Type:
+    """The type of a variable or buffer in `space` that holds a `type`."""
     shared = space in ir.HOST_VISIBLE
     if types.has_kernels and not shared:  # nobody else sees this memory, and Vulkan forbids it a layout
-        return laid_out(type, Style("dropped", fourth_lanes=types.api == "opencl"))
+        return laid_out(type, Style(Spacing.DROPPED, fourth_lanes=types.api == "opencl"))
     if types.api == "opencl":
-        whole = laid_out(type, Style("natural", shared))
+        style = Style(Spacing.NATURAL, shared)
     elif shared:
-        whole = laid_out(type, Style("packed", shared, plain_vectors=types.has_kernels and space != ir.UNIFORM))
+        style = Style(Spacing.PACKED, shared, plain_vectors=types.has_kernels and space != ir.UNIFORM)
     else:
-        whole = laid_out(type, AS_STATED)
-    # The IR has no struct around a buffer of plain elements.
-    only = whole.members[0] if whole.kind == "struct" and whole.offsets == (0,) and space == ir.BUFFER else whole
-    return only if only.kind == "array" and not only.count else whole
+        style = AS_STATED
+    whole = laid_out(type, style)
+    if space == ir.BUFFER and whole.offsets == (0,) and _is_runtime_array(whole.members[0]):
+        return whole.members[0]  # the IR has no struct around a buffer of plain elements
+    return whole
+
+
+def _is_runtime_array(type: ir.Type) -> bool:
+    return type.kind == "array" and not type.count
 
 
 def elements_in_memory(types: Converter, element: SourceType, space: str) -> ir.Type:
     """An array of unknown length: what a pointer of OpenCL leads into."""
     part = c_layout(element)
-    if part.kind == "array" and not part.count:
+    if _is_runtime_array(part):
         raise SourceError(f"OpenCL has no runtime arrays such as {element}")
-    return ir.array(part, 0, _as_in_c(element, part)[0] if space in ir.HOST_VISIBLE else 0)
+    return ir.array(part, 0, c_size(element) if space in ir.HOST_VISIBLE else 0)
 
 
 def c_layout(type: SourceType) -> ir.Type:
     """As OpenCL C lays it out, where the source states no layout."""
-    return laid_out(type, Style("natural", True))
+    return laid_out(type, _AS_IN_C)
 
 
 def c_size(type: SourceType) -> int:
-    return _as_in_c(type, c_layout(type))[0]
+    return _lay_out(type, _AS_IN_C).in_c.size
 
 
 def is_open(type: ir.Type) -> bool:
@@ -92,37 +114,35 @@ def checked(type: SourceType) -> SourceType:
     return type
 
 
+def laid_out(type: SourceType, style: Style) -> ir.Type:
+    return _lay_out(type, style).type
+
+
 @cache
-def laid_out(type: SourceType, style: Style, row_major: bool = False, matrix_stride: int = 0) -> ir.Type:
+def _lay_out(type: SourceType, style: Style, row_major: bool = False, matrix_stride: int = 0) -> _LaidOut:
+    """`row_major` and `matrix_stride` come from the member of a struct, and hold for all matrices in it."""
     found = details(type)
     if found.refusal or found.form == "pointer":
         raise SourceError(found.refusal or "only a variable of a function can hold a pointer")
     if found.form == "scalar":
-        return ir.I8 if style.shared and type.bits == 1 else _SCALARS.scalar(type)
+        return _plain(ir.I8 if style.shared and type.bits == 1 else _SCALARS.scalar(type))
     if found.form == "struct":
         return _struct(type, found, style)
     if found.form == "vector":
-        return _vector(laid_out(found.element, style), found.length, style)
+        return _plain(_vector(laid_out(found.element, style), found.length, style))
     if found.form == "array":
-        return _array(type, laid_out(found.element, style, row_major, matrix_stride), found.length, found.stride, style)
-    rows, scalar = found.element.element_count, laid_out(found.element.element, style)
-    lines, length = (rows, found.length) if row_major else (found.length, rows)
-    return _array(type, _vector(scalar, length, style), lines, matrix_stride, style)
+        element = _lay_out(found.element, style, row_major, matrix_stride)
+        array = _array(type, element, found.length, found.stride, style)
+        return _LaidOut(array, Footprint(ir.size_of(array), element.in_c.alignment))
+    rows = found.element.element_count
+    lines, line_length = (rows, found.length) if row_major else (found.length, rows)
+    line = _vector(laid_out(found.element.element, style), line_length, style)
+    return _plain(_array(type, _plain(line), lines, matrix_stride, style))
 
 
-@cache
-def _as_in_c(type: SourceType, held: ir.Type) -> tuple[int, int]:
-    """The `sizeof` and `alignof` of a `type` that is laid out as `held`. Only the source tells what is packed."""
-    found = details(type)
-    if found.form == "array":
-        return ir.size_of(held), _as_in_c(found.element, held.element)[1]
-    if found.form != "struct":
-        return ir.natural_size_and_alignment(held)
-    end, most = 0, 1
-    for member, part, offset in zip(found.members, held.members, ir.offsets_of(held)):
-        size, alignment = _as_in_c(member.type, part)
-        end, most = max(end, offset + size), 1 if "CPacked" in found.decorations else max(most, alignment)
-    return end + -end % most, most
+def _plain(type: ir.Type) -> _LaidOut:
+    """For a type that has no struct in it."""
+    return _LaidOut(type, footprint(type))
 
 
 def _vector(scalar: ir.Type, length: int, style: Style) -> ir.Type:
@@ -133,47 +153,49 @@ def _vector(scalar: ir.Type, length: int, style: Style) -> ir.Type:
 
 def _fitted(part: ir.Type, room: int, style: Style) -> ir.Type:
     """In LLVM a vector of three takes the room of four, which a layout may not leave it."""
-    tight = part.kind == "vector" and room < ir.natural_size_and_alignment(part)[0]
-    return ir.array(part.element, part.count, 0) if tight and style is AS_STATED else part
+    tight = part.kind == "vector" and room < footprint(part).size
+    return ir.array(part.element, part.count, 0) if tight and style == AS_STATED else part
 
 
-def _array(type: SourceType, element: ir.Type, length: int, stride: int, style: Style) -> ir.Type:
-    size = ir.size_of(element)
+def _array(type: SourceType, element: _LaidOut, length: int, stride: int, style: Style) -> ir.Type:
+    """`stride` is 0 unless the source states one."""
+    size = ir.size_of(element.type)
     if 0 < stride < size:
         raise SourceError(f"the elements of {type} overlap: each has {size} bytes, but the stride is {stride}")
     if max(size, stride) * length >= _LARGEST:
         raise SourceError(f"{type} is larger than any memory")
-    if style.rule == "dropped":
-        return ir.array(element, length, 0)
+    if style.spacing is Spacing.DROPPED:
+        return ir.array(element.type, length, 0)
     if stride:
-        return ir.array(_fitted(element, stride, style), length, stride)
-    padded = style.rule == "natural" or element.kind == "vector"
-    stride = _as_in_c(details(type).element, element)[0] if padded else size
-    return ir.array(element, length, 0 if style.rule == "open" and stride == size else stride)
+        return ir.array(_fitted(element.type, stride, style), length, stride)
+    is_padded = style.spacing is Spacing.NATURAL or element.type.kind == "vector"
+    stride = element.in_c.size if is_padded else size
+    return ir.array(element.type, length, 0 if style.spacing is Spacing.OPEN and stride == size else stride)
 
 
-def _struct(type: SourceType, found: Details, style: Style) -> ir.Type:
-    members = [laid_out(member.type, style, member.row_major, member.matrix_stride) for member in found.members]
-    if style.rule == "dropped":
-        return ir.struct(tuple(members), None)
-    if members and found.members[0].offset is not None:
-        return _placed(type, found.members, members, style)
-    if style.rule == "natural":
-        offsets, end = [], 0
-        for member, held in zip(found.members, members):
-            size, alignment = _as_in_c(member.type, held)
-            offsets.append(end if "CPacked" in found.decorations else end + -end % alignment)
-            end = offsets[-1] + size
-        return ir.struct(tuple(members), tuple(offsets))
-    packed = ir.struct(tuple(members), None)
-    return packed if style.rule == "open" else ir.struct(packed.members, ir.offsets_of(packed))
+def _struct(type: SourceType, found: Details, style: Style) -> _LaidOut:
+    parts = [_lay_out(member.type, style, member.row_major, member.matrix_stride) for member in found.members]
+    members = tuple(part.type for part in parts)
+    footprints = [part.in_c for part in parts]
+    is_packed = "CPacked" in found.decorations
+    has_offsets = any(member.offset is not None for member in found.members)
+    if has_offsets and style.spacing is not Spacing.DROPPED:
+        struct = _with_stated_offsets(type, found.members, list(members), style)
+    elif style.spacing is Spacing.NATURAL:
+        struct = ir.struct(members, packed_offsets(footprints) if is_packed else natural_offsets(footprints))
+    elif style.spacing is Spacing.PACKED:
+        struct = ir.struct(members, ir.offsets_of(ir.struct(members, None)))
+    else:
+        struct = ir.struct(members, None)
+    return _LaidOut(struct, struct_footprint(footprints, ir.offsets_of(struct), is_packed))
 
 
-def _placed(type: SourceType, stated: tuple[Member, ...], members: list[ir.Type], style: Style) -> ir.Type:
+def _with_stated_offsets(type: SourceType, stated: tuple[Member, ...], members: list[ir.Type], style: Style) -> ir.Type:
     offsets = tuple(member.offset or 0 for member in stated)
-    for first, second in pairwise(sorted(range(len(members)), key=offsets.__getitem__)):
+    by_offset = sorted(range(len(members)), key=lambda i: offsets[i])
+    for first, second in pairwise(by_offset):
         room, size = offsets[second] - offsets[first], ir.size_of(members[first])
-        endless = members[first].kind == "array" and not members[first].count
+        endless = _is_runtime_array(members[first])
         if size > room or endless:
             reach = "has no end" if endless else f"ends at byte {offsets[first] + size}"
             raise SourceError(

@@ -7,7 +7,7 @@ that leave in the same iteration take part. An edge to the header that is never 
 
 from collections.abc import Mapping, Sequence
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from spvforge.front.lower.lowering import Lowering
 from spvforge.front.syntax import forms
@@ -15,7 +15,10 @@ from spvforge.front.syntax.tree import Operation, Region, Rule, SourceBlock
 from spvforge.ir.nodes import Edge, Exit, constant, undefined
 from spvforge.ir.types import I32
 
-Loop = tuple[SourceBlock, SourceBlock]  # the header and the merge
+
+class Loop(NamedTuple):
+    header: SourceBlock
+    merge: SourceBlock
 
 
 class Loops(list[Loop]):
@@ -23,10 +26,12 @@ class Loops(list[Loop]):
 
 
 def _lower_stay(lowering: Lowering, op: Operation, args: list[Any]) -> Exit:
+    """A switch on 0 that goes on to its successor by default, and has the cases 1, 2, ... for the loops' headers."""
     edges = [lowering.edge(op, op.successors[0], ())]
-    for header in filter(None, map(lowering.blocks.get, op.attrs["headers"])):
-        edges.append(Edge(header, tuple(undefined(param.type) for param in header.params)))
-    return Exit("case", (), constant(I32, 0), tuple(edges), tuple(range(1, len(edges))))
+    for source in op.attrs["headers"]:
+        if header := lowering.blocks.get(source):
+            edges.append(Edge(header, tuple(undefined(param.type) for param in header.params)))
+    return Exit("case", selector=constant(I32, 0), edges=tuple(edges), cases=tuple(range(1, len(edges))))
 
 
 _STAY = Rule(forms.nothing, _lower_stay, terminator=True)
@@ -35,9 +40,11 @@ _STAY = Rule(forms.nothing, _lower_stay, terminator=True)
 def _reach(
     start: SourceBlock, edges: Mapping[SourceBlock, Sequence[SourceBlock]], barred: SourceBlock | None = None
 ) -> set[SourceBlock]:
-    pending, seen = [start], {start}
-    for block in pending:
-        found = set(edges[block]) - seen - {barred}
+    """The blocks that `edges` lead to from `start`, without passing `barred`."""
+    seen = {start}
+    pending = [start]
+    while pending:
+        found = set(edges[pending.pop()]) - seen - {barred}
         seen |= found
         pending += found
     return seen
@@ -49,6 +56,7 @@ def _may_be_group_op(name: str) -> bool:
 
 
 def keep_group_ops_in_loops(region: Region, loops: Sequence[Loop]) -> None:
+    """Gives an edge to a loop's header to each of its blocks that has a group op but only leads out of it."""
     holders = [block for block in region if any(_may_be_group_op(op.name) for op in block.ops)]
     if not holders:
         return
@@ -60,12 +68,17 @@ def keep_group_ops_in_loops(region: Region, loops: Sequence[Loop]) -> None:
     headers: dict[SourceBlock, list[SourceBlock]] = {}
     for header, merge in loops:
         inside = _reach(header, successors, merge)
-        repeating = _reach(header, {block: [p for p in predecessors[block] if p in inside] for block in inside})
+        backwards = {block: [other for other in predecessors[block] if other in inside] for block in inside}
+        repeating = _reach(header, backwards)
         for block in holders:
             if block in inside and block not in repeating:
                 headers.setdefault(block, []).append(header)
     for block, stays_in in headers.items():
-        rest, stay = SourceBlock(block.at), Operation(block.ops[-1].name, _STAY, block.ops[-1].at)
-        rest.ops, block.ops[-1] = [block.ops[-1]], stay
-        stay.successors, stay.attrs["headers"] = [rest], stays_in
+        terminator = block.ops.pop()
+        rest = SourceBlock(block.at)
+        rest.ops = [terminator]
+        stay = Operation(terminator.name, _STAY, terminator.at)
+        stay.successors = [rest]
+        stay.attrs["headers"] = stays_in
+        block.ops.append(stay)
         region.append(rest)

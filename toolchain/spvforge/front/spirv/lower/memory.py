@@ -6,17 +6,26 @@ from typing import Any
 from spvforge.diagnostics import SourceError
 from spvforge.front.lower.lowering import Lowering
 from spvforge.front.spirv.lower import casts, floats, layouts, pointers
-from spvforge.front.spirv.lower.meanings import Meaning, alike, kind_of, mistyped, require_integer, words
+from spvforge.front.spirv.lower.enumerants import enumerants
 from spvforge.front.spirv.lower.pointers import (
     ZERO,
     AnyPointer,
-    Cell,
-    Known,
-    Offset,
+    BuiltinPointer,
+    BytePointer,
     Pointer,
+    PointerVariable,
     Unusable,
     as_index,
     into_memory,
+)
+from spvforge.front.spirv.lower.rules import InstructionRule
+from spvforge.front.spirv.lower.signatures import (
+    Kind,
+    alike,
+    is_integer_scalar,
+    kind_of,
+    mistyped,
+    require_integer,
 )
 from spvforge.front.spirv.lower.types import details, is_pointer, scalar_types
 from spvforge.front.spirv.lower.values import from_scalars, ir_scalars, scalars_of
@@ -34,19 +43,19 @@ def pointee(op: Operation, pointer: SourceValue) -> SourceType:
 
 def _read(lowering: Lowering, pointer: AnyPointer, type: SourceType) -> Any:
     b = lowering.b
-    if isinstance(pointer, Cell):
+    if isinstance(pointer, PointerVariable):
         return lowering.unflatten([type], map(b.load, pointer.variables))[0]
     wanted = ir_scalars(lowering.types, type)
-    if isinstance(pointer, Offset):
+    if isinstance(pointer, BytePointer):
         return from_scalars(type, casts.load(b, pointer, type, wanted))
     return from_scalars(type, pointers.load(b, pointer, type, wanted))
 
 
 def write(lowering: Lowering, pointer: AnyPointer, type: SourceType, value: Any) -> None:
-    if isinstance(pointer, Cell):
+    if isinstance(pointer, PointerVariable):
         for variable, part in zip(pointer.variables, lowering.flatten([type], [value])):
             lowering.b.store(variable, part)
-    elif isinstance(pointer, Offset):
+    elif isinstance(pointer, BytePointer):
         scalar_types(type)  # refuses a pointer
         casts.store(lowering.b, pointer, type, scalars_of(value))
     else:
@@ -54,11 +63,12 @@ def write(lowering: Lowering, pointer: AnyPointer, type: SourceType, value: Any)
 
 
 def _accessed(op: Operation, pointer: AnyPointer, attribute: str = "memory_access") -> AnyPointer:
+    """`pointer` as `op` goes through it: volatile, if its memory operand `attribute` says so."""
     if isinstance(pointer, Unusable):
         raise SourceError(pointer.reason)
-    if attribute not in op.attrs or "Volatile" not in words(op, attribute):
+    if attribute not in op.attrs or "Volatile" not in enumerants(op, attribute):
         return pointer
-    if isinstance(pointer, Offset):
+    if isinstance(pointer, BytePointer):
         return pointer._replace(start=pointer.start._replace(volatile=True))
     return pointer._replace(volatile=True) if isinstance(pointer, Pointer) else pointer
 
@@ -78,6 +88,7 @@ def _lower_store(lowering: Lowering, op: Operation, args: list[Any]) -> None:
 
 
 def _copied(op: Operation, args: list[Any]) -> tuple[AnyPointer, AnyPointer]:
+    """The target and the source of a copy. The source has the target's memory operand, unless it has its own."""
     of_source = "source_memory_access" if "source_memory_access" in op.attrs else "memory_access"
     return _accessed(op, args[0]), _accessed(op, args[1], of_source)
 
@@ -90,13 +101,13 @@ def _lower_copy(lowering: Lowering, op: Operation, args: list[Any]) -> None:
     write(lowering, target, type, _read(lowering, source, type))
 
 
-def _in_bytes(lowering: Lowering, pointer: AnyPointer) -> Offset:
-    if isinstance(pointer, Offset):
+def _in_bytes(lowering: Lowering, pointer: AnyPointer) -> BytePointer:
+    if isinstance(pointer, BytePointer):
         return pointer
     plain = into_memory(pointer)
-    if plain.row_major or plain.column:
+    if plain.is_transposed:
         raise SourceError("a row-major matrix cannot be addressed in bytes")
-    return casts.offset_of(lowering.b, plain, lowering.types.index)
+    return casts.in_bytes(lowering.b, plain, lowering.types.index)
 
 
 def _lower_sized_copy(lowering: Lowering, op: Operation, args: list[Any]) -> None:
@@ -108,26 +119,29 @@ def _lower_sized_copy(lowering: Lowering, op: Operation, args: list[Any]) -> Non
 
 
 def _neighbour(lowering: Lowering, pointer: AnyPointer, type: SourceType, distance: Value) -> AnyPointer:
-    b, stays = lowering.b, distance.op == "const" and not distance.literal
-    if isinstance(pointer, Offset) or (into_memory(pointer).was_cast and not stays):
-        return casts.settled(b, casts.moved(b, _in_bytes(lowering, pointer), distance, layouts.c_size(type)), type)
+    """C's `pointer + distance`, for a pointer to a `type`."""
+    b = lowering.b
+    if isinstance(pointer, BytePointer) or (into_memory(pointer).was_cast and not distance.is_literal(0)):
+        moved = casts.moved(b, _in_bytes(lowering, pointer), distance, layouts.c_size(type))
+        return casts.settled(b, moved, type)
     return pointers.advance(b, into_memory(pointer), distance)
 
 
 def _part(b: Builder, pointer: AnyPointer, type: SourceType, index: Value) -> AnyPointer:
-    if isinstance(pointer, Known):
-        return Known([pointers.pick(b, pointer.values, index)])
-    if isinstance(pointer, Offset):
+    """The pointer to a member or element of the `type` that `pointer` leads to."""
+    if isinstance(pointer, BuiltinPointer):
+        return BuiltinPointer([pointers.pick(b, pointer.values, index)])
+    if isinstance(pointer, BytePointer):
         inner = casts.into_part(b, pointer, layouts.c_layout(type), index)
         return casts.settled(b, inner, details(type).part(literal_or_zero(index)))
     return into_memory(pointer).step(type, index)
 
 
-def _access_chain(has_element: bool) -> Meaning:
+def _access_chain(has_element: bool) -> InstructionRule:
     """With `has_element`, the first index counts whole pointees."""
 
     def lower(lowering: Lowering, op: Operation, args: list[Any]) -> AnyPointer:
-        op.require(len(args) > has_element, "has too few operands")
+        op.require(len(args) >= (2 if has_element else 1), "has too few operands")
         b, type = lowering.b, pointee(op, op.operands[0])
         pointer: AnyPointer = args[0]
         for position in range(1, len(args)):
@@ -145,22 +159,26 @@ def _access_chain(has_element: bool) -> Meaning:
             raise op.error(f"leads to {type}, but its result is {op.results[0].type}")
         return pointer
 
-    return Meaning(lower)
+    return InstructionRule(lower)
 
 
 def _lower_array_length(lowering: Lowering, op: Operation, args: list[Any]) -> Value:
-    block, pointer, result = details(pointee(op, op.operands[0])), into_memory(args[0]), op.results[0].type
-    last = details(block.members[-1].type) if block.form == "struct" and block.members else block
+    b = lowering.b
+    block = details(pointee(op, op.operands[0]))
+    pointer = into_memory(args[0])
     is_last = block.form == "struct" and op.integers("array_member") == (block.length - 1,)
-    op.require(is_last and last.form == "array" and not last.length, "needs a struct that ends in a runtime array")
-    op.require(pointer.root in lowering.b.function.block.params and not pointer.path, "needs a buffer that is bound")
+    last = details(block.members[-1].type) if is_last and block.members else None
+    op.require(last and last.form == "array" and not last.length, "needs a struct that ends in a runtime array")
+    op.require(pointer.root in b.function.block.params and not pointer.path, "needs a buffer that is bound")
     op.require(lowering.target.api == "vulkan", "is not supported on OpenCL, where a buffer is a bare pointer")
-    if kind_of(result) != "i" or result.shape:
+    result = op.results[0].type
+    if not is_integer_scalar(result):
         raise mistyped(op)
-    return lowering.b.resize(lowering.b.pure("array_length", ir.I32, (pointer.root,)), lowering.types.scalar(result))
+    return b.resize(b.pure("array_length", ir.I32, (pointer.root,)), lowering.types.scalar(result))
 
 
 def cast_pointer(lowering: Lowering, op: Operation, args: list[Any]) -> AnyPointer:
+    """Keeps a plain pointer if the new type starts the old one, or is a scalar as wide. Else it counts in bytes."""
     source, result = op.operands[0].type, op.results[0].type
     if not is_pointer(source) or not is_pointer(result):
         raise op.error("converts between a pointer and a number; that is not supported")
@@ -175,7 +193,7 @@ def cast_pointer(lowering: Lowering, op: Operation, args: list[Any]) -> AnyPoint
         pointer, type = pointer.step(type, ZERO), found.element
     if isinstance(pointer, Pointer) and (alike(type, wanted) or type.bits == wanted.bits > 1):
         return pointer._replace(was_cast=True)
-    if isinstance(pointer, Offset) or (isinstance(pointer, Pointer) and not pointer.row_major and not pointer.column):
+    if isinstance(pointer, BytePointer) or (isinstance(pointer, Pointer) and not pointer.is_transposed):
         return casts.settled(lowering.b, _in_bytes(lowering, pointer), wanted)
     return Unusable(f"this goes through a {source} that was cast to {result}; that is not supported")
 
@@ -201,34 +219,36 @@ def _lower_vector_store(lowering: Lowering, op: Operation, args: list[Any]) -> N
         write(lowering, lane, type.scalar, value)
 
 
-def _with_output(build: Callable[..., tuple[Value, Value]], second_kind: str) -> Meaning:
+def _with_output(build: Callable[..., tuple[Value, Value]], second_kind: Kind) -> InstructionRule:
     """An instruction with two results, of which it stores the second."""
 
     def lower(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
         b, type, second = lowering.b, op.operands[0].type, pointee(op, op.operands[1])
-        fits = kind_of(type) == "f" and op.results[0].type is type and kind_of(second) == second_kind
-        if not fits or second.shape != type.shape or (second_kind == "f" and second is not type):
+        fits = kind_of(type) is Kind.FLOAT and op.results[0].type is type and kind_of(second) is second_kind
+        if not fits or second.shape != type.shape or (second_kind is Kind.FLOAT and second is not type):
             raise mistyped(op)
         firsts, seconds = zip(*(build(b, x) for x in scalars_of(args[0])))
         scalar = lowering.types.scalar(second.scalar)
         write(lowering, args[1], second, [b.resize(value, scalar, signed=True) for value in seconds])
         return from_scalars(type, firsts)
 
-    return Meaning(lower, 2)
+    return InstructionRule(lower, 2)
 
 
-MEANINGS = {
-    "Load": Meaning(_lower_load, 1, attributes=("memory_access",)),
-    "Store": Meaning(_lower_store, 2, 0, ("memory_access",)),
-    "CopyMemory": Meaning(_lower_copy, 2, 0, ("memory_access", "source_memory_access")),
-    "CopyMemorySized": Meaning(_lower_sized_copy, 3, 0, ("memory_access", "source_memory_access")),
+RULES = {
+    "Load": InstructionRule(_lower_load, 1, attributes=("memory_access",)),
+    "Store": InstructionRule(_lower_store, 2, results=0, attributes=("memory_access",)),
+    "CopyMemory": InstructionRule(_lower_copy, 2, results=0, attributes=("memory_access", "source_memory_access")),
+    "CopyMemorySized": InstructionRule(
+        _lower_sized_copy, 3, results=0, attributes=("memory_access", "source_memory_access")
+    ),
     **dict.fromkeys(("AccessChain", "InBoundsAccessChain"), _access_chain(has_element=False)),
     **dict.fromkeys(("PtrAccessChain", "InBoundsPtrAccessChain"), _access_chain(has_element=True)),
-    "ArrayLength": Meaning(_lower_array_length, 1, attributes=("array_member",)),
-    **dict.fromkeys(("PtrCastToGeneric", "GenericCastToPtr"), Meaning(cast_pointer, 1)),
-    **dict.fromkeys(("GL.Modf", "CL.modf"), _with_output(floats.fraction_and_whole, "f")),
-    **dict.fromkeys(("GL.Frexp", "CL.frexp"), _with_output(floats.significand_and_exponent, "i")),
-    "CL.vloadn": Meaning(_lower_vector_load, 2),
-    "CL.vstoren": Meaning(_lower_vector_store, 3, 0),
-    "CL.sincos": _with_output(lambda b, x: (b("sin", x), b("cos", x)), "f"),
+    "ArrayLength": InstructionRule(_lower_array_length, 1, attributes=("array_member",)),
+    **dict.fromkeys(("PtrCastToGeneric", "GenericCastToPtr"), InstructionRule(cast_pointer, 1)),
+    **dict.fromkeys(("GL.Modf", "CL.modf"), _with_output(floats.fraction_and_whole, Kind.FLOAT)),
+    **dict.fromkeys(("GL.Frexp", "CL.frexp"), _with_output(floats.significand_and_exponent, Kind.INTEGER)),
+    "CL.vloadn": InstructionRule(_lower_vector_load, 2),
+    "CL.vstoren": InstructionRule(_lower_vector_store, 3, results=0),
+    "CL.sincos": _with_output(lambda b, x: (b("sin", x), b("cos", x)), Kind.FLOAT),
 }

@@ -7,8 +7,8 @@ from spvforge.front.abi.libraries import linkage
 from spvforge.front.lower.outline import Outline
 from spvforge.front.lower.scopes import Member, Scope
 from spvforge.front.spirv.lower.entry_points import ENTRY_POINT
+from spvforge.front.spirv.lower.enumerants import enumerants
 from spvforge.front.spirv.lower.features import COOPERATIVE_MATRICES, IMAGES, stage_refusal
-from spvforge.front.spirv.lower.meanings import words
 from spvforge.front.spirv.lower.variables import declared
 from spvforge.front.syntax.attributes import plain
 
@@ -28,7 +28,7 @@ def find_entry_points(outline: Outline) -> None:
 
 def _refuse_features(members: Sequence[Member]) -> None:
     for _, op in members:
-        if op.name == "spirv.EntryPoint" and (refusal := stage_refusal("|".join(words(op, "execution_model")))):
+        if op.name == "spirv.EntryPoint" and (refusal := stage_refusal("|".join(enumerants(op, "execution_model")))):
             raise SourceError(refusal, op.at)
         if op.name == "spirv.GlobalVariable" and declared(op).refusal in (IMAGES, COOPERATIVE_MATRICES):
             raise SourceError(declared(op).refusal, op.at)

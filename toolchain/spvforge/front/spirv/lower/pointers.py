@@ -30,30 +30,53 @@ class Pointer(NamedTuple):
     was_cast: bool = False  # so arithmetic may take it out of the array that it leads into
 
     def step(self, type: SourceType, index: Value) -> "Pointer":
-        """To a part of the `type` that this points to. The index into a struct is an i32 constant."""
-        root, path, row_major, column, volatile, declared, _ = self
+        """The pointer to a part of the `type` that this points to. The index into a struct is an i32 constant."""
         found = details(type)
+        path = (*self.path, index)
+        row_major = self.row_major
+        column = None
+        volatile = self.volatile
         if found.form == "struct":
             member = found.members[index.literal]
-            unwrapped = not path and root.type.space and root.type.element.kind == "array"  # see `layouts.in_memory`
-            path = () if unwrapped else (*path, index)
-            return Pointer(root, path, member.row_major, None, volatile | member.volatile, declared)
-        if found.form == "matrix" and row_major:
-            return Pointer(root, path, False, index, volatile, declared)
-        return Pointer(root, (*path, index, column) if column else (*path, index), row_major, None, volatile, declared)
+            row_major = member.row_major
+            volatile = volatile or member.volatile
+            if self._is_unwrapped_buffer():
+                path = ()
+        elif found.form == "matrix" and row_major:  # memory has the row first, so the column waits for it
+            path = self.path
+            row_major = False
+            column = index
+        elif self.column:
+            path = (*path, self.column)
+        return Pointer(self.root, path, row_major, column, volatile, self.declared)
+
+    def _is_unwrapped_buffer(self) -> bool:
+        """Whether memory lacks the struct that this points to. `layouts.in_memory` drops one around a lone array."""
+        return not self.path and self.root.type.kind == "pointer" and self.root.type.element.kind == "array"
+
+    @property
+    def is_transposed(self) -> bool:
+        """Whether it leads to row-major matrices, or to a column of one."""
+        return self.row_major or self.column is not None
+
+    @property
+    def parent(self) -> "Pointer":
+        """Without the last index of the path."""
+        return self._replace(path=self.path[:-1])
 
     def scalars(self, type: SourceType) -> Iterator["Pointer"]:
         """A pointer to each scalar of the `type` that this points to."""
         found = details(type)
         if found.form == "scalar":
             yield self
-        for i in range(found.length if found.scalars else 0):
-            yield from self.step(type, constant(ir.I32, i)).scalars(found.part(i))
+        elif found.scalars:
+            for i in range(found.length):
+                yield from self.step(type, constant(ir.I32, i)).scalars(found.part(i))
 
-    def held(self, steps: int | None = None) -> ir.Type:
-        """The type in memory at the end of the path, or of its first `steps`."""
+    def held(self) -> ir.Type:
+        """The type in memory at the end of the path."""
         type = self.root.type.element
-        for index in self.path[:steps]:
+        for index in self.path:
             type = part_at(type, index)
         return type
 
@@ -61,27 +84,35 @@ class Pointer(NamedTuple):
         return b.access(self.root, *self.path)
 
 
-class Known(NamedTuple):
-    """A pointer to what can only be read, and needs no memory: a builtin."""
+class BuiltinPointer(NamedTuple):
+    """A pointer to a builtin, which can only be read and needs no memory."""
 
     values: list[Value]
 
 
-class Cell(NamedTuple):
+class PointerVariable(NamedTuple):
     """A pointer to a variable that holds a pointer, in its flat form."""
 
     variables: list[Value]
 
 
-class Offset(NamedTuple):
+class BytePointer(NamedTuple):
     """A pointer that was cast to what its memory does not hold. It is `units * unit + bytes` bytes past `start`."""
 
     start: Pointer
-    units: Value
-    unit: int = 0
+    units: Value  # the part that is known only at run time
+    unit: int = 0  # 0 if there is no such part
     bytes: int = 0
 
-    def plus(self, bytes: int) -> "Offset":
+    @property
+    def is_static(self) -> bool:
+        return self.unit == 0
+
+    @property
+    def is_at_start(self) -> bool:
+        return self.is_static and self.bytes == 0
+
+    def plus(self, bytes: int) -> "BytePointer":
         return self._replace(bytes=self.bytes + bytes)
 
 
@@ -91,17 +122,18 @@ class Unusable(NamedTuple):
     reason: str
 
 
-AnyPointer = Pointer | Known | Cell | Offset | Unusable
+AnyPointer = Pointer | BuiltinPointer | PointerVariable | BytePointer | Unusable
 
 
 def into_memory(pointer: AnyPointer, writes: bool = False) -> Pointer:
+    """`pointer`, which is refused unless it is a plain one."""
     if isinstance(pointer, Unusable):
         raise SourceError(pointer.reason)
-    if isinstance(pointer, Offset):
+    if isinstance(pointer, BytePointer):
         raise SourceError("a pointer that was cast to another type or width can only be loaded, stored and indexed")
-    if isinstance(pointer, Known):
+    if isinstance(pointer, BuiltinPointer):
         raise SourceError("this pointer leads to a builtin, which can only be loaded; that is not supported here")
-    if isinstance(pointer, Cell):
+    if isinstance(pointer, PointerVariable):
         raise SourceError("this pointer leads to a variable that holds a pointer; that is not supported here")
     if writes and pointer.root.type.space in _READ_ONLY:
         raise SourceError(f"this writes to {pointer.root.type.space} memory, which can only be read")
@@ -113,7 +145,7 @@ def as_index(b: Builder, value: Value) -> Value:
 
 
 def pick(b: Builder, values: Sequence[Value], index: Value) -> Value:
-    """The last of `values` if `index` is out of range."""
+    """`values[index]`, by selects. It is the last if `index` is out of range."""
     chosen = values[-1]
     for i, value in enumerate(values[:-1]):
         chosen = b.select(b("eq", index, i), value, chosen)
@@ -122,16 +154,18 @@ def pick(b: Builder, values: Sequence[Value], index: Value) -> Value:
 
 def advance(b: Builder, pointer: Pointer, elements: Value) -> Pointer:
     """The pointer to a neighbouring element. In an array of rows or vectors, that may lie in another of them."""
-    if elements.op == "const" and not elements.literal:
+    if elements.is_literal(0):
         return pointer
-    if not pointer.path or pointer.column or pointer.held(-1).kind == "struct":
+    outer = pointer.parent
+    if not pointer.path or pointer.column or outer.held().kind == "struct":
         raise SourceError("pointer arithmetic is supported only on a pointer that is known to lead into an array")
     wider = max(pointer.path[-1].type, elements.type, key=lambda type: type.bits)
     index = b("add", b.resize(pointer.path[-1], wider, signed=True), b.resize(elements, wider, signed=True))
-    outer, row = pointer._replace(path=pointer.path[:-1]), pointer.held(-1)
-    if outer.path and outer.held(-1).kind == "array":
+    if outer.path and outer.parent.held().kind == "array":
+        row = outer.held()
         length = constant(wider, 4 if row.kind == "vector" and row.count == 3 else row.count)  # as in OpenCL C
-        outer, index = advance(b, outer, compound.floor_divide(b, index, length)), compound.modulo(b, index, length)
+        outer = advance(b, outer, compound.floor_divide(b, index, length))
+        index = compound.modulo(b, index, length)
     return outer._replace(path=(*outer.path, index))
 
 
@@ -141,8 +175,8 @@ def _is_watched(address: Value, pointer: Pointer) -> bool:
 
 
 def load(b: Builder, pointer: AnyPointer, type: SourceType, wanted: Sequence[ir.Type]) -> list[Value]:
-    """`wanted` has the types of the scalars."""
-    if isinstance(pointer, Known):
+    """Loads the scalars of the `type` that `pointer` leads to. `wanted` has their types."""
+    if isinstance(pointer, BuiltinPointer):
         return pointer.values
     b.count(len(wanted))
     values = []

@@ -1,19 +1,25 @@
-"""OpenCL's printf and Vulkan's debug printf. Each becomes a `gpu.printf` of scalars."""
+"""OpenCL's printf and Vulkan's debug printf. Each is lowered like a `gpu.printf` of scalars."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
-from spvforge.front.dialects.gpu import printf
+from spvforge.front.dialects.gpu.printf import print_scalars
 from spvforge.front.lower.lowering import Lowering
-from spvforge.front.spirv.lower.meanings import Meaning, kind_of, mistyped
-from spvforge.front.spirv.lower.pointers import into_memory
+from spvforge.front.spirv.lower.pointers import Pointer, into_memory
+from spvforge.front.spirv.lower.rules import InstructionRule
+from spvforge.front.spirv.lower.signatures import (
+    is_integer_scalar,
+    kind_of,
+    mistyped,
+)
 from spvforge.front.spirv.lower.types import is_pointer
 from spvforge.front.spirv.lower.values import scalars_of
 from spvforge.front.syntax.tree import Operation, SourceValue
 from spvforge.ir.nodes import Value, constant
-from spvforge.ir.types import I8
+from spvforge.ir.types import CONSTANT, I8
 
-_VECTOR = r"%%|%([-+ #0-9.]*)v(\d\d?)(?:hl|hh|h|l|)(.)"
+_VECTOR_CONVERSION = re.compile(r"%%|%(?P<options>[-+ #0-9.]*)v(?P<length>\d\d?)(?:hl|hh|h|l|)(?P<letter>.)")
 
 
 def _without_vectors(text: str, separator: str) -> str:
@@ -23,37 +29,42 @@ def _without_vectors(text: str, separator: str) -> str:
         options, length, letter = match.groups()
         return separator.join([f"%{options}{letter}"] * int(length)) if length else "%%"
 
-    return re.sub(_VECTOR, repeated, text)
+    return _VECTOR_CONVERSION.sub(repeated, text)
 
 
-def _print(lowering: Lowering, op: Operation, text: str, separator: str, first: int, args: list[Any]) -> None:
-    if not all(kind_of(operand.type) for operand in op.operands[first:]):
-        raise op.error("prints only numbers and vectors of them")
-    plain = Operation(op.name, printf.RULES["printf"], op.at)
-    scalars = []
-    for source, value in zip(op.operands[first:], args[first:]):
-        for scalar in scalars_of(value):
-            plain.operands.append(SourceValue(source.type.scalar, source.at))
-            scalars.append(scalar)
-    plain.attrs["format"] = _without_vectors(text, separator)
-    plain.rule.lower(lowering, plain, scalars)
+def _print(lowering: Lowering, op: Operation, text: str, printed: Sequence[SourceValue]) -> None:
+    op.require(all(kind_of(value.type) for value in printed), "prints only numbers and vectors of them")
+    scalars = [(value.type.scalar, scalar) for value in printed for scalar in scalars_of(value.lowered)]
+    print_scalars(lowering.b, op, text, scalars)
+
+
+def _constant_string(pointer: Pointer) -> str | None:
+    """The characters from `pointer` to the end of their array, if they are known when compiling."""
+    root = pointer.root
+    if root.op != "global" or not root.args or root.type.space != CONSTANT:
+        return None
+    characters = root.args[0].args
+    if not characters or characters[0].type is not I8:
+        return None
+    if any(value.op != "const" for value in (*characters, *pointer.path)):
+        return None
+    start = pointer.path[0].literal if pointer.path else 0
+    return bytes(character.literal for character in characters[start:]).decode("utf-8", "surrogateescape")
 
 
 def _lower_opencl(lowering: Lowering, op: Operation, args: list[Any]) -> Value:
     result = op.results[0].type
-    if not args or not is_pointer(op.operands[0].type) or kind_of(result) != "i" or result.shape:
+    if not args or not is_pointer(op.operands[0].type) or not is_integer_scalar(result):
         raise mistyped(op)
-    root, path = into_memory(args[0])[:2]
-    characters = root.args[0].args if root.op == "global" and root.args and root.type.space == "Constant" else ()
-    known = characters and all(value.op == "const" for value in (*characters, *path)) and characters[0].type is I8
-    op.require(known, "needs a constant string as its format")
-    text = bytes(value.literal for value in characters[path[0].literal if path else 0 :])
-    _print(lowering, op, text.decode("utf-8", "surrogateescape"), ",", 1, args)
+    text = _constant_string(into_memory(args[0]))
+    if text is None:
+        raise op.error("needs a constant string as its format")
+    _print(lowering, op, _without_vectors(text, separator=","), op.operands[1:])
     return constant(lowering.types.scalar(result), 0)
 
 
 def _lower_debug(lowering: Lowering, op: Operation, args: list[Any]) -> None:
-    _print(lowering, op, op.attribute("format", str), ", ", 0, args)
+    _print(lowering, op, _without_vectors(op.attribute("format", str), separator=", "), op.operands)
 
 
-MEANINGS = {"CL.printf": Meaning(_lower_opencl), "DebugPrintf": Meaning(_lower_debug, results=0)}
+RULES = {"CL.printf": InstructionRule(_lower_opencl), "DebugPrintf": InstructionRule(_lower_debug, results=0)}

@@ -40,12 +40,15 @@ def _stored(
     stored: dict[SourceValue, set[SourceValue | None]] = {}
     for pointer, variable in variables.items():
         stored[pointer] = set(variable.operands)
-    chains = (op for op in ops if op.name in _CHAINS and op.operands)
-    wholes = {op.results[0]: op.operands[0] for op in chains if op.operands[0] in variables}
+    chains = [op for op in ops if op.name in _CHAINS and op.operands and op.operands[0] in variables]
+    variable_of_part = {chain.results[0]: chain.operands[0] for chain in chains}
     for op in ops:
-        for position, operand in enumerate(op.operands if op.name != "spirv.Load" else ()):
-            if operand in wholes:
-                stored[wholes[operand]].add(None)
+        if op.name == "spirv.Load":
+            continue
+        for position, operand in enumerate(op.operands):
+            if operand in variable_of_part:
+                stored[variable_of_part[operand]].add(None)
             elif operand in variables and op.name not in _CHAINS:
-                stored[operand].add(op.operands[1] if op.name == "spirv.Store" and position == 0 else None)
+                is_stored_to = op.name == "spirv.Store" and position == 0
+                stored[operand].add(op.operands[1] if is_stored_to else None)
     return stored

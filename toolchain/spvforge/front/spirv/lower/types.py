@@ -4,6 +4,7 @@ A value of a composite type is lowered to the list of all its scalars; those of 
 """
 
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 from spvforge import limits
@@ -22,21 +23,30 @@ class Member(NamedTuple):
     volatile: bool = False
 
     def __str__(self) -> str:
-        notes = [str(self.offset)] * (self.offset is not None) + ["RowMajor"] * self.row_major
-        notes += [f"MatrixStride={self.matrix_stride}"] * bool(self.matrix_stride) + ["Volatile"] * self.volatile
+        notes = []
+        if self.offset is not None:
+            notes.append(str(self.offset))
+        if self.row_major:
+            notes.append("RowMajor")
+        if self.matrix_stride:
+            notes.append(f"MatrixStride={self.matrix_stride}")
+        if self.volatile:
+            notes.append("Volatile")
         return f"{self.type} [{', '.join(notes)}]" if notes else self.type.name
 
 
 class Details(NamedTuple):
+    """What a type is to SPIR-V. One of the kind "spirv" has this as its payload."""
+
     form: str  # "array", "matrix", "struct", "pointer" or "refused"; for builtin types, "scalar" or "vector"
     members: tuple[Member, ...] = ()  # of a struct; otherwise just the element, column or pointee
     length: int = 0  # how many parts; 0 for a runtime array
-    scalars: int = 1
+    scalars: int = 1  # how many a value has
     stride: int = 0
     storage: str = ""  # a pointer's storage class
     decorations: tuple[str, ...] = ()  # of a struct: BufferBlock and CPacked
     refusal: str = ""  # why there can be no value of this type
-    depth: int = 0
+    depth: int = 0  # how deeply it nests other types
 
     @property
     def element(self) -> SourceType:
@@ -46,21 +56,17 @@ class Details(NamedTuple):
         return self.members[index if self.form == "struct" else 0].type
 
 
-_BUILTIN: dict[SourceType, Details] = {}
-
-
+@cache
 def details(type: SourceType) -> Details:
-    found: Details | None = type.payload if type.kind == "spirv" else _BUILTIN.get(type)
-    if found:
-        return found
+    if isinstance(type.payload, Details):
+        return type.payload
     if type.kind == "vector" and len(type.shape) == 1:
-        count, element = type.element_count, type.element
-        found = Details("vector", (Member(element),), count, count, refusal=details(element).refusal)
-    elif type.kind == "float" or (type.kind == "int" and type.bits in (1, 8, 16, 32, 64)):
-        found = Details("scalar")
-    else:
-        found = Details("refused", refusal=f"{type} is not a type of SPIR-V")
-    return _BUILTIN.setdefault(type, found)
+        count = type.element_count
+        refusal = details(type.element).refusal
+        return Details("vector", (Member(type.element),), length=count, scalars=count, refusal=refusal)
+    if type.kind == "float" or (type.kind == "int" and type.bits in (1, 8, 16, 32, 64)):
+        return Details("scalar")
+    return Details("refused", refusal=f"{type} is not a type of SPIR-V")
 
 
 def is_pointer(type: SourceType) -> bool:
@@ -68,6 +74,7 @@ def is_pointer(type: SourceType) -> bool:
 
 
 def _make(name: str, made: Details) -> SourceType:
+    """Interns a type. It is refused if any of its parts is."""
     inner = [details(member.type) for member in made.members]
     depth = 1 + max((part.depth for part in inner), default=0)
     if len(name) > _LONGEST_NAME or depth > limits.NESTING:
@@ -80,7 +87,8 @@ def _make(name: str, made: Details) -> SourceType:
 
 def array_type(element: SourceType, length: int | None, stride: int) -> SourceType:
     """Without a length, a runtime array."""
-    if not 0 < (1 if length is None else length) < _MOST_ELEMENTS or not 0 <= stride < _MOST_ELEMENTS:
+    has_valid_length = length is None or 0 < length < _MOST_ELEMENTS
+    if not has_valid_length or not 0 <= stride < _MOST_ELEMENTS:
         raise SourceError("an array needs a length above zero, and a length and a stride that fit in 32 bits")
     rest = f"{element}, stride={stride}>" if stride else f"{element}>"
     name = f"!spirv.array<{length} x {rest}" if length else f"!spirv.rtarray<{rest}"

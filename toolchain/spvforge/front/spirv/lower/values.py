@@ -1,4 +1,4 @@
-"""The part of the type converter for SPIR-V's own types: their flat form and their packed form."""
+"""SPIR-V's own values: composites as lists of scalars, and the flat and packed forms of those and of pointers."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -17,15 +17,17 @@ _AGGREGATES = ("array", "struct")
 
 
 def scalars_of(value: Any) -> list[Value]:
-    """Of a lowered scalar or composite."""
+    """The scalars of a lowered scalar or composite."""
     return [value] if isinstance(value, Value) else value
 
 
 def from_scalars(type: SourceType, scalars: Sequence[Value]) -> Value | list[Value]:
+    """Undoes `scalars_of`."""
     return list(scalars) if type.kind in ("vector", "spirv") else scalars[0]
 
 
 def ir_scalars(types: Converter, type: SourceType) -> list[ir.Type]:
+    """The IR's type for each scalar of a `type`."""
     return list(map(types.scalar, scalar_types(type)))
 
 
@@ -35,7 +37,7 @@ def assemble(b: Builder, whole: ir.Type, type: SourceType, scalars: Sequence[Val
         raise SourceError(f"{type} has no fixed size, so it cannot be made as a value; pass a pointer to it")
     places = Pointer(undefined(whole)).scalars(type)
     by_path = {tuple(index.literal for index in place.path): value for place, value in zip(places, scalars)}
-    filled = {path[:steps] for path in by_path for steps in range(len(path))}
+    filled = {path[:steps] for path in by_path for steps in range(len(path))}  # the parts that have any scalar
 
     def build(part: ir.Type, path: tuple[int, ...]) -> Value:
         if path in by_path:
@@ -48,7 +50,10 @@ def assemble(b: Builder, whole: ir.Type, type: SourceType, scalars: Sequence[Val
 
 
 class SpirvValues:
-    """A pointer of OpenCL travels as an array and a position in it, like a memref. Others are pointers of the IR."""
+    """The `Representation` of SPIR-V's types.
+
+    A pointer of OpenCL travels as an array and a position in it, like a memref. Others are pointers of the IR.
+    """
 
     def __init__(self, types: Converter) -> None:
         self.types = types
@@ -78,14 +83,19 @@ class SpirvValues:
         if not self._has_position(type):
             return [self.pack(b, type, pointer)]
         generic, index = self.flat_types(type)
-        if len(pointer.path) != 1 or pointer.held(0).kind != "array" or b.generic(pointer.root).type is not generic:
+        if (
+            len(pointer.path) != 1
+            or pointer.root.type.element.kind != "array"
+            or b.generic(pointer.root).type is not generic
+        ):
             raise SourceError("a pointer that is chosen at run time must lead to an element of a buffer or an array")
         return [b.generic(pointer.root), b.resize(pointer.path[0], index, signed=True)]
 
     def unflatten(self, type: SourceType, flat: Iterator[Value]) -> AnyPointer | list[Value]:
         if not is_pointer(type):
             return [next(flat) for _ in range(details(type).scalars)]
-        return Pointer(next(flat), (next(flat),) if self._has_position(type) else ())
+        root = next(flat)
+        return Pointer(root, path=(next(flat),)) if self._has_position(type) else Pointer(root)
 
     def packed_type(self, type: SourceType) -> ir.Type:
         found = details(type)
@@ -105,7 +115,7 @@ class SpirvValues:
         address = pointer.address(b)
         # On Vulkan a whole buffer has a type of its own, which no part of a buffer shares.
         inner = pointer.path and address.type.space in ir.HOST_VISIBLE and address.type.element.kind in _AGGREGATES
-        if address.type is not self.packed_type(type) or inner or pointer.row_major or pointer.column:
+        if address.type is not self.packed_type(type) or inner or pointer.is_transposed:
             raise SourceError(
                 f"this {type} leads to a part of a buffer or array, or was cast, so it cannot be chosen at run time "
                 "or leave the file; use the whole and an index"

@@ -9,9 +9,15 @@ from spvforge.front.lower.lowering import Lowering
 from spvforge.front.spirv.lower import layouts, pointers
 from spvforge.front.spirv.lower.builtins import builtin_values
 from spvforge.front.spirv.lower.constants import constant_scalars, specialization_scalars
-from spvforge.front.spirv.lower.meanings import Meaning, alike, kind_of, mistyped
 from spvforge.front.spirv.lower.memory import pointee, write
-from spvforge.front.spirv.lower.pointers import AnyPointer, Cell, Known, Pointer
+from spvforge.front.spirv.lower.pointers import AnyPointer, BuiltinPointer, Pointer, PointerVariable
+from spvforge.front.spirv.lower.rules import InstructionRule
+from spvforge.front.spirv.lower.signatures import (
+    Kind,
+    alike,
+    kind_of,
+    mistyped,
+)
 from spvforge.front.spirv.lower.state import FileState, FunctionState
 from spvforge.front.spirv.lower.types import Details, details, is_pointer
 from spvforge.front.spirv.lower.values import assemble, ir_scalars
@@ -45,6 +51,7 @@ def binding_of(variable: Operation) -> tuple[int, int]:
 
 
 def _own_memory(lowering: Lowering, type: SourceType, space: str) -> ir.Type:
+    """The type in memory of a variable that no host provides."""
     held = layouts.in_memory(lowering.types, type, space)
     if layouts.is_open(held):
         raise SourceError(f"only a buffer can hold a runtime array, and this {type} is in {space} memory")
@@ -53,12 +60,12 @@ def _own_memory(lowering: Lowering, type: SourceType, space: str) -> ir.Type:
     return held
 
 
-def _to_own(lowering: Lowering, root: Value, type: SourceType) -> Pointer:
-    """To a variable, whose memory has no layout in a file with kernels."""
+def _variable_pointer(lowering: Lowering, root: Value, type: SourceType) -> Pointer:
+    """In a file with kernels a variable's memory has no layout, so its pointer keeps the declared type."""
     return Pointer(root, declared=type if lowering.types.has_kernels else None)
 
 
-def _start(lowering: Lowering, pointer: AnyPointer, type: SourceType, initial: list[Value] | None) -> None:
+def _initialize(lowering: Lowering, pointer: AnyPointer, type: SourceType, initial: list[Value] | None) -> None:
     if initial is None and isinstance(pointer, Pointer) and details(type).scalars <= _MOST_ZEROED:
         initial = [constant(scalar, 0) for scalar in ir_scalars(lowering.types, type)]
     if initial is not None:
@@ -66,7 +73,8 @@ def _start(lowering: Lowering, pointer: AnyPointer, type: SourceType, initial: l
 
 
 def _table(lowering: Lowering, type: SourceType, values: list[Value]) -> Pointer:
-    content = assemble(lowering.b, layouts.laid_out(type, layouts.Style("dropped")), type, values)
+    """A pointer to constant memory that holds `values`."""
+    content = assemble(lowering.b, layouts.laid_out(type, layouts.Style(layouts.Spacing.DROPPED)), type, values)
     table = Value("global", ir.pointer(content.type, ir.CONSTANT), (content,), Global(), lowering.b.at)
     return Pointer(lowering.file.states[FileState].tables.setdefault(content, table))
 
@@ -81,19 +89,19 @@ def _lower_variable(lowering: Lowering, op: Operation, args: list[Any]) -> AnyPo
     variables = lowering.states[FunctionState].variables
     if op not in variables:  # a function that is inlined twice needs its memory once
         if is_pointer(type):
-            variables[op] = Cell(list(map(b.variable, lowering.types.flat_types([type]))))
+            variables[op] = PointerVariable(list(map(b.variable, lowering.types.flat_types([type]))))
         else:
-            variables[op] = _to_own(lowering, b.variable(_own_memory(lowering, type, ir.FUNCTION)), type)
+            variables[op] = _variable_pointer(lowering, b.variable(_own_memory(lowering, type, ir.FUNCTION)), type)
     pointer = variables[op]
     if args:
         write(lowering, pointer, type, args[0])
     else:
-        _start(lowering, pointer, type, None)
+        _initialize(lowering, pointer, type, None)
     return pointer
 
 
 def _initial(lowering: Lowering, variable: Operation) -> list[Value] | None:
-    """The reader of binaries gives an initialiser as the ops that make it."""
+    """The scalars of a global variable's initialiser, if it has one. A binary gives it as the ops that make it."""
     given = variable.attrs.get("initializer")
     if given is None:
         return None
@@ -121,16 +129,18 @@ def _global(lowering: Lowering, variable: Operation, held: ir.Type, attr: Global
 
 
 def declare_in_kernel(lowering: Lowering, variable: Operation) -> Pointer:
-    """Builds what gives a variable its first value."""
+    """Makes the memory of a global variable that no host binds, and gives it its first value."""
     type, space = declared(variable).element, space_of(variable)
     imported = linkage(variable).kind == "import"
     variable.require(not imported, "is imported, but a file with kernels is not linked to others")
     if space == ir.PRIVATE:
-        pointer = _to_own(lowering, lowering.b.variable(_own_memory(lowering, type, ir.FUNCTION)), type)
-        _start(lowering, pointer, type, _initial(lowering, variable))
+        pointer = _variable_pointer(lowering, lowering.b.variable(_own_memory(lowering, type, ir.FUNCTION)), type)
+        _initialize(lowering, pointer, type, _initial(lowering, variable))
         return pointer
     if space == ir.WORKGROUP or (space == ir.CONSTANT and "initializer" in variable.attrs):
-        return _to_own(lowering, _global(lowering, variable, _own_memory(lowering, type, space), Global()).root, type)
+        return _variable_pointer(
+            lowering, _global(lowering, variable, _own_memory(lowering, type, space), Global()).root, type
+        )
     if space in ("Input", "Output"):
         raise variable.error(f"is an {space} of a graphics stage; a compute kernel has only buffers and builtins")
     raise variable.error(f"is in {declared(variable).storage} memory, so it needs a binding")
@@ -147,12 +157,12 @@ def _declare_in_library(lowering: Lowering, variable: Operation) -> Pointer:
     return _global(lowering, variable, held, Global(name, kind, binding_of(variable) if is_bound else None))
 
 
-def _builtin(lowering: Lowering, variable: Operation) -> Known:
+def _builtin(lowering: Lowering, variable: Operation) -> BuiltinPointer:
     name, type = variable.attribute("built_in", str), declared(variable).element
     values = builtin_values(lowering, name)
-    fits = kind_of(type) == "i" and type.shape == ((len(values),) if len(values) > 1 else ())
+    fits = kind_of(type) is Kind.INTEGER and type.shape == ((len(values),) if len(values) > 1 else ())
     variable.require(fits, f"is the builtin {name}, which is not a {type}")
-    return Known([lowering.b.resize(value, lowering.types.scalar(type.scalar)) for value in values])
+    return BuiltinPointer([lowering.b.resize(value, lowering.types.scalar(type.scalar)) for value in values])
 
 
 def _lower_address(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
@@ -171,4 +181,4 @@ def _lower_address(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
     return of_library[variable]
 
 
-MEANINGS = {"Variable": Meaning(_lower_variable), "mlir.addressof": Meaning(_lower_address, 0)}
+RULES = {"Variable": InstructionRule(_lower_variable), "mlir.addressof": InstructionRule(_lower_address, 0)}

@@ -8,6 +8,7 @@ from spvforge.front.dialects.builtin import RETURN, UNREACHABLE, YIELD, misplace
 from spvforge.front.lower.elementwise import Parse
 from spvforge.front.lower.lowering import Lowering, set_results, types_of
 from spvforge.front.spirv.lower.bodies import begin_body
+from spvforge.front.spirv.lower.types import details, is_pointer
 from spvforge.front.syntax import forms
 from spvforge.front.syntax.attributes import Dense, Number, Symbol
 from spvforge.front.syntax.parser import Parser
@@ -24,6 +25,7 @@ def _enumerant(p: Parser) -> str:
 
 
 def _in_parentheses(p: Parser, op: Operation, keyword: str, names: tuple[str, ...]) -> None:
+    """Reads `keyword(a, b)`, if that comes next, into the attributes `names`."""
     if p.accept(keyword):
         values = p.bracketed("(", p.attribute)
         op.require(len(values) == len(names), f"needs {' and '.join(names)} after '{keyword}'")
@@ -47,7 +49,8 @@ def _parse_function(p: Parser, op: Operation) -> forms.Types:
 
 def _parse_entry_point(p: Parser, op: Operation) -> forms.Types:
     op.attrs["execution_model"] = _enumerant(p)
-    op.attrs["fn"], *op.attrs["interface"] = p.separated(lambda: _symbol(p))
+    function, *interface = p.separated(lambda: _symbol(p))
+    op.attrs |= {"fn": function, "interface": interface}
     return ()
 
 
@@ -90,8 +93,8 @@ def _parse_constant(p: Parser, op: Operation) -> forms.Types:
 def _parse_variable(p: Parser, op: Operation) -> forms.Types:
     uses = p.uses_in("(") if p.accept("init") else []
     type = p.trailing_type(op)
-    op.require(type.kind == "spirv" and type.payload.form == "pointer", f"needs a pointer type, not {type}")
-    op.operands = p.resolve_all(uses, type.payload.element)
+    op.require(is_pointer(type), f"needs a pointer type, not {type}")
+    op.operands = p.resolve_all(uses, details(type).element)
     return (type,)
 
 

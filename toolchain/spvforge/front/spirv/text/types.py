@@ -1,11 +1,15 @@
 """Parses the types of the spirv dialect."""
 
+import re
+
 from spvforge.diagnostics import SourceError
 from spvforge.front.spirv.lower import features, types
 from spvforge.front.spirv.lower.layouts import checked
 from spvforge.front.syntax.cursor import is_number
 from spvforge.front.syntax.parser import Parser
 from spvforge.front.syntax.types import SourceType
+
+_ONE_TOKEN_TYPE = re.compile(r"[subif]*\d+|!.*")  # such as si32, bf16 or an alias
 
 _REFUSED = {
     **dict.fromkeys(("image", "sampled_image", "sampler"), features.IMAGES),
@@ -15,6 +19,7 @@ _REFUSED = {
 
 
 def parse_type(p: Parser, name: str) -> SourceType | None:
+    """Reads the rest of the type `!name`. Each of `_PARSERS` stops before the closing bracket."""
     at, kind = p.at - 1, name.removeprefix("spirv.")
     if kind in _REFUSED:
         if p.peek()[:1] == "<":
@@ -86,7 +91,7 @@ def _struct(p: Parser) -> SourceType:
     p.expect("<")
     if p.peek(1) == "," and p.peek(2) == "(":  # its name
         p.at += 2
-    elif p.peek(1) == ">" and not p.peek().lstrip("subif").isdigit() and p.peek()[:1] != "!":  # a name, not a type
+    elif p.peek(1) == ">" and not _ONE_TOKEN_TYPE.fullmatch(p.peek()):  # only a name
         return types.refused_type(f"!spirv.struct<{p.identifier()}>", "a struct that refers to itself is not supported")
     # Up to LLVM 11 the members had no parentheses.
     members = p.bracketed("(", lambda: _member(p)) if p.peek() == "(" else p.separated(lambda: _member(p))
