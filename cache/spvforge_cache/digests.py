@@ -1,6 +1,6 @@
 """The hash of keys and checksums: BLAKE2b, of 256 bits."""
 
-from _blake2 import blake2b  # hashlib has the same class, but loads OpenSSL first, which takes 4 ms
+from hashlib import blake2b
 
 
 def digest(*parts: bytes) -> bytes:

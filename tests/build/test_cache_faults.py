@@ -1,5 +1,6 @@
 """Whatever happens to the local cache, a build gives the right bytes, and the cache then serves hits again."""
 
+import os
 import pickle
 import random
 import resource
@@ -10,12 +11,14 @@ from contextlib import closing
 from unittest.mock import Mock
 
 import pytest
-from workspace import COMMAND, Workspace, counts, wait_until, warnings, without_privileges
+from diskcache.core import MODE_BINARY, MODE_PICKLE, MODE_RAW, MODE_TEXT
+from workspace import COMMAND, DATABASE, Workspace, counts, wait_until, warnings, without_privileges
 
 from spvforge_cache.database import Database
 from spvforge_cache.local import LocalStore
 
 COUNT = 4
+LARGE = bytes(range(256)) * 300
 
 
 @pytest.fixture(scope="module")
@@ -51,6 +54,14 @@ def execute(database, statement, *parameters):
         connection.execute(statement, parameters)
 
 
+def open_store(folder, warn=pytest.fail):
+    return closing(LocalStore(str(folder), 1 << 30, False, warn))
+
+
+def limit_files(size):
+    return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+
+
 def flip_bytes_in_values(database):
     content = database.read_bytes()
     assert b"_dispatch" in content
@@ -69,21 +80,91 @@ DAMAGE = {
     "truncated": lambda database: database.write_bytes(database.read_bytes()[:9000]),
     "emptied": lambda database: database.write_bytes(b""),
     "garbage": lambda database: database.write_bytes(random.Random(0).randbytes(50_000)),
-    "a garbage log": lambda database: database.with_name("spvforge.db-wal").write_bytes(b"junk" * 5000),
+    "a garbage log": lambda database: database.with_name("cache.db-wal").write_bytes(b"junk" * 5000),
     "a missing file": lambda database: database.unlink(),
-    "a missing table": lambda database: execute(database, "DROP TABLE entries"),
-    "swapped rows": lambda database: execute(database, "UPDATE entries SET entry = (SELECT max(entry) FROM entries)"),
-    "text that is not UTF-8": lambda database: execute(database, "UPDATE entries SET entry = CAST(x'ff' AS TEXT)"),
-    "no times of use": lambda database: execute(database, "DELETE FROM uses"),
+    "a missing table": lambda database: execute(database, "DROP TABLE Cache"),
+    "a missing table of settings": lambda database: execute(database, "DROP TABLE Settings"),
+    "swapped rows": lambda database: execute(
+        database, "UPDATE Cache SET (value, tag) = (SELECT max(value), tag FROM Cache)"
+    ),
+    "text that is not UTF-8": lambda database: execute(database, "UPDATE Cache SET value = CAST(x'ff' AS TEXT)"),
+    "no checksums": lambda database: execute(database, "UPDATE Cache SET tag = NULL"),
+    "no times of use": lambda database: execute(database, "UPDATE Cache SET access_time = NULL"),
+    "expired rows": lambda database: execute(database, "UPDATE Cache SET expire_time = 1"),
     "no version": lambda database: execute(database, "PRAGMA user_version = 0"),
 }
 
 
 @pytest.mark.parametrize("damage", DAMAGE)
 def test_damage(filled, built, damage):
-    DAMAGE[damage](filled.cache / "spvforge.db")
+    DAMAGE[damage](filled.database)
     build_rightly(filled, built)
     assert_serves_hits(filled, built)
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "DELETE FROM Settings",
+        "UPDATE Settings SET value = 'wrong'",
+        "UPDATE Settings SET value = 1e15 WHERE key = 'size'",
+        "UPDATE Settings SET value = 0 WHERE key = 'size_limit'",
+        "UPDATE Cache SET size = 'wrong', filename = 'lost'",
+        "REPLACE INTO Settings VALUES ('_directory', '..'), ('disk_x', 1), ('sqlite_query_only', 1), ('get', 1)",
+    ],
+)
+def test_wrong_settings_and_totals(tmp_path, statement):
+    values = {b"small": b"a value", b"large": LARGE}
+    with open_store(tmp_path) as store:
+        store.put({b"first": b"a value"})
+    execute(tmp_path / DATABASE, statement)
+    with open_store(tmp_path, lambda message: None) as store:
+        store.put(values)
+    with open_store(tmp_path) as store:
+        assert store.get(values) == values
+
+
+FILE_DAMAGE = {
+    "a flipped byte": lambda file: file.write_bytes(LARGE[:-1] + b"?"),
+    "truncated": lambda file: file.write_bytes(LARGE[:-1]),
+    "missing": lambda file: file.unlink(),
+    "a pipe": lambda file: (file.unlink(), os.mkfifo(file)),
+    "a link out of the folder": lambda file: file.symlink_to(file.rename(file.parents[1] / "outside")),
+}
+
+
+@pytest.mark.parametrize("damage", FILE_DAMAGE)
+@pytest.mark.parametrize("repair", ["a build", "verify"])
+def test_damage_to_the_file_of_a_large_value(tmp_path, damage, repair):
+    with open_store(tmp_path) as store:
+        store.put({b"key": LARGE})
+        FILE_DAMAGE[damage](*tmp_path.rglob("*.val"))
+        assert store.get([b"key"]) == {}
+        if repair == "verify":
+            assert (store.verify(), store.usage()[0]) == (1, 0)
+        store.put({b"key": LARGE})
+        assert store.get([b"key"]) == {b"key": LARGE}
+    assert len(list(tmp_path.rglob("*.val"))) == 1
+
+
+def test_no_file_outlives_its_row(tmp_path):
+    def files():
+        return {path.name for path in tmp_path.rglob("*.val")}
+
+    with open_store(tmp_path) as store:
+        store.put({b"key": LARGE})
+        named = files()
+        abandoned, in_progress = (tmp_path / DATABASE).with_name("a" * 32 + ".val"), "b" * 32 + ".val"
+        abandoned.write_bytes(LARGE)
+        for path in tmp_path.rglob("*.val"):
+            os.utime(path, (0, 0))
+        abandoned.with_name(in_progress).write_bytes(LARGE)
+        store.prune()
+    assert files() == {*named, in_progress}
+    (tmp_path / DATABASE).write_bytes(b"garbage" * 1000)
+    with open_store(tmp_path, lambda message: None) as store:
+        assert store.get([b"key"]) == {}
+    assert files() == set()
 
 
 def test_bytes_flipped_anywhere(tmp_path):
@@ -91,20 +172,20 @@ def test_bytes_flipped_anywhere(tmp_path):
     values = {generator.randbytes(32): generator.randbytes(generator.choice([10, 300, 6000])) for _ in range(12)}
 
     def build():
-        with closing(LocalStore(str(tmp_path), 1 << 30, False, lambda message: None)) as store:
+        with open_store(tmp_path, lambda message: None) as store:
             found = store.get(values)
             assert found.items() <= values.items()
             store.put({key: value for key, value in values.items() if key not in found})
         return found
 
     build()
-    sound = (tmp_path / "spvforge.db").read_bytes()
+    sound = (tmp_path / DATABASE).read_bytes()
     in_use = [at for at, byte in enumerate(sound) if byte]
     for _ in range(150):
         content = bytearray(sound)
         for at in generator.sample(in_use[: generator.choice([60, 2000, None])], generator.choice([1, 3, 20])):
             content[at] ^= 1 << generator.randrange(8)
-        (tmp_path / "spvforge.db").write_bytes(content)
+        (tmp_path / DATABASE).write_bytes(content)
         build()
         build()  # Damage that only a write meets costs the entries that the same build had read.
         assert build() == values
@@ -112,7 +193,7 @@ def test_bytes_flipped_anywhere(tmp_path):
 
 def test_an_error_that_is_not_sqlites_removes_nothing(tmp_path, monkeypatch):
     values, said = {bytes(32): b"a value"}, []
-    with closing(LocalStore(str(tmp_path), 1 << 30, False, said.append)) as store:
+    with open_store(tmp_path, said.append) as store:
         store.put(values)
         monkeypatch.setattr(Database, "find", Mock(side_effect=MemoryError))
         assert store.get(values) == {}
@@ -124,42 +205,88 @@ def test_a_pickled_row_is_never_loaded(filled, built):
         def __reduce__(self):
             return open, (str(filled / "unpickled"), "w")
 
-    execute(filled.cache / "spvforge.db", "UPDATE entries SET entry = ?", pickle.dumps(Payload()))
-    execute(filled.cache / "spvforge.db", "INSERT INTO entries (key) VALUES (?)", pickle.dumps(Payload()))
+    payload, file = pickle.dumps(Payload()), filled.database.with_name("a" * 32 + ".val")
+    file.write_bytes(payload)
+    execute(filled.database, "UPDATE Cache SET mode = ?, value = ?", MODE_PICKLE, payload)
+    execute(filled.database, "UPDATE Cache SET value = NULL, filename = ? WHERE rowid % 2", file.name)
+    execute(filled.database, "INSERT INTO Cache (key, raw, mode) VALUES (?, 0, ?)", payload, MODE_PICKLE)
+    filled.spvforge("cache", "verify", "--cache-read-only", status=1)
     build_rightly(filled, built)
     assert_serves_hits(filled, built)
-    filled.spvforge("cache", "verify")
+    assert " 1 damaged and removed" in filled.spvforge("cache", "verify").stdout
     assert not (filled / "unpickled").exists()
 
 
-def test_a_file_that_a_row_names_is_left_alone(filled, built):
+@pytest.mark.parametrize("name", ["{}/precious", "../../precious", "../../" + "a" * 32 + ".val", "cache.db"])
+@pytest.mark.parametrize("mode", [MODE_RAW, MODE_BINARY, MODE_TEXT, MODE_PICKLE])
+def test_a_file_that_a_row_names_is_neither_read_nor_removed(tmp_path, name, mode):
+    """The file holds the right value, so reading it would be a hit."""
+    database = tmp_path / "cache" / DATABASE
+    named = database.parent / name.format(tmp_path)
+    with open_store(tmp_path / "cache") as store:
+        for remove in (lambda: store.put({b"key": b"another"}), store.verify, lambda: store.prune(4e9)):
+            store.put({b"key": LARGE})
+            if not named.exists():
+                named.write_bytes(LARGE)
+            inode = named.stat().st_ino
+            execute(database, "UPDATE Cache SET mode = ?, filename = ?", mode, name.format(tmp_path))
+            assert store.get([b"key"]) == {}
+            remove()
+            assert named.stat().st_ino == inode
+
+
+def test_eviction_leaves_a_file_that_a_row_names(filled, built):
     outside = filled.write("precious", "mine")
-    statement = "UPDATE entries SET entry = ?"
-    execute(filled.cache / "spvforge.db", statement, str(outside))
+    statement = "UPDATE Cache SET mode = ?, filename = ?"
+    execute(filled.database, statement, MODE_BINARY, str(outside))
     build_rightly(filled, built)
     assert_serves_hits(filled, built)
-    execute(filled.cache / "spvforge.db", statement, str(outside))
-    filled.spvforge("cache", "prune", "--cache-max-size", "0")
+    execute(filled.database, statement, MODE_BINARY, str(outside))
+    assert f"removed {3 * COUNT} entries" in filled.spvforge("cache", "prune", "--cache-max-size", "0").stdout
     assert outside.read_text() == "mine"
 
 
 @pytest.mark.parametrize("room", [8_000, 40_000])
 def test_a_full_disk(work, built, room):
     work.write_kernels(COUNT)
-    done = build_rightly(work, built, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)))
-    assert "cannot use the cache" in done.stderr
+    assert "cannot use the cache" in build_rightly(work, built, preexec_fn=limit_files(room)).stderr
     build_rightly(work, built)
     assert_serves_hits(work, built)
 
 
+@pytest.mark.parametrize("room", [8_000, 33_000])
+def test_a_full_disk_still_serves_hits(filled, built, room):
+    assert counts(build_rightly(filled, built, preexec_fn=limit_files(room))) == (0, COUNT, 0)
+    filled.write_kernels(COUNT + 2)
+    for _ in range(2):
+        done = filled.compile(preexec_fn=limit_files(room))
+        assert (counts(done), len(warnings(done))) == ((2, COUNT, 0), 1)
+    assert counts(filled.compile()) == (2, COUNT, 0)
+
+
+def test_a_large_value_that_fills_the_disk_leaves_no_file(tmp_path):
+    said, usual = [], resource.getrlimit(resource.RLIMIT_FSIZE)
+    with open_store(tmp_path, said.append) as store:
+        store.put({b"small": b"a value"})
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100 * len(LARGE), usual[1]))
+        try:
+            store.put({b"large": 101 * LARGE})
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+        assert store.get([b"small", b"large"]) == {b"small": b"a value"}
+    assert (len(said), list(tmp_path.rglob("*.val"))) == (1, [])
+
+
 def test_a_read_only_folder_still_serves_hits(filled, built):
-    (filled.cache / "spvforge.db").chmod(0o444)
-    filled.cache.chmod(0o555)
+    filled.database.chmod(0o444)
+    for folder in (filled.cache, filled.database.parent):
+        folder.chmod(0o555)
     assert counts(build_rightly(filled, built, preexec_fn=without_privileges)) == (0, COUNT, 0)
     assert " 0 damaged" in filled.spvforge("cache", "verify", preexec_fn=without_privileges).stdout
     filled.write_kernels(COUNT + 2)
     done = filled.compile(preexec_fn=without_privileges)
-    filled.cache.chmod(0o755)
+    for folder in (filled.cache, filled.database.parent):
+        folder.chmod(0o755)
     assert (counts(done), len(warnings(done))) == ((2, COUNT, 0), 1)
 
 
@@ -169,9 +296,11 @@ def test_a_file_in_place_of_the_folder(work, built):
     assert "cannot use the cache" in build_rightly(work, built).stderr
 
 
-def test_a_held_lock(filled, built):
-    execute(filled.cache / "spvforge.db", "DELETE FROM entries WHERE rowid = (SELECT min(rowid) FROM entries)")
-    with closing(sqlite3.connect(filled.cache / "spvforge.db", isolation_level=None)) as holder:
+@pytest.mark.parametrize("locking", ["NORMAL", "EXCLUSIVE"], ids=["against writers", "against readers too"])
+def test_a_held_lock(filled, built, locking):
+    execute(filled.database, "DELETE FROM Cache WHERE rowid = (SELECT min(rowid) FROM Cache)")
+    with closing(sqlite3.connect(filled.database, isolation_level=None)) as holder:
+        holder.execute(f"PRAGMA locking_mode = {locking}")
         holder.execute("BEGIN EXCLUSIVE")
         done = build_rightly(filled, built)
     assert counts(done) == (1, COUNT - 1, 0)

@@ -5,6 +5,7 @@ import re
 import shutil
 import sqlite3
 import time
+import tracemalloc
 from contextlib import closing
 
 import pytest
@@ -134,16 +135,39 @@ def test_a_missing_validator_says_how_to_install_it(work):
     assert re.search("'spirv-val', which was not found. Install SPIRV-Tools", done.stderr)
 
 
-def test_the_least_recently_used_are_evicted(tmp_path):
-    names = [bytes([number]) * 32 for number in range(12)]
+@pytest.mark.parametrize(("size", "count"), [(100_000, 12), (10_000, 120)], ids=["files", "rows"])
+def test_the_least_recently_used_are_evicted(tmp_path, size, count):
+    names = [bytes([number]) * 32 for number in range(count)]
     with closing(LocalStore(str(tmp_path), 1_050_000, False, pytest.fail)) as store:
         for name in names:
-            store.put({name: bytes(100_000)})
+            store.put({name: bytes(size)})
             assert store.get(names[:1])
         kept = sorted(store.get(names))
-    assert 7 <= len(kept) <= 10
+    assert 700_000 <= len(kept) * size <= 1_000_000
     assert kept == [names[0], *names[1 - len(kept) :]]
-    assert sum(path.stat().st_size for path in tmp_path.iterdir()) <= 1_050_000
+    assert sum(path.stat().st_size for path in tmp_path.rglob("*") if path.is_file()) <= 1_050_000
+
+
+def test_a_value_that_cannot_fit_evicts_nothing(tmp_path):
+    with closing(LocalStore(str(tmp_path), 200_000, False, pytest.fail)) as store:
+        store.put({b"small": b"kept"})
+        store.put({b"large": bytes(200_000)})
+        assert store.get([b"small", b"large"]) == {b"small": b"kept"}
+
+
+def test_a_large_value_is_not_copied(tmp_path):
+    value = b"a line\n" * 1_000_000
+    with closing(LocalStore(str(tmp_path), 1 << 30, False, pytest.fail)) as store:
+        tracemalloc.start()
+        try:
+            store.put({b"key": value})
+            _, storing = tracemalloc.get_traced_memory()
+            assert store.get([b"key"]) == {b"key": value}
+            store.put({})
+            _, reading = tracemalloc.get_traced_memory()
+        finally:
+            tracemalloc.stop()
+    assert (round(storing / len(value)), round(reading / len(value))) == (0, 1)
 
 
 def test_upkeep(work):
@@ -151,7 +175,7 @@ def test_upkeep(work):
         return json.loads(work.spvforge("cache", "stats", "--json").stdout)["entries"]
 
     def execute(statement):
-        with closing(sqlite3.connect(work.cache / "spvforge.db", isolation_level=None)) as database:
+        with closing(sqlite3.connect(work.database, isolation_level=None)) as database:
             database.execute(statement)
 
     assert entries() == 0
@@ -159,20 +183,20 @@ def test_upkeep(work):
     work.compile()
     assert work.cache.stat().st_mode & 0o077 == 0
     each = entries() // 2
-    execute(f"UPDATE uses SET time = {time.time() - 3 * 86400}")
+    execute(f"UPDATE Cache SET access_time = {time.time() - 3 * 86400}")
     work.spvforge("compile", "src/k0.mlir")
     work.spvforge("cache", "prune", "--unused-since", "2d")
     assert entries() == each > 0
     assert counts(work.spvforge("compile", "src/k0.mlir")) == (0, 1, 0)
 
-    execute("UPDATE entries SET entry = x'00' WHERE rowid = (SELECT min(rowid) FROM entries)")
+    execute("UPDATE Cache SET value = x'00' WHERE rowid = (SELECT min(rowid) FROM Cache)")
     assert "1 damaged\n" in work.spvforge("cache", "verify", "--cache-read-only", status=1).stdout
     assert "1 damaged and removed" in work.spvforge("cache", "verify").stdout
     assert entries() == each - 1
     work.spvforge("cache", "prune", env={"SPVFORGE_CACHE_MAX_SIZE": "1k"})
     assert entries() == 0
 
-    (work.cache / "spvforge.db").write_text("garbage" * 1000)
+    work.database.write_text("garbage" * 1000)
     assert "cache verify" in work.spvforge("cache", "stats", status=1).stderr
     assert "was removed" in work.spvforge("cache", "verify").stdout
     work.compile()

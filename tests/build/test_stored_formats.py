@@ -5,6 +5,7 @@ import sqlite3
 import zlib
 from contextlib import closing
 
+import diskcache
 import platformdirs
 import pytest
 
@@ -28,6 +29,17 @@ def test_version_1_of_the_database_and_its_entries(tmp_path):
         assert store.get([KEY, bytes(32)]) == {KEY: VALUE, bytes(32): b"another"}
 
 
+def test_version_2_of_the_database_is_a_folder_of_diskcache(tmp_path):
+    large = bytes(range(256)) * 1000
+    with closing(LocalStore(str(tmp_path), 1 << 20, False, pytest.fail)) as store:
+        store.put({KEY: VALUE, bytes(32): large})
+    with diskcache.Cache(tmp_path / "spvforge.store") as cache:
+        assert cache.get(KEY, tag=True) == (VALUE, b"SPFE\x01" + hashlib.blake2b(KEY + VALUE, digest_size=32).digest())
+        assert (cache[bytes(32)], cache.size, len(cache)) == (large, len(large), 2)
+        assert (cache.eviction_policy, cache.check()) == ("least-recently-used", [])
+    assert [path.read_bytes() for path in tmp_path.rglob("*.val")] == [large]
+
+
 def test_version_1_of_a_bundle():
     assert unpack_bundle(b"SPFB\x01" + zlib.compress(KEY + len(VALUE).to_bytes(8, "little") + VALUE)) == {KEY: VALUE}
 
@@ -38,4 +50,4 @@ def test_the_cache_is_in_the_users_cache_folder(work, monkeypatch, variable):
     monkeypatch.setenv(variable, str(work / "mine"))
     work.write_kernels(1)
     work.compile(env={"SPVFORGE_CACHE_DIR": "", "XDG_CACHE_HOME": "", variable: str(work / "mine")})
-    assert list(work.path.rglob("spvforge.db")) == [platformdirs.user_cache_path("spvforge") / "spvforge.db"]
+    assert list(work.path.rglob("spvforge.store")) == [platformdirs.user_cache_path("spvforge") / "spvforge.store"]

@@ -15,6 +15,7 @@ import spvforge
 COMMAND = [sys.executable, "-m", "spvforge"]
 SCONS = [sys.executable, "-m", "SCons", "-Q"]
 PRELUDE = 'import spvforge.scons\nenv = Environment(tools=["default", spvforge.scons.generate])\n'
+DATABASE = "spvforge.store/cache.db"
 ROOT = Path(__file__).parents[2]
 
 
@@ -69,7 +70,8 @@ class Workspace:
     def __init__(self, path):
         self.path = path / "my prøject"
         self.path.mkdir(parents=True)
-        self.cache = path / "the cache?"
+        self.cache = path / "the $HOME cache?"
+        self.database = self.cache / DATABASE
         self.environment = {name: value for name, value in os.environ.items() if not name.startswith("SPVFORGE_")}
         self.environment["SPVFORGE_CACHE_DIR"] = str(self.cache)
         self.environment.pop("PYTHONDONTWRITEBYTECODE", None)  # Or each of many runs would compile all the Python.

@@ -90,11 +90,11 @@ def _entries(folders):
     record = records.encode_artifact(_unit(), "spv")
     history = records.encode_history([records.PastBuild("compiler", "tokens", "spv", "target=c")])
     result = action_result.encode_action_result("0" * 64, 5)
-    return [record, history, result, entry.seal(_KEY, b"value"), bundle.pack_bundle({_KEY: b"value"})]
+    return [record, history, result, entry.make_header(_KEY, b"value") + b"value", bundle.pack_bundle({_KEY: b"value"})]
 
 
 def _check_entry(data):
-    assert entry.unseal(_KEY, data) in (None, b"value")
+    assert entry.sound_value(_KEY, data[: entry.HEADER_SIZE], data[entry.HEADER_SIZE :]) in (None, b"value")
     compilation = records.decode_artifact(_unit(), "spv", data)
     for diagnostic in compilation.diagnostics if compilation else ():
         diagnostic.render("k.mlir")

@@ -3,7 +3,6 @@
 import argparse
 import json
 import re
-import sqlite3
 import sys
 import time
 from contextlib import closing
@@ -12,7 +11,7 @@ from datetime import datetime
 from spvforge.build.summary import warn
 from spvforge.cli.flags import UsageError, add_local_cache_flags
 from spvforge.config.settings import CacheSettings, make_cache_settings
-from spvforge_cache.local import LocalStore
+from spvforge_cache.local import LocalStore, StoreError
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 
@@ -35,9 +34,9 @@ def run(arguments: argparse.Namespace) -> int:
     with closing(LocalStore(settings.directory(), settings.cache_max_size, settings.cache_read_only, warn)) as store:
         try:
             message, status = _act(store, settings, arguments)
-        except (OSError, sqlite3.Error, UnicodeDecodeError) as error:
-            advice = "; 'spvforge cache verify' repairs it" if store.is_damage(error) else ""
-            print(f"spvforge: error: {store.describe(error)}{advice}", file=sys.stderr)
+        except StoreError as error:
+            advice = "; 'spvforge cache verify' repairs it" if error.is_damage else ""
+            print(f"spvforge: error: {error}{advice}", file=sys.stderr)
             return 1
     print(message)
     return status
@@ -71,12 +70,12 @@ def _verify(store: LocalStore, read_only: bool) -> tuple[str, int]:
     """Fails only if damage remains."""
     try:
         damaged = store.verify()
-    except (sqlite3.Error, UnicodeDecodeError) as error:
-        if not store.is_damage(error):
+    except StoreError as error:
+        if not error.is_damage:
             raise
         if read_only:
             return "spvforge: the database is damaged", 1
-        store.clear()
+        store.reset()
         return "spvforge: the database is damaged, and was removed", 0
     entries, _ = store.usage()
     if read_only or not damaged:
