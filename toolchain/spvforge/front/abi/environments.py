@@ -16,50 +16,60 @@ _MODELS = ("memory_model", "execution_model")
 
 def stated_target(functions: Iterable[Member], warn: Warn) -> Target:
     """What the innermost environments of all `functions` have in common."""
-    nests = [(op, *scope.enclosing()) for scope, op in functions]
-    holders = dict.fromkeys(next(filter(_environment, nest), None) for nest in nests)
-    found = [(_read(holder, warn), holder) for holder in holders if holder]
-    if not found:
+    nests = [(op, *scope.enclosing()) for scope, op in functions]  # each function, and the modules around it
+    innermost = [next((op for op in nest if _environment(op)), None) for nest in nests]
+    targets = {holder: _read(holder, warn) for holder in dict.fromkeys(innermost) if holder}
+    if not targets:
         return _implied_target(op for nest in nests for op in nest)
-    first, first_holder = found[0]
-    targets = [target for target, _ in found]
-    limits: dict[str, tuple[int, ...]] = {}
-    for target, holder in found:
+    first_holder, first = next(iter(targets.items()))
+    for holder, target in targets.items():
         if target.api != first.api:
             message = (
                 f"this is for {target.api}, but the file also has code for {first.api}; split it, or pass --target"
             )
             raise SourceError(message, holder.at, [(f"{first.api} is stated here", first_holder.at)])
-        limits |= {name: tuple(map(min, value, limits.get(name, value))) for name, value in target.limits}
+    return _in_common(list(targets.values()))
+
+
+def _in_common(targets: list[Target]) -> Target:
+    limits: dict[str, tuple[int, ...]] = {}
+    for target in targets:
+        for name, numbers in target.limits:
+            limits[name] = tuple(min(pair) for pair in zip(numbers, limits.get(name, numbers)))
     return make_target(
-        first.api,
+        targets[0].api,
         min(target.spirv_minor for target in targets),
-        set(first.capabilities).intersection(*(target.capabilities for target in targets)),
-        set(first.extensions).intersection(*(target.extensions for target in targets)),
+        set.intersection(*(set(target.capabilities) for target in targets)),
+        set.intersection(*(set(target.extensions) for target in targets)),
         limits=limits.items(),
     )
 
 
 def _implied_target(ops: Iterable[Operation]) -> Target:
     """SPIR-V that states no target may still say that it is for OpenCL."""
-    models = [plain(op.attrs.get(name)) for op in ops if op.name[:6] == "spirv." for name in _MODELS]
+    models = [plain(op.attrs.get(name)) for op in ops if op.name.startswith("spirv.") for name in _MODELS]
     is_opencl = "OpenCL" in models or "Kernel" in models
     return parse_target("opencl1.2")._replace(unrestricted=True) if is_opencl else default_target()
 
 
 def _environment(op: Operation) -> Any:
-    targets = op.attrs.get("targets")
-    listed = [t for t in targets if getattr(t, "name", "") == "spirv.target_env"] if isinstance(targets, list) else []
-    return op.attrs.get("spirv.target_env") or op.attrs.get("vce_triple") or next(iter(listed), None)
+    """The attribute by which an op states a target, if it has one."""
+    if stated := op.attrs.get("spirv.target_env") or op.attrs.get("vce_triple"):
+        return stated
+    targets = op.attrs.get("targets")  # of a gpu.module
+    if not isinstance(targets, list):
+        return None
+    return next((t for t in targets if isinstance(t, DialectAttribute) and t.name == "spirv.target_env"), None)
 
 
 def _read(op: Operation, warn: Warn) -> Target:
+    """The target in an op's `#spirv.target_env<#spirv.vce<...>, limits>`, or in a `#spirv.vce<...>` alone."""
     environment = _environment(op)
-    parts = [environment, *getattr(environment, "items", ())] if isinstance(environment, DialectAttribute) else []
+    parts = [environment, *environment.items] if isinstance(environment, DialectAttribute) else []
     named = {part.name.partition(".")[2]: part for part in parts if isinstance(part, DialectAttribute)}
     match named["vce"].items if "vce" in named else None:
         case [str(version), list(names), list(extensions)] if re.fullmatch(r"v1\.[0-6]", version):
-            pass
+            minor = int(version.removeprefix("v1."))
         case _:
             raise op.error("needs a target such as #spirv.vce<v1.3, [Shader], []>, for SPIR-V 1.0 to 1.6")
     capabilities = []
@@ -68,15 +78,19 @@ def _read(op: Operation, warn: Warn) -> Target:
             capabilities.append(canonical_capability(str(name)))
         except ValueError as error:
             warn(f"ignoring {error}", op.at)
-    limits = []
-    stated = named["resource_limits"].fields if "resource_limits" in named else parts[-1]
-    for name, attribute in stated.items() if isinstance(stated, dict) else ():
-        value = plain(attribute)
-        numbers = value if isinstance(value, tuple) else (value,)
-        if name in LIMITS:
-            op.require(
-                numbers and all(isinstance(n, int) and n > 0 for n in numbers), f"needs positive integers as '{name}'"
-            )
-            limits.append((name, numbers))
+    stated = named["resource_limits"].fields if "resource_limits" in named else parts[-1]  # once a bare dictionary
+    limits = _limits(op, stated) if isinstance(stated, dict) else []
     api = "opencl" if "Kernel" in capabilities else "vulkan"
-    return make_target(api, int(version[3]), capabilities, map(str, extensions), limits=limits)
+    return make_target(api, minor, capabilities, map(str, extensions), limits=limits)
+
+
+def _limits(op: Operation, stated: dict[str, Any]) -> list[tuple[str, tuple[int, ...]]]:
+    limits = []
+    for name, attribute in stated.items():
+        if name in LIMITS:
+            value = plain(attribute)
+            numbers = value if isinstance(value, tuple) else (value,)
+            are_positive = numbers and all(isinstance(n, int) and n > 0 for n in numbers)
+            op.require(are_positive, f"needs positive integers as '{name}'")
+            limits.append((name, numbers))
+    return limits

@@ -7,7 +7,7 @@ from spvforge import limits
 from spvforge.diagnostics import SourceError
 from spvforge.front.lower import memory
 from spvforge.front.lower.constants import specified
-from spvforge.front.lower.converter import unknowns
+from spvforge.front.lower.converter import scalars_in_packed, unknowns
 from spvforge.front.lower.file import FileLowering
 from spvforge.front.lower.functions import function_type, lower_body
 from spvforge.front.lower.layouts import space_of, strided_layout
@@ -19,8 +19,8 @@ from spvforge.front.syntax.tree import Operation, SourceValue
 from spvforge.front.syntax.types import SourceType
 from spvforge.ir import types as ir
 from spvforge.ir.interface import Argument, Constant, Kernel
+from spvforge.ir.layout import round_up
 from spvforge.ir.nodes import Function, Value, constant
-from spvforge.options import Options
 
 Size3 = tuple[int, int, int]
 KERNEL_MARKS = ("gpu.kernel", "spirv.entry_point_abi")  # either attribute makes a kernel of an ordinary function
@@ -35,7 +35,8 @@ def lower_kernel(file: FileLowering, scope: Scope, op: Operation, name: str) -> 
     op.require(not signature.outputs, "is a kernel, so it cannot return values")
     sources = op.regions[0][0].args[: len(signature.inputs)]
     op.require_types(sources, signature.inputs, "its region's arguments")
-    arguments, param_types = [], []
+    arguments = []
+    param_types = []
     for i, source in enumerate(sources):
         try:
             arguments.append(describe_argument(file, op, i, source))
@@ -69,6 +70,7 @@ def argument_attributes(op: Operation, position: int) -> dict[str, Any]:
 
 
 def stated_binding(attributes: dict[str, Any], position: int) -> tuple[int, int]:
+    """The set and binding of the argument with these attributes. By default, set 0 and its position."""
     match getattr(attributes.get("spirv.interface_var_abi"), "items", None):
         case None:
             return 0, position
@@ -78,7 +80,8 @@ def stated_binding(attributes: dict[str, Any], position: int) -> tuple[int, int]
 
 
 def describe_argument(file: FileLowering, op: Operation, position: int, source: SourceValue) -> Argument:
-    type, is_buffer = source.type, source.type.kind == "memref"
+    type = source.type
+    is_buffer = source.type.kind == "memref"
     element, count = file.types.stored(type.element if is_buffer else type)
     attributes = argument_attributes(op, position)
     if is_buffer and space_of(type) != ir.BUFFER:
@@ -90,7 +93,7 @@ def describe_argument(file: FileLowering, op: Operation, position: int, source: 
     else:
         pushed = file.options.scalars == "push-constants" and not is_buffer and count == 1
         storage = "push_constant" if pushed else "storage_buffer"
-    place = stated_binding(attributes, position)
+    set, binding = stated_binding(attributes, position)
     layout = strided_layout(type)
     is_bool = file.types.scalars(type.element if is_buffer else type)[0] is ir.BOOL
     return Argument(
@@ -104,12 +107,13 @@ def describe_argument(file: FileLowering, op: Operation, position: int, source: 
         strides=layout.strides if layout else None,
         restrict=is_buffer and (file.options.restrict or "llvm.noalias" in attributes),
         storage=storage,
-        set=place[0],
-        binding=place[1],
+        set=set,
+        binding=binding,
     )
 
 
 def param_type(file: FileLowering, type: SourceType, argument: Argument) -> ir.Type:
+    """The type of the IR's parameter for an argument."""
     element, count = file.types.stored(type.element if argument.kind == "buffer" else type)
     if argument.storage == "push_constant":
         return element if element.bits >= 32 else ir.I32  # a narrower push constant would need a capability
@@ -121,12 +125,14 @@ def param_type(file: FileLowering, type: SourceType, argument: Argument) -> ir.T
 
 
 def scalar_value(lowering: Lowering, type: SourceType, param: Value) -> Any:
-    b, types = lowering.b, lowering.types
+    """The lowered value of an argument that is no memref, from the IR's parameter for it."""
+    b = lowering.b
+    types = lowering.types
     if param.type.kind == "pointer":
         return memory.load(b, types, type, param, types.index_constant(0))
     stored = types.stored(type)[0]
-    parts = [b.extract(param, i) for i in range(param.type.count)] or [param]
-    if parts[0].type is not stored:
+    parts = scalars_in_packed(b, param)
+    if parts[0].type is not stored:  # a narrow push constant
         parts = [b.convert("bitcast", b.resize(param, ir.integer(stored.bits)), stored)]
     return lowering.unflatten([type], [memory.from_memory(b, part, types.scalars(type)[0]) for part in parts])[0]
 
@@ -142,20 +148,22 @@ def check_bindings(arguments: Sequence[Argument], sources: Sequence[SourceValue]
 
 
 def with_constants(file: FileLowering, arguments: Sequence[Argument], sources: Sequence[SourceValue]) -> Kernel:
-    """Lays out the constants, and after them the scalars that are push constants."""
-    width = ir.size_of(file.types.index)
-    roles = [
-        (i, *role) for i, source in enumerate(sources) if source.type.kind == "memref" for role in unknowns(source.type)
-    ]
-    constants = tuple(Constant(*role, n * width) for n, role in enumerate(roles))
-    end, placed = len(constants) * width, []
+    """The kernel with these arguments. Its push constants are each `?` of the memrefs, and then the pushed scalars."""
+    constants = []
+    end = 0
+    for i, source in enumerate(sources):
+        if source.type.kind == "memref":
+            for unknown in unknowns(source.type):
+                constants.append(Constant(i, unknown.role, unknown.dimension, byte_offset=end))
+                end += ir.size_of(file.types.index)
+    placed = []
     for argument, source in zip(arguments, sources):
         if argument.storage == "push_constant":
             size = ir.size_of(param_type(file, source.type, argument))
-            argument = argument._replace(byte_offset=end + -end % size)
+            argument = argument._replace(byte_offset=round_up(end, size))
             end = argument.byte_offset + size
         placed.append(argument)
-    return Kernel(tuple(placed), constants, end)
+    return Kernel(tuple(placed), tuple(constants), end)
 
 
 def with_workgroup_size(file: FileLowering, op: Operation, kernel: Kernel, fallback: Size3 | None = None) -> Kernel:
@@ -164,23 +172,32 @@ def with_workgroup_size(file: FileLowering, op: Operation, kernel: Kernel, fallb
     If neither gives a size and there is no `fallback`, the host chooses it.
     """
     abi = op.attrs.get("spirv.entry_point_abi")
-    fields = abi.fields if isinstance(abi, DialectAttribute) else abi if isinstance(abi, dict) else {}
+    if isinstance(abi, DialectAttribute):
+        abi = abi.fields
+    fields = abi if isinstance(abi, dict) else {}
     size = _size(op, "workgroup_size", fields.get("workgroup_size")) or _known(op, "known_block_size")
     size = size or file.options.workgroup_size or fallback
-    options = file.options if file.target.api == "vulkan" else Options()
-    x, y, z = size or (specified(options, id, constant(ir.I32, 1)).literal for id in range(3))
+    x, y, z = size or _default_size(file)
     op.require(x and y and z, "cannot have a workgroup size of 0")
     if x * y * z > limits.WORKGROUP_INVOCATIONS:
         raise op.error(f"has a workgroup above the limit of {limits.WORKGROUP_INVOCATIONS:,} invocations")
     subgroup = plain(fields.get("subgroup_size"))
-    if subgroup not in (None, 1, 2, 4, 8, 16, 32, 64, 128):
+    if subgroup is not None and subgroup not in SUBGROUP_SIZES:
         raise op.error("needs a power of two up to 128 as 'subgroup_size'")
     return kernel._replace(
         workgroup_size=(x, y, z),
-        size_ids=(None, None, None) if size else (0, 1, 2),
+        size_ids=(None, None, None) if size else SIZE_IDS,
         known_grid_size=_known(op, "known_grid_size"),
-        subgroup_size=subgroup and int(subgroup),
+        subgroup_size=None if subgroup is None else int(subgroup),
     )
+
+
+def _default_size(file: FileLowering) -> Size3:
+    """The size of a workgroup that the host chooses, for a host that does not. On Vulkan, `--spec` can set it."""
+    if file.target.api != "vulkan":
+        return 1, 1, 1
+    x, y, z = (specified(file.options, id, constant(ir.I32, 1)).literal for id in SIZE_IDS)
+    return x, y, z
 
 
 def _known(op: Operation, name: str) -> Size3 | None:
@@ -188,6 +205,7 @@ def _known(op: Operation, name: str) -> Size3 | None:
 
 
 def _size(op: Operation, name: str, attribute: Any) -> Size3 | None:
+    """Up to three sizes, filled up with ones. None if `attribute` is absent or empty."""
     sizes = plain(attribute)
     if sizes is None or sizes == ():
         return None

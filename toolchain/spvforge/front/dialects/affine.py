@@ -13,7 +13,7 @@ from spvforge.front.lower.affine_maps import evaluate
 from spvforge.front.lower.dialect import Dialect
 from spvforge.front.lower.lowering import Lowering, types_of
 from spvforge.front.syntax import forms
-from spvforge.front.syntax.affine import AffineMap, Expression, ExpressionParser
+from spvforge.front.syntax.affine import AffineMap, ExpressionParser, Input
 from spvforge.front.syntax.attributes import DYNAMIC
 from spvforge.front.syntax.cursor import is_number
 from spvforge.front.syntax.parser import Parser
@@ -31,6 +31,7 @@ def _map(op: Operation, name: str = "map") -> AffineMap:
 
 
 def _extreme(lowering: Lowering, op: Operation, choose: str, map: AffineMap, operands: Sequence[SourceValue]) -> Value:
+    """The least or the greatest result of a map, as `choose` is "smin" or "smax"."""
     op.require(map.results, "needs a map with at least one result")
     return reduce(partial(lowering.b.binary, choose), evaluate(lowering, op, map, operands))
 
@@ -38,7 +39,8 @@ def _extreme(lowering: Lowering, op: Operation, choose: str, map: AffineMap, ope
 def _parse_applied(p: Parser, op: Operation, name: str) -> None:
     """Reads `map(%dimensions)[%symbols]` into the attribute `name` and the operands."""
     op.attrs[name] = p.attribute()
-    dimensions, symbols = p.uses_in("("), p.uses_in("[") if p.peek() == "[" else []
+    dimensions = p.uses_in("(")
+    symbols = p.uses_in("[") if p.peek() == "[" else []
     map = op.attribute(name, AffineMap)
     fits = (map.dimensions, map.symbols) == (len(dimensions), len(symbols))
     op.require(fits, f"needs {map.dimensions} dimensions and {map.symbols} symbols for its map")
@@ -66,9 +68,10 @@ def _lower_extreme(choose: str, lowering: Lowering, op: Operation, args: list[An
 
 
 def _parse_bound(p: Parser, op: Operation, name: str, word: str) -> None:
+    """Reads a value, a number or an applied map into the map `name`. Several results need `word` before them."""
     has_word = p.accept(word)
     if p.peek()[:1] == "%":
-        op.attrs[name] = AffineMap(0, 1, (("input", 0),))
+        op.attrs[name] = AffineMap(0, 1, (Input(0),))
         op.operands.append(p.resolve(p.use(), INDEX))
     elif p.peek() == "-" or is_number(p.peek()):
         op.attrs[name] = AffineMap(0, 0, (p.integer(),))
@@ -95,11 +98,14 @@ def _parse_for(p: Parser, op: Operation) -> forms.Types:
 
 def _lower_for(lowering: Lowering, op: Operation, args: list[Any]) -> None:
     names = ("lower_bound", "upper_bound") if "lower_bound" in op.attrs else ("lowerBoundMap", "upperBoundMap")
-    maps, step = [_map(op, name) for name in names], op.attribute("step", int)
+    maps = [_map(op, name) for name in names]
+    step = op.attribute("step", int)
     op.require(step > 0, "needs a positive step")
-    lower, upper, initial = op.split(op.operands, [*(m.dimensions + m.symbols for m in maps), len(op.results)], 3)
+    counts = [map.dimensions + map.symbols for map in maps]
+    lower, upper, initial = op.split(op.operands, [*counts, len(op.results)], 3)
     op.require_types(initial, types_of(op.results), "its initial values")
-    start, stop = _extreme(lowering, op, "smax", maps[0], lower), _extreme(lowering, op, "smin", maps[1], upper)
+    start = _extreme(lowering, op, "smax", maps[0], lower)
+    stop = _extreme(lowering, op, "smin", maps[1], upper)
     bounds = (start, stop, lowering.types.index_constant(step))
     scf.lower_loop(lowering, op, INDEX, bounds, [value.lowered for value in initial], "affine.yield")
 
@@ -110,7 +116,9 @@ def _parse_if(p: Parser, op: Operation) -> forms.Types:
 
 
 def _lower_if(lowering: Lowering, op: Operation, args: list[Any]) -> None:
-    b, constraints, holds = lowering.b, op.attribute("condition", AffineMap), constant(BOOL, 1)
+    b = lowering.b
+    constraints = op.attribute("condition", AffineMap)
+    holds = constant(BOOL, 1)
     op.require(constraints.equalities is not None, "needs an affine set as its condition")
     for value, is_equality in zip(evaluate(lowering, op, constraints, op.operands), constraints.equalities or ()):
         holds = b("and", holds, b("eq" if is_equality else "sge", value, 0))
@@ -120,47 +128,49 @@ def _lower_if(lowering: Lowering, op: Operation, args: list[Any]) -> None:
 # Memory
 
 
-class _Subscripts(ExpressionParser):
-    """Reads expressions over values. A symbol is computed like a dimension, so it is made one."""
+def _parse_subscripts(p: Parser, op: Operation) -> list[int]:
+    """Reads `[%i + 1, symbol(%n)]` into the op's map, and gives the uses. A symbol is made a dimension too."""
+    uses = []
 
-    def __init__(self, p: Parser) -> None:
-        super().__init__(p, [])
-        self.p = p
-        self.uses: list[int] = []
+    def read_input() -> Input:
+        if p.accept("symbol"):
+            p.expect("(")
+            uses.append(p.use())
+            p.expect(")")
+        else:
+            uses.append(p.use())
+        return Input(len(uses) - 1)
 
-    def input(self) -> Expression:
-        is_symbol = self.p.accept("symbol")
-        if is_symbol:
-            self.p.expect("(")
-        self.uses.append(self.p.use())
-        if is_symbol:
-            self.p.expect(")")
-        return ("input", len(self.uses) - 1)
+    results = tuple(p.bracketed("[", ExpressionParser(p, read_input).sum))
+    op.attrs["map"] = AffineMap(len(uses), 0, results)
+    return uses
 
 
 def _parse_access(p: Parser, op: Operation) -> forms.Types:
     """`%value, %memref[%i + 1] {attributes} : memref, vector`, of which only some ops have a value or a vector."""
-    uses, subscripts = p.uses(), _Subscripts(p)
-    results = tuple(p.bracketed("[", subscripts.sum))
-    op.attrs["map"] = AffineMap(len(subscripts.uses), 0, results)
+    uses = p.uses()
+    subscripts = _parse_subscripts(p, op)
     if op.name == "affine.prefetch":
         parse_prefetch_hints(p)
     memref = ranked(op, p.trailing_type(op))
     value = p.type() if "vector" in op.name and p.accept(",") else memref.element
     op.operands = p.resolve_all(uses, [value, memref] if op.name.endswith("store") else [memref])
-    op.operands += p.resolve_all(subscripts.uses, INDEX)
-    return [value] * op.rule.results
+    op.operands += p.resolve_all(subscripts, INDEX)
+    return (value,) if op.rule.results else ()
 
 
 def _indices(lowering: Lowering, op: Operation, operands: Sequence[SourceValue]) -> list[Value]:
-    """`operands` are a memref and those of the map."""
-    type, indices = memref_operand(op, operands), evaluate(lowering, op, _map(op), operands[1:])
+    """The indices that the op's map gives. `operands` are the memref, and then those of the map."""
+    type = memref_operand(op, operands)
+    indices = evaluate(lowering, op, _map(op), operands[1:])
     op.require(len(indices) == len(type.shape), f"has {len(indices)} indices, but {type} has rank {len(type.shape)}")
     return indices
 
 
 def _lower_load(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
-    b, indices, element = lowering.b, _indices(lowering, op, op.operands), op.operands[0].type.element
+    b = lowering.b
+    indices = _indices(lowering, op, op.operands)
+    element = op.operands[0].type.element
     op.require_types(op.results, [element], "its result")
     return memory.load(b, lowering.types, element, args[0].base, memory.position(b, args[0], indices))
 
@@ -190,14 +200,7 @@ def _lower_prefetch(lowering: Lowering, op: Operation, args: list[Any]) -> None:
 
 def _parse_basis(p: Parser, op: Operation) -> list[SourceType]:
     """Reads `(%a, 4) {attributes} : types`, and gives the types."""
-
-    def size() -> int:
-        if p.peek()[:1] != "%":
-            return p.integer()
-        op.operands.append(p.resolve(p.use(), INDEX))
-        return DYNAMIC
-
-    op.attrs["static_basis"] = tuple(p.bracketed("(", size))
+    op.operands += forms.mixed_list(p, op, "static_basis", opener="(")
     return forms.trailing_types(p, op)
 
 
@@ -218,7 +221,9 @@ def _parse_delinearize(p: Parser, op: Operation) -> forms.Types:
 
 def _lower_delinearize(lowering: Lowering, op: Operation, args: list[Any]) -> None:
     op.require_types([*op.operands[:1], *op.results], [INDEX] * (1 + len(op.results)), "its index and results")
-    b, rest, indices = lowering.b, args[0], []
+    b = lowering.b
+    rest = args[0]
+    indices = []
     for size in reversed(_inner_sizes(lowering, op, op.operands[1:], len(op.results))):
         indices.append(compound.modulo(b, rest, size))
         rest = compound.floor_divide(b, rest, size)
@@ -239,7 +244,8 @@ def _parse_linearize(p: Parser, op: Operation) -> forms.Types:
 def _lower_linearize(lowering: Lowering, op: Operation, args: list[Any]) -> Value:
     indices, dynamic = op.segments(op.operands, 2)
     op.require_types([*indices, *op.results], [INDEX] * (len(indices) + 1), "its indices and result")
-    b, sizes = lowering.b, _inner_sizes(lowering, op, dynamic, len(indices))
+    b = lowering.b
+    sizes = _inner_sizes(lowering, op, dynamic, len(indices))
     total: Value = args[0]
     for size, index in zip(sizes, args[1:]):
         total = b("add", b("mul", total, size), index)

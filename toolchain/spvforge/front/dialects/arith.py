@@ -8,7 +8,8 @@ from spvforge.front.lower.dialect import Dialect
 from spvforge.front.lower.elementwise import FLOATS, INTEGERS, Kinds, conversion, each, elementwise, require_alike
 from spvforge.front.lower.lowering import Lowering
 from spvforge.front.syntax import forms
-from spvforge.front.syntax.attributes import Dense, Number, plain
+from spvforge.front.syntax.attributes import Dense, Number
+from spvforge.front.syntax.cursor import is_number
 from spvforge.front.syntax.parser import Parser
 from spvforge.front.syntax.tree import Operation, Rule
 from spvforge.front.syntax.types import COMMON, I1, INDEX, SourceType, with_scalar
@@ -20,15 +21,14 @@ from spvforge.ir.nodes import Value, constant
 # In the order of their numbers in the generic form.
 INTEGER_PREDICATES = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge")
 _FLOAT_PREDICATES = tuple("false oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno true".split())
-_ROUNDINGS = ("to_nearest_even", "downward", "upward", "toward_zero", "to_nearest_away")
 
 _SIZED = ("int",)  # the integers whose width the source states, so not `index`
 
 
 def _parse_constant(p: Parser, op: Operation) -> forms.Types:
     text, colon, word = p.tokens[p.at : p.at + 3]
-    is_plain = colon == ":" and word in COMMON and "0" <= text[:1] <= "9" and "x" not in text
-    if is_plain and ("." in text or COMMON[word].kind != "float"):  # the usual form, read quickly
+    is_plain = colon == ":" and word in COMMON and is_number(text) and "x" not in text
+    if is_plain and ("." in text or COMMON[word].kind != "float"):  # a short cut for `1 : i32` and `1.0 : f32`
         p.at += 3
         op.attrs["value"] = Number(float(text) if "." in text else int(text), COMMON[word])
         return (COMMON[word],)
@@ -39,7 +39,8 @@ def _parse_constant(p: Parser, op: Operation) -> forms.Types:
 
 
 def lower_constant(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
-    given, type = op.attrs.get("value"), op.results[0].type
+    given = op.attrs.get("value")
+    type = op.results[0].type
     value = attribute_constant(lowering.types, given, type)
     if type is INDEX and isinstance(given, Number) and lowering.types.index is ir.I32 and given.value >= 1 << 31:
         advice = "signed ops take it for a negative number; pass --index-bits 64"
@@ -49,7 +50,7 @@ def lower_constant(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
 
 def _compare_floats(b: Builder, predicate: str, x: Value, y: Value) -> Value:
     if predicate in ("true", "false"):
-        return constant(ir.BOOL, predicate == "true")
+        return constant(ir.BOOL, 1 if predicate == "true" else 0)
     if predicate in ("ord", "uno"):
         unordered = b("or", b("isnan", x), b("isnan", y))
         return unordered if predicate == "uno" else b.not_(unordered)
@@ -65,7 +66,8 @@ def _comparison(
         return (with_scalar(forms.same_type(p, op)[0], I1),)
 
     def lower(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
-        type, predicate = op.operands[0].type, op.choice("predicate", predicates)
+        type = op.operands[0].type
+        predicate = op.choice("predicate", predicates)
         require_alike(op, type, kinds)
         op.require_types(op.results, [with_scalar(type, I1)], "its result")
         return each(lowering, lambda b, x, y: build(b, predicate, x, y), args)
@@ -75,21 +77,23 @@ def _comparison(
 
 def _parse_select(p: Parser, op: Operation) -> forms.Types:
     uses = p.uses()
-    condition, type = I1, p.trailing_type(op)
+    condition = I1
+    type = p.trailing_type(op)
     if p.accept(","):
-        condition, type = type, p.type()
+        condition = type
+        type = p.type()
     op.operands = p.resolve_all(uses, [condition, type, type])
     return (type,)
 
 
 def _lower_select(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
-    type, b = op.results[0].type, lowering.b
-    condition = I1 if op.operands[0].type is I1 else with_scalar(type, I1)
-    op.require_types(op.operands, [condition, type, type], "its operands")
-    if isinstance(args[1], Value) or not isinstance(args[0], Value):
-        return each(lowering, Builder.select, args)
-    pairs = zip(lowering.flatten([type], args[1:2]), lowering.flatten([type], args[2:]))
-    return lowering.unflatten([type], [b.select(args[0], *pair) for pair in pairs])[0]
+    type = op.results[0].type
+    has_one_condition = op.operands[0].type is I1
+    op.require_types(op.operands, [I1 if has_one_condition else with_scalar(type, I1), type, type], "its operands")
+    condition, if_true, if_false = args
+    if has_one_condition:
+        return lowering.select(condition, type, if_true, if_false)
+    return each(lowering, Builder.select, args)
 
 
 def _extended(build: Callable[[Builder, Value, Value], tuple[Value, Value]], carries: bool = False) -> Rule:
@@ -115,7 +119,7 @@ def _add_with_carry(b: Builder, x: Value, y: Value) -> tuple[Value, Value]:
 
 
 def _lower_truncf(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
-    rounding = _ROUNDINGS[0] if plain(op.attrs.get("roundingmode")) is None else op.choice("roundingmode", _ROUNDINGS)
+    rounding = op.choice("roundingmode", forms.ROUNDINGS) if "roundingmode" in op.attrs else "to_nearest_even"
     op.require(rounding != "to_nearest_away", "does not support the rounding mode to_nearest_away")
 
     def truncate(b: Builder, x: Value, type: ir.Type) -> Value:
@@ -143,7 +147,7 @@ def index_cast(signed: bool) -> Rule:
     def one_is_index(source: SourceType, result: SourceType) -> bool:
         return source.kind != result.kind
 
-    return conversion(lambda b, value, type: b.resize(value, type, signed), INTEGERS, INTEGERS, one_is_index)
+    return conversion(lambda b, value, type: b.resize(value, type, signed=signed), INTEGERS, INTEGERS, one_is_index)
 
 
 RULES = {

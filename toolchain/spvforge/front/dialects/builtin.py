@@ -40,10 +40,13 @@ def _memref_shapes(types: forms.Types) -> list[tuple[Size, ...]]:
 
 def _lower_cast(lowering: Lowering, op: Operation, args: list[Any]) -> None:
     """A partial conversion leaves these between types that are the same here, such as `index` and `i32`."""
-    sources, results = types_of(op.operands), types_of(op.results)
-    same = lowering.types.flat_types(sources) == lowering.types.flat_types(results)
-    same &= _memref_shapes(sources) == _memref_shapes(results)
-    same &= all(type.layout is None for type in sources + results)
+    sources = types_of(op.operands)
+    results = types_of(op.results)
+    same = (
+        lowering.types.flat_types(sources) == lowering.types.flat_types(results)
+        and _memref_shapes(sources) == _memref_shapes(results)
+        and all(type.layout is None for type in sources + results)
+    )
     op.require(same, "has no meaning between these types; run mlir-opt --reconcile-unrealized-casts first")
     lowering.bind(op.results, lowering.flatten(sources, args))
 

@@ -60,7 +60,9 @@ def _parse_switch(p: Parser, op: Operation) -> forms.Types:
     op.operands = [p.resolve(use, p.type())]
     for word in (",", "[", "default", ":"):
         p.expect(word)
-    default, cases, sizes = forms.successor_with_operands(p, op), [], []
+    default = forms.successor_with_operands(p, op)
+    cases = []
+    sizes = []
     while p.accept(",") and p.peek() != "]":
         cases.append(p.integer())
         p.expect(":")

@@ -35,7 +35,11 @@ def _evaluate(b: Builder, formula: Formula, args: list[Values], widen: bool) -> 
     """With `widen`, half floats are computed in `f32`, where the steps of a long formula have room."""
     type = args[0][0].type
     working = ir.F32 if widen and type.bits < 32 else type
-    result = formula(*(Complex(*(Term(b, part).convert("fpext", working) for part in arg)) for arg in args))
+
+    def widened(part: Value) -> Term:
+        return Term(b, part).convert("fpext", working)
+
+    result = formula(*(Complex(widened(re), widened(im)) for re, im in args))
     if isinstance(result, Complex):
         return [part.convert("fptrunc", type).value for part in result]
     return (result if result.type is ir.BOOL else result.convert("fptrunc", type)).value
@@ -63,9 +67,10 @@ def _parse_constant(p: Parser, op: Operation) -> forms.Types:
 
 
 def _lower_constant(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
-    element, parts = _element(op, op.results[0].type), op.attribute("value", list)
+    element = _element(op, op.results[0].type)
+    parts = op.attribute("value", list)
     op.require(len(parts) == 2, "needs two numbers: the real and the imaginary part")
-    lowering.types.scalar(element)
+    lowering.types.scalar(element)  # refuses a type that is not supported
     return [attribute_constant(lowering.types, part, element) for part in parts]
 
 
@@ -83,7 +88,9 @@ def _lower_create(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
 
 
 def _lower_powi(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
-    b, type, exponent = lowering.b, op.results[0].type, op.operands[1].type
+    b = lowering.b
+    type = op.results[0].type
+    exponent = op.operands[1].type
     _require_floats(op, type)
     op.require(exponent.kind == "int", f"needs an integer as its exponent, not {exponent}")
     op.require_types(op.operands, [type, exponent], "its operands")
@@ -96,13 +103,16 @@ def _lower_powi(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
 
 def _lower_bitcast(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
     """The real part is the low half."""
-    b, source, result = lowering.b, op.operands[0].type, op.results[0].type
+    b = lowering.b
+    source = op.operands[0].type
+    result = op.results[0].type
     if source is result:
         return args[0]
     pair, whole = (source, result) if source.kind == "complex" else (result, source)
     fits = pair.kind == "complex" and whole.kind in ("int", "float") and whole.bits == 2 * pair.element.bits
     op.require(fits, f"cannot convert {source} to {result}")
-    part_type, whole_type = lowering.types.scalar(pair.element), lowering.types.scalar(whole)
+    part_type = lowering.types.scalar(pair.element)
+    whole_type = lowering.types.scalar(whole)
     if source is pair:
         low, high = (b.resize(b.bits(part), ir.integer(whole.bits)) for part in args[0])
         return b.convert("bitcast", b("or", low, b("shl", high, part_type.bits)), whole_type)
@@ -133,10 +143,17 @@ RULES = {
     "pow": _function(formulas.power, 2),
     "powi": Rule(parse_power, _lower_powi, 2),
     "atan2": _function(formulas.atan2, 2),
-    **{
-        name: _function(getattr(formulas, name))
-        for name in "sign sqrt rsqrt exp expm1 log log1p sin cos tan tanh".split()
-    },
+    "sign": _function(formulas.sign),
+    "sqrt": _function(formulas.sqrt),
+    "rsqrt": _function(formulas.rsqrt),
+    "exp": _function(formulas.exp),
+    "expm1": _function(formulas.expm1),
+    "log": _function(formulas.log),
+    "log1p": _function(formulas.log1p),
+    "sin": _function(formulas.sin),
+    "cos": _function(formulas.cos),
+    "tan": _function(formulas.tan),
+    "tanh": _function(formulas.tanh),
 }
 
 DIALECT = Dialect(RULES)

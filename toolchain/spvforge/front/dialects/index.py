@@ -5,7 +5,7 @@ from typing import Any
 
 from spvforge.front.dialects.arith import INTEGER_PREDICATES, index_cast, lower_constant
 from spvforge.front.lower.dialect import Dialect
-from spvforge.front.lower.elementwise import elementwise
+from spvforge.front.lower.elementwise import INDICES, elementwise
 from spvforge.front.lower.lowering import Lowering
 from spvforge.front.syntax import forms
 from spvforge.front.syntax.attributes import Number
@@ -23,7 +23,7 @@ def _parse_operands(p: Parser, op: Operation) -> forms.Types:
 
 
 def _binary(build: str | Callable[..., Value]) -> Rule:
-    return elementwise(build, 2, ("index",), _parse_operands)
+    return elementwise(build, 2, INDICES, _parse_operands)
 
 
 def _constant(type: SourceType) -> Rule:

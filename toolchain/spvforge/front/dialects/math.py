@@ -43,6 +43,11 @@ def _clamp(b: Builder, x: Value, low: Value, high: Value) -> Value:
     return compound.maximum(b, compound.minimum(b, x, high), low)
 
 
+def _parse_sincos(p: Parser, op: Operation) -> forms.Types:
+    (type,) = forms.same_type(p, op)
+    return type, type
+
+
 def _lower_sincos(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
     type = op.operands[0].type
     require_alike(op, type, FLOATS)
@@ -61,7 +66,9 @@ def parse_power(p: Parser, op: Operation) -> forms.Types:
 
 
 def _lower_fpowi(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
-    type, exponent, flags = op.results[0].type, op.operands[1].type.scalar, fastmath(op)
+    type = op.results[0].type
+    exponent = op.operands[1].type.scalar
+    flags = fastmath(op)
     require_kind(op, type, FLOATS)
     op.require(exponent.kind in INTEGERS, f"needs an integer as its exponent, not {exponent}")
     op.require_types(op.operands, [type, with_scalar(type, exponent)], "its operands")
@@ -81,7 +88,7 @@ RULES = {
     "fma": elementwise("fma", 3, FLOATS),
     "copysign": elementwise(compound.copy_sign, 2, FLOATS),
     "clampf": elementwise(_clamp, 3, FLOATS, _parse_clampf),
-    "sincos": Rule(lambda p, op: [*forms.same_type(p, op)] * 2, _lower_sincos, 1, 2),
+    "sincos": Rule(_parse_sincos, _lower_sincos, 1, 2),
     "fpowi": Rule(parse_power, _lower_fpowi, 2),
     "isnan": _classification(lambda b, x: b("isnan", x)),
     "isinf": _classification(compound.is_infinite),

@@ -35,7 +35,8 @@ def assignments(p: Parser) -> tuple[list[int], list[int]]:
 def _parse_for(p: Parser, op: Operation) -> forms.Types:
     if p.accept("unsigned"):
         op.attrs["unsignedCmp"] = True
-    counter, bounds = p.use(), []
+    counter = p.use()
+    bounds = []
     for word in ("=", "to", "step"):
         p.expect(word)
         bounds.append(p.use())
@@ -52,15 +53,17 @@ def lower_loop(
     lowering: Lowering, op: Operation, counter_type: SourceType, bounds: Values, initial: Sequence[Any], end: str
 ) -> None:
     """A counted loop, whose region takes the counter and the carried values."""
-    carried, compare = types_of(op.results), "ult" if "unsignedCmp" in op.attrs else "slt"
+    start, stop, step = bounds
+    carried = types_of(op.results)
+    compare = "ult" if "unsignedCmp" in op.attrs else "slt"
 
     def body(counter: Value, flat: Values) -> Values:
         if compare == "slt":
-            lowering.counters[counter] = (bounds[0], bounds[1])
+            lowering.counters[counter] = (start, stop)
         values = [counter, *lowering.unflatten(carried, flat)]
         return lowering.flat_region(op, op.regions[0], [counter_type, *carried], values, end, carried)
 
-    results = lowering.b.for_((bounds[0], bounds[1], bounds[2]), lowering.flatten(carried, initial), body, compare)
+    results = lowering.b.for_((start, stop, step), lowering.flatten(carried, initial), body, compare)
     lowering.bind(op.results, results)
 
 
@@ -88,10 +91,10 @@ def _arm(lowering: Lowering, op: Operation, region: Region, end: str) -> Values:
 
 
 def lower_then_else(lowering: Lowering, op: Operation, condition: Value, end: str) -> None:
-    arms = [partial(_arm, lowering, op, region, end) for region in op.regions]
+    then, otherwise = (partial(_arm, lowering, op, region, end) for region in op.regions)
     if condition.op == "const":
-        lowering.b.arm(arms[condition.literal])  # never run, but checked all the same
-    lowering.bind(op.results, lowering.b.if_(condition, arms[0], arms[1]))
+        lowering.b.arm(otherwise if condition.literal else then)  # never run, but checked all the same
+    lowering.bind(op.results, lowering.b.if_(condition, then, otherwise))
 
 
 def _lower_if(lowering: Lowering, op: Operation, args: list[Any]) -> None:
@@ -113,7 +116,8 @@ def _parse_while(p: Parser, op: Operation) -> forms.Types:
 
 
 def _lower_while(lowering: Lowering, op: Operation, args: list[Any]) -> None:
-    inputs, outputs = types_of(op.operands), types_of(op.results)
+    inputs = types_of(op.operands)
+    outputs = types_of(op.results)
 
     def head(flat: Values) -> tuple[Value, Values]:
         values = lowering.unflatten(inputs, flat)
@@ -139,12 +143,14 @@ def _parse_index_switch(p: Parser, op: Operation) -> forms.Types:
     results: forms.Types = ()
     if p.accept("->"):
         results = p.bracketed("(", p.type) if p.peek() == "(" else p.separated(p.type)
-    cases, regions = [], []
+    cases = []
+    regions = []
     while p.accept("case"):
         cases.append(p.integer())
         regions.append(p.region())
     p.expect("default")
-    op.attrs["cases"], op.regions = tuple(cases), [p.region(), *regions]
+    op.attrs["cases"] = tuple(cases)
+    op.regions = [p.region(), *regions]
     return results
 
 

@@ -5,20 +5,38 @@ same code before and after MLIR has printed it.
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from enum import IntEnum
+from typing import NamedTuple
 
 from spvforge.front.lower.lowering import Lowering
-from spvforge.front.syntax.affine import AffineMap, Expression
+from spvforge.front.syntax.affine import AffineMap, Expression, Input
 from spvforge.front.syntax.tree import Operation, SourceValue
 from spvforge.front.syntax.types import INDEX
 from spvforge.ir.builder import Builder
 from spvforge.ir.formulas import compound
 from spvforge.ir.nodes import Value
 
-# A term is (_INPUT, its place in the source, its number), (_OPERATION, operator, left, right) or _ONE.
-Term = tuple[Any, ...]
+
+class _Kind(IntEnum):
+    INPUT = 0
+    OPERATION = 1
+    ONE = 2
+
+
+class Term(NamedTuple):
+    """What a sum has multiples of. Terms are sorted by their fields, in this order."""
+
+    kind: _Kind
+    at: int = 0  # of an input: where its value is defined
+    operand: int = 0  # of an input: the first operand that is this value
+    operator: str = ""
+    left: "SortedSum" = ()
+    right: "SortedSum" = ()
+
+
 Sum = dict[Term, int]  # the factor of each term
-_INPUT, _OPERATION, _ONE = 0, 1, (2,)
+SortedSum = tuple[tuple[Term, int], ...]
+_ONE = Term(_Kind.ONE)
 
 _OPERATORS: dict[str, Callable[[Builder, Value, Value], Value]] = {
     "*": lambda b, x, y: b("mul", x, y),
@@ -29,54 +47,84 @@ _OPERATORS: dict[str, Callable[[Builder, Value, Value], Value]] = {
 
 
 def evaluate(lowering: Lowering, op: Operation, map: AffineMap, operands: Sequence[SourceValue]) -> list[Value]:
+    """The results of `map`, for its dimensions and symbols in `operands`."""
     op.require_types(operands, [INDEX] * (map.dimensions + map.symbols), "the operands of its map")
-    b, index = lowering.b, lowering.types.index_constant
+    b = lowering.b
+    index = lowering.types.index_constant
 
     def as_sum(expression: Expression) -> Sum:
         if isinstance(expression, int):
             return {_ONE: expression}
-        if len(expression) == 2:
-            operand = operands[expression[1]]
-            return {(_INPUT, operand.at, operands.index(operand)): 1}
-        result = _apply(op, expression[0], as_sum(expression[1]), as_sum(expression[2]))
+        if isinstance(expression, Input):
+            operand = operands[expression.number]
+            return {Term(_Kind.INPUT, operand.at, operands.index(operand)): 1}
+        result = _apply(op, expression.operator, as_sum(expression.left), as_sum(expression.right))
         index(max(result.values(), key=abs, default=0))  # refuses a factor before it can grow further
         return result
 
-    def computed(terms: Sequence[tuple[Term, int]]) -> Value:
+    def computed(terms: SortedSum) -> Value:
         total = index(0)
         for term, factor in terms:
-            if term[0] == _OPERATION:
-                value = _OPERATORS[term[1]](b, computed(term[2]), computed(term[3]))
+            if term.kind is _Kind.OPERATION:
+                value = _OPERATORS[term.operator](b, computed(term.left), computed(term.right))
+            elif term.kind is _Kind.INPUT:
+                value = operands[term.operand].lowered
             else:
-                value = operands[term[2]].lowered if term[0] == _INPUT else index(1)
+                value = index(1)
             total = b("sub", total, value) if factor == -1 else b("add", total, b("mul", value, index(factor)))
         return total
 
     return [computed(_sorted(as_sum(result))) for result in map.results]
 
 
-def _sorted(terms: Sum) -> tuple[tuple[Term, int], ...]:
-    return tuple(sorted(item for item in terms.items() if item[1]))
+def _sorted(terms: Sum) -> SortedSum:
+    return tuple(sorted((term, factor) for term, factor in terms.items() if factor))
 
 
 def _constant(terms: Sum) -> int | None:
-    return None if any(factor and term != _ONE for term, factor in terms.items()) else terms.get(_ONE, 0)
+    """The value of a sum that has no other term than the constant one."""
+    if any(factor for term, factor in terms.items() if term != _ONE):
+        return None
+    return terms.get(_ONE, 0)
+
+
+def _operation(operator: str, left: Sum, right: Sum) -> Sum:
+    return {Term(_Kind.OPERATION, operator=operator, left=_sorted(left), right=_sorted(right)): 1}
+
+
+def _add(left: Sum, right: Sum) -> Sum:
+    return left | {term: left.get(term, 0) + factor for term, factor in right.items()}
+
+
+def _multiply(left: Sum, right: Sum) -> Sum:
+    # In a fixed order, with a constant on the right.
+    left, right = sorted((left, right), key=lambda terms: (_constant(terms) is not None, _sorted(terms)))
+    number = _constant(right)
+    if number is None:
+        return _operation("*", left, right)
+    return {term: factor * number for term, factor in left.items()}
+
+
+def _divide(operator: str, dividend: Sum, number: int) -> Sum:
+    """A floordiv, ceildiv or mod. The terms that are multiples of `number` are taken out of the operation."""
+    rest = {term: factor for term, factor in dividend.items() if factor % number}
+    quotient = {term: factor // number for term, factor in dividend.items() if term not in rest}
+    known = _constant(rest)
+    if known is None:
+        remaining = _operation(operator, rest, {_ONE: number})
+    else:
+        folded = {"floordiv": known // number, "ceildiv": -(-known // number), "mod": known % number}
+        remaining = {_ONE: folded[operator]}
+    return remaining if operator == "mod" else _add(quotient, remaining)
 
 
 def _apply(op: Operation, operator: str, left: Sum, right: Sum) -> Sum:
     if operator == "+":
-        return left | {term: left.get(term, 0) + factor for term, factor in right.items()}
+        return _add(left, right)
     if operator == "*":
-        left, right = sorted((left, right), key=lambda terms: (_constant(terms) is not None, _sorted(terms)))
+        return _multiply(left, right)
     number = _constant(right)
     if number is None:
-        return {(_OPERATION, operator, _sorted(left), _sorted(right)): 1}
-    if operator == "*":
-        return {term: factor * number for term, factor in left.items()}
+        return _operation(operator, left, right)
     op.require(number > 0, f"needs a positive number after '{operator}'")
-    rest = {term: factor for term, factor in left.items() if factor % number}
-    whole = {} if operator == "mod" else {term: factor // number for term, factor in left.items() if term not in rest}
-    if (known := _constant(rest)) is not None:
-        folded = {"floordiv": known // number, "ceildiv": -(-known // number), "mod": known % number}[operator]
-        return _apply(op, "+", whole, {_ONE: folded})
-    return _apply(op, "+", whole, {(_OPERATION, operator, _sorted(rest), _sorted(right)): 1})
+    return _divide(operator, left, number)

@@ -1,10 +1,11 @@
 """Turns number and dense attributes into constants."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from spvforge import limits
 from spvforge.diagnostics import SourceError
-from spvforge.front.lower.converter import Converter
+from spvforge.front.lower.converter import Converter, fits_in
 from spvforge.front.syntax.attributes import Dense, Number
 from spvforge.front.syntax.types import SourceType
 from spvforge.ir import types as ir
@@ -13,6 +14,7 @@ from spvforge.options import Options
 
 
 def scalar_constant(types: Converter, value: int | float, type: SourceType) -> Value:
+    """An integer with a float type gives the float's bits."""
     scalar = types.scalar(type)
     if isinstance(value, float):
         if scalar.kind != "float":
@@ -20,26 +22,33 @@ def scalar_constant(types: Converter, value: int | float, type: SourceType) -> V
         return number(scalar, value)
     if type.kind == "index":
         return types.index_constant(value)
-    if not (0 if scalar.kind == "float" else -(1 << scalar.bits - 1)) <= value < 1 << scalar.bits:
+    if not fits_in(value, scalar.bits) or (scalar.kind == "float" and value < 0):
         raise SourceError(f"{value} does not fit in {type}")
     return constant(scalar, value)
 
 
 def specified(options: Options, id: int, default: Value) -> Value:
     """The value that `--spec` gives a specialisation constant, or else its default."""
-    text, type = dict(options.spec).get(id), default.type
+    text = dict(options.spec).get(id)
     if text is None:
         return default
     try:
-        if type.kind == "float":
-            return number(type, float(text))
-        value = {"true": 1, "false": 0}.get(text.lower()) if type is ir.BOOL else None
-        value = int(text, 16 if "x" in text.lower() else 10) if value is None else value
-        if (0 if type is ir.BOOL else -(1 << type.bits - 1)) <= value < 1 << type.bits:
-            return constant(type, value)
+        return _parse_value(text, default.type)
     except ValueError:
-        pass
-    raise SourceError(f"--spec {id}={text}: this specialisation constant needs a value of type {type}")
+        message = f"--spec {id}={text}: this specialisation constant needs a value of type {default.type}"
+        raise SourceError(message) from None
+
+
+def _parse_value(text: str, type: ir.Type) -> Value:
+    if type.kind == "float":
+        return number(type, float(text))
+    text = text.lower()
+    if type is ir.BOOL and text in ("true", "false"):
+        return constant(type, 1 if text == "true" else 0)
+    value = int(text, 16 if "x" in text else 10)
+    if not fits_in(value, type.bits) or (type is ir.BOOL and value < 0):
+        raise ValueError(text)
+    return constant(type, value)
 
 
 def dense_constants(types: Converter, dense: Dense) -> list[Value]:
@@ -55,28 +64,26 @@ def dense_constants(types: Converter, dense: Dense) -> list[Value]:
         )
     if count and dense.values == b"":
         raise SourceError("the data of this constant is not in the file; print it without --mlir-elide-... options")
-    numbers = (
-        _decode(dense.values, scalar, types.scalar(scalar), count) if isinstance(dense.values, bytes) else dense.values
-    )
+    numbers: Sequence[int | float] = dense.values
+    if isinstance(dense.values, bytes):
+        numbers = _decode(dense.values, scalar, types.scalar(scalar), count)
     values = [scalar_constant(types, value, scalar) for value in numbers]
     if len(values) not in (count, parts):
         raise SourceError(f"this constant has {len(values)} numbers, but {dense.type} needs {count}")
     return values if len(values) == count else values * (count // parts)
 
 
-def _decode(data: bytes, source: SourceType, type: ir.Type, count: int) -> list[int | float]:
-    if type is ir.BOOL and len(data) != count:  # one bit each, or one byte for all
-        return (
-            [data[i // 8] >> i % 8 & 1 for i in range(min(count, len(data) * 8))]
-            if len(data) * 8 >= count
-            else [bool(byte) for byte in data]
-        )
-    size = 8 if source.kind == "index" else (type.bits + 7) // 8
+def _decode(data: bytes, source: SourceType, type: ir.Type, count: int) -> list[int]:
+    """The bits of each element in raw data, which should have `count` of them, or one for all."""
+    if type is ir.BOOL and len(data) != count:
+        if len(data) * 8 >= count:  # one bit each
+            return [(data[i // 8] >> (i % 8)) & 1 for i in range(count)]
+        return [1 if byte else 0 for byte in data]
+    is_index = source.kind == "index"
+    size = 8 if is_index else (type.bits + 7) // 8
     if len(data) % size:
         raise SourceError(f"this data is not a whole number of {source} elements")
-    return [
-        int.from_bytes(data[i : i + size], "little", signed=source.kind == "index") for i in range(0, len(data), size)
-    ]
+    return [int.from_bytes(data[i : i + size], "little", signed=is_index) for i in range(0, len(data), size)]
 
 
 def attribute_constant(types: Converter, attribute: Any, type: SourceType) -> Value | list[Value]:
@@ -85,5 +92,5 @@ def attribute_constant(types: Converter, attribute: Any, type: SourceType) -> Va
         raise SourceError(f"expected a constant of type {type}")
     if isinstance(attribute, Number):
         return scalar_constant(types, attribute.value, type)
-    types.scalars(type)
+    types.scalars(type)  # refuses a type that cannot be a value
     return dense_constants(types, attribute)

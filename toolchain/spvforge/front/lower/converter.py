@@ -32,17 +32,36 @@ class MemRef(NamedTuple):
     strides: tuple[Value, ...]
 
 
-def unknowns(type: SourceType) -> list[tuple[str, int]]:
-    """The role and dimension of each `?` in a memref type, in the order of the kernel ABI."""
+class Unknown(NamedTuple):
+    """A `?` in a memref type."""
+
+    role: str  # "size", "offset" or "stride"
+    dimension: int
+
+
+def unknowns(type: SourceType) -> list[Unknown]:
+    """Those of a memref type, in the order of the kernel ABI."""
     layout = strided_layout(type)
-    found = [("size", i) for i, size in enumerate(type.shape) if size is None]
+    found = [Unknown("size", i) for i, size in enumerate(type.shape) if size is None]
     if layout:
-        found += [("offset", 0)] * (layout.offset is None)
-        found += [("stride", i) for i, stride in enumerate(layout.strides) if stride is None]
+        if layout.offset is None:
+            found.append(Unknown("offset", 0))
+        found += [Unknown("stride", i) for i, stride in enumerate(layout.strides) if stride is None]
     return found
 
 
+def fits_in(number: int, bits: int) -> bool:
+    """Whether `bits` can hold `number`, with a sign or without."""
+    return -(1 << (bits - 1)) <= number < 1 << bits
+
+
+def scalars_in_packed(b: Builder, value: Value) -> list[Value]:
+    """The elements of a vector or array of the IR, or a scalar itself."""
+    return [value] if value.type.bits else [b.extract(value, i) for i in range(value.type.count)]
+
+
 def _static_parts(type: SourceType) -> tuple[Size, ...]:
+    """A memref type's sizes, and then its strides."""
     return (*type.shape, *static_layout(type).strides)
 
 
@@ -107,17 +126,18 @@ class Converter:
             return self.scalar(type), 1
         if type.element_count > limits.VECTOR_ELEMENTS:
             raise SourceError(f"{type} is longer than the limit of {limits.VECTOR_ELEMENTS:,} elements")
-        return self.scalar(type.element), 2 if type.kind == "complex" else type.element_count
+        count = 2 if type.kind == "complex" else type.element_count
+        return self.scalar(type.element), count
 
     def stored(self, type: SourceType) -> tuple[ir.Type, int]:
         """Like `scalars`, in memory, where an `i1` is a byte."""
         scalar, count = self.scalars(type)
         if scalar.bits not in (1, 8, 16, 32, 64):
             raise SourceError(f"{scalar} works as a value but not in memory; store it as i{ir.size_of(scalar) * 8}")
-        return ir.I8 if scalar is ir.BOOL else scalar, count
+        return (ir.I8 if scalar is ir.BOOL else scalar), count
 
     def index_constant(self, number: int) -> Value:
-        if not -(1 << self.index.bits - 1) <= number < 1 << self.index.bits:
+        if not fits_in(number, self.index.bits):
             hint = "; pass --index-bits 64" if self.index.bits < 64 else ""
             raise SourceError(f"{number} does not fit in an index of {self.index.bits} bits{hint}")
         return constant(self.index, number)
@@ -138,33 +158,36 @@ class Converter:
         return MemRef(base, known(0), sizes, self.row_major(b, sizes))
 
     def _check_extent(self, type: SourceType) -> None:
-        if type.element_count * self.stored(type.element)[1] > 1 << self.index.bits - 1:
+        if type.element_count * self.stored(type.element)[1] > 1 << (self.index.bits - 1):
             hint = "; pass --index-bits 64" if self.index.bits < 64 else ""
             raise SourceError(f"{type} has too many elements for an index of {self.index.bits} bits{hint}")
 
     def row_major(self, b: Builder, sizes: Sequence[Value]) -> tuple[Value, ...]:
+        """The strides of the row-major layout."""
         strides = [constant(self.index, 1)]
         for size in reversed(sizes[1:]):
             strides.append(b.binary("mul", strides[-1], size))
         return tuple(reversed(strides[: len(sizes)]))
 
     def unknown_values(self, type: SourceType, memref: MemRef) -> list[Value]:
+        """What `memref` has for each `?` of `type`."""
         parts = {"size": memref.sizes, "offset": (memref.offset,), "stride": memref.strides}
         return [parts[role][dimension] for role, dimension in unknowns(type)]
 
     # Flat form. A memref's offset always travels, because sources exist whose types leave a dynamic one out. So do the
     # dynamic strides of the row-major layout: MLIR gives that type to the corner of a larger memref too.
 
-    def travelling(self, type: SourceType, memref: MemRef) -> list[Value]:
-        """What follows a memref's base."""
+    def flat_indices(self, type: SourceType, memref: MemRef) -> list[Value]:
+        """What follows a memref's base in the flat form: its offset, and its dynamic sizes and strides."""
         values = zip((*memref.sizes, *memref.strides), _static_parts(type))
         return [memref.offset, *(value for value, static in values if static is None)]
 
-    def arrived(self, type: SourceType, base: Value, travelled: Iterator[Value]) -> MemRef:
-        """Undoes `travelling`."""
+    def from_flat(self, type: SourceType, base: Value, indices: Iterator[Value]) -> MemRef:
+        """The memref at `base`, with what `flat_indices` gave."""
         self._check_extent(type)
-        offset, rank = next(travelled), len(type.shape)
-        parts = tuple([next(travelled) if n is None else self.index_constant(n) for n in _static_parts(type)])
+        offset = next(indices)
+        rank = len(type.shape)
+        parts = tuple([next(indices) if n is None else self.index_constant(n) for n in _static_parts(type)])
         return MemRef(base, offset, parts[:rank], parts[rank:])
 
     def flat_types(self, types: Iterable[SourceType]) -> list[ir.Type]:
@@ -184,7 +207,7 @@ class Converter:
         flat: list[Value] = []
         for type, value in zip(types, values):
             if type.kind == "memref":
-                flat += (b.generic(value.base), *self.travelling(type, value))
+                flat += (b.generic(value.base), *self.flat_indices(type, value))
             elif type.kind in _LISTS:
                 b.count(len(value))
                 flat += value
@@ -199,7 +222,7 @@ class Converter:
         values: list[Any] = []
         for type in types:
             if type.kind == "memref":
-                values.append(self.arrived(type, next(remaining), remaining))
+                values.append(self.from_flat(type, next(remaining), remaining))
             elif type.kind in _LISTS:
                 values.append([next(remaining) for _ in range(self.scalars(type)[1])])
             elif own := self.representation(type):
@@ -214,7 +237,9 @@ class Converter:
         if own := self.representation(type):
             return own.packed_type(type)
         scalar, count = self.scalars(type)
-        return scalar if count == 1 else ir.vector(scalar, count) if count <= 4 else ir.array(scalar, count, 0)
+        if count == 1:
+            return scalar
+        return ir.vector(scalar, count) if count <= 4 else ir.array(scalar, count, 0)
 
     def pack(self, b: Builder, type: SourceType, value: Any) -> Value:
         if own := self.representation(type):
@@ -225,4 +250,4 @@ class Converter:
     def unpack(self, b: Builder, type: SourceType, value: Value) -> Any:
         if own := self.representation(type):
             return own.unpack(b, type, value)
-        return self.unflatten(b, [type], [b.extract(value, i) for i in range(value.type.count)] or [value])[0]
+        return self.unflatten(b, [type], scalars_in_packed(b, value))[0]

@@ -13,7 +13,9 @@ from spvforge.ir.attributes import FastMath
 from spvforge.ir.nodes import Value
 
 Kinds = tuple[str, ...]
-INTEGERS, FLOATS = ("int", "index"), ("float",)
+INTEGERS: Kinds = ("int", "index")
+INDICES: Kinds = ("index",)
+FLOATS: Kinds = ("float",)
 Parse = Callable[[Parser, Operation], Sequence[SourceType]]
 
 
@@ -27,20 +29,17 @@ def each(lowering: Lowering, build: Callable[..., Any], args: Sequence[Any]) -> 
 
 
 def require_kind(op: Operation, type: SourceType, kinds: Kinds) -> None:
-    if type.scalar.kind not in kinds:
-        what = "floats" if kinds == FLOATS else "indices" if kinds == ("index",) else "integers"
-        hint = (
-            "; run mlir-opt --convert-elementwise-to-linalg --one-shot-bufferize first" if type.kind == "tensor" else ""
-        )
-        raise op.error(f"works on {what}, not on {type}{hint}")
+    if type.scalar.kind in kinds:
+        return
+    what = {FLOATS: "floats", INDICES: "indices"}.get(kinds, "integers")
+    hint = "; run mlir-opt --convert-elementwise-to-linalg --one-shot-bufferize first" if type.kind == "tensor" else ""
+    raise op.error(f"works on {what}, not on {type}{hint}")
 
 
 def require_alike(op: Operation, type: SourceType, kinds: Kinds) -> None:
-    """All operands have `type`, whose scalars are of one of `kinds`."""
-    for operand in op.operands:
-        if operand.type is not type or type.scalar.kind not in kinds:
-            require_kind(op, type, kinds)
-            op.require_types(op.operands, [type] * len(op.operands), "its operands")
+    """All operands must have `type`, whose scalars must be of one of `kinds`."""
+    require_kind(op, type, kinds)
+    op.require_types(op.operands, [type] * len(op.operands), "its operands")
 
 
 def fastmath(op: Operation) -> FastMath | None:
@@ -53,15 +52,16 @@ def fastmath(op: Operation) -> FastMath | None:
 
 def elementwise(build: str | Callable[..., Value], arity: int, kinds: Kinds, parse: Parse = forms.same_type) -> Rule:
     """An op whose operands and result have one type. `build` is an op of the IR, or `build(b, *scalars)`."""
-    binary = build if isinstance(build, str) and arity == 2 else ""
 
     def lower(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
-        type, flags = op.results[0].type, fastmath(op) if op.attrs and kinds == FLOATS else None
-        if binary and type.kind in kinds and op.operands[0].type is type is op.operands[1].type:
-            return lowering.b.binary(binary, args[0], args[1], flags)
-        require_alike(op, type, kinds)
+        type = op.results[0].type
         if not isinstance(build, str):
+            require_alike(op, type, kinds)
             return each(lowering, build, args)
+        flags = fastmath(op) if op.attrs and kinds == FLOATS else None
+        if arity == 2 and type.kind in kinds and op.operands[0].type is type is op.operands[1].type:
+            return lowering.b.binary(build, args[0], args[1], flags)  # a short cut for most ops of most kernels
+        require_alike(op, type, kinds)
         return each(lowering, lambda b, *scalars: b(build, *scalars, flags=flags), args)
 
     return Rule(parse, lower, arity)
@@ -76,7 +76,8 @@ def conversion(
     """An op with the form `%a : type to type`. `widths` tells whether it can convert between two scalar types."""
 
     def lower(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
-        source, result = op.operands[0].type, op.results[0].type
+        source = op.operands[0].type
+        result = op.results[0].type
         require_kind(op, source, source_kinds)
         if (
             result.scalar.kind not in result_kinds

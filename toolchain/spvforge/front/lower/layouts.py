@@ -1,7 +1,7 @@
 """A memref type's layout as strides and an offset, and its memory space."""
 
 from spvforge.diagnostics import SourceError
-from spvforge.front.syntax.affine import AffineMap, Expression
+from spvforge.front.syntax.affine import AffineMap, Expression, Input
 from spvforge.front.syntax.attributes import plain
 from spvforge.front.syntax.types import Size, SourceType, Strided
 from spvforge.ir import types as ir
@@ -14,6 +14,8 @@ _SPACES = {
     5: ir.FUNCTION, 6: ir.FUNCTION, "private": ir.FUNCTION, "Private": ir.FUNCTION, "Function": ir.FUNCTION,
 }  # fmt: skip
 
+_CONSTANT = -1  # the key of the constant term, beside the numbers of dimensions
+
 
 def space_of(type: SourceType) -> str:
     space = plain(type.space)
@@ -23,7 +25,7 @@ def space_of(type: SourceType) -> str:
 
 
 def strided_layout(type: SourceType) -> Strided | None:
-    """None for the row-major layout."""
+    """The strides and offset that a memref type states. None for the row-major layout."""
     layout: Strided | AffineMap | None = type.layout
     if not isinstance(layout, AffineMap):
         return layout
@@ -34,30 +36,39 @@ def strided_layout(type: SourceType) -> Strided | None:
 
 
 def static_layout(type: SourceType) -> Strided:
-    """Also for the row-major layout."""
+    """Like `strided_layout`, but also for the row-major layout."""
     strides: list[Size] = [1]
     for size in reversed(type.shape[1:]):
-        strides.append(None if size is None or strides[-1] is None else strides[-1] * size)
+        strides.append(_times(strides[-1], size))
     return strided_layout(type) or Strided(tuple(reversed(strides[: len(type.shape)])), 0)
 
 
-_CONSTANT = -1
-
-
 def _linear_terms(expression: Expression, dimensions: int) -> dict[int, Size] | None:
-    """The factor of each dimension, and the constant term. A factor that holds a symbol is dynamic."""
+    """The factor of each dimension, and the constant term; or None if the expression is not linear.
+
+    A factor that holds a symbol is dynamic.
+    """
     if isinstance(expression, int):
         return {_CONSTANT: expression}
-    if len(expression) == 2:
-        return {expression[1]: 1} if expression[1] < dimensions else {_CONSTANT: None}
-    left, right = _linear_terms(expression[1], dimensions), _linear_terms(expression[2], dimensions)
+    if isinstance(expression, Input):
+        is_symbol = expression.number >= dimensions
+        return {_CONSTANT: None} if is_symbol else {expression.number: 1}
+    left = _linear_terms(expression.left, dimensions)
+    right = _linear_terms(expression.right, dimensions)
     if left is None or right is None:
         return None
-    if expression[0] == "+":
-        pairs = {key: (left.get(key, 0), right.get(key, 0)) for key in left | right}
-        return {key: None if x is None or y is None else x + y for key, (x, y) in pairs.items()}
-    terms, factors = (left, right) if list(right) == [_CONSTANT] else (right, left)
-    if expression[0] != "*" or list(factors) != [_CONSTANT]:
-        return None
-    factor = factors[_CONSTANT]
-    return {key: None if term is None or factor is None else term * factor for key, term in terms.items()}
+    if expression.operator == "+":
+        return {key: _plus(left.get(key, 0), right.get(key, 0)) for key in left | right}
+    if expression.operator == "*" and right.keys() == {_CONSTANT}:
+        return {key: _times(term, right[_CONSTANT]) for key, term in left.items()}
+    if expression.operator == "*" and left.keys() == {_CONSTANT}:
+        return {key: _times(term, left[_CONSTANT]) for key, term in right.items()}
+    return None
+
+
+def _plus(x: Size, y: Size) -> Size:
+    return None if x is None or y is None else x + y
+
+
+def _times(x: Size, y: Size) -> Size:
+    return None if x is None or y is None else x * y

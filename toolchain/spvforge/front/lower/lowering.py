@@ -41,7 +41,7 @@ class _Finished(NamedTuple):
 
 
 class Lowering:
-    """What a rule's `lower` works with."""
+    """What a rule's `lower` works with. There is one for each function of the IR that is being built."""
 
     def __init__(self, file: FileLowering, scope: Scope, function: Function) -> None:
         self.file = file
@@ -71,6 +71,7 @@ class Lowering:
             value.lowered = lowered
 
     def operands(self, op: Operation) -> list[Any]:
+        """The lowered forms of an op's operands."""
         lowered = [value.lowered for value in op.operands]
         if None in lowered:
             missing = op.operands[lowered.index(None)]
@@ -83,7 +84,8 @@ class Lowering:
         b = self.b
         for op in ops:
             b.at = op.at
-            rule, results = op.rule, op.results
+            rule = op.rule
+            results = op.results
             if rule.terminator:
                 raise op.error("must be the last op of its block")
             try:
@@ -114,7 +116,8 @@ class Lowering:
             argument.lowered = value
         if len(region) > 1 or (entry.ops and entry.ops[-1].successors):
             return self.unflatten(outputs, self._graph(op, region, end, outputs))
-        if not outputs and end.endswith(".yield") and not (entry.ops and entry.ops[-1].rule.terminator):
+        has_terminator = entry.ops and entry.ops[-1].rule.terminator
+        if not has_terminator and not outputs and end.endswith(".yield"):
             self.run(entry.ops)  # the custom forms leave an empty yield out
             return []
         return self._given(op, self.body(entry), end, outputs)
@@ -122,6 +125,7 @@ class Lowering:
     def flat_region(
         self, op: Operation, region: Region, inputs: Types, args: Sequence[Any], end: str, outputs: Types
     ) -> list[Value]:
+        """Like `region`, but gives the values flat."""
         return self.flatten(outputs, self.region(op, region, inputs, args, end, outputs))
 
     def body(self, block: SourceBlock) -> Operation:
@@ -144,6 +148,7 @@ class Lowering:
         return self.operands(terminator)
 
     def edge(self, op: Operation, successor: SourceBlock, operands: Sequence[SourceValue]) -> Edge:
+        """The edge of a branch `op` to `successor`, which takes `operands`."""
         op.require(successor in self.blocks, "cannot branch to the entry block of its region")
         op.require_types(operands, types_of(successor.args), "the arguments for a block")
         return Edge(self.blocks[successor], tuple(self.flatten(types_of(operands), [v.lowered for v in operands])))

@@ -23,6 +23,7 @@ def position(b: Builder, memref: MemRef, indices: Sequence[Value]) -> Value:
 
 
 def from_memory(b: Builder, value: Value, scalar: ir.Type) -> Value:
+    """A `scalar`, from what memory holds for it. That is a byte for an `i1`."""
     return b("ne", value, 0) if scalar is ir.BOOL else value
 
 
@@ -31,6 +32,7 @@ def to_memory(b: Builder, value: Value) -> Value:
 
 
 def _addresses(b: Builder, base: Value, at: Value, count: int) -> list[Value]:
+    """Where the scalars lie of an element that has `count` of them."""
     b.count(count)
     first = b("mul", at, count)
     return [b.access(base, b("add", first, i)) for i in range(count)]
@@ -58,9 +60,10 @@ def extent(type: SourceType) -> int:
     if not layout or not type.element_count:
         return type.element_count
     reaches = [(size - 1) * (stride or 0) for size, stride in zip(type.dimensions, layout.strides)]
-    if (layout.offset or 0) + sum(reach for reach in reaches if reach < 0) < 0:
+    offset = layout.offset or 0
+    if offset + sum(reach for reach in reaches if reach < 0) < 0:
         raise SourceError(f"{type} reaches before the start of its memory")
-    return 1 + (layout.offset or 0) + sum(reach for reach in reaches if reach > 0)
+    return 1 + offset + sum(reach for reach in reaches if reach > 0)
 
 
 def allocate(b: Builder, types: Converter, type: SourceType, space: str) -> MemRef:

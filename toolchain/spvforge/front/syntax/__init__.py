@@ -1,1 +1,1 @@
-"""Reads MLIR text into a tree of operations. It knows no dialect but builtin."""
+"""Reads MLIR text into a tree of operations. Each op's custom form is read by its dialect's `Rule`."""

@@ -1,11 +1,24 @@
 """Affine maps and integer sets."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from spvforge.front.syntax.cursor import Cursor, is_number
 
-# A constant; ("input", i), with the symbols numbered after the dimensions; or (operator, left, right).
-Expression = int | tuple[str, int] | tuple[str, "Expression", "Expression"]
+
+class Input(NamedTuple):
+    """A dimension or a symbol. The symbols are numbered after the dimensions."""
+
+    number: int
+
+
+class Binary(NamedTuple):
+    operator: str  # "+", or one of _PRODUCT_OPERATORS
+    left: "Expression"
+    right: "Expression"
+
+
+Expression = int | Input | Binary
 _PRODUCT_OPERATORS = ("*", "floordiv", "ceildiv", "mod")
 
 
@@ -23,9 +36,9 @@ class AffineMap(NamedTuple):
         def spell(expression: Expression) -> str:
             if isinstance(expression, int):
                 return str(expression)
-            if len(expression) == 2:
-                return names[expression[1]]
-            return f"({spell(expression[1])} {expression[0]} {spell(expression[2])})"
+            if isinstance(expression, Input):
+                return names[expression.number]
+            return f"({spell(expression.left)} {expression.operator} {spell(expression.right)})"
 
         symbols = f"[{', '.join(names[self.dimensions :])}]" if self.symbols else ""
         return (
@@ -34,36 +47,43 @@ class AffineMap(NamedTuple):
 
     @property
     def is_identity(self) -> bool:
-        return not self.symbols and self.results == tuple(("input", i) for i in range(self.dimensions))
+        return not self.symbols and self.results == tuple(Input(i) for i in range(self.dimensions))
 
     def picked_dimensions(self) -> list[int | None] | None:
-        """The dimension that each result is, or None for a 0. None as a whole unless they are distinct and all so."""
-        plain: dict[Expression, int | None] = {("input", i): i for i in range(self.dimensions)}
-        picked = [result for result in self.results if result != 0]
-        if self.symbols or self.equalities is not None or len(plain.keys() & picked) < len(picked):
+        """For a map whose results are distinct dimensions and zeros: each dimension's number, or None for a zero.
+
+        For any other map, None.
+        """
+        if self.symbols or self.equalities is not None:
             return None
-        return [plain.get(result) for result in self.results]
+        picked: list[int | None] = []
+        for result in self.results:
+            if result == 0:
+                picked.append(None)
+            elif isinstance(result, Input) and result.number not in picked:
+                picked.append(result.number)
+            else:
+                return None
+        return picked
 
 
 class ExpressionParser:
-    """Reads expressions over named inputs. The affine dialect overrides `input` to read SSA values."""
+    """Reads expressions. `read_input` reads a name, or whatever else stands for an input."""
 
-    def __init__(self, cursor: Cursor, names: list[str]) -> None:
+    def __init__(self, cursor: Cursor, read_input: Callable[[], Input]) -> None:
         self.cursor = cursor
-        self.names = names
-
-    def input(self) -> Expression:
-        if self.cursor.peek() not in self.names:
-            raise self.cursor.expected("a dimension, a symbol or a number")
-        return ("input", self.names.index(self.cursor.take()))
+        self._read_input = read_input
 
     def sum(self) -> Expression:
+        """Reads a whole expression. Each operator in it counts as a level of nesting, until its end."""
         cursor = self.cursor
         depth = cursor.depth
         left = self._product()
         while cursor.peek() in ("+", "-"):
             cursor.descend()
-            left = ("+", left, self._product() if cursor.take() == "+" else _negate(self._product()))
+            is_subtracted = cursor.take() == "-"
+            right = self._product()
+            left = Binary("+", left, _negate(right) if is_subtracted else right)
         cursor.depth = depth
         return left
 
@@ -71,7 +91,8 @@ class ExpressionParser:
         left = self._operand()
         while self.cursor.peek() in _PRODUCT_OPERATORS:
             self.cursor.descend()
-            left = (self.cursor.take(), left, self._operand())
+            operator = self.cursor.take()
+            left = Binary(operator, left, self._operand())
         return left
 
     def _operand(self) -> Expression:
@@ -79,7 +100,7 @@ class ExpressionParser:
         if is_number(cursor.peek()):
             return cursor.integer()
         if cursor.peek() not in ("-", "("):
-            return self.input()
+            return self._read_input()
         cursor.descend()
         if cursor.take() == "-":
             return _negate(self._operand())
@@ -88,16 +109,19 @@ class ExpressionParser:
         return inner
 
     def constraint(self) -> tuple[Expression, bool]:
+        """Gives an expression that must be at least zero, and whether it must be exactly that."""
         left = self.sum()
         relation = self.cursor.keyword(("=", ">", "<"), "'==', '>=' or '<='")
         self.cursor.expect("=")
         right = self.sum()
-        left, right = (right, left) if relation == "<" else (left, right)
-        return left if right == 0 else ("+", left, _negate(right)), relation == "="
+        if relation == "<":
+            left, right = right, left
+        difference = left if right == 0 else Binary("+", left, _negate(right))
+        return difference, relation == "="
 
 
 def _negate(expression: Expression) -> Expression:
-    return -expression if isinstance(expression, int) else ("*", expression, -1)
+    return -expression if isinstance(expression, int) else Binary("*", expression, -1)
 
 
 def parse_affine(cursor: Cursor) -> AffineMap:
@@ -113,12 +137,20 @@ def parse_map(cursor: Cursor, is_set: bool = False) -> AffineMap:
     """Reads `(d0)[s0] -> (results)`, or a set's `(d0)[s0] : (constraints)`."""
     dimensions = cursor.bracketed("(", cursor.identifier)
     symbols = cursor.bracketed("[", cursor.identifier) if cursor.peek() == "[" else []
-    if len({*dimensions, *symbols}) < len(dimensions) + len(symbols):
+    names = dimensions + symbols
+    if len(set(names)) < len(names):
         raise cursor.error("two inputs of this map have the same name")
-    parser = ExpressionParser(cursor, dimensions + symbols)
+
+    def read_input() -> Input:
+        if cursor.peek() not in names:
+            raise cursor.expected("a dimension, a symbol or a number")
+        return Input(names.index(cursor.take()))
+
+    parser = ExpressionParser(cursor, read_input)
     cursor.expect(":" if is_set else "->")
     if is_set:
         constraints = cursor.bracketed("(", parser.constraint)
-        results, equalities = tuple(c[0] for c in constraints), tuple(c[1] for c in constraints)
+        results = tuple(expression for expression, _ in constraints)
+        equalities = tuple(is_equality for _, is_equality in constraints)
         return AffineMap(len(dimensions), len(symbols), results, equalities)
     return AffineMap(len(dimensions), len(symbols), tuple(cursor.bracketed("(", parser.sum)))

@@ -6,6 +6,8 @@ from spvforge.front.syntax.types import SourceType
 
 DYNAMIC = -(1 << 63)  # marks the places of the dynamic operands in a list of static offsets, sizes or strides
 
+_MOST_PLAIN_ELEMENTS = 1000  # more are data, and no list of sizes or the like
+
 
 class Number:
     """An integer, float or boolean. An integer with a float type gives the float's bits."""
@@ -25,7 +27,7 @@ class Dense(NamedTuple):
 
     values: bytes | list[int | float]
     type: SourceType
-    splat: bool = False
+    splat: bool = False  # one element stands for all
 
 
 class Symbol(NamedTuple):
@@ -51,8 +53,12 @@ def plain(attribute: Any) -> Any:
     """The int, word or tuple of ints that an attribute stands for, however it is spelled. Others stay as they are."""
     if isinstance(attribute, Number):
         return attribute.value
-    if isinstance(attribute, DialectAttribute):
-        return plain(attribute.items[0]) if len(attribute.items) == 1 and not attribute.fields else attribute
-    if isinstance(attribute, Dense) and isinstance(attribute.values, list) and attribute.type.element_count < 1000:
-        return tuple(attribute.values * (attribute.type.element_count if attribute.splat else 1))
-    return tuple(map(plain, attribute)) if isinstance(attribute, list) else attribute
+    if isinstance(attribute, list):
+        return tuple(map(plain, attribute))
+    if isinstance(attribute, DialectAttribute) and len(attribute.items) == 1 and not attribute.fields:
+        return plain(attribute.items[0])
+    if isinstance(attribute, Dense) and isinstance(attribute.values, list):
+        count = attribute.type.element_count
+        if count < _MOST_PLAIN_ELEMENTS:
+            return tuple(attribute.values * count if attribute.splat else attribute.values)
+    return attribute

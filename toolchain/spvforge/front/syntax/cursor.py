@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection
+from itertools import pairwise
 from typing import TypeVar
 
 from spvforge import limits
@@ -14,6 +15,7 @@ _ESCAPES = {b"n": b"\n", b"t": b"\t", b'"': b'"', b"\\": b"\\"}
 
 
 def is_identifier(token: str) -> bool:
+    """Whether a token is a bare word. The lexer joins `dense<` into one token, which is not."""
     return token.isascii() and (token[:1].isalpha() or token[:1] == "_") and token[-1] != "<"
 
 
@@ -22,6 +24,8 @@ def is_number(token: str) -> bool:
 
 
 class Cursor:
+    """`at` is the index of the next token, and `depth` how deeply that is nested."""
+
     def __init__(self, tokens: list[str]) -> None:
         self.tokens = tokens
         self.at = 0
@@ -56,7 +60,7 @@ class Cursor:
         found = f"'{token[:40]}'" if token else "the end of the file"
         if len(token) == 1 and not token.isascii():
             found = f"the character U+{ord(token):04X}, which MLIR allows only in strings and comments"
-        if "\udc80" <= token <= "\udcff":
+        if "\udc80" <= token <= "\udcff":  # how "surrogateescape" decodes a stray byte
             found = f"the byte 0x{ord(token) & 0xFF:02X}, which is not UTF-8"
         return self.error(f"expected {what}, found {found}")
 
@@ -99,10 +103,15 @@ class Cursor:
         return self._unquote(token[1:]) if token[1] == '"' else self.take()[1:]
 
     def _unquote(self, token: str) -> str:
+        """Passes over the next token, and gives the text of `token`, which is its quoted part."""
+
         def unescape(match: re.Match[bytes]) -> bytes:
-            if len(match[1]) != 2 and match[1] not in _ESCAPES:
+            escape = match[1]
+            if escape in _ESCAPES:
+                return _ESCAPES[escape]
+            if len(escape) != 2:
                 raise self.error("this string has an unknown escape, or no closing quote")
-            return _ESCAPES.get(match[1]) or bytes([int(match[1], 16)])
+            return bytes([int(escape, 16)])
 
         if len(token) < 2 or token[-1] != '"':
             raise self.error("this string has no closing quote")
@@ -128,7 +137,8 @@ class Cursor:
 
     def skip_brackets(self) -> None:
         """Passes over the bracket that opens here, and all that it holds."""
-        tokens, start = self.tokens, self.at
+        tokens = self.tokens
+        start = self.at
         # Inside any other bracket, < and > may be comparisons.
         closers = [CLOSERS.get(tokens[start], ">")]
         for at in range(start + 1, len(tokens)):
@@ -148,3 +158,17 @@ class Cursor:
             elif closers[-1] == ">" and (token[0] == "<" or token[-1] == "<"):
                 closers.append(">")
         self.at = at + 1
+
+    def location(self) -> None:
+        """Passes over a `loc(...)`, if one comes next. Diagnostics point into the file that is being compiled."""
+        if self.tokens[self.at] == "loc" and self.tokens[self.at + 1] == "(":
+            self.at += 1
+            self.skip_brackets()
+
+    def spelling(self, start: int) -> str:
+        """The tokens from `start` up to here as text, with a space after each comma and between two words."""
+        text = []
+        for token, following in pairwise([*self.tokens[start : self.at], ""]):
+            is_word = token[-1].isalnum() and not token.startswith("<")  # the start of a shape, `<4x`, is none
+            text.append(f"{token} " if token == "," or (is_word and following[:1].isalnum()) else token)
+        return "".join(text)

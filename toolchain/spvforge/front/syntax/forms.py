@@ -1,7 +1,7 @@
 """Custom forms that many dialects share. Each reads what follows an op's name, and gives its result types."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from spvforge.front.syntax.attributes import DYNAMIC, DialectAttribute, Symbol
 from spvforge.front.syntax.parser import Parameter, Parser
@@ -10,25 +10,29 @@ from spvforge.front.syntax.types import COMMON, INDEX, SourceType, function_type
 
 Types = Sequence[SourceType]
 _FLAG_WORDS = {"fastmath": "fastmath", "overflow": "overflowFlags"}
-_BARE_FLAGS = ("exact", "nneg", "to_nearest_even", "downward", "upward", "toward_zero", "to_nearest_away")
+_PROMISES = ("exact", "nneg")  # which no lowering needs
+ROUNDINGS = ("to_nearest_even", "downward", "upward", "toward_zero", "to_nearest_away")  # in the generic form's order
+_FLAGS = {*_FLAG_WORDS, *_PROMISES, *ROUNDINGS}
 
 
 def flags(p: Parser, op: Operation) -> None:
     """Reads `fastmath<...>`, `overflow<...>`, `exact`, `nneg` and a rounding mode, where present."""
-    while (word := p.peek()) in _FLAG_WORDS or word in _BARE_FLAGS:
+    while (word := p.peek()) in _FLAGS:
         p.at += 1
         if word in _FLAG_WORDS:
             op.attrs[_FLAG_WORDS[word]] = DialectAttribute(word, p.bracketed("<", p.identifier), {}, word)
-        elif word not in _BARE_FLAGS[:2]:
+        elif word in ROUNDINGS:
             op.attrs["roundingmode"] = word
 
 
 def same_type(p: Parser, op: Operation) -> Types:
     """`%a, %b flags {attributes} : type`, the type of all operands and of the result."""
-    tokens, at = p.tokens, p.at
+    tokens = p.tokens
+    at = p.at
     if tokens[at + 3] == ":" and tokens[at + 1] == "," and op.rule.operands == 2:
-        # Most ops of most kernels: two known values, of the type that one word names.
-        left, right = p.values.get(tokens[at]), p.values.get(tokens[at + 2])
+        # A short cut for most ops of most kernels, `%a, %b : f32`. It gives what the general way below would.
+        left = p.values.get(tokens[at])
+        right = p.values.get(tokens[at + 2])
         if left and right and left.type is right.type is COMMON.get(tokens[at + 4]):
             p.at = at + 5
             op.operands = [left, right]
@@ -60,6 +64,7 @@ def yielded(p: Parser, op: Operation) -> Types:
 
 
 def nothing(p: Parser, op: Operation) -> Types:
+    """`{attributes}`"""
     p.attribute_dictionary(op.attrs)
     return ()
 
@@ -75,7 +80,7 @@ def successor_with_operands(p: Parser, op: Operation) -> int:
     return len(operands)
 
 
-def mixed_list(p: Parser, op: Operation, name: str) -> list[SourceValue]:
+def mixed_list(p: Parser, op: Operation, name: str, opener: str = "[") -> list[SourceValue]:
     """Reads `[%a, 4]` into the attribute `name`, with DYNAMIC for each value. Gives the values, which are indices."""
     values = []
 
@@ -85,11 +90,12 @@ def mixed_list(p: Parser, op: Operation, name: str) -> list[SourceValue]:
         values.append(p.resolve(p.use(), INDEX))
         return DYNAMIC
 
-    op.attrs[name] = tuple(p.bracketed("[", item))
+    op.attrs[name] = tuple(p.bracketed(opener, item))
     return values
 
 
 def keyword_attributes(p: Parser, op: Operation) -> None:
+    """Reads `attributes {...}`, if that comes next."""
     if p.accept("attributes"):
         p.attribute_dictionary(op.attrs)
 
@@ -97,7 +103,8 @@ def keyword_attributes(p: Parser, op: Operation) -> None:
 def trailing_types(p: Parser, op: Operation) -> list[SourceType]:
     """`{attributes} : type, type`"""
     first = p.trailing_type(op)
-    return [first, *(p.separated(p.type) if p.accept(",") else ())]
+    others = p.separated(p.type) if p.accept(",") else []
+    return [first, *others]
 
 
 def module_body(p: Parser, op: Operation) -> Types:
@@ -107,31 +114,38 @@ def module_body(p: Parser, op: Operation) -> Types:
     return ()
 
 
+class _Declared(NamedTuple):
+    """A parameter or a result, in the signature of a function."""
+
+    at: int
+    type: SourceType
+    attributes: dict[str, Any]
+
+
+def _declared(p: Parser, has_name: bool) -> _Declared:
+    at = p.at
+    if has_name:
+        p.use()
+        p.expect(":")
+    declared = _Declared(at, p.type(), {})
+    p.attribute_dictionary(declared.attributes)
+    p.location()
+    return declared
+
+
 def signature(p: Parser, op: Operation) -> list[Parameter]:
     """Reads `private @name(%a: type {attributes}) -> type`. Gives the parameters, unless they have no names."""
     if p.peek() in ("private", "public", "nested"):
         op.attrs["sym_visibility"] = p.take()
     op.attrs["sym_name"] = p.symbol()
-    named = p.peek(1)[:1] == "%"
-
-    def decorated(has_name: bool) -> tuple[int, SourceType, dict[str, Any]]:
-        at = p.at
-        if has_name:
-            p.use()
-            p.expect(":")
-        type = p.type()
-        attributes: dict[str, Any] = {}
-        p.attribute_dictionary(attributes)
-        p.location()
-        return at, type, attributes
-
-    inputs = p.bracketed("(", lambda: decorated(named))
+    has_names = p.peek(1).startswith("%")
+    inputs = p.bracketed("(", lambda: _declared(p, has_names))
     outputs = []
     if p.accept("->"):
-        outputs = p.bracketed("(", lambda: decorated(False)[1]) if p.peek() == "(" else [p.type()]
-    op.attrs["function_type"] = function_type([type for _, type, _ in inputs], outputs)
-    op.attrs["arg_attrs"] = [attributes for _, _, attributes in inputs]
-    return [(at, type) for at, type, _ in inputs if named]
+        outputs = p.bracketed("(", lambda: _declared(p, has_name=False).type) if p.peek() == "(" else [p.type()]
+    op.attrs["function_type"] = function_type([parameter.type for parameter in inputs], outputs)
+    op.attrs["arg_attrs"] = [parameter.attributes for parameter in inputs]
+    return [(parameter.at, parameter.type) for parameter in inputs] if has_names else []
 
 
 def function_body(p: Parser, op: Operation, parameters: Sequence[Parameter]) -> Types:

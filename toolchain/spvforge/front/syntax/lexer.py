@@ -11,25 +11,25 @@ from functools import lru_cache
 from spvforge import limits
 from spvforge.diagnostics import SourceError
 
+# The first that matches counts. `*+` and `++` never give back what they have matched, so no input is slow.
 _TOKENS = (
     r"[,:=()\[\]>}]",
-    r"%(?:\d+|[\w$.-]+)(?:#\d{1,9})?",
-    r"dense\s*<(?=\s*0x)",  # so that 0x is not taken for a dimension
-    r"[A-Za-z_][\w$.]*",
+    r"%(?:\d+|[\w$.-]+)(?:#\d{1,9})?",  # a value
+    r"dense\s*<(?=\s*0x)",  # one token, so that 0x is not taken for a dimension
+    r"[A-Za-z_][\w$.]*",  # a word
     r"<(?:\s*+(?:\d{1,18}+|[?*]|\[\d{1,18}\])\s*+x)++",  # the start of a shape: <4x?x
     r"0x[0-9a-fA-F]{1,400}+",
-    r"\d{1,400}+(?:\.\d*+(?:[eE][+-]?\d++)?)?",
-    r"[\^#!](?:\d++|[\w$.-]++)",
-    r'@?"(?:[^"\\\r\n]++|\\.)*+(?:"|(?=[\r\n])|\\?\Z)',
-    r"@[\w$.]++",
+    r"\d{1,400}+(?:\.\d*+(?:[eE][+-]?\d++)?)?",  # a decimal integer or float
+    r"[\^#!](?:\d++|[\w$.-]++)",  # a block, an attribute or a type
+    r'@?"(?:[^"\\\r\n]++|\\.)*+(?:"|(?=[\r\n])|\\?\Z)',  # a string or quoted symbol, even without its closing quote
+    r"@[\w$.]++",  # a symbol
     r"->",
-    r"\{-#(?s:.*?)(?:#-\}|\Z)",
-    r"\S",
+    r"\{-#(?s:.*?)(?:#-\}|\Z)",  # the file's resources, whole
+    r"\S",  # any other character
     r"\Z",
 )
-_FUNCTIONS = {
-    form.format(name) for name in ("func.func", "gpu.func", "spirv.func", "spv.func", "func") for form in ("{}", '"{}"')
-}
+_FUNCTION_OPS = ("func.func", "gpu.func", "spirv.func", "spv.func", "func")
+_FUNCTIONS = {*_FUNCTION_OPS, *(f'"{name}"' for name in _FUNCTION_OPS)}
 LITTLE_ENDIAN_MAGIC = b"\x03\x02\x23\x07"
 SPIRV_MAGICS = (LITTLE_ENDIAN_MAGIC, LITTLE_ENDIAN_MAGIC[::-1])
 
@@ -39,14 +39,14 @@ def decode(source: bytes) -> str:
 
 
 def token_pattern(text: str) -> re.Pattern[str]:
-    """Looking for a comment before each token takes a third of the time, so a text without any is spared that."""
+    """The pattern of a token in `text`, and of the space before it. Only a text with comments pays for them."""
     space = r"\s*+(?://[^\r\n]*+\s*+)*+" if "//" in text else r"\s*"
     return re.compile(f"{space}({'|'.join(_TOKENS)})", re.ASCII)
 
 
 @lru_cache(maxsize=1)  # a source is digested and then compiled
 def tokenize(source: bytes) -> list[str]:
-    """Ends in empty tokens, so that a parser can look ahead without a bounds check. Callers share the list."""
+    """The tokens, and then empty ones, so that a parser can look ahead freely. Callers share the list."""
     text = decode(source)
     return [*token_pattern(text).findall(text), "", "", "", ""]
 
@@ -81,15 +81,19 @@ def canonical_text(source: bytes) -> bytes | None:
     for token in dict.fromkeys(tokens):
         if token[:1] in ("%", "^") and len(token) > 1:
             name, mark, result = token.partition("#")
-            numbers[token] = numbers.setdefault(name, f"{name[0]}{len(numbers)}") + mark + result
+            numbered = numbers.setdefault(name, f"{name[0]}{len(numbers)}")
+            numbers[token] = numbered + mark + result
         elif token in _FUNCTIONS:
             arguments += _argument_names(tokens, token)
-    text = "\n".join(map(numbers.get, tokens, tokens)).rstrip("\n")
+    text = "\n".join([numbers.get(token, token) for token in tokens]).rstrip("\n")
     return f"{text}\n\n{arguments}".encode("utf-8", "surrogateescape")
 
 
 def _argument_names(tokens: list[str], keyword: str) -> Iterator[str]:
-    """They come before the body's first op, whose results are the first names that no type follows."""
+    """The names of the arguments of each function that starts with `keyword`.
+
+    They come before the body's first op, whose results are the first names that no type follows.
+    """
     at = 0
     while True:
         try:

@@ -1,16 +1,22 @@
 """Parses operations, regions and SSA names. Each dialect reads its own custom forms, through this parser."""
 
 from collections.abc import Sequence
-from itertools import repeat
-from typing import Protocol
+from dataclasses import dataclass, field
+from typing import Any, Protocol
 
 from spvforge.diagnostics import SourceError, suggest
-from spvforge.front.syntax.attribute_parser import AttributeParser
-from spvforge.front.syntax.cursor import is_identifier
+from spvforge.front.syntax.aliases import Aliases
+from spvforge.front.syntax.attribute_parser import TRAILER_TOKENS, AttributeParser
+from spvforge.front.syntax.cursor import Cursor, is_identifier
 from spvforge.front.syntax.tree import ANY, Operation, Region, Rule, SourceBlock, SourceValue
+from spvforge.front.syntax.type_parser import TypeParser
 from spvforge.front.syntax.types import SourceType
 
 Parameter = tuple[int, SourceType]  # the token that names it, and its type
+
+_GPU_FUNCTIONS = frozenset(("gpu.func", '"gpu.func"'))
+_MODULES = ("module", "builtin.module", "gpu.module", "spirv.module")
+_SEARCHED_TOKENS = 5000  # before a name that is not defined, for one to suggest
 
 
 class Dialects(Protocol):
@@ -23,21 +29,70 @@ class Dialects(Protocol):
         """Reads the rest of the type `!name`, if its dialect knows it."""
 
 
-class Parser(AttributeParser):
+@dataclass
+class _RegionLabels:
+    """The blocks of the region that is being read."""
+
+    start: int  # the place of its opening brace
+    blocks: dict[str, SourceBlock] = field(default_factory=dict)
+    defined: set[str] = field(default_factory=set)  # the others are only used so far, and have the place of that
+
+
+class Parser(Cursor):
+    """The cursor that a rule's `parse` is given. It also reads types, attributes, values and regions."""
+
     def __init__(self, tokens: list[str], dialects: Dialects, errors: list[SourceError]) -> None:
         super().__init__(tokens)
-        self.dialects = dialects
+        self.broken: set[Operation] = set()  # the functions that have an error in their body
+        self.values: dict[str, SourceValue] = {}  # those that are visible, in the order of their definitions
+        self._dialects = dialects
+        self._errors = errors  # gathers those in function bodies, after which parsing goes on
         self._rules: dict[str, Rule] = {}  # of the ops seen so far
-        self.errors = errors  # gathers those in function bodies, after which parsing goes on
-        self.broken: set[Operation] = set()  # the functions that those are in
-        self.values: dict[str, SourceValue] = {}
         self._awaited: dict[str, SourceValue] = {}  # used before their definition
-        self._blocks: dict[str, SourceBlock] = {}
-        self._region_start = 0
-        self.skips_host_code = False
+        self._labels = _RegionLabels(start=0)
+        self._skips_host_code = False
+        self._aliases = Aliases(self)
+        self._types = TypeParser(self, self._aliases, self.attribute, lambda name: dialects.parse_type(self, name))
+        self._attributes = AttributeParser(self, self._aliases, self._types.type)
 
-    def dialect_type(self, name: str) -> SourceType | None:
-        return self.dialects.parse_type(self, name)
+    # Types and attributes
+
+    def type(self) -> SourceType:
+        return self._types.type()
+
+    def result_types(self) -> list[SourceType]:
+        """Reads what follows an arrow."""
+        return self._types.result_types()
+
+    def dimensions(self) -> list[str]:
+        """Reads a `<` and the sizes that follow it."""
+        return self._types.dimensions()
+
+    def attribute(self) -> Any:
+        return self._attributes.attribute()
+
+    def attribute_dictionary(self, into: dict[str, Any]) -> None:
+        """Reads `{name = value, flag}`, if that is what comes next."""
+        self._attributes.attribute_dictionary(into)
+
+    def number(self) -> int | float:
+        return self._attributes.number()
+
+    def elements_of(self, type: SourceType) -> Any:
+        """Reads an attribute such as `dense<...>` without its `: type`, from a copy of its tokens that has one."""
+        start = self.at
+        if not self.peek().endswith("<"):  # the lexer may have joined the bracket to its keyword
+            self.take()
+            if not self.peek().startswith("<"):
+                raise self.expected("'<'")
+        self.skip_brackets()
+        tokens = [*self.tokens[start : self.at], ":", "!elements", "", *self.tokens[-TRAILER_TOKENS:]]
+        parser = Parser(tokens, self._dialects, errors=[])
+        parser._aliases.values = self._aliases.values | {"!elements": type}
+        try:
+            return parser.attribute()
+        except SourceError as error:
+            raise SourceError(error.message, start + max(0, error.at)) from None
 
     # Operands. Their types come later in the text, so a use is first read as a token's index, and then resolved.
 
@@ -50,7 +105,8 @@ class Parser(AttributeParser):
 
     def uses(self) -> list[int]:
         """Any number of uses, with commas between them."""
-        tokens, at = self.tokens, self.at
+        tokens = self.tokens
+        at = self.at
         if tokens[at][:1] != "%":
             return []
         found = [at]
@@ -67,6 +123,7 @@ class Parser(AttributeParser):
         return found
 
     def resolve(self, use: int, type: SourceType) -> SourceValue:
+        """The value that a use names, which must have `type`. One that is not defined yet is awaited."""
         name = self.tokens[use]
         value = self.values.get(name)
         if value is None:
@@ -80,7 +137,7 @@ class Parser(AttributeParser):
     def resolve_all(self, uses: Sequence[int], types: Sequence[SourceType] | SourceType) -> list[SourceValue]:
         """Takes a type for each use, or one for all."""
         if isinstance(types, SourceType):
-            return list(map(self.resolve, uses, repeat(types)))
+            return [self.resolve(use, types) for use in uses]
         if len(uses) != len(types):
             raise SourceError(
                 f"there are {len(uses)} operands but {len(types)} types", uses[0] if uses else self.at - 1
@@ -105,12 +162,13 @@ class Parser(AttributeParser):
         return self.type()
 
     def _define(self, name: str, type: SourceType, at: int) -> SourceValue:
+        """Makes a name visible. If it has been awaited inside this region, it is that value."""
         if name in self.values:
             raise SourceError(
                 f"'{name}' is defined twice", at, [("the first definition is here", self.values[name].at)]
             )
         value = self._awaited.get(name) if self._awaited else None
-        if value is None or value.at < self._region_start:
+        if value is None or value.at < self._labels.start:
             value = SourceValue(type, at)
         elif value.type is not type:
             note = (f"'{name}' is defined here", at)
@@ -124,39 +182,34 @@ class Parser(AttributeParser):
     # Operations
 
     def operation(self) -> Operation:
-        tokens, first = self.tokens, self.at
-        groups = None
-        if tokens[first][:1] != "%":
-            at = first
-        elif tokens[first + 1] == "=":
-            at = first + 2
-        else:
+        tokens = self.tokens
+        first = self.at
+        has_one_name = tokens[first + 1] == "=" and tokens[first][:1] == "%"  # as most ops have
+        groups = []
+        if has_one_name:
+            self.at += 2
+        elif tokens[first][:1] == "%":
             groups = self.separated(self._result_group)
             self.expect("=")
-            at = self.at
-        name = tokens[at]
-        rule = self._rules.get(name)
-        if rule:
+        at = self.at
+        if rule := self._rules.get(tokens[at]):
             self.at = at + 1
-            op = Operation(name, rule, at)
+            op = Operation(tokens[at], rule, at)
             result_types = rule.parse(self, op)
         else:
-            self.at = at
-            op, result_types = self._uncommon_operation()
+            op, result_types = self._new_or_generic_operation()
         if tokens[self.at] == "loc":
             self.location()
-        if at == first + 2 and len(result_types) == 1:
-            value = SourceValue(result_types[0], first)
-            if self._awaited or self.values.setdefault(tokens[first], value) is not value:
-                value = self._define(tokens[first], value.type, first)
-            op.results = (value,)
-        elif at == first:
-            op.results = [SourceValue(type, at) for type in result_types]
-        else:
+        if has_one_name and len(result_types) == 1:
+            op.results = (self._define(tokens[first], result_types[0], first),)
+        elif has_one_name or groups:
             self._name_results(op, groups or [(first, 1)], result_types)
+        else:
+            op.results = [SourceValue(type, at) for type in result_types]
         return op
 
     def _result_group(self) -> tuple[int, int]:
+        """Reads `%name` or `%name:2`. Gives the place of the name, and how many results it stands for."""
         at = self.use()
         count = self.integer() if self.accept(":") else 1
         if count < 1:
@@ -169,12 +222,13 @@ class Parser(AttributeParser):
         names = [(self.tokens[at] + (f"#{i}" if i else ""), at) for at, count in groups for i in range(count)]
         op.results = [self._define(name, type, at) for (name, at), type in zip(names, result_types)]
 
-    def _uncommon_operation(self) -> tuple[Operation, Sequence[SourceType]]:
-        at, generic = self.at, self.peek()[:1] == '"'
+    def _new_or_generic_operation(self) -> tuple[Operation, Sequence[SourceType]]:
+        at = self.at
+        generic = self.peek()[:1] == '"'
         if not generic and not is_identifier(self.peek()):
             raise self.expected("an operation")
         try:
-            name, rule = self.dialects.find_rule(self.string() if generic else self.take())
+            name, rule = self._dialects.find_rule(self.string() if generic else self.take())
         except SourceError as error:
             raise error.locate(at) from None
         self._rules[name] = rule
@@ -207,6 +261,7 @@ class Parser(AttributeParser):
     # Regions
 
     def parameter(self) -> Parameter:
+        """Reads `%name : type`."""
         at = self.use()
         self.expect(":")
         type = self.type()
@@ -214,12 +269,11 @@ class Parser(AttributeParser):
         return at, type
 
     def successor(self) -> SourceBlock:
-        name = self.peek()
-        if name[:1] != "^":
+        """Reads `^name`."""
+        at = self.at
+        if not self.peek().startswith("^"):
             raise self.expected("a block such as '^name'")
-        self.at += 1
-        # Until the block is defined, its place is that of its first use, complemented.
-        return self._blocks.setdefault(name, SourceBlock(~(self.at - 1)))
+        return self._labels.blocks.setdefault(self.take(), SourceBlock(at))
 
     def region_of(self, op: Operation, parameters: Sequence[Parameter] = ()) -> Region:
         """Reads a region of `op`. After an error in a function's body, parsing goes on with the next function."""
@@ -228,18 +282,20 @@ class Parser(AttributeParser):
         if not op.rule.isolated:
             return self.region(parameters)
         start = self.at
-        outer = (self.values, self._awaited, self._blocks, self._region_start, self.depth)
-        self.values, self._awaited = {}, {}
+        outer = (self.values, self._awaited, self._labels, self.depth)
+        self.values = {}
+        self._awaited = {}
         try:
             region = self.region(parameters)
             self._check_all_defined()
         except SourceError as error:
             region = self._recover(error, start)
             self.broken.add(op)
-        self.values, self._awaited, self._blocks, self._region_start, self.depth = outer
+        self.values, self._awaited, self._labels, self.depth = outer
         return region
 
     def _recover(self, error: SourceError, start: int) -> Region:
+        """Notes `error`, and passes over the region at `start`. If its end cannot be found, raises `error`."""
         self.at = start
         try:
             self.expect("{")
@@ -247,50 +303,59 @@ class Parser(AttributeParser):
             self.skip_brackets()
         except SourceError:
             raise error from None
-        self.errors.append(error)
+        self._errors.append(error)
         return []
 
     def _check_all_defined(self) -> None:
-        for name, value in self._awaited.items():
-            known = {token for token in self.tokens[max(0, value.at - 5000) : self.at] if token[:1] == "%"} - {
-                *self._awaited
-            }
+        if self._awaited:
+            name, value = next(iter(self._awaited.items()))
+            nearby = self.tokens[max(0, value.at - _SEARCHED_TOKENS) : self.at]
+            known = {token for token in nearby if token.startswith("%") and token not in self._awaited}
             raise SourceError(f"'{name}' is not defined here{suggest(name, known)}", value.at)
 
     def region(self, parameters: Sequence[Parameter] = ()) -> Region:
-        tokens, visible = self.tokens, len(self.values)
-        outer = (self._blocks, self._region_start)
-        self._blocks, self._region_start = {}, self.at
+        """Reads `{ blocks }`. `parameters` are those of the first block, if the op's form has named them already."""
+        visible = len(self.values)
+        outer = self._labels
+        self._labels = _RegionLabels(start=self.at)
         self.descend()
         self.expect("{")
         blocks: Region = []
-        if parameters or tokens[self.at][:1] not in ("^", "}"):
-            blocks.append(SourceBlock(self.at - 1))
+        if parameters or self.peek()[:1] not in ("^", "}"):
+            blocks.append(SourceBlock(self._labels.start))
             self._block_body(blocks[0], parameters)
-        while tokens[self.at] != "}":
-            at, block = self.at, self.successor()
-            if block.at >= 0:
-                raise SourceError(f"'{tokens[at]}' is defined twice", at, [("the first definition is here", block.at)])
-            block.at = at
-            arguments = self.bracketed("(", self.parameter) if tokens[self.at] == "(" else []
-            self.expect(":")
-            blocks.append(block)
-            self._block_body(block, arguments)
-        for name, block in self._blocks.items():
-            if block.at < 0:
-                defined = (other for other in self._blocks if self._blocks[other].at >= 0)
-                raise SourceError(
-                    f"the block '{name}' is not defined in this region{suggest(name, defined)}", ~block.at
-                )
+        while self.peek() != "}":
+            blocks.append(self._labelled_block())
+        self._check_blocks_defined()
         self.at += 1
         self.depth -= 1
-        self._blocks, self._region_start = outer
-        for _ in range(len(self.values) - visible):
+        self._labels = outer
+        for _ in range(len(self.values) - visible):  # the region's own are the last
             self.values.popitem()
         return blocks
 
+    def _labelled_block(self) -> SourceBlock:
+        at = self.at
+        name = self.peek()
+        block = self.successor()
+        if name in self._labels.defined:
+            raise SourceError(f"'{name}' is defined twice", at, [("the first definition is here", block.at)])
+        self._labels.defined.add(name)
+        block.at = at
+        arguments = self.bracketed("(", self.parameter) if self.peek() == "(" else []
+        self.expect(":")
+        self._block_body(block, arguments)
+        return block
+
+    def _check_blocks_defined(self) -> None:
+        defined = self._labels.defined
+        for name, block in self._labels.blocks.items():
+            if name not in defined:
+                raise SourceError(f"the block '{name}' is not defined in this region{suggest(name, defined)}", block.at)
+
     def _block_body(self, block: SourceBlock, parameters: Sequence[Parameter]) -> None:
-        tokens, ops = self.tokens, block.ops
+        tokens = self.tokens
+        ops = block.ops
         block.args = [self._define(tokens[at], type, at) for at, type in parameters]
         while tokens[self.at][:1] not in ("}", "^"):
             ops.append(self.operation())
@@ -298,13 +363,13 @@ class Parser(AttributeParser):
     # Modules
 
     def file(self) -> list[Operation]:
-        """The operations at the top of the file."""
+        """Reads the operations at the top of the file. Beside a module for a device, host code is passed over."""
 
         def has(*names: str) -> bool:
             return any(name in self.tokens or f'"{name}"' in self.tokens for name in names)
 
-        self.skips_host_code = has("gpu.module") or (has("spirv.module") and has("spirv.EntryPoint"))
-        ops = self._module_members("", self.skips_host_code)
+        self._skips_host_code = has("gpu.module") or (has("spirv.module") and has("spirv.EntryPoint"))
+        ops = self._module_members("")
         self._check_all_defined()
         return ops
 
@@ -314,39 +379,42 @@ class Parser(AttributeParser):
         self.expect("{")
         if self.peek()[:1] == "^" and self.peek(1) == ":":
             self.at += 2
-        outer = self.skips_host_code
-        self.skips_host_code &= op.name == "builtin.module"
-        block.ops = self._module_members("}", self.skips_host_code)
-        self.skips_host_code = outer
+        outer = self._skips_host_code
+        self._skips_host_code = outer and op.name == "builtin.module"
+        block.ops = self._module_members("}")
+        self._skips_host_code = outer
         self.at += 1
         self.depth -= 1
         return [block]
 
-    def _module_members(self, closer: str, is_host: bool) -> list[Operation]:
-        tokens, ops = self.tokens, []
-        while (token := tokens[self.at]) != closer:
-            at = self.at
-            if not closer and token[0] in "#!" and tokens[at + 1] == "=" and tokens[at - 1] != ":":
-                self.alias_definition()
-            elif token[:3] == "{-#":
+    def _module_members(self, closer: str) -> list[Operation]:
+        """Reads up to `closer`, which is empty for the end of the file."""
+        ops = []
+        while (token := self.peek()) != closer:
+            if not closer and self._at_alias_definition():
+                self._aliases.define(self.type if token.startswith("!") else self.attribute)
+            elif token.startswith("{-#"):  # resources, which are read where they are used
                 self.at += 1
-            elif not is_host or token in ("", ")", "]", "}") or token.strip('"') in _MODULES:
-                ops.append(self.operation())
-            else:
+            elif self._skips_host_code and token not in ("", ")", "]", "}") and token.strip('"') not in _MODULES:
                 self._skip_host_code()
+            else:
+                ops.append(self.operation())
         return ops
+
+    def _at_alias_definition(self) -> bool:
+        """After a colon, `!name =` is a type in host code, and then its initial value."""
+        return self.peek().startswith(("#", "!")) and self.peek(1) == "=" and self.peek(-1) != ":"
 
     def _skip_host_code(self) -> None:
         """Passes over a token, or a bracket with all that it holds. None of it may be meant for the device."""
-        tokens, start = self.tokens, self.at
+        tokens = self.tokens
+        start = self.at
         if tokens[start] in ("(", "[", "{"):
             self.skip_brackets()
         else:
             self.at += 1
-        for at in () if _GPU_FUNCTIONS.isdisjoint(tokens[start : self.at]) else range(start, self.at):
+        if _GPU_FUNCTIONS.isdisjoint(tokens[start : self.at]):
+            return
+        for at in range(start, self.at):
             if tokens[at] in _GPU_FUNCTIONS and tokens[at + 1][:1] in ("@", "("):
                 raise SourceError("this 'gpu.func' is in host code; it must be directly in a 'gpu.module'", at)
-
-
-_GPU_FUNCTIONS = frozenset(("gpu.func", '"gpu.func"'))
-_MODULES = ("module", "builtin.module", "gpu.module", "spirv.module")

@@ -132,9 +132,11 @@ class Operation:
         return self.split(values, self.integers(name), count)
 
     def split(self, values: Sequence[Kind], sizes: Sequence[int], count: int) -> list[Sequence[Kind]]:
+        """Splits `values` into groups of `sizes`, of which there must be `count`."""
         fits = len(sizes) == count and sum(sizes) == len(values) and all(size >= 0 for size in sizes)
         self.require(fits, "has segment sizes that do not match its operands")
-        groups, start = [], 0
+        groups = []
+        start = 0
         for size in sizes:
             groups.append(values[start : start + size])
             start += size

@@ -53,6 +53,7 @@ _INTERNED: dict[str, SourceType] = {}
 
 
 def intern(kind: str, name: str, **fields: Any) -> SourceType:
+    """The one type of that name. If it is new, it gets `fields`."""
     if name not in _INTERNED:
         type = SourceType(kind, name)
         vars(type).update(fields)
@@ -94,7 +95,8 @@ def complex_type(element: SourceType) -> SourceType:
 
 
 def function_type(inputs: Iterable[SourceType], outputs: Iterable[SourceType]) -> SourceType:
-    inputs, outputs = tuple(inputs), tuple(outputs)
+    inputs = tuple(inputs)
+    outputs = tuple(outputs)
     return intern("function", f"{spell_types(inputs)} -> {spell_types(outputs)}", inputs=inputs, outputs=outputs)
 
 
@@ -108,6 +110,13 @@ def with_scalar(type: SourceType, scalar: SourceType) -> SourceType:
 
 
 INDEX = intern("index", "index")
-I1, I8, I16, I32, I64 = map(integer_type, (1, 8, 16, 32, 64))
-F16, BF16, F32, F64 = (intern("float", name, bits=int(name[-2:])) for name in ("f16", "bf16", "f32", "f64"))
+I1 = integer_type(1)
+I8 = integer_type(8)
+I16 = integer_type(16)
+I32 = integer_type(32)
+I64 = integer_type(64)
+F16 = intern("float", "f16", bits=16)
+BF16 = intern("float", "bf16", bits=16)
+F32 = intern("float", "f32", bits=32)
+F64 = intern("float", "f64", bits=64)
 COMMON = {type.name: type for type in (INDEX, I1, I8, I16, I32, I64, F16, BF16, F32, F64)}

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from spvforge.front.abi.kernels import SUBGROUP_SIZES
 from spvforge.front.dialects.builtin import YIELD
 from spvforge.front.lower.elementwise import FLOATS, INTEGERS, each, require_kind
 from spvforge.front.lower.lowering import Lowering
@@ -67,6 +68,7 @@ def _parse_reduction(p: Parser, op: Operation) -> forms.Types:
 
 
 def _value_type(op: Operation, others: tuple[SourceType, ...] = ()) -> SourceType:
+    """The type of the op's first result. Its operands must have that type, and then `others`."""
     type = op.results[0].type
     op.require(type.scalar.kind in INTEGERS + FLOATS, f"works on integers and floats, not on {type}")
     op.require_types(op.operands, [type, *others], "its operands")
@@ -81,28 +83,33 @@ def _reduction(op: Operation) -> str:
 
 
 def _lower_all_reduce(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
-    op.require(("op" in op.attrs) != bool(op.regions[0]), "needs either a kind of reduction or a body")
+    has_body = bool(op.regions[0])
+    op.require(has_body != ("op" in op.attrs), "needs either a kind of reduction or a body")
     if "op" in op.attrs:
         attr = Reduction("Workgroup", _reduction(op))
         return each(lowering, lambda b, value: b.effect("reduce", value.type, (value,), attr), args)
-    b, type, ids = lowering.b, _value_type(op), ir.I64 if lowering.target.api == "opencl" else ir.I32
+    b = lowering.b
+    type = _value_type(op)
+    ids = ir.I64 if lowering.target.api == "opencl" else ir.I32
     op.require(type.kind != "vector", "with a body works on scalars")
 
     def combine(x: Value, y: Value) -> Value:
         return lowering.flat_region(op, op.regions[0], [type, type], [x, y], "gpu.yield", [type])[0]
 
-    index, count = workgroups.invocation_index(b, ids), workgroups.invocation_count(b, ids)
+    index = workgroups.invocation_index(b, ids)
+    count = workgroups.invocation_count(b, ids)
     return workgroups.reduce_workgroup(b, args[0], index, count, combine)
 
 
 def _power_of_two(op: Operation, name: str, default: int | None = None) -> int:
     number = op.attribute(name, int, default)
-    op.require(number in (1, 2, 4, 8, 16, 32, 64, 128), f"needs a power of two up to 128 as '{name}'")
+    op.require(number in SUBGROUP_SIZES, f"needs a power of two up to 128 as '{name}'")
     return number
 
 
 def _lower_subgroup_reduce(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
-    reduction, stride = _reduction(op), _power_of_two(op, "cluster_stride", 1)
+    reduction = _reduction(op)
+    stride = _power_of_two(op, "cluster_stride", 1)
     size = _power_of_two(op, "cluster_size") if "cluster_size" in op.attrs or stride > 1 else 0
 
     def reduce(b: Builder, value: Value) -> Value:
@@ -115,11 +122,17 @@ def _lower_subgroup_reduce(lowering: Lowering, op: Operation, args: list[Any]) -
     return each(lowering, reduce, args)
 
 
+def _lane_operands(count: int) -> tuple[SourceType, ...]:
+    """The types after the first of `count` operands: none, or an offset and a width."""
+    return () if count == 1 else (I32, I32)
+
+
 def _from_lane(source: Callable[[Builder, Operation, list[Any]], tuple[Value, Value]]) -> Callable[..., Any]:
     """`source` gives the lane to read, and whether that is valid. An invalid one gives the invocation's own value."""
 
     def lower(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
-        op.require_types(op.results, [_value_type(op, (I32, I32)[: len(args) - 1]), I1], "its results")
+        type = _value_type(op, others=_lane_operands(len(args)))
+        op.require_types(op.results, [type, I1], "its results")
         lane, valid = source(lowering.b, op, args)
         lane = lowering.b.select(valid, lane, _lane(lowering.b))
         return each(lowering, lambda b, value: _shuffle(b, value, lane), args[:1]), valid
@@ -129,7 +142,8 @@ def _from_lane(source: Callable[[Builder, Operation, list[Any]], tuple[Value, Va
 
 def _parse_shuffle(p: Parser, op: Operation) -> forms.Types:
     op.attrs["mode"] = p.keyword(_SHUFFLES, "xor, down, up or idx")
-    uses, type = p.uses(), p.trailing_type(op)
+    uses = p.uses()
+    type = p.trailing_type(op)
     op.operands = p.resolve_all(uses, [type, I32, I32])
     return type, I1
 
@@ -141,18 +155,23 @@ def _shuffled_lane(b: Builder, op: Operation, args: list[Any]) -> tuple[Value, V
 
 
 def _parse_rotate(p: Parser, op: Operation) -> forms.Types:
+    """The offset and the width are operands up to LLVM 21, and attributes since."""
     uses = p.uses()
-    for name in ("offset", "width") if len(uses) == 1 else ():  # operands up to LLVM 21, then attributes
-        p.expect(",")
-        op.attrs[name] = p.integer()
+    if len(uses) == 1:
+        for name in ("offset", "width"):
+            p.expect(",")
+            op.attrs[name] = p.integer()
     type = p.trailing_type(op)
-    op.operands = p.resolve_all(uses, [type, I32, I32][: 1 if len(uses) == 1 else 3])
+    op.operands = p.resolve_all(uses, [type, *_lane_operands(len(uses))])
     return type, I1
 
 
 def _rotated_lane(b: Builder, op: Operation, args: list[Any]) -> tuple[Value, Value]:
-    given = len(args) == 3
-    offset, width = args[1:] if given else (constant(ir.I32, op.attribute(name, int)) for name in ("offset", "width"))
+    if len(args) == 3:
+        _, offset, width = args
+    else:
+        offset = constant(ir.I32, op.attribute("offset", int))
+        width = constant(ir.I32, op.attribute("width", int))
     return b("and", b("add", _lane(b), offset), b("sub", width, 1)), b("ult", _lane(b), width)
 
 
@@ -162,12 +181,13 @@ def _parse_broadcast(p: Parser, op: Operation) -> forms.Types:
     op.attrs["broadcast_type"] = p.keyword(_BROADCASTS, "first_active_lane or specific_lane")
     uses += p.uses()
     type = p.trailing_type(op)
-    op.operands = p.resolve_all(uses, [type, I32][: len(uses)])
+    op.operands = p.resolve_all(uses, [type] if len(uses) == 1 else [type, I32])
     return (type,)
 
 
 def _lower_broadcast(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
-    b, specific = lowering.b, op.choice("broadcast_type", _BROADCASTS) == "specific_lane"
+    b = lowering.b
+    specific = op.choice("broadcast_type", _BROADCASTS) == "specific_lane"
     _value_type(op, (I32,) if specific else ())
     lane = args[1] if specific else b.effect("reduce", ir.I32, (_lane(b),), Reduction("Subgroup", "umin"))
     return each(lowering, lambda b, value: _shuffle(b, value, lane), args[:1])

@@ -24,7 +24,8 @@ def _parse(p: Parser, op: Operation) -> forms.Types:
     op.attrs["format"] = p.string()
     p.attribute_dictionary(op.attrs)
     # Up to LLVM 19 no comma comes before the values, so they must be told from the next op's results.
-    start, has_comma = p.at, p.accept(",")
+    start = p.at
+    has_comma = p.accept(",")
     uses = p.uses()
     if uses and (has_comma or (p.peek() == ":" and not p.peek(1).isdigit())):
         p.expect(":")

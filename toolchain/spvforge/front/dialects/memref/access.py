@@ -1,7 +1,7 @@
 """Loads, stores and copies, and what a memref tells about its shape."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from spvforge.front.lower import memory
 from spvforge.front.lower.converter import MemRef
@@ -12,10 +12,11 @@ from spvforge.front.syntax.parser import Parser
 from spvforge.front.syntax.tree import Operation, Rule, SourceValue
 from spvforge.front.syntax.types import INDEX, SourceType
 from spvforge.ir.builder import Builder
-from spvforge.ir.nodes import Value, constant
+from spvforge.ir.nodes import Value
 
 
 def ranked(op: Operation, type: SourceType) -> SourceType:
+    """`type`, which must be a memref."""
     if type.kind != "memref":
         hint = "; run mlir-opt --one-shot-bufferize first" if type.kind == "tensor" else ""
         raise op.error(f"needs a ranked memref, not {type}{hint}")
@@ -24,7 +25,8 @@ def ranked(op: Operation, type: SourceType) -> SourceType:
 
 def parse_access(p: Parser, op: Operation) -> SourceType:
     """Reads `%memref[%i, %j] {attributes} : type` into the operands, and gives the type."""
-    memref, indices = p.use(), p.uses_in("[")
+    memref = p.use()
+    indices = p.uses_in("[")
     type = p.trailing_type(op)
     op.operands.append(p.resolve(memref, ranked(op, type)))
     op.operands += [p.resolve(index, INDEX) for index in indices]
@@ -53,7 +55,8 @@ def may_be_equal(first: Sequence[int | None], second: Sequence[int | None]) -> b
 
 def mixed_values(lowering: Lowering, op: Operation, name: str, dynamic: Sequence[SourceValue]) -> tuple[Value, ...]:
     """The list in the attribute `name`, with `dynamic` in its gaps."""
-    static, remaining = op.integers(name), iter(dynamic)
+    static = op.integers(name)
+    remaining = iter(dynamic)
     op.require_types(dynamic, [INDEX] * static.count(DYNAMIC), f"the dynamic part of '{name}'")
     return tuple(next(remaining).lowered if n == DYNAMIC else lowering.types.index_constant(n) for n in static)
 
@@ -78,29 +81,43 @@ def _lower_store(lowering: Lowering, op: Operation, args: list[Any]) -> None:
 
 
 def _parse_copy(p: Parser, op: Operation) -> forms.Types:
-    uses, source = p.uses(), p.trailing_type(op)
+    uses = p.uses()
+    source = p.trailing_type(op)
     p.expect("to")
     op.operands = p.resolve_all(uses, [source, p.type()])
     return ()
 
 
-def _copy_loops(b: Builder, origin: MemRef, target: MemRef) -> list[tuple[Value, Value, Value]]:
-    """The size and both strides of each loop, innermost first. Dimensions without a gap between them share one."""
+class _CopyLoop(NamedTuple):
+    size: Value
+    read_stride: Value
+    write_stride: Value
+
+
+def _copy_loops(b: Builder, origin: MemRef, target: MemRef) -> list[_CopyLoop]:
+    """The loops of a copy, innermost first. Dimensions without a gap between them share one."""
     sizes = [size if size.op == "const" else other for size, other in zip(origin.sizes, target.sizes)]
-    loops: list[tuple[Value, Value, Value]] = []
-    for size, *strides in reversed(list(zip(sizes, origin.strides, target.strides))):
-        if loops and strides == [b("mul", stride, loops[-1][0]) for stride in loops[-1][1:]]:
-            loops[-1] = (b("mul", loops[-1][0], size), *loops[-1][1:])
-        elif size is not constant(size.type, 1):
-            loops.append((size, strides[0], strides[1]))
+    loops: list[_CopyLoop] = []
+    for size, read_stride, write_stride in reversed(list(zip(sizes, origin.strides, target.strides))):
+        if loops and (read_stride, write_stride) == _spans(b, loops[-1]):
+            loops[-1] = loops[-1]._replace(size=b("mul", loops[-1].size, size))
+        elif not size.is_literal(1):
+            loops.append(_CopyLoop(size, read_stride, write_stride))
     return loops
+
+
+def _spans(b: Builder, loop: _CopyLoop) -> tuple[Value, Value]:
+    """How far a whole loop moves in the origin, and in the target."""
+    return b("mul", loop.read_stride, loop.size), b("mul", loop.write_stride, loop.size)
 
 
 def _lower_copy(lowering: Lowering, op: Operation, args: list[Any]) -> None:
     source, result = (ranked(op, operand.type) for operand in op.operands)
     alike = source.element is result.element and may_be_equal(source.shape, result.shape)
     op.require(alike, f"cannot copy {source} to {result}")
-    b, index, (origin, target) = lowering.b, lowering.types.index_constant, args
+    b = lowering.b
+    index = lowering.types.index_constant
+    origin, target = args
     loops = _copy_loops(b, origin, target)
 
     def copy(depth: int, read: Value, write: Value) -> None:
@@ -129,7 +146,8 @@ def parse_prefetch_hints(p: Parser) -> None:
 
 
 def _parse_prefetch(p: Parser, op: Operation) -> forms.Types:
-    memref, indices = p.use(), p.uses_in("[")
+    memref = p.use()
+    indices = p.uses_in("[")
     parse_prefetch_hints(p)
     op.operands = [p.resolve(memref, p.trailing_type(op)), *p.resolve_all(indices, INDEX)]
     return ()

@@ -20,19 +20,25 @@ _SCOPE_END = "memref.alloca_scope.return"
 
 
 def _parse_alloc(p: Parser, op: Operation) -> forms.Types:
-    op.operands = p.resolve_all(p.uses_in("(") + (p.uses_in("[") if p.peek() == "[" else []), INDEX)
+    sizes = p.uses_in("(")
+    symbols = p.uses_in("[") if p.peek() == "[" else []
+    op.operands = p.resolve_all(sizes + symbols, INDEX)
     return (p.trailing_type(op),)
 
 
 def _upper_bound(lowering: Lowering, size: Value) -> int | None:
-    """Tiling gives the last tile the size `min(tile, rest)`, and the tiles of its inputs sizes made from that."""
+    """The most that `size` can be, if that is known.
+
+    Tiling gives the last tile the size `min(tile, rest)`, and the tiles of its inputs sizes made from that.
+    """
     most = Ranges(lowering.counters).of(size)[1]
     return max(0, most) if isinstance(most, int) else None
 
 
 def _lower_alloc(lowering: Lowering, op: Operation, args: list[Any]) -> MemRef:
     """Memory that is not the workgroup's can reach no other invocation, so it is private, also from the heap."""
-    b, type = lowering.b, memref_operand(op, op.results)
+    b = lowering.b
+    type = memref_operand(op, op.results)
     space = ir.WORKGROUP if space_of(type) == ir.WORKGROUP else ir.FUNCTION
     dynamic = type.shape.count(None)
     expected = max(dynamic, len(args)) if type.layout else dynamic  # the symbols of a layout follow the sizes

@@ -37,7 +37,9 @@ _NUMBERINGS = (
 
 def _parse_rmw(p: Parser, op: Operation) -> forms.Types:
     op.attrs["kind"] = p.keyword(_ON_INTEGERS | _ON_FLOATS, "a kind of update")
-    uses, indices, type = p.uses(), p.uses_in("["), p.trailing_type(op)
+    uses = p.uses()
+    indices = p.uses_in("[")
+    type = p.trailing_type(op)
     op.require(len(type.inputs) == 2 and len(type.outputs) == 1, "needs the type (value, memref) -> result")
     op.operands = p.resolve_all(uses, type.inputs) + p.resolve_all(indices, INDEX)
     return type.outputs
@@ -46,13 +48,13 @@ def _parse_rmw(p: Parser, op: Operation) -> forms.Types:
 def _kind(op: Operation, kinds: dict[str, str]) -> str:
     given = plain(op.attrs.get("kind"))
     if isinstance(given, int):
-        meanings = [names[given] for names in _NUMBERINGS if 0 <= given < len(names) and names[given] in kinds]
-        if len(set(meanings)) > 1:
+        candidates = [names[given] for names in _NUMBERINGS if 0 <= given < len(names) and names[given] in kinds]
+        if len(set(candidates)) > 1:
             raise op.error(
-                f"has the kind {given}, which is '{meanings[0]}' up to LLVM 21 and '{meanings[1]}' since; "
+                f"has the kind {given}, which is '{candidates[0]}' up to LLVM 21 and '{candidates[1]}' since; "
                 "write the kind as a string, or turn the file into custom form with the mlir-opt that made it"
             )
-        given = meanings[0] if meanings else None
+        given = candidates[0] if candidates else None
     if not isinstance(given, str) or given not in kinds:
         raise op.error(f"needs one of {', '.join(kinds)} as its kind, for {op.results[0].type}")
     return kinds[given]
@@ -67,7 +69,8 @@ def _address(lowering: Lowering, op: Operation, operands: Sequence[SourceValue])
 
 
 def _lower_rmw(lowering: Lowering, op: Operation, args: list[Any]) -> Value:
-    b, address = lowering.b, _address(lowering, op, op.operands[1:])
+    b = lowering.b
+    address = _address(lowering, op, op.operands[1:])
     op.require_types(op.operands[:1], [op.results[0].type], "its value")
     scalar = args[0].type
     kind = _kind(op, _ON_FLOATS if scalar.kind == "float" else _ON_INTEGERS)
@@ -84,7 +87,9 @@ def _parse_generic_rmw(p: Parser, op: Operation) -> forms.Types:
 
 
 def _lower_generic_rmw(lowering: Lowering, op: Operation, args: list[Any]) -> Value:
-    b, address, types = lowering.b, _address(lowering, op, op.operands), [op.results[0].type]
+    b = lowering.b
+    address = _address(lowering, op, op.operands)
+    types = [op.results[0].type]
     scalar = lowering.types.scalar(types[0])
 
     def update(found: Value) -> Value:

@@ -12,7 +12,6 @@ from spvforge.front.lower.converter import MemRef, unknowns
 from spvforge.front.lower.layouts import space_of
 from spvforge.front.lower.lowering import Lowering
 from spvforge.front.syntax import forms
-from spvforge.front.syntax.attribute_parser import AttributeParser
 from spvforge.front.syntax.attributes import Dense, Symbol
 from spvforge.front.syntax.parser import Parser
 from spvforge.front.syntax.tree import Operation, Rule
@@ -43,26 +42,14 @@ def _parse_global(p: Parser, op: Operation) -> forms.Types:
 
 
 def _parse_elements(p: Parser, type: SourceType) -> Any:
-    """A global's elements are written without their type, so they are read from a copy that has it."""
-    start = p.at
-    if p.peek()[:1] == "#":
-        return p.attribute()
-    if not p.peek().endswith("<"):  # the lexer may have joined the bracket to its keyword
-        p.take()
-        if p.peek()[:1] != "<":
-            raise p.expected("'<'")
-    p.skip_brackets()
-    reader = AttributeParser([*p.tokens[start : p.at], ":", "!elements", "", *p.tokens[-8:]])  # resources are last
-    reader.aliases = p.aliases | {"!elements": tensor_type(type.shape, type.element)}
-    try:
-        return reader.attribute()
-    except SourceError as error:
-        raise SourceError(error.message, start + max(0, error.at)) from None
+    """Reads an alias, or elements that are written without their type."""
+    return p.attribute() if p.peek().startswith("#") else p.elements_of(tensor_type(type.shape, type.element))
 
 
 def _define_global(lowering: Lowering, op: Operation) -> Value:
-    """Its base. `passes.allocations` makes sure that one with elements is never written."""
-    type, initial = ranked(op, op.attribute("type", SourceType)), op.attrs.get("initial_value")
+    """Gives a global's base. The pass for allocations makes sure that one with elements is never written."""
+    type = ranked(op, op.attribute("type", SourceType))
+    initial = op.attrs.get("initial_value")
     op.require(not unknowns(type), "needs a static shape and layout")
     name = Global(op.attribute("sym_name", str))
     if space_of(type) == ir.WORKGROUP and not isinstance(initial, Dense):
@@ -73,9 +60,9 @@ def _define_global(lowering: Lowering, op: Operation) -> Value:
     fits = initial.type is tensor_type(type.shape, type.element) and type.layout is None
     op.require(fits, f"needs the row-major layout, and elements of the shape and type of {type}")
     scalar = lowering.types.stored(type.element)[0]
-    parts = [constant(scalar, part.literal) for part in dense_constants(lowering.types, initial)] or [
-        constant(scalar, 0)
-    ]
+    parts = [constant(scalar, part.literal) for part in dense_constants(lowering.types, initial)]
+    if not parts:  # no array is empty
+        parts = [constant(scalar, 0)]
     pointer = ir.elements_pointer(scalar, len(parts), ir.CONSTANT)
     return Value("global", pointer, (aggregate(pointer.element, parts),), name, op.at)
 

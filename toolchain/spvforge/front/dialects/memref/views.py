@@ -16,6 +16,7 @@ from spvforge.front.syntax.parser import Parser
 from spvforge.front.syntax.tree import ANY, Operation, Rule, SourceValue
 from spvforge.front.syntax.types import I8, INDEX, SourceType
 from spvforge.ir import types as ir
+from spvforge.ir.builder import Builder
 from spvforge.ir.nodes import Value
 
 _PARTS = ("static_offsets", "static_sizes", "static_strides")
@@ -35,7 +36,8 @@ def _parse_after_parts(p: Parser, op: Operation, source: int, groups: Sequence[l
 
 
 def _source_and_result(op: Operation) -> tuple[SourceType, SourceType]:
-    source, result = memref_operand(op, op.operands), memref_operand(op, op.results)
+    source = memref_operand(op, op.operands)
+    result = memref_operand(op, op.results)
     op.require(source.element is result.element, "cannot change the element type")
     return source, result
 
@@ -48,8 +50,8 @@ def _offsets_sizes_strides(lowering: Lowering, op: Operation) -> list[tuple[Valu
 
 def _as_stated(lowering: Lowering, type: SourceType, view: MemRef) -> MemRef:
     """`view`, with the sizes and strides that `type` states as constants."""
-    flat = lowering.types.travelling(type, view)
-    return lowering.types.arrived(type, view.base, iter(flat))
+    flat = lowering.types.flat_indices(type, view)
+    return lowering.types.from_flat(type, view.base, iter(flat))
 
 
 def _checked(lowering: Lowering, op: Operation, view: MemRef, may_refine: bool = False) -> MemRef:
@@ -73,16 +75,19 @@ def _checked(lowering: Lowering, op: Operation, view: MemRef, may_refine: bool =
 def _lower_cast(lowering: Lowering, op: Operation, args: list[Any]) -> MemRef:
     """Also changes the memory space, since a base knows the space that it really is in."""
     source, result = _source_and_result(op)
-    before, after = static_layout(source), static_layout(result)
+    before = static_layout(source)
+    after = static_layout(result)
     fits = may_be_equal((*source.shape, before.offset), (*result.shape, after.offset))
-    for old, new, *sizes in zip(before.strides, after.strides, source.shape, result.shape):
-        fits &= 1 in sizes or may_be_equal([old], [new])
+    for old, new, old_size, new_size in zip(before.strides, after.strides, source.shape, result.shape):
+        if 1 not in (old_size, new_size) and not may_be_equal([old], [new]):
+            fits = False
     op.require(fits, f"cannot convert {source} to {result}")
     return _as_stated(lowering, result, args[0])
 
 
 def _parse_reinterpret_cast(p: Parser, op: Operation) -> forms.Types:
-    source, groups = p.use(), []
+    source = p.use()
+    groups = []
     for before, word, name in zip(("to", ",", ","), ("offset", "sizes", "strides"), _PARTS):
         for token in (before, word, ":"):
             p.expect(token)
@@ -101,19 +106,22 @@ def _lower_reinterpret_cast(lowering: Lowering, op: Operation, args: list[Any]) 
 
 
 def _parse_subview(p: Parser, op: Operation) -> forms.Types:
-    source, groups = p.use(), [forms.mixed_list(p, op, name) for name in _PARTS]
+    source = p.use()
+    groups = [forms.mixed_list(p, op, name) for name in _PARTS]
     return _parse_after_parts(p, op, source, groups)
 
 
 def _lower_subview(lowering: Lowering, op: Operation, args: list[Any]) -> MemRef:
     source, result = _source_and_result(op)
     offsets, sizes, steps = _offsets_sizes_strides(lowering, op)
-    rank, b = len(source.shape), lowering.b
+    rank = len(source.shape)
+    b = lowering.b
     op.require(len(offsets) == len(sizes) == len(steps) == rank, f"needs {rank} offsets, sizes and strides")
     strides = [b("mul", stride, step) for stride, step in zip(args[0].strides, steps)]
     kept: list[int] = []  # the result may leave out dimensions of size 1
     for i, size in enumerate(op.integers("static_sizes")):
-        if size != 1 or result.shape[len(kept) : len(kept) + 1] == (1,):
+        result_has_one_next = len(kept) < len(result.shape) and result.shape[len(kept)] == 1
+        if size != 1 or result_has_one_next:
             kept.append(i)
     offset = memory.position(b, args[0], offsets)
     view = MemRef(args[0].base, offset, tuple(sizes[i] for i in kept), tuple(strides[i] for i in kept))
@@ -140,28 +148,46 @@ def _groups(op: Operation, collapsed: SourceType, expanded: SourceType) -> tuple
     return groups
 
 
+def _innermost_stride(b: Builder, memref: MemRef, group: Sequence[int]) -> Value:
+    """The stride of the last dimension in `group` whose size is not 1. A layout may give the others any stride."""
+    stride = memref.strides[group[0]]
+    for i in group[1:]:
+        stride = b.select(b("eq", memref.sizes[i], 1), stride, memref.strides[i])
+    return stride
+
+
+def _may_be_contiguous(type: SourceType, group: Sequence[int]) -> bool:
+    """False if `type` itself shows a gap between the dimensions in `group`."""
+    strides = static_layout(type).strides
+    for outer, inner in pairwise(i for i in group if type.shape[i] != 1):
+        step = strides[inner]
+        size = type.shape[inner]
+        if step and size and type.shape[outer] is not None and strides[outer] not in (None, step * size):
+            return False
+    return True
+
+
 def _lower_collapse_shape(lowering: Lowering, op: Operation, args: list[Any]) -> MemRef:
     source, result = _source_and_result(op)
-    b, memref, known = lowering.b, args[0], static_layout(source).strides
-    sizes, strides = [], []
+    b = lowering.b
+    memref = args[0]
+    sizes = []
+    strides = []
     for group in _groups(op, result, source):
         sizes.append(reduce(partial(b.binary, "mul"), (memref.sizes[i] for i in group)))
-        stride = memref.strides[group[0] if source.layout else group[-1]]
-        for i in group[1:] if source.layout else ():  # a layout may give a dimension of size 1 any stride
-            stride = b.select(b("eq", memref.sizes[i], 1), stride, memref.strides[i])
-        strides.append(stride)
-        spread = [i for i in group if source.shape[i] != 1]
-        for outer, inner in pairwise(spread):
-            step, size = known[inner], source.shape[inner]
-            adjacent = not step or not size or source.shape[outer] is None or known[outer] in (None, step * size)
-            op.require(adjacent, f"cannot merge dimensions of {source} that have gaps between them")
+        strides.append(_innermost_stride(b, memref, group) if source.layout else memref.strides[group[-1]])
+        op.require(
+            _may_be_contiguous(source, group), f"cannot merge dimensions of {source} that have gaps between them"
+        )
     may_refine = source.layout is None or result.layout is not None
     return _checked(lowering, op, MemRef(memref.base, memref.offset, tuple(sizes), tuple(strides)), may_refine)
 
 
 def _lower_expand_shape(lowering: Lowering, op: Operation, args: list[Any]) -> MemRef:
     source, result = _source_and_result(op)
-    b, memref, index = lowering.b, args[0], lowering.types.index_constant
+    b = lowering.b
+    memref = args[0]
+    index = lowering.types.index_constant
     groups = _groups(op, source, result)
     if "static_output_shape" in op.attrs:
         sizes = list(mixed_values(lowering, op, "static_output_shape", op.operands[1:]))
@@ -177,7 +203,8 @@ def _lower_expand_shape(lowering: Lowering, op: Operation, args: list[Any]) -> M
     for whole, stride, group in zip(source.shape, memref.strides, groups):
         product = index(1)
         for i in reversed(group):
-            strides[i], product = b("mul", stride, product), b("mul", product, sizes[i])
+            strides[i] = b("mul", stride, product)
+            product = b("mul", product, sizes[i])
         if whole is not None and all(result.shape[i] is not None for i in group):
             op.require(product.is_literal(whole), f"cannot split {source} into {result}")
     may_refine = source.layout is None
@@ -191,7 +218,8 @@ def _parse_transpose(p: Parser, op: Operation) -> forms.Types:
 
 
 def _lower_transpose(lowering: Lowering, op: Operation, args: list[Any]) -> MemRef:
-    rank, memref = len(_source_and_result(op)[0].shape), args[0]
+    rank = len(_source_and_result(op)[0].shape)
+    memref = args[0]
     order = [i for i in op.attribute("permutation", AffineMap).picked_dimensions() or () if i is not None]
     op.require(sorted(order) == list(range(rank)), f"needs a permutation of {rank} dimensions")
     sizes, strides = (tuple(values[i] for i in order) for values in (memref.sizes, memref.strides))
@@ -208,12 +236,16 @@ def _parse_reshape(p: Parser, op: Operation) -> forms.Types:
 
 def _lower_reshape(lowering: Lowering, op: Operation, args: list[Any]) -> MemRef:
     source, result = _source_and_result(op)
-    b, types, shape = lowering.b, lowering.types, ranked(op, op.operands[1].type)
+    b = lowering.b
+    types = lowering.types
+    shape = ranked(op, op.operands[1].type)
     op.require(source.layout is None and result.layout is None, "needs memrefs with the row-major layout")
     fits = shape.shape == (len(result.shape),) and shape.element.kind in ("int", "index")
     op.require(fits, f"needs a memref of {len(result.shape)} integers as its shape")
     places = [memory.position(b, args[1], [types.index_constant(i)]) for i, n in enumerate(result.shape) if n is None]
-    sizes = (b.resize(memory.load(b, types, shape.element, args[1].base, at), types.index, True) for at in places)
+    sizes = (
+        b.resize(memory.load(b, types, shape.element, args[1].base, at), types.index, signed=True) for at in places
+    )
     return types.memref(b, result, args[0].base, sizes)._replace(offset=args[0].offset)
 
 
@@ -224,12 +256,15 @@ def _parse_view(p: Parser, op: Operation) -> forms.Types:
 
 def _lower_view(lowering: Lowering, op: Operation, args: list[Any]) -> MemRef:
     """`passes.byte_views` decides how memory that has several element types is held."""
-    source, result = memref_operand(op, op.operands), memref_operand(op, op.results)
+    source = memref_operand(op, op.operands)
+    result = memref_operand(op, op.results)
     valid = source.element is I8 and len(source.shape) == 1 and source.layout is None and result.layout is None
     op.require(valid, "needs a row of i8 as its source, and the row-major layout in its result")
     op.require_types(op.operands[1:], [INDEX] * (1 + result.shape.count(None)), "its shift and dynamic sizes")
-    b, scalar = lowering.b, lowering.types.stored(result.element)[0]
-    shift, size = b("add", args[0].offset, args[1]), ir.size_of(scalar)
+    b = lowering.b
+    scalar = lowering.types.stored(result.element)[0]
+    shift = b("add", args[0].offset, args[1])
+    size = ir.size_of(scalar)
     op.require(shift.op != "const" or shift.literal % size == 0, f"needs a shift that is a multiple of {size} bytes")
     # The shift moves the base, as upstream's does: a reinterpret_cast of the result counts from there.
     base = b.pure("view", ir.elements_pointer(scalar, 0, ir.GENERIC), (b.access(args[0].base, shift),))
@@ -248,7 +283,8 @@ def _lower_metadata(lowering: Lowering, op: Operation, args: list[Any]) -> list[
     source, base = _source_and_result(op)
     op.require(not base.shape, "needs a memref of rank 0 as its first result")
     op.require_types(op.results[1:], [INDEX] * (1 + 2 * len(source.shape)), "its offset, sizes and strides")
-    memref, zero = args[0], lowering.types.index_constant(0)
+    memref = args[0]
+    zero = lowering.types.index_constant(0)
     return [MemRef(memref.base, zero, (), ()), memref.offset, *memref.sizes, *memref.strides]
 
 
@@ -258,7 +294,8 @@ def _parse_assume_alignment(p: Parser, op: Operation) -> forms.Types:
     p.expect(",")
     op.attrs["alignment"] = p.integer()
     op.operands = [p.resolve(source, p.trailing_type(op))]
-    return types_of(op.operands) if p.tokens[op.at - 1] == "=" else ()
+    has_result = p.tokens[op.at - 1] == "="
+    return types_of(op.operands) if has_result else ()
 
 
 def _parse_distinct_objects(p: Parser, op: Operation) -> forms.Types:

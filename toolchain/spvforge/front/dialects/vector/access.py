@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import groupby
 from typing import Any
 
 from spvforge.front.dialects.memref.access import check_access, memref_operand, parse_access, ranked
-from spvforge.front.dialects.vector.lanes import Lanes, as_lanes, mask_lanes, shape_of, vector
+from spvforge.front.dialects.vector.lanes import Lanes, all_true, as_lanes, mask_lanes, shape_of, vector
 from spvforge.front.lower import memory
 from spvforge.front.lower.converter import MemRef
 from spvforge.front.lower.elementwise import INTEGERS
@@ -19,7 +20,7 @@ from spvforge.ir.nodes import Value, constant
 
 
 def positions(b: Builder, start: Value, shape: Sequence[int], strides: Sequence[Value]) -> list[Value]:
-    """Of the elements of a block of memory, in row-major order."""
+    """The positions of the elements of a block of memory, in row-major order."""
     steps = [constant(start.type, 0)]
     for size, stride in zip(shape, strides):
         steps = [b("add", step, b("mul", stride, i)) for step in steps for i in range(size)]
@@ -38,7 +39,9 @@ def load_active(
     lowering: Lowering, memref: SourceValue, at: Sequence[Value], active: Lanes, otherwise: Sequence[Lanes]
 ) -> list[Lanes]:
     """The lanes of the element at each active position, and `otherwise` for the rest. A condition is one branch."""
-    b, elements, width = lowering.b, list(otherwise), len(otherwise[0])
+    b = lowering.b
+    elements = list(otherwise)
+    width = len(otherwise[0])
     load = partial(memory.load, b, lowering.types, memref.type.element, memref.lowered.base)
 
     def loaded(group: list[int]) -> Lanes:
@@ -56,23 +59,23 @@ def load_active(
 
 
 def store_active(b: Builder, base: Value, at: Sequence[Value], active: Lanes, lanes: Lanes) -> None:
-    """Stores in order, since a scatter may name a position twice."""
+    """Stores the active elements in order, since a scatter may name a position twice. Neighbours share a branch."""
     width = len(lanes) // len(at)
 
-    def store(run: range) -> None:
+    def store(run: list[int]) -> None:
         for i in run:
             memory.store(b, lanes[i * width : (i + 1) * width], base, at[i])
 
-    starts = [i for i in range(len(at)) if not i or active[i] is not active[i - 1]]
-    for start, stop in zip(starts, [*starts[1:], len(at)]):
-        b.if_(active[start], partial(store, range(start, stop)))
+    for condition, run in groupby(range(len(at)), key=lambda i: active[i]):
+        b.if_(condition, partial(store, list(run)))
 
 
 def block_positions(b: Builder, op: Operation, memref: SourceValue, indices: Lanes, type: SourceType) -> list[Value]:
     """Where the elements of a vector lie that starts at `indices` and runs along the last dimensions."""
-    element, view = memref.type.element, memref.lowered
+    element = memref.type.element
+    view = memref.lowered
     shape = () if element is type else vector(op, type).dimensions
-    extra = max(0, len(shape) - len(view.strides))
+    extra = max(0, len(shape) - len(view.strides))  # the dimensions that the memref lacks, which must have size 1
     fits = element in (type, vector(op, type).element) and all(size == 1 for size in shape[:extra])
     op.require(fits, f"cannot access {type} in {memref.type}")
     strides = view.strides[len(view.strides) - len(shape) + extra :]
@@ -80,15 +83,16 @@ def block_positions(b: Builder, op: Operation, memref: SourceValue, indices: Lan
 
 
 def load_block(lowering: Lowering, op: Operation, memref: SourceValue, indices: Lanes) -> Lanes:
-    b, type = lowering.b, op.results[0].type
-    lowering.types.scalars(type)
+    b = lowering.b
+    type = op.results[0].type
+    lowering.types.scalars(type)  # refuses a vector that is too large
     load = partial(memory.load, b, lowering.types, memref.type.element, memref.lowered.base)
     return [lane for at in block_positions(b, op, memref, indices, type) for lane in as_lanes(load(at))]
 
 
 def store_block(b: Builder, op: Operation, value: SourceValue, memref: SourceValue, indices: Lanes) -> None:
     at = block_positions(b, op, memref, indices, value.type)
-    store_active(b, memref.lowered.base, at, mask_lanes(op, None, (), len(at)), value.lowered)
+    store_active(b, memref.lowered.base, at, all_true(len(at)), value.lowered)
 
 
 def _parse_load(p: Parser, op: Operation) -> forms.Types:
@@ -116,13 +120,15 @@ def _lower_store(lowering: Lowering, op: Operation, args: list[Any]) -> None:
 
 def _parse_masked(p: Parser, op: Operation) -> forms.Types:
     """`%memref[%i][%offsets], %mask, %vector : types into type`. Only gathers and scatters have offsets."""
-    memref, indices = p.use(), p.uses_in("[")
+    memref = p.use()
+    indices = p.uses_in("[")
     offsets = p.uses_in("[") if p.peek() == "[" else []
     p.expect(",")
-    uses, types = [memref, *offsets, *p.uses()], forms.trailing_types(p, op)
+    uses = [memref, *offsets, *p.uses()]
+    types = forms.trailing_types(p, op)
     ranked(op, types[0])
-    op.operands = p.resolve_all(uses, types)
-    op.operands[1:1] = p.resolve_all(indices, INDEX)
+    base, *others = p.resolve_all(uses, types)
+    op.operands = [base, *p.resolve_all(indices, INDEX), *others]
     if op.rule.results:
         p.expect("into")
         return (p.type(),)
@@ -131,13 +137,16 @@ def _parse_masked(p: Parser, op: Operation) -> forms.Types:
 
 def _masked_positions(lowering: Lowering, op: Operation, args: list[Any]) -> tuple[list[Value], Lanes]:
     """The position of each lane, and whether it is active. The operands end in the mask and a vector."""
-    b, has_offsets = lowering.b, op.name in ("vector.gather", "vector.scatter")
-    tail = 3 if has_offsets else 2
+    b = lowering.b
+    has_offsets = op.name in ("vector.gather", "vector.scatter")
+    tail = 3 if has_offsets else 2  # the operands after the indices
     element = check_access(op, op.operands[:-tail])
-    shape, type = shape_of(op, op.operands[-1]), op.operands[-1].type
+    shape = shape_of(op, op.operands[-1])
+    type = op.operands[-1].type
     op.require(type.element is element, f"cannot access {type} in {op.operands[0].type}")
     op.require_types(op.results, [type] * len(op.results), "its result")
-    active, memref = mask_lanes(op, op.operands[-2], shape, 0), args[0]
+    active = mask_lanes(op, op.operands[-2], shape)
+    memref = args[0]
     if op.name in ("vector.maskedload", "vector.maskedstore"):
         return block_positions(b, op, op.operands[0], args[1:-tail], type), active
     if has_offsets:
@@ -150,15 +159,17 @@ def _masked_positions(lowering: Lowering, op: Operation, args: list[Any]) -> tup
         for is_active in active[:-1]:
             steps.append(b("add", steps[-1], b.resize(is_active, lowering.types.index)))
     b.count(4 * len(steps))
-    start, stride = memory.position(b, memref, args[1:-tail]), (1, *memref.strides)[-1]
+    start = memory.position(b, memref, args[1:-tail])
+    stride = memref.strides[-1] if memref.strides else 1
     return [b("add", start, b("mul", step, stride)) for step in steps], active
 
 
 def lower_masked_load(lowering: Lowering, op: Operation, args: list[Any], mask: SourceValue | None = None) -> Lanes:
     at, own = _masked_positions(lowering, op, args)
-    outer = mask_lanes(op, mask, op.results[0].type.dimensions, len(at))
+    outer = mask_lanes(op, mask, op.results[0].type.dimensions)
     active = [lowering.b("and", *pair) for pair in zip(own, outer)]
-    return [lane for (lane,) in load_active(lowering, op.operands[0], at, active, [[lane] for lane in args[-1]])]
+    elements = load_active(lowering, op.operands[0], at, active, otherwise=[[lane] for lane in args[-1]])
+    return [lane for (lane,) in elements]
 
 
 def _lower_masked_store(lowering: Lowering, op: Operation, args: list[Any]) -> None:
@@ -168,7 +179,9 @@ def _lower_masked_store(lowering: Lowering, op: Operation, args: list[Any]) -> N
 
 def _lower_type_cast(lowering: Lowering, op: Operation, args: list[Any]) -> MemRef:
     """Moves dimensions between a memref and its vector elements. Vectors have no padding, so the memory is the same."""
-    types, source, result = lowering.types, memref_operand(op, op.operands), memref_operand(op, op.results)
+    types = lowering.types
+    source = memref_operand(op, op.operands)
+    result = memref_operand(op, op.results)
     shapes = [type.shape + type.element.shape for type in (source, result)]
     fits = source.element.scalar is result.element.scalar and shapes[0] == shapes[1] and None not in shapes[0]
     op.require(fits and source.layout is None and result.layout is None, f"cannot convert {source} to {result}")

@@ -27,7 +27,8 @@ from spvforge.ir.types import BOOL
 
 
 def _parse_scalars(p: Parser, op: Operation) -> forms.Types:
-    uses, type = p.uses(), vector(op, p.trailing_type(op))
+    uses = p.uses()
+    type = vector(op, p.trailing_type(op))
     op.operands = p.resolve_all(uses, type.element)
     return (type,)
 
@@ -63,18 +64,20 @@ def _lower_step(lowering: Lowering, op: Operation, args: list[Any]) -> Lanes:
 
 
 def _lower_broadcast(lowering: Lowering, op: Operation, args: list[Any]) -> Lanes:
-    source, result = op.operands[0].type, vector(op, op.results[0].type)
+    source = op.operands[0].type
+    result = vector(op, op.results[0].type)
     added = len(result.shape) - len(source.shape)
     fits = added >= 0 and all(old in (1, new) for old, new in zip(source.shape, result.shape[added:]))
     op.require(fits and source.scalar is result.element, f"cannot broadcast {source} to {result}")
-    strides = [stride * (size > 1) for size, stride in zip(source.dimensions, strides_of(source.dimensions))]
+    strides = [stride if size > 1 else 0 for size, stride in zip(source.dimensions, strides_of(source.dimensions))]
     lanes = as_lanes(args[0])
     return [lanes[place] for place in places(result.dimensions, [0] * added + strides)]
 
 
 def _position(lowering: Lowering, op: Operation, whole: SourceType, dynamic: Sequence[SourceValue]) -> list[Value]:
-    """LLVM 17 has only static positions, under another name."""
-    static, remaining = op.integers("position" if "position" in op.attrs else "static_position"), iter(dynamic)
+    """The indices of an extract or insert. LLVM 17 has only static ones, under another name."""
+    static = op.integers("position" if "position" in op.attrs else "static_position")
+    remaining = iter(dynamic)
     op.require_types(dynamic, [INDEX] * static.count(DYNAMIC), "the dynamic part of its position")
     shape = whole.dimensions
     fits = len(static) <= len(shape) and all(i == DYNAMIC or POISON <= i < size for i, size in zip(static, shape))
@@ -90,17 +93,25 @@ def _element_position(
     return [lowering.b.resize(value.lowered, lowering.types.index) for value in given]
 
 
+def _possible_values(index: Value, size: int) -> Sequence[int]:
+    """Those that `index` may have, in a dimension of `size`."""
+    if index.op != "const":
+        return range(size)
+    return [signed(index)] if 0 <= signed(index) < size else []
+
+
 def _candidates(
     lowering: Lowering, op: Operation, whole: SourceType, part: SourceType, position: Sequence[Value]
 ) -> list[tuple[Value, slice]]:
     """The runs of lanes that `position` may name, each with the condition that it does."""
-    b, rest = lowering.b, whole.dimensions[len(position) :]
+    b = lowering.b
+    rest = whole.dimensions[len(position) :]
     fits = part.scalar is whole.element and (part.shape == rest or (not rest and part.shape == (1,)))
     op.require(fits, f"has {part} as a part of {whole}, which does not fit its position")
     found = [(constant(BOOL, 1), 0)]
     for index, size, stride in zip(position, whole.dimensions, strides_of(whole.dimensions)):
-        choices = [i for i in (signed(index),) if 0 <= i < size] if index.op == "const" else range(size)
-        found = [(b("and", holds, b("eq", index, i)), start + i * stride) for holds, start in found for i in choices]
+        possible = _possible_values(index, size)
+        found = [(b("and", holds, b("eq", index, i)), start + i * stride) for holds, start in found for i in possible]
     b.count(len(found) * (1 + math.prod(rest)))
     return [(holds, slice(start, start + math.prod(rest))) for holds, start in found]
 
@@ -122,16 +133,20 @@ def _inserted(lowering: Lowering, op: Operation, args: list[Any], position: Sequ
 
 
 def _whole(op: Operation, at: int) -> SourceType:
+    """The type of the operand `at`, which must be a vector."""
     op.require(len(op.operands) > at, "has too few operands")
     return vector(op, op.operands[at].type)
 
 
 def _parse_extract(p: Parser, op: Operation) -> forms.Types:
-    use, dynamic, part = p.use(), forms.mixed_list(p, op, "static_position"), p.trailing_type(op)
+    use = p.use()
+    dynamic = forms.mixed_list(p, op, "static_position")
+    part = p.trailing_type(op)
     if p.accept("from"):
         whole = p.type()
     else:  # LLVM 17 names only the vector
-        whole, rest = vector(op, part), part.shape[len(op.attrs["static_position"]) :]
+        whole = vector(op, part)
+        rest = part.shape[len(op.attrs["static_position"]) :]
         part = vector_type(rest, whole.element) if rest else whole.element
     op.operands = [p.resolve(use, whole), *dynamic]
     return (part,)
@@ -165,7 +180,8 @@ def _parse_element_access(p: Parser, op: Operation) -> forms.Types:
     p.expect("[")
     position = p.typed_uses()
     p.expect("]")
-    type, inserts = vector(op, p.trailing_type(op)), op.name == "vector.insertelement"
+    type = vector(op, p.trailing_type(op))
+    inserts = op.name == "vector.insertelement"
     op.operands = p.resolve_all(uses, [type.element, type] if inserts else [type]) + position
     return (type if inserts else type.element,)
 
@@ -191,7 +207,9 @@ def _slice(op: Operation, whole: Sequence[int], offsets: Sequence[int], sizes: S
 
 
 def _lower_extract_slice(lowering: Lowering, op: Operation, args: list[Any]) -> Lanes:
-    whole, offsets, sizes = shape_of(op, op.operands[0]), op.integers("offsets"), op.integers("sizes")
+    whole = shape_of(op, op.operands[0])
+    offsets = op.integers("offsets")
+    sizes = op.integers("sizes")
     rest = whole[len(sizes) :]
     found = _slice(op, whole, offsets + (0,) * len(rest), sizes + rest)
     op.require_types(op.results, [vector_type(sizes + rest, op.operands[0].type.element)], "its result")
@@ -202,7 +220,8 @@ def _lower_insert_slice(lowering: Lowering, op: Operation, args: list[Any]) -> L
     part, whole = (vector(op, operand.type) for operand in op.operands)
     op.require(part.element is whole.element, "cannot change the element type")
     op.require_types(op.results, [whole], "its result")
-    sizes, result = (1,) * (len(whole.shape) - len(part.shape)) + part.dimensions, list(args[1])
+    sizes = (1,) * (len(whole.shape) - len(part.shape)) + part.dimensions
+    result = list(args[1])
     for place, lane in zip(_slice(op, whole.dimensions, op.integers("offsets"), sizes), args[0]):
         result[place] = lane
     return result

@@ -1,5 +1,6 @@
 """What the vector ops share: the places of lanes, and checks of shapes and masks."""
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -27,6 +28,7 @@ def counted(rule: Rule) -> Rule:
 
 
 def vector(op: Operation, type: SourceType) -> SourceType:
+    """`type`, which must be a vector."""
     if type.kind != "vector":
         raise op.error(f"needs a vector of fixed size, not {type}")
     return type
@@ -50,6 +52,7 @@ def as_result(op: Operation, lanes: Lanes) -> Value | Lanes:
 
 
 def strides_of(shape: Sequence[int]) -> list[int]:
+    """The strides of the row-major order."""
     strides = [1] * len(shape)
     for i in range(len(shape) - 1, 0, -1):
         strides[i - 1] = strides[i] * shape[i]
@@ -70,10 +73,14 @@ def projected(shape: Sequence[int], picked: Sequence[int]) -> list[int]:
     return places(shape, [strides.get(i, 0) for i in range(len(shape))])
 
 
-def mask_lanes(op: Operation, mask: SourceValue | None, shape: Sequence[int], count: int) -> Lanes:
-    """The lanes of a mask that must have `shape`; without one, `count` lanes that are all true."""
+def all_true(count: int) -> Lanes:
+    return [constant(BOOL, 1)] * count
+
+
+def mask_lanes(op: Operation, mask: SourceValue | None, shape: Sequence[int]) -> Lanes:
+    """The lanes of a mask that must have `shape`. Without a mask, all are true."""
     if mask is None:
-        return [constant(BOOL, 1)] * count
+        return all_true(math.prod(shape))
     if shape or mask.type is not vector_type([1], I1):  # releases differ on the mask for rank 0
         op.require_types([mask], [vector_type(shape, I1)], "its mask")
     lanes: Lanes = mask.lowered

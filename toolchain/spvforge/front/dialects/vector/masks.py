@@ -28,7 +28,8 @@ _MASKABLE: dict[str, Callable[[Lowering, Operation, list[Any], SourceValue], Any
 
 def _below(lowering: Lowering, op: Operation, bounds: Sequence[Value]) -> Lanes:
     """True where each coordinate is below its bound."""
-    b, shape = lowering.b, shape_of(op, op.results[0]) or (1,)
+    b = lowering.b
+    shape = shape_of(op, op.results[0]) or (1,)
     op.require(op.results[0].type.element is I1 and len(bounds) == len(shape), "needs a bound for each dimension of i1")
     lanes = [constant(BOOL, 1)]
     for size, bound in zip(shape, bounds):
@@ -60,7 +61,8 @@ def _parse_mask(p: Parser, op: Operation) -> forms.Types:
     op.regions = [p.region()]
     mask = p.trailing_type(op)
     results = p.result_types() if p.accept("->") else []
-    op.operands = p.resolve_all(uses, [mask, *results][: max(1, len(uses))])
+    passed_through = results[: max(0, len(uses) - 1)]  # what a lane that is masked off keeps has the result's type
+    op.operands = p.resolve_all(uses, [mask, *passed_through])
     return results
 
 
@@ -76,19 +78,20 @@ def _lower_masked(lowering: Lowering, op: Operation, mask: SourceValue) -> None:
 
 def _lower_mask(lowering: Lowering, op: Operation, args: list[Any]) -> None:
     op.require(len(args) in (1, 2) and len(op.regions[0]) <= 1, "takes a mask, at most one more operand, and one block")
-    mask, ops = op.operands[0], [inner for block in op.regions[0] for inner in block.ops]
+    mask = op.operands[0]
+    ops = [inner for block in op.regions[0] for inner in block.ops]
     vector(op, mask.type)
     end = ops.pop() if ops and ops[-1].name == "vector.yield" else None
     op.require(len(ops) <= 1, "can mask only one op")
     for inner in ops:
         op.require_types(inner.results, types_of(op.results), "the results of its op")
         _lower_masked(lowering, inner, mask)
-    given = end.operands if end else ops[0].results if ops else ()
+    given = end.operands if end else [result for inner in ops for result in inner.results]
     op.require_types(given, types_of(op.results), "what it yields")
     values = lowering.operands(end) if end else [value.lowered for value in given]
     if len(args) == 2:
         op.require_types(op.results, [op.operands[1].type], "its result")
-        active = mask_lanes(op, mask, shape_of(op, op.results[0]), 0)
+        active = mask_lanes(op, mask, shape_of(op, op.results[0]))
         values = [list(map(lowering.b.select, active, values[0], args[1]))]
     set_results(op, values)
 

@@ -15,27 +15,30 @@ from spvforge.front.syntax.types import SourceType, vector_type
 
 
 def _outer_product_type(op: Operation, left: SourceType, right: SourceType) -> SourceType:
-    fits = len(vector(op, left).shape) == 1 and right.scalar is left.element
-    fits &= len(right.shape) == (1 if right.kind == "vector" else 0)
+    right_rank = 1 if right.kind == "vector" else 0
+    fits = len(vector(op, left).shape) == 1 and right.scalar is left.element and len(right.shape) == right_rank
     op.require(fits, "needs a vector of rank 1, and another or a scalar")
     return vector_type(left.shape + right.shape, left.element)
 
 
 def _parse_outerproduct(p: Parser, op: Operation) -> forms.Types:
-    uses, types = p.uses(), forms.trailing_types(p, op)
+    uses = p.uses()
+    types = forms.trailing_types(p, op)
     op.require(len(types) == 2, "needs the types of its two factors")
     result = _outer_product_type(op, *types)
-    op.operands = p.resolve_all(uses, [*types, result][: max(2, len(uses))])
+    op.operands = p.resolve_all(uses, [*types, result] if len(uses) > 2 else types)
     return (result,)
 
 
 def lower_outerproduct(lowering: Lowering, op: Operation, args: list[Any], mask: SourceValue | None = None) -> Lanes:
     """MLIR defines the sum of floats as fused here."""
     op.require(len(args) in (2, 3), "takes two factors and at most one accumulator")
-    b, result = lowering.b, _outer_product_type(op, op.operands[0].type, op.operands[1].type)
+    b = lowering.b
+    result = _outer_product_type(op, op.operands[0].type, op.operands[1].type)
     op.require_types([*op.operands[2:], *op.results], [result] * (len(args) - 1), "its accumulator and result")
     pairs = [(x, y) for x in args[0] for y in as_lanes(args[1])]
-    active, multiply = mask_lanes(op, mask, result.dimensions, len(pairs)), _multiplication(result)
+    active = mask_lanes(op, mask, result.dimensions)
+    multiply = _multiplication(result)
     if len(args) == 2:
         return [b(multiply, x, y) for x, y in pairs]
     combine = Combiner(b, op, result.element)
@@ -54,7 +57,8 @@ def _parse_contract(p: Parser, op: Operation) -> forms.Types:
     traits = p.attribute()
     op.require(isinstance(traits, dict), "needs a dictionary with 'indexing_maps' and 'iterator_types'")
     op.attrs |= traits
-    uses, factors = p.uses(), forms.trailing_types(p, op)
+    uses = p.uses()
+    factors = forms.trailing_types(p, op)
     op.require(len(factors) == 2, "needs the types of its two factors")
     p.expect("into")
     op.operands = p.resolve_all(uses, [*factors, p.type()])
@@ -63,7 +67,8 @@ def _parse_contract(p: Parser, op: Operation) -> forms.Types:
 
 def _iteration_space(op: Operation) -> tuple[list[int], list[list[int]]]:
     """The size of each loop of a contraction, and the loops that index each operand."""
-    maps, iterators = op.attribute("indexing_maps", list), op.attribute("iterator_types", tuple)
+    maps = op.attribute("indexing_maps", list)
+    iterators = op.attribute("iterator_types", tuple)
     op.require(len(maps) == 3 and all(isinstance(map, AffineMap) for map in maps), "needs three 'indexing_maps'")
     sizes: dict[int, int] = {}
     picks = []
@@ -82,21 +87,23 @@ def _iteration_space(op: Operation) -> tuple[list[int], list[list[int]]]:
 
 def _promoted(lowering: Lowering, op: Operation, factor: SourceValue) -> Lanes:
     """A factor in the accumulator's element type."""
-    old, new = vector(op, factor.type).element, op.results[0].type.scalar
+    old = vector(op, factor.type).element
+    new = op.results[0].type.scalar
     op.require(old is new or (old.kind == new.kind and old.bits < new.bits), f"cannot accumulate {old} in {new}")
     type = lowering.types.scalar(new)
     return [lowering.b.convert("fpext" if type.kind == "float" else "sext", lane, type) for lane in factor.lowered]
 
 
 def lower_contract(lowering: Lowering, op: Operation, args: list[Any], mask: SourceValue | None = None) -> Any:
-    b, result = lowering.b, op.operands[2].type
+    b = lowering.b
+    result = op.operands[2].type
     op.require_types(op.results, [result], "its result")
     left, right = (_promoted(lowering, op, factor) for factor in op.operands[:2])
     shape, picks = _iteration_space(op)
     b.count(math.prod(shape))
     from_left, from_right, into = (projected(shape, picked) for picked in picks)
     products = [b.binary(_multiplication(result), left[i], right[j]) for i, j in zip(from_left, from_right)]
-    active = mask_lanes(op, mask, shape, len(products))
+    active = mask_lanes(op, mask, shape)
     return as_result(op, Combiner(b, op, result.scalar).accumulate(as_lanes(args[2]), into, products, active))
 
 

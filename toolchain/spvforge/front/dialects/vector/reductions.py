@@ -8,7 +8,7 @@ from spvforge.front.lower.lowering import Lowering
 from spvforge.front.syntax import forms
 from spvforge.front.syntax.attributes import plain
 from spvforge.front.syntax.parser import Parser
-from spvforge.front.syntax.tree import Operation, Rule, SourceValue
+from spvforge.front.syntax.tree import ANY, Operation, Rule, SourceValue
 from spvforge.front.syntax.types import SourceType, vector_type
 from spvforge.ir.builder import Builder
 from spvforge.ir.formulas import compound
@@ -28,7 +28,8 @@ class Combiner:
     """The op's `kind`, for scalars of `element`."""
 
     def __init__(self, b: Builder, op: Operation, element: SourceType) -> None:
-        kinds, given = _ON_FLOATS if element.kind == "float" else _ON_INTEGERS, plain(op.attrs.get("kind", "add"))
+        kinds = _ON_FLOATS if element.kind == "float" else _ON_INTEGERS
+        given = plain(op.attrs.get("kind", "add"))
         if not isinstance(given, str) or given not in kinds:
             raise op.error(f"needs one of {', '.join(kinds)} as its kind, for {element}")
         self.b = b
@@ -62,7 +63,8 @@ def _parse_source_and_result(p: Parser, op: Operation, uses: list[int], word: st
     source = p.trailing_type(op)
     p.expect(word)
     result = p.type()
-    op.operands = p.resolve_all(uses, [source, result][: max(len(uses), op.rule.operands)])
+    count = len(uses) if op.rule.operands == ANY else op.rule.operands  # a reduction's accumulator is optional
+    op.operands = p.resolve_all(uses, [source, result][:count])
     return (result,)
 
 
@@ -74,13 +76,18 @@ def _parse_reduction(p: Parser, op: Operation) -> forms.Types:
 
 def lower_reduction(lowering: Lowering, op: Operation, args: list[Any], mask: SourceValue | None = None) -> Value:
     op.require(args and len(shape_of(op, op.operands[0])) <= 1, "needs a vector of rank 0 or 1")
-    source, lanes = op.operands[0].type, args[0]
+    source = op.operands[0].type
+    lanes = args[0]
     op.require_types([*op.operands[1:], *op.results], [source.element] * min(len(args), 2), "its start and result")
-    combine, active = Combiner(lowering.b, op, source.element), mask_lanes(op, mask, source.dimensions, len(lanes))
-    if len(args) == 1:
-        first = lowering.b.select(active[0], lanes[0], compound.identity(combine.reduction, lanes[0].type))
-        args, lanes, active = [lanes, first], lanes[1:], active[1:]
-    return combine.accumulate(args[1:], [0] * len(lanes), lanes, active)[0]
+    combine = Combiner(lowering.b, op, source.element)
+    active = mask_lanes(op, mask, source.dimensions)
+    if len(args) == 2:
+        start = args[1]
+    else:  # without an accumulator, it starts from the first lane
+        start = lowering.b.select(active[0], lanes[0], compound.identity(combine.reduction, lanes[0].type))
+        lanes = lanes[1:]
+        active = active[1:]
+    return combine.accumulate([start], [0] * len(lanes), lanes, active)[0]
 
 
 def _parse_multi_reduction(p: Parser, op: Operation) -> forms.Types:
@@ -91,17 +98,21 @@ def _parse_multi_reduction(p: Parser, op: Operation) -> forms.Types:
 
 
 def lower_multi_reduction(lowering: Lowering, op: Operation, args: list[Any], mask: SourceValue | None = None) -> Any:
-    shape, reduced = shape_of(op, op.operands[0]), op.integers("reduction_dims")
-    kept, element = [i for i in range(len(shape)) if i not in reduced], op.operands[0].type.element
+    shape = shape_of(op, op.operands[0])
+    reduced = op.integers("reduction_dims")
+    kept = [i for i in range(len(shape)) if i not in reduced]
+    element = op.operands[0].type.element
     op.require(len(kept) + len(reduced) == len(shape), f"needs distinct dimensions below {len(shape)}")
     result = shaped([shape[i] for i in kept], element)
     op.require_types([op.operands[1], *op.results], [result, result], "its accumulator and result")
-    active, combine = mask_lanes(op, mask, shape, len(args[0])), Combiner(lowering.b, op, element)
+    active = mask_lanes(op, mask, shape)
+    combine = Combiner(lowering.b, op, element)
     return as_result(op, combine.accumulate(as_lanes(args[1]), projected(shape, kept), args[0], active))
 
 
 def _parse_scan(p: Parser, op: Operation) -> forms.Types:
-    uses, types = _parse_kind_and_uses(p, op), forms.trailing_types(p, op)
+    uses = _parse_kind_and_uses(p, op)
+    types = forms.trailing_types(p, op)
     op.require(len(types) == 2, "needs the types of its source and its initial value")
     op.operands = p.resolve_all(uses, types)
     return types
@@ -109,14 +120,18 @@ def _parse_scan(p: Parser, op: Operation) -> forms.Types:
 
 def _lower_scan(lowering: Lowering, op: Operation, args: list[Any]) -> list[Lanes]:
     """As upstream: an inclusive scan ignores the initial value, and the second result is the last row of the first."""
-    shape, source, along = shape_of(op, op.operands[0]), op.operands[0].type, op.attribute("reduction_dim", int)
+    shape = shape_of(op, op.operands[0])
+    source = op.operands[0].type
+    along = op.attribute("reduction_dim", int)
     op.require(0 <= along < len(shape), f"needs a dimension below {len(shape)}")
     kept = [i for i in range(len(shape)) if i != along]
     row = vector_type([shape[i] for i in kept], source.element)
     op.require_types([op.operands[1], *op.results], [row, source, row], "its initial value and results")
-    combine, inclusive = Combiner(lowering.b, op, source.element), op.attribute("inclusive", int)
+    combine = Combiner(lowering.b, op, source.element)
+    inclusive = op.attribute("inclusive", int)
     totals: dict[int, Value] = {} if inclusive else dict(enumerate(args[1]))
-    scanned, last = [], list(args[1])
+    scanned = []
+    last = list(args[1])
     for place, lane in zip(projected(shape, kept), args[0]):
         before = totals.get(place)
         totals[place] = combine(before, lane) if before else lane

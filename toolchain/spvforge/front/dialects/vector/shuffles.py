@@ -13,7 +13,8 @@ from spvforge.ir.types import integer
 
 
 def _lower_shape_cast(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
-    source, result = vector(op, op.operands[0].type), vector(op, op.results[0].type)
+    source = vector(op, op.operands[0].type)
+    result = vector(op, op.results[0].type)
     fits = source.element is result.element and source.element_count == result.element_count
     op.require(fits, f"cannot convert {source} to {result}")
     return args[0]
@@ -30,7 +31,8 @@ def _parse_transpose(p: Parser, op: Operation) -> forms.Types:
 
 def _lower_transpose(lowering: Lowering, op: Operation, args: list[Any]) -> Lanes:
     source = vector(op, op.operands[0].type)
-    order, strides = op.integers("transp" if "transp" in op.attrs else "permutation"), strides_of(source.dimensions)
+    order = op.integers("transp" if "transp" in op.attrs else "permutation")
+    strides = strides_of(source.dimensions)
     op.require(sorted(order) == list(range(len(strides))), f"needs a permutation of {len(strides)} dimensions")
     shape = [source.dimensions[i] for i in order]
     op.require_types(op.results, [vector_type(shape, source.element)], "its result")
@@ -55,7 +57,8 @@ def _parse_shuffle(p: Parser, op: Operation) -> forms.Types:
 
 def _lower_shuffle(lowering: Lowering, op: Operation, args: list[Any]) -> Lanes:
     op.require_types(op.results, [_shuffled(op)], "its result")
-    mask, lanes = op.integers("mask"), args[0] + args[1]
+    mask = op.integers("mask")
+    lanes = args[0] + args[1]
     row = op.results[0].type.element_count // len(mask)
     op.require(all(POISON <= i < len(lanes) // row for i in mask), "has a mask that reaches outside its vectors")
     return [undefined(lanes[0].type) if i == POISON else lanes[i * row + j] for i in mask for j in range(row)]
@@ -91,15 +94,20 @@ def _lower_deinterleave(lowering: Lowering, op: Operation, args: list[Any]) -> l
 
 def _lower_bitcast(lowering: Lowering, op: Operation, args: list[Any]) -> Lanes:
     """Little-endian: the first lane has the lowest bits."""
-    b, source, result = lowering.b, vector(op, op.operands[0].type), vector(op, op.results[0].type)
-    old, new = args[0][0].type, lowering.types.scalar(result.element)
+    b = lowering.b
+    source = vector(op, op.operands[0].type)
+    result = vector(op, op.results[0].type)
+    old = args[0][0].type
+    new = lowering.types.scalar(result.element)
     fits = source.shape[:-1] == result.shape[:-1] and len(args[0]) * old.bits == result.element_count * new.bits
     op.require(fits and len(source.shape) == len(result.shape), f"cannot convert {source} to {result}")
     b.count(4 * len(args[0]))
     lanes = []
     for start in range(0, result.element_count * new.bits, new.bits):
         bits = constant(integer(new.bits), 0)
-        for i in range(start // old.bits, (start + new.bits - 1) // old.bits + 1):
+        first = start // old.bits
+        last = (start + new.bits - 1) // old.bits
+        for i in range(first, last + 1):  # the old lanes that overlap this one
             shift = i * old.bits - start
             piece = b.resize(b("lshr", b.bits(args[0][i]), max(0, -shift)), bits.type)
             bits = b("or", bits, b("shl", piece, max(0, shift)))

@@ -5,7 +5,16 @@ from typing import Any, NamedTuple
 
 from spvforge.front.dialects.memref.access import check_access, ranked
 from spvforge.front.dialects.vector.access import load_active, positions, store_active
-from spvforge.front.dialects.vector.lanes import Lanes, as_lanes, mask_lanes, places, projected, strides_of, vector
+from spvforge.front.dialects.vector.lanes import (
+    Lanes,
+    all_true,
+    as_lanes,
+    mask_lanes,
+    places,
+    projected,
+    strides_of,
+    vector,
+)
 from spvforge.front.lower import memory
 from spvforge.front.lower.lowering import Lowering
 from spvforge.front.syntax import forms
@@ -25,10 +34,13 @@ class _Block(NamedTuple):
 
 
 def _block(op: Operation, memref: SourceType, type: SourceType) -> _Block:
-    rank, inner = len(ranked(op, memref).shape), memref.element.shape
+    """The block of `memref` that a vector of `type` is transferred from or to."""
+    rank = len(ranked(op, memref).shape)
+    inner = memref.element.shape
     outer = vector(op, type).dimensions[: max(0, len(type.shape) - len(inner))]
     fits = memref.element.scalar is type.element and outer + inner == type.shape
     op.require(fits, f"cannot access {type} in {memref}")
+    # Without a map, the vector runs along the last dimensions.
     picked: Sequence[int | None] | None = [i if i >= 0 else None for i in range(rank - len(outer), rank)]
     if "permutation_map" in op.attrs:
         map = op.attribute("permutation_map", AffineMap)
@@ -44,13 +56,16 @@ def _block(op: Operation, memref: SourceType, type: SourceType) -> _Block:
 
 def _parse_place(p: Parser, op: Operation) -> tuple[int, list[SourceValue], list[int], list[SourceType]]:
     """`%memref[%i], %more {attributes} : type, type`"""
-    memref, indices = p.use(), p.resolve_all(p.uses_in("["), INDEX)
-    more, types = p.uses() if p.accept(",") else [], forms.trailing_types(p, op)
+    memref = p.use()
+    indices = p.resolve_all(p.uses_in("["), INDEX)
+    more = p.uses() if p.accept(",") else []
+    types = forms.trailing_types(p, op)
     op.require(len(types) == 2, "needs the types of its memref and its vector")
     return memref, indices, more, types
 
 
 def _resolve_mask(p: Parser, uses: list[int], block: _Block) -> list[SourceValue]:
+    """The mask, if there is one. Its type is not written, so one that is defined later has the block's shape."""
     if not uses:
         return []
     known = p.values.get(p.tokens[uses[0]])
@@ -80,19 +95,21 @@ def _reach(
     lowering: Lowering, op: Operation, place: Sequence[SourceValue], block: _Block, masks: Sequence[SourceValue | None]
 ) -> tuple[list[Value], Lanes]:
     """The position of each element of the block, and whether it is in bounds and not masked off."""
-    b, (memref, *indices) = lowering.b, (value.lowered for value in place)
+    b = lowering.b
+    memref, *indices = (value.lowered for value in place)
     strides = [memref.strides[i] for i in block.dimensions]
     at = positions(b, memory.position(b, memref, indices), block.shape, strides)
     promises = op.integers("in_bounds", (0,) * len(block.axes))
     op.require(len(promises) == len(block.axes), f"needs {len(block.axes)} booleans as 'in_bounds'")
-    active = mask_lanes(op, None, (), len(at))
+    active = all_true(len(at))
     for axis, in_bounds in zip(block.axes, promises):
         if axis is not None and not in_bounds:
-            index, size = indices[block.dimensions[axis]], memref.sizes[block.dimensions[axis]]
+            index = indices[block.dimensions[axis]]
+            size = memref.sizes[block.dimensions[axis]]
             inside = [b("ult", b("add", index, i), size) for i in range(block.shape[axis])]
             active = [b("and", lane, inside[i]) for lane, i in zip(active, projected(block.shape, [axis]))]
     for mask in masks:
-        active = [b("and", *pair) for pair in zip(active, mask_lanes(op, mask, block.shape, len(at)))]
+        active = [b("and", *pair) for pair in zip(active, mask_lanes(op, mask, block.shape))]
     return at, active
 
 

@@ -22,7 +22,8 @@ def signature(known: Definitions, function: Instruction) -> SourceType:
 
 class FunctionReader:
     def __init__(self, translator: Translator, body: Sequence[Instruction]) -> None:
-        self.translator, self.known = translator, translator.known
+        self.translator = translator
+        self.known = translator.known
         self.body = body
         self.label = 0  # of the current block
 
@@ -61,7 +62,8 @@ class FunctionReader:
         if is_before_blocks != (name == "FunctionParameter"):
             raise corrupt("a function has its parameters first, and then only blocks")
         if name == "Label":
-            self.blocks[id], self.phis[id] = SourceBlock(at), []
+            self.blocks[id] = SourceBlock(at)
+            self.phis[id] = []
         elif name in ("Phi", "FunctionParameter") or (type and not self.known.is_void(type)):
             value = self.translator.values[id] = SourceValue(self.known.type(type), at)
             if name == "FunctionParameter":
@@ -76,13 +78,15 @@ class FunctionReader:
 
     def _copy_of(self, pointer: SourceValue) -> SourceValue:
         """The caller of a function that takes a struct by value passes a pointer to its own."""
-        variable, copy = operation("Variable", pointer.at, pointer.type), operation("CopyMemory", pointer.at)
+        variable = operation("Variable", pointer.at, pointer.type)
+        copy = operation("CopyMemory", pointer.at)
         copy.operands = [variable.results[0], pointer]
         self.translator.prologue += (variable, copy)
         return variable.results[0]
 
     def _translate(self, instruction: Instruction) -> None:
-        name, translator = instruction.name, self.translator
+        name = instruction.name
+        translator = self.translator
         if name in _IGNORED or name in ("Label", "Phi", "FunctionParameter"):
             return
         if name == "LoopMerge":

@@ -149,7 +149,8 @@ class Translator:
     def translate(self, instruction: Instruction) -> Operation:
         """The op for an instruction, without its results, which are left to the caller."""
         name, operands, attrs = self._named(instruction)
-        op, rule = operation(name, instruction.at, **attrs), INSTRUCTION_RULES[name]
+        op = operation(name, instruction.at, **attrs)
+        rule = INSTRUCTION_RULES[name]
         given: list[Any] = []
         literals: list[int] = []
         for kind, value in operands:

@@ -70,8 +70,10 @@ class ModuleReader:
         symbols = [found for found in sections.globals if found.name in ("Variable", *SPECIALIZATIONS)]
         ops += for_each(self._symbol, symbols)
         self._fix_specializations(specializations, ops)
-        module, block = self._module(sections), SourceBlock(-1)
-        block.ops, module.regions = ops, [[block]]
+        module = self._module(sections)
+        block = SourceBlock(-1)
+        block.ops = ops
+        module.regions = [[block]]
         return module
 
     def names(self) -> list[str]:
@@ -88,7 +90,8 @@ class ModuleReader:
         (model,) = sections.header["MemoryModel"]
         minor = self.binary.minor_version
         if any(name.startswith(("GroupNonUniform", "Subgroup")) and name != "GroupNonUniform" for name in capabilities):
-            capabilities, minor = capabilities + _SUBGROUP_CAPABILITIES, max(minor, 3)
+            capabilities = capabilities + _SUBGROUP_CAPABILITIES
+            minor = max(minor, 3)
         if "Kernel" in capabilities:
             capabilities.append("Int64")  # the output has 64-bit addresses
         known = [name for name in capabilities if name in CAPABILITIES]
@@ -122,8 +125,10 @@ class ModuleReader:
 
     def _symbol(self, instruction: Instruction) -> Operation:
         """The op that declares a global variable or a specialisation constant."""
-        known, id = self.known, instruction.id
-        decorations, attrs = known.decorated(id), {"sym_name": known.symbol(id), **self._linkage(id)}
+        known = self.known
+        id = instruction.id
+        decorations = known.decorated(id)
+        attrs = {"sym_name": known.symbol(id), **self._linkage(id)}
         if instruction.name in SPECIALIZATIONS:
             if "SpecId" in decorations:
                 attrs["spec_id"] = decorations["SpecId"][0]
@@ -158,14 +163,16 @@ class ModuleReader:
                     self.warnings.append(SourceError(message, op.at))
 
     def _function(self, instruction: Instruction, body: list[Instruction]) -> Operation:
-        known, id = self.known, instruction.id
+        known = self.known
+        id = instruction.id
         attrs = {"sym_name": known.symbol(id), "function_type": signature(known, instruction)}
         op = operation("func", instruction.at, **attrs, **(self._linkage(id) or {"internal": True}))
         parameters = [found.id for found in body if found.name == "FunctionParameter"]
         restricted = ["NoAlias" in known.decorated(parameter) for parameter in parameters]
         op.attrs["arg_attrs"] = [{"spirv.decoration": "Restrict"} if flag else {} for flag in restricted]
         reader = FunctionReader(self._translator(), body)
-        op.regions, op.attrs["loops"] = [reader.read()], reader.loops
+        op.regions = [reader.read()]
+        op.attrs["loops"] = reader.loops
         return op
 
     def _entry_point(self, entry: Instruction) -> list[Operation]:
@@ -187,7 +194,8 @@ class ModuleReader:
             target, kind, *values = instruction.values
             known.defining(target, "Function")
         elif known.decorated(instruction.id).get("BuiltIn") == ["WorkgroupSize"] and instruction.name != "Variable":
-            target, kind = _ALL_FUNCTIONS, "LocalSizeId"
+            target = _ALL_FUNCTIONS
+            kind = "LocalSizeId"
             values = known.defining(instruction.id, "ConstantComposite", "SpecConstantComposite").values
         else:
             return

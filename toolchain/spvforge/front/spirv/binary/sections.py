@@ -48,7 +48,8 @@ class Sections:
         return [instruction.values[0] for instruction in self.header[name]]
 
     def _add(self, instruction: Instruction) -> None:
-        name, body = instruction.name, self._body
+        name = instruction.name
+        body = self._body
         if name == "Function" and body is None:
             self.functions.append(instruction)
             self._body = self.bodies[instruction.id] = []
@@ -75,7 +76,9 @@ class Sections:
 
     def _note(self, instruction: Instruction) -> None:
         """Notes a name or a decoration."""
-        known, name, values = self._known, instruction.name, instruction.values
+        known = self._known
+        name = instruction.name
+        values = instruction.values
         if name == "Name":
             known.names[known.defining(values[0]).id] = values[1]
         elif name.startswith(("Decorate", "MemberDecorate")):

@@ -10,7 +10,9 @@ from spvforge.front.syntax.types import BF16, COMMON, I1, SourceType, integer_ty
 
 
 def read_type(translator: Translator, instruction: Instruction) -> SourceType:
-    known, name, operands = translator.known, instruction.name.removeprefix("Type"), instruction.values
+    known = translator.known
+    name = instruction.name.removeprefix("Type")
+    operands = instruction.values
     decorations = known.decorated(instruction.id)
     if name == "Bool":
         return I1
@@ -41,5 +43,6 @@ def read_type(translator: Translator, instruction: Instruction) -> SourceType:
 
 def _member(translator: Translator, struct: int, position: int, type: SourceType) -> types.Member:
     stated = translator.known.decorated(struct, position)
-    offset, stride = stated.get("Offset", [None])[0], stated.get("MatrixStride", [0])[0]
+    offset = stated.get("Offset", [None])[0]
+    stride = stated.get("MatrixStride", [0])[0]
     return types.Member(type, offset, "RowMajor" in stated, stride, "Volatile" in stated)

@@ -41,10 +41,8 @@ _LOGICAL = Signature(Kind.BOOLEAN, [same, same], same)
 _TWO_HALVES = Signature(Kind.INTEGER, [same, same], Pair(same, same))
 _ORDERS = {"LessThan": "lt", "LessThanEqual": "le", "GreaterThan": "gt", "GreaterThanEqual": "ge"}
 _RELATIONS = {"Equal": "eq", "NotEqual": "ne", **_ORDERS}
-_EXACT_MODULO, _SHADER_MODULO = (
-    componentwise(FLOAT_BINARY, floats.exact_modulo),
-    componentwise(FLOAT_BINARY, floats.shader_modulo),
-)
+_EXACT_MODULO = componentwise(FLOAT_BINARY, floats.exact_modulo)
+_SHADER_MODULO = componentwise(FLOAT_BINARY, floats.shader_modulo)
 
 
 def _shift(op: str) -> InstructionRule:

@@ -38,7 +38,8 @@ def begin_body(lowering: Lowering, function: Operation) -> dict[SourceValue, Any
 def _goto(op: Operation, target: SourceBlock) -> Operation:
     """A branch in place of `op`, which passes on its operands."""
     branch = Operation(op.name, _GOTO, op.at)
-    branch.operands, branch.successors = op.operands, [target]
+    branch.operands = op.operands
+    branch.successors = [target]
     return branch
 
 

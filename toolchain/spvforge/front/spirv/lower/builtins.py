@@ -65,7 +65,8 @@ def builtin_values(lowering: Lowering, name: str) -> list[Value]:
     if name in _SCALARS:
         return [b.builtin(_SCALARS[name], None, ir.I32)]
     if name == "GlobalSize" and not is_opencl:
-        groups, sizes = builtin_values(lowering, "NumWorkgroups"), builtin_values(lowering, "WorkgroupSize")
+        groups = builtin_values(lowering, "NumWorkgroups")
+        sizes = builtin_values(lowering, "WorkgroupSize")
         return [b("mul", *pair) for pair in zip(groups, sizes)]
     if name in _VECTORS:
         return [b.builtin(_VECTORS[name], dimension, type) for dimension in range(3)]

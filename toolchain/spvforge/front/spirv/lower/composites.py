@@ -37,7 +37,8 @@ def _of_result_type(lowering: Lowering, op: Operation, scalars: Scalars) -> Any:
 
 
 def _lower_construct(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
-    found, given = details(op.results[0].type), types_of(op.operands)
+    found = details(op.results[0].type)
+    given = types_of(op.operands)
     if found.form == "vector":  # which may also be built from shorter vectors
         fits = all(map(kind_of, given))
     else:
@@ -100,7 +101,9 @@ def _lower_select(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
 
 
 def _lower_bitcast(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
-    b, source, result = lowering.b, op.operands[0].type, op.results[0].type
+    b = lowering.b
+    source = op.operands[0].type
+    result = op.results[0].type
     if is_pointer(source) or is_pointer(result):
         return memory.cast_pointer(lowering, op, args)
     if not {kind_of(source), kind_of(result)} <= {Kind.INTEGER, Kind.FLOAT}:

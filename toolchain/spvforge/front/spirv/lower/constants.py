@@ -34,7 +34,8 @@ def _listed(types: Converter, attribute: Any) -> list[Value]:
         raise SourceError("expected a number, dense elements or a list of those")
     if attribute.type.kind != "spirv":
         return dense_constants(types, attribute)
-    scalars, numbers = scalar_types(attribute.type), list(attribute.values)
+    scalars = scalar_types(attribute.type)
+    numbers = list(attribute.values)
     if isinstance(attribute.values, bytes) or len(numbers) not in (1, len(scalars)):
         raise SourceError(f"{attribute.type} needs a list of {len(scalars)} numbers")
     if len(numbers) == 1:
@@ -123,7 +124,8 @@ def specialization_scalars(lowering: Lowering, op: Operation) -> list[Value]:
         return [_scalar_specialization(lowering, op)]
     names = op.attrs.get("constituents", [op.attrs.get("constituent")])
     op.require(isinstance(names, list) and all(isinstance(name, Symbol) for name in names), "needs constituents")
-    type, values = op.attribute("type", SourceType), []
+    type = op.attribute("type", SourceType)
+    values = []
     for name in names:
         part = lowering.scope.lookup(op, name.path[-1])
         inner = part.attrs.get("type")

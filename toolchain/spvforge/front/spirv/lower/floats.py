@@ -87,7 +87,8 @@ def significand_and_exponent(b: Builder, x: Value) -> tuple[Value, Value]:
 
 def scale(b: Builder, x: Value, exponent: Value) -> Value:
     """x * 2^exponent. Only the last of the two multiplications can round."""
-    fraction, bias = FRACTION_BITS[x.type], exponent_bias(x.type)
+    fraction = FRACTION_BITS[x.type]
+    bias = exponent_bias(x.type)
 
     def limited(n: Value, low: int, high: int) -> Value:
         return b("smin", b("smax", n, low), high)
@@ -148,10 +149,13 @@ def normalize(b: Builder, xs: Vector) -> list[Value]:
 def _within_range(b: Builder, xs: Vector) -> tuple[list[Value], Value]:
     """`xs` in at least 32 bits, times a power of two that keeps their squares in range; and that power's inverse."""
     xs = [convert(b, x, F32) if x.type.bits < 32 else x for x in xs]
-    type, largest = xs[0].type, reduce(partial(compound.maxnum, b), (b("fabs", x) for x in xs))
+    type = xs[0].type
+    largest = reduce(partial(compound.maxnum, b), (b("fabs", x) for x in xs))
     half = (exponent_bias(type) + 1) // 2  # the exponent at which a square overflows
-    huge, tiny = b("fogt", largest, 2.0 ** (half - 4)), b("folt", largest, 2.0 ** -(half // 2))
-    down, up = 2.0 ** -(half + 4), 2.0 ** (half + half // 2 - 4)
+    huge = b("fogt", largest, 2.0 ** (half - 4))
+    tiny = b("folt", largest, 2.0 ** -(half // 2))
+    down = 2.0 ** -(half + 4)
+    up = 2.0 ** (half + half // 2 - 4)
     factor = b.select(huge, down, b.select(tiny, up, number(type, 1)))
     return [b("fmul", x, factor) for x in xs], b.select(huge, 1 / down, b.select(tiny, 1 / up, number(type, 1)))
 
@@ -203,7 +207,8 @@ def reflect(b: Builder, incident: Vector, normal: Vector) -> list[Value]:
 
 
 def refract(b: Builder, incident: Vector, normal: Vector, ratios: Vector) -> list[Value]:
-    cosine, ratio = dot(b, normal, incident), convert(b, ratios[0], normal[0].type)
+    cosine = dot(b, normal, incident)
+    ratio = convert(b, ratios[0], normal[0].type)
     k = b("fsub", 1, b("fmul", b("fmul", ratio, ratio), b("fsub", 1, b("fmul", cosine, cosine))))
     along = b("fadd", b("fmul", ratio, cosine), b("sqrt", k))
     bent = (b("fsub", b("fmul", ratio, i), b("fmul", along, n)) for i, n in zip(incident, normal))

@@ -140,7 +140,8 @@ def _lower_rotate(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
 
 def _lower_broadcast(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
     """In a workgroup, the chosen invocation gives its bits to an `or`, and all others give zeros."""
-    b, id_type = lowering.b, op.operands[1].type
+    b = lowering.b
+    id_type = op.operands[1].type
     if enumerant(op, "execution_scope", _SCOPES) == "Subgroup":
         return _SHUFFLE.lower(lowering, op, args)
     type = op.operands[0].type
@@ -180,7 +181,8 @@ def _below(b: Builder, ballot: Scalars, end: Value) -> Scalars:
 
 
 def _lower_bit_count(lowering: Lowering, op: Operation, args: list[Any]) -> Value:
-    b, mode = lowering.b, enumerant(op, "group_operation", _MODES)
+    b = lowering.b
+    mode = enumerant(op, "group_operation", _MODES)
     check(op, Signature(Kind.INTEGER, [_BALLOT_TYPE], one_int))
     end = lanes(b) if mode == "Reduce" else b("add", lane(b), 1 if mode == "InclusiveScan" else 0)
     count = reduce(partial(b, "add"), (b("ctpop", part) for part in _below(b, args[0], end)))
@@ -191,7 +193,8 @@ def _find(find: Callable[[Builder, Value], Value], order: tuple[int, ...]) -> In
     """Finds a bit of a ballot with `find`, in the last word in `order` that has any."""
 
     def build(b: Builder, ballot: Scalars) -> Scalars:
-        parts, found = _below(b, ballot, lanes(b)), constant(ir.I32, -1)
+        parts = _below(b, ballot, lanes(b))
+        found = constant(ir.I32, -1)
         for i in order:
             found = b.select(b("ne", parts[i], 0), b("add", find(b, parts[i]), 32 * i), found)
         return [found]

@@ -194,7 +194,8 @@ def _with_stated_offsets(type: SourceType, stated: tuple[Member, ...], members: 
     offsets = tuple(member.offset or 0 for member in stated)
     by_offset = sorted(range(len(members)), key=lambda i: offsets[i])
     for first, second in pairwise(by_offset):
-        room, size = offsets[second] - offsets[first], ir.size_of(members[first])
+        room = offsets[second] - offsets[first]
+        size = ir.size_of(members[first])
         endless = _is_runtime_array(members[first])
         if size > room or endless:
             reach = "has no end" if endless else f"ends at byte {offsets[first] + size}"

@@ -88,7 +88,8 @@ def _determinant(b: Builder, matrix: Columns) -> Value:
 
 
 def _inverse(b: Builder, matrix: Columns) -> Scalars:
-    determinant, lines = _determinant(b, matrix), range(len(matrix))
+    determinant = _determinant(b, matrix)
+    lines = range(len(matrix))
     return [b("fdiv", _cofactor(b, matrix, row, column), determinant) for column in lines for row in lines]
 
 

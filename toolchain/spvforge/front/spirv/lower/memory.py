@@ -142,11 +142,13 @@ def _access_chain(has_element: bool) -> InstructionRule:
 
     def lower(lowering: Lowering, op: Operation, args: list[Any]) -> AnyPointer:
         op.require(len(args) >= (2 if has_element else 1), "has too few operands")
-        b, type = lowering.b, pointee(op, op.operands[0])
+        b = lowering.b
+        type = pointee(op, op.operands[0])
         pointer: AnyPointer = args[0]
         for position in range(1, len(args)):
             require_integer(op, position)
-            index, found = as_index(b, args[position]), details(type)
+            index = as_index(b, args[position])
+            found = details(type)
             if has_element and position == 1:
                 pointer = _neighbour(lowering, pointer, type, index)
                 continue
@@ -154,7 +156,8 @@ def _access_chain(has_element: bool) -> InstructionRule:
             if found.form == "struct":
                 op.require(index.op == "const" and index.literal < found.length, f"needs a constant member of {type}")
                 index = constant(ir.I32, index.literal)
-            pointer, type = _part(b, pointer, type, index), found.part(literal_or_zero(index))
+            pointer = _part(b, pointer, type, index)
+            type = found.part(literal_or_zero(index))
         if not alike(type, pointee(op, op.results[0])):
             raise op.error(f"leads to {type}, but its result is {op.results[0].type}")
         return pointer
@@ -179,10 +182,12 @@ def _lower_array_length(lowering: Lowering, op: Operation, args: list[Any]) -> V
 
 def cast_pointer(lowering: Lowering, op: Operation, args: list[Any]) -> AnyPointer:
     """Keeps a plain pointer if the new type starts the old one, or is a scalar as wide. Else it counts in bytes."""
-    source, result = op.operands[0].type, op.results[0].type
+    source = op.operands[0].type
+    result = op.results[0].type
     if not is_pointer(source) or not is_pointer(result):
         raise op.error("converts between a pointer and a number; that is not supported")
-    wanted, type = details(result).element, details(source).element
+    wanted = details(result).element
+    type = details(source).element
     pointer: AnyPointer = args[0]
     if alike(type, wanted) or isinstance(pointer, Unusable):
         return pointer
@@ -190,7 +195,8 @@ def cast_pointer(lowering: Lowering, op: Operation, args: list[Any]) -> AnyPoint
         found = details(type)
         if found.form == "struct" and found.members[0].offset:
             break
-        pointer, type = pointer.step(type, ZERO), found.element
+        pointer = pointer.step(type, ZERO)
+        type = found.element
     if isinstance(pointer, Pointer) and (alike(type, wanted) or type.bits == wanted.bits > 1):
         return pointer._replace(was_cast=True)
     if isinstance(pointer, BytePointer) or (isinstance(pointer, Pointer) and not pointer.is_transposed):
@@ -200,7 +206,8 @@ def cast_pointer(lowering: Lowering, op: Operation, args: list[Any]) -> AnyPoint
 
 def _lanes(lowering: Lowering, op: Operation, args: list[Any], vector: SourceType) -> list[AnyPointer]:
     """Where the last two operands, an offset in whole vectors and a pointer to scalars, lead."""
-    b, count = lowering.b, vector.element_count
+    b = lowering.b
+    count = vector.element_count
     require_integer(op, len(args) - 2)
     if not kind_of(vector) or not vector.shape or not alike(vector.scalar, pointee(op, op.operands[-1])):
         raise mistyped(op)
@@ -223,7 +230,9 @@ def _with_output(build: Callable[..., tuple[Value, Value]], second_kind: Kind) -
     """An instruction with two results, of which it stores the second."""
 
     def lower(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
-        b, type, second = lowering.b, op.operands[0].type, pointee(op, op.operands[1])
+        b = lowering.b
+        type = op.operands[0].type
+        second = pointee(op, op.operands[1])
         fits = kind_of(type) is Kind.FLOAT and op.results[0].type is type and kind_of(second) is second_kind
         if not fits or second.shape != type.shape or (second_kind is Kind.FLOAT and second is not type):
             raise mistyped(op)

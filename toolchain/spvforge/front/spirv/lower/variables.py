@@ -80,7 +80,8 @@ def _table(lowering: Lowering, type: SourceType, values: list[Value]) -> Pointer
 
 
 def _lower_variable(lowering: Lowering, op: Operation, args: list[Any]) -> AnyPointer:
-    b, type = lowering.b, pointee(op, op.results[0])
+    b = lowering.b
+    type = pointee(op, op.results[0])
     op.require(details(op.results[0].type).storage == "Function", "needs a pointer to Function memory")
     if len(args) > 1 or (args and not alike(op.operands[0].type, type)):
         raise mistyped(op)
@@ -118,7 +119,8 @@ def _initial(lowering: Lowering, variable: Operation) -> list[Value] | None:
 
 
 def _global(lowering: Lowering, variable: Operation, held: ir.Type, attr: Global) -> Pointer:
-    initial, space = _initial(lowering, variable), space_of(variable)
+    initial = _initial(lowering, variable)
+    space = space_of(variable)
     if initial is None:
         return Pointer(Value("global", ir.pointer(held, space), (), attr, variable.at))
     allowed = space in (ir.PRIVATE, ir.CONSTANT) or (space == ir.BUFFER and lowering.target.api == "opencl")
@@ -130,7 +132,8 @@ def _global(lowering: Lowering, variable: Operation, held: ir.Type, attr: Global
 
 def declare_in_kernel(lowering: Lowering, variable: Operation) -> Pointer:
     """Makes the memory of a global variable that no host binds, and gives it its first value."""
-    type, space = declared(variable).element, space_of(variable)
+    type = declared(variable).element
+    space = space_of(variable)
     imported = linkage(variable).kind == "import"
     variable.require(not imported, "is imported, but a file with kernels is not linked to others")
     if space == ir.PRIVATE:
@@ -148,7 +151,9 @@ def declare_in_kernel(lowering: Lowering, variable: Operation) -> Pointer:
 
 def _declare_in_library(lowering: Lowering, variable: Operation) -> Pointer:
     """What the library cannot provide itself, such as a buffer, its user must define under the variable's name."""
-    type, space, stated = declared(variable).element, space_of(variable), linkage(variable).kind
+    type = declared(variable).element
+    space = space_of(variable)
+    stated = linkage(variable).kind
     name = linked_name(lowering.file, variable)
     owned = space in (ir.PRIVATE, ir.WORKGROUP) or "initializer" in variable.attrs
     held = _own_memory(lowering, type, space) if owned else layouts.in_memory(lowering.types, type, space)
@@ -158,7 +163,8 @@ def _declare_in_library(lowering: Lowering, variable: Operation) -> Pointer:
 
 
 def _builtin(lowering: Lowering, variable: Operation) -> BuiltinPointer:
-    name, type = variable.attribute("built_in", str), declared(variable).element
+    name = variable.attribute("built_in", str)
+    type = declared(variable).element
     values = builtin_values(lowering, name)
     fits = kind_of(type) is Kind.INTEGER and type.shape == ((len(values),) if len(values) > 1 else ())
     variable.require(fits, f"is the builtin {name}, which is not a {type}")

@@ -35,7 +35,8 @@ def _in_parentheses(p: Parser, op: Operation, keyword: str, names: tuple[str, ..
 def _parse_module(p: Parser, op: Operation) -> forms.Types:
     if p.peek()[:1] == "@":
         op.attrs["sym_name"] = p.symbol()
-    op.attrs["addressing_model"], op.attrs["memory_model"] = _enumerant(p), _enumerant(p)
+    op.attrs["addressing_model"] = _enumerant(p)
+    op.attrs["memory_model"] = _enumerant(p)
     if p.accept("requires"):
         op.attrs["vce_triple"] = p.attribute()
     return forms.module_body(p, op)
@@ -55,7 +56,8 @@ def _parse_entry_point(p: Parser, op: Operation) -> forms.Types:
 
 
 def _parse_execution_mode(p: Parser, op: Operation) -> forms.Types:
-    op.attrs["fn"], op.attrs["execution_mode"] = _symbol(p), _enumerant(p)
+    op.attrs["fn"] = _symbol(p)
+    op.attrs["execution_mode"] = _enumerant(p)
     op.attrs["values"] = p.separated(p.attribute) if p.accept(",") or p.peek()[:1] == "@" else []
     return ()
 
@@ -78,7 +80,8 @@ def _parse_spec_constant(p: Parser, op: Operation) -> forms.Types:
 
 
 def _parse_spec_composite(p: Parser, op: Operation) -> forms.Types:
-    op.attrs["sym_name"], op.attrs["constituents"] = p.symbol(), p.bracketed("(", lambda: _symbol(p))
+    op.attrs["sym_name"] = p.symbol()
+    op.attrs["constituents"] = p.bracketed("(", lambda: _symbol(p))
     op.attrs["type"] = p.trailing_type(op)
     return ()
 
@@ -108,7 +111,8 @@ def _reference(attribute: str) -> Parse:
 
 def _parse_spec_operation(p: Parser, op: Operation) -> forms.Types:
     p.expect("wraps")
-    block, end = SourceBlock(p.at), Operation("spirv.mlir.yield", YIELD, op.at)
+    block = SourceBlock(p.at)
+    end = Operation("spirv.mlir.yield", YIELD, op.at)
     p.descend()
     block.ops = [p.operation(), end]
     p.depth -= 1

@@ -20,7 +20,8 @@ _REFUSED = {
 
 def parse_type(p: Parser, name: str) -> SourceType | None:
     """Reads the rest of the type `!name`. Each of `_PARSERS` stops before the closing bracket."""
-    at, kind = p.at - 1, name.removeprefix("spirv.")
+    at = p.at - 1
+    kind = name.removeprefix("spirv.")
     if kind in _REFUSED:
         if p.peek()[:1] == "<":
             p.skip_brackets()
@@ -36,14 +37,16 @@ def parse_type(p: Parser, name: str) -> SourceType | None:
 
 
 def _length(p: Parser) -> int:
-    at, sizes = p.at, p.dimensions()
+    at = p.at
+    sizes = p.dimensions()
     if len(sizes) != 1 or not sizes[0].isdigit():
         raise SourceError("expected one length, as in <4 x f32>", at)
     return int(sizes[0])
 
 
 def _array(p: Parser, length: int | None) -> SourceType:
-    element, stride = p.type(), 0
+    element = p.type()
+    stride = 0
     if p.accept(","):
         p.expect("stride")
         p.expect("=")
@@ -71,7 +74,8 @@ def _pointer(p: Parser) -> SourceType:
 def _decoration(p: Parser) -> tuple[str, int]:
     if is_number(p.peek()):
         return "Offset", p.integer()
-    name, value = p.identifier("an offset or a decoration"), 0
+    name = p.identifier("an offset or a decoration")
+    value = 0
     if p.accept("="):
         value = p.integer()
         if p.accept(":"):
