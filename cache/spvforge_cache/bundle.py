@@ -10,15 +10,21 @@ _MAGIC = b"SPFB\x01"
 
 
 def pack_bundle(values: Mapping[bytes, bytes]) -> bytes:
-    records = (key + len(value).to_bytes(8, "little") + value for key, value in sorted(values.items()))
-    return _MAGIC + zlib.compress(b"".join(records), 1)
+    """Raises ValueError if it is too large for `unpack_bundle`."""
+    if sum(KEY_SIZE + 8 + len(value) for value in values.values()) >= MAX_BUNDLE_SIZE:
+        raise ValueError(f"a bundle holds less than {MAX_BUNDLE_SIZE >> 20} MiB")
+    deflater = zlib.compressobj(1)
+    parts = [_MAGIC]
+    for key, value in sorted(values.items()):
+        parts += [deflater.compress(key + len(value).to_bytes(8, "little")), deflater.compress(value)]
+    return b"".join([*parts, deflater.flush()])
 
 
 def unpack_bundle(bundle: bytes) -> dict[bytes, bytes]:
     """Raises ValueError unless `bundle` is whole."""
     inflater = zlib.decompressobj()
     try:
-        records = inflater.decompress(bundle[len(_MAGIC) :], MAX_BUNDLE_SIZE)
+        records = inflater.decompress(memoryview(bundle)[len(_MAGIC) :], MAX_BUNDLE_SIZE)
     except zlib.error as error:
         raise ValueError("not a bundle") from error
     if not bundle.startswith(_MAGIC) or not inflater.eof:

@@ -166,8 +166,11 @@ class RemoteStore:
     def _upload(self, names: Sequence[bytes], values: Mapping[bytes, bytes]) -> None:
         if not self._can_write:
             return
-        # A bundle lists its own names, so that a pointer to the wrong one is noticed.
-        blob = pack_bundle({**dict.fromkeys(names, b""), **values})
+        try:
+            # A bundle lists its own names, so that a pointer to the wrong one is noticed.
+            blob = pack_bundle({**dict.fromkeys(names, b""), **values})
+        except ValueError as error:
+            return self._report("size", f"is not sent a source's results, since {error}")
         blob_hash = sha256(blob).hexdigest()
         try:
             self._request("PUT", f"cas/{blob_hash}", blob)

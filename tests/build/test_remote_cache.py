@@ -6,6 +6,7 @@ import socket
 import subprocess
 import threading
 from base64 import b64encode
+from contextlib import closing
 from hashlib import sha256
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -14,6 +15,7 @@ from workspace import Workspace, counts, warnings
 
 from spvforge_cache.action_result import decode_action_result, encode_action_result
 from spvforge_cache.bundle import pack_bundle, unpack_bundle
+from spvforge_cache.remote import RemoteStore
 
 COUNT = 20
 
@@ -199,6 +201,17 @@ def test_the_action_result_is_the_protobuf_that_bazel_defines():
     message = b"\x12\x4e" + b"\x0a\x05entry" + b"\x12\x45" + digest  # output_files = 2 {path = 1, digest = 2}
     assert encode_action_result(blob_hash, 300) == message
     assert decode_action_result(b"\x20\x00" + message + b"\x4a\x00") == blob_hash
+
+
+def test_a_bundle_that_could_not_be_read_back_is_not_uploaded(server, monkeypatch):
+    monkeypatch.setattr("spvforge_cache.bundle.MAX_BUNDLE_SIZE", 100)
+    said, names = [], [bytes(32), b"n" * 32]
+    with closing(RemoteStore(server.url, None, False, 60, said.append)) as store:
+        store.put(names[:1], {b"k" * 32: bytes(19)})
+        store.put(names[1:], {b"k" * 32: bytes(20)})
+    with closing(RemoteStore(server.url, None, True, 60, said.append)) as store:
+        assert [len(bundles) for bundles in store.get([[name] for name in names])] == [1, 0]
+    assert len(said) == 1
 
 
 def test_a_truncated_bundle_is_refused():

@@ -3,6 +3,7 @@
 import os
 import resource
 import signal
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -64,6 +65,17 @@ def test_a_worker_that_dies_fails_only_its_own_file(work):
     done = work.spvforge(*_VALIDATED, status=1)
     assert done.stderr == "src/k1.mlir: error: the worker process that compiled it was killed by signal 9\n"
     assert counts(done) == (23, 0, 1)
+
+
+@pytest.mark.parametrize("may_fork", [True, False])
+def test_an_exception_in_a_worker_fails_only_its_own_item(work, may_fork):
+    program = f"""from spvforge.build.pool import Pool
+pool = Pool(2, {may_fork})
+print(*(reply for _, reply in sorted(pool.map(int, ["1", "x", "3"], [1, 1, 1]))), sep="\\n")
+pool.close()"""
+    first, second, third = work.run([sys.executable, "-c", program]).stdout.splitlines()
+    assert (first, third) == ("1", "3")
+    assert second.startswith("the worker process that compiled it failed: ValueError(")
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from harness.compiling import attempt, complaints
 from mutated_inputs.mutators import mutate_bytes, mutate_text, mutate_words
-from spvforge.build import records
+from spvforge.build import history, records
 from spvforge.config.manifest import read_manifest
 from spvforge.diagnostics import CompileError, Diagnostic
 from spvforge_cache import action_result, bundle, entry
@@ -88,9 +88,9 @@ def _unit():
 
 def _entries(folders):
     record = records.encode_artifact(_unit(), "spv")
-    history = records.encode_history([records.PastBuild("compiler", "tokens", "spv", "target=c")])
+    past = history.encode_history([history.PastBuild("compiler", "tokens", "spv", "target=c")])
     result = action_result.encode_action_result("0" * 64, 5)
-    return [record, history, result, entry.make_header(_KEY, b"value") + b"value", bundle.pack_bundle({_KEY: b"value"})]
+    return [record, past, result, entry.make_header(_KEY, b"value") + b"value", bundle.pack_bundle({_KEY: b"value"})]
 
 
 def _check_entry(data):
@@ -98,7 +98,7 @@ def _check_entry(data):
     compilation = records.decode_artifact(_unit(), "spv", data)
     for diagnostic in compilation.diagnostics if compilation else ():
         diagnostic.render("k.mlir")
-    records.decode_history(data)
+    history.decode_history(data)
     for decode in (bundle.unpack_bundle, action_result.decode_action_result):
         with contextlib.suppress(ValueError):
             decode(data)

@@ -12,7 +12,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from usage import COMMAND, WRITTEN, new_project, run
 
-from spvforge.build import records
+from spvforge.build import history, records
 from spvforge.build.jobs import Job
 from spvforge.build.unit import Unit
 from spvforge.config.recipe import Recipe
@@ -164,4 +164,4 @@ def test_a_bundle_on_a_server():
     unit = Unit(Job("kernels.mlir", Recipe(), (), b""))
     artifacts = {found.artifacts[""] for value in stored if (found := records.decode_artifact(unit, "", value))}
     assert artifacts == {(WRITTEN / f"kernels.{kind}").read_bytes() for kind in ("spv", "json", "o")}
-    assert [past.kinds for value in stored for past in records.decode_history(value)] == ["spv,json,o"]
+    assert [past.kinds for value in stored for past in history.decode_history(value)] == ["spv,json,o"]

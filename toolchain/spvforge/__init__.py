@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> object:
-        """The command starts without `api`."""
+        """Imports `api` on first use, since a cache hit needs none of the compiler."""
         if name not in __all__:
             raise AttributeError(f"module 'spvforge' has no attribute '{name}'")
         from spvforge import api

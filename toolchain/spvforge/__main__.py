@@ -13,16 +13,14 @@ def main() -> NoReturn:
         stream.reconfigure(errors="backslashreplace")
         setattr(sys, name, stream)
     status = _run()
-    if status == 0 and sys.argv[1] in ("compile", "build") and __name__ != "__main__":
-        os._exit(0)  # All is closed, so Python need not tidy up. It does under -m, where a profiler may be waiting.
-    gc.freeze()
+    gc.freeze()  # Python would search all objects for cycles as it exits.
     sys.exit(status)
 
 
 def _run() -> int:
     try:
         try:
-            from spvforge import cli
+            from spvforge import cli  # Imports are most of a cache hit. Here they heed Ctrl-C, and collect no garbage.
 
             return cli.main(sys.argv[1:])
         finally:

@@ -3,15 +3,15 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 from spvforge.build.in_memory import compile_in_memory
 from spvforge.config.recipe import make_recipe, read_choice
 from spvforge.diagnostics import Diagnostic
+from spvforge.runtime.devices import require_host_extra
 
 if TYPE_CHECKING:
-    from os import PathLike
-
     from spvforge.runtime.loading import Module
 
 
@@ -65,11 +65,12 @@ def compile(
     return Artifacts(spv=spv, ll=ll.decode(), reflection=json.loads(reflection or b"{}"), warnings=diagnostics)
 
 
-def load(path: "str | PathLike[str]", device: str = "cpu", **options: Any) -> "Module":
+def load(path: str | PathLike[str], device: str = "cpu", **options: Any) -> "Module":
     """Compiles a file, and gives its kernels as functions of NumPy arrays that run on "cpu" or "vulkan".
 
     `options` are `target` and the others of `compile` that change the code.
     """
-    from spvforge.runtime.loading import load_file
+    require_host_extra()
+    from spvforge.runtime.loading import load_file  # NumPy is optional.
 
     return load_file(path, device, options)

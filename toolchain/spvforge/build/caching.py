@@ -4,11 +4,12 @@ An artifact is stored under the digest of its source's tokens. A source's histor
 bytes, gives that digest without lexing. On a server, an artifact's name comes from the bytes, for the same reason.
 """
 
-from _thread import allocate_lock
+import threading
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
 from spvforge.build import records
+from spvforge.build.history import decode_history, encode_history, known_tokens
 from spvforge.build.keys import make_key, recipe_digest
 from spvforge.build.unit import Unit
 from spvforge.config.settings import CacheSettings, remote_credentials
@@ -66,7 +67,7 @@ class Caches:
         self.local = LocalStore(settings.directory(), settings.cache_max_size, settings.cache_read_only, warn)
         self.remote: RemoteStore | None = None
         self._remote_url = settings.remote_cache
-        self._lock = allocate_lock()
+        self._lock = threading.Lock()
         self._unsaved: dict[bytes, bytes] = {}
         self._unsaved_size = 0
 
@@ -74,19 +75,19 @@ class Caches:
         keys = [_history_key(unit) for unit in units]
         found = self.local.get(keys)
         for unit, key in zip(units, keys):
-            unit.history = records.decode_history(found.get(key))
+            unit.history = decode_history(found.get(key))
             if unit.tokens is None:
-                unit.tokens = records.known_tokens(unit.history)
+                unit.tokens = known_tokens(unit.history)
 
     def find_artifacts(self, units: list[Unit]) -> None:
         """Where the tokens are unknown, this finds what is stored under the source's bytes."""
         found = self.local.get(_artifact_key(unit, kind) for unit in units for kind in unit.missing())
-        for unit in units if found else ():
+        for unit in units:
             _take_artifacts(unit, found)
 
     def find_validations(self, units: list[Unit]) -> None:
         found = self.local.get(key for unit in units for key in _validation_keys(unit))
-        for unit in units if found else ():
+        for unit in units:
             _take_validations(unit, found)
 
     def find_remotely(self, units: list[Unit]) -> None:
@@ -96,14 +97,14 @@ class Caches:
         for unit, bundles in zip(units, remote.get(groups)):
             for bundle in bundles:
                 if unit.tokens is None:
-                    unit.tokens = records.known_tokens(records.decode_history(bundle.get(_history_key(unit))))
+                    unit.tokens = known_tokens(decode_history(bundle.get(_history_key(unit))))
                 _take_artifacts(unit, bundle)
                 keys = [*(_artifact_key(unit, kind) for kind in unit.kinds), *_validation_keys(unit)]
                 self._save({key: bundle[key] for key in keys if key in bundle})
                 _take_validations(unit, bundle)
             if not unit.missing():
                 unit.origin = "remote cache"
-                self._remember(unit)
+                self._add_to_history(unit)
 
     def keep(self, unit: Unit, compiled: tuple[str, ...], share: bool) -> None:
         """Stores a finished unit's new artifacts and validations. With `share`, it also goes to the server."""
@@ -111,11 +112,11 @@ class Caches:
         values |= {_artifact_key(unit, kind): records.encode_artifact(unit, kind) for kind in compiled}
         self._save(values)
         if compiled or share:
-            self._remember(unit)
+            self._add_to_history(unit)
         if share and self.remote and not self._settings.remote_read_only:
             for kind in set(unit.kinds) - set(compiled):
                 values[_artifact_key(unit, kind)] = records.encode_artifact(unit, kind)
-            values[_history_key(unit)] = records.encode_history([records.this_build(unit)])
+            values[_history_key(unit)] = encode_history([unit.this_build()])
             self.remote.put([_remote_name(unit, kind) for kind in unit.kinds], values)
 
     def flush(self) -> None:
@@ -129,13 +130,13 @@ class Caches:
         if self.remote:
             self.remote.close()
 
-    def _remember(self, unit: Unit) -> None:
-        now = records.this_build(unit)
+    def _add_to_history(self, unit: Unit) -> None:
+        now = unit.this_build()
         key = _history_key(unit)
         # Another job of this build may have the same source, for another target.
-        history = records.decode_history(self._unsaved.get(key)) or unit.history
+        history = decode_history(self._unsaved.get(key)) or unit.history
         if now not in history:
-            self._save({key: records.encode_history([*history, now])})
+            self._save({key: encode_history([*history, now])})
 
     def _save(self, values: Mapping[bytes, bytes]) -> None:
         with self._lock:
@@ -148,7 +149,7 @@ class Caches:
         with self._lock:
             url, self._remote_url = self._remote_url, None
             if url:
-                from spvforge_cache.remote import RemoteStore
+                from spvforge_cache.remote import RemoteStore  # A local hit needs no HTTP.
 
                 read_only, patience = self._settings.remote_read_only, self._settings.remote_timeout
                 try:

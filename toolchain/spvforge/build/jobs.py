@@ -32,13 +32,12 @@ def failure(job: Job, message: str) -> Result:
 
 
 def read_source(path: str) -> bytes:
-    """Raises OSError."""
+    """The file's bytes. Raises OSError, also for a file or a pipe that is past the limit."""
     with open(path, "rb") as file:
         size = os.fstat(file.fileno()).st_size  # 0 for a pipe
-        text = b"" if size > SOURCE_BYTES else file.read(size or SOURCE_BYTES + 1)
-    if max(size, len(text)) > SOURCE_BYTES:
-        raise OSError(0, f"it is larger than {SOURCE_BYTES >> 20} MiB")
-    return text
+        if size <= SOURCE_BYTES and len(text := file.read(size or SOURCE_BYTES + 1)) <= SOURCE_BYTES:
+            return text
+    raise OSError(0, f"it is larger than {SOURCE_BYTES >> 20} MiB")
 
 
 def source_stem(path: str) -> str:
@@ -84,7 +83,8 @@ def check_outputs(jobs: Iterable[Job], report: str | None = None) -> None:
             first, _ = writers.setdefault(identify(output), (job, output))
             if first is not job:
                 raise ValueError(f"{first.path} and {job.path} would both write {output}")
-    for clash in sorted(sources & writers.keys()):
-        raise ValueError(f"the output {writers[clash][1]} is also an input; change -o or --emit")
+    if clashes := sources & writers.keys():
+        _, output = writers[min(clashes)]
+        raise ValueError(f"the output {output} is also an input; change -o or --emit")
     if report and identify(os.path.realpath(report)) in {*sources, *writers}:
         raise ValueError(f"the report {report} is also an input or an output")

@@ -24,41 +24,44 @@ def write_outputs(result: Result) -> Result:
 
 
 def write_file(path: str, content: bytes) -> None:
-    """Atomic. A file that already has this content keeps its time, so that nothing is relinked for it."""
-    folder = os.path.dirname(path)
-    with suppress(OSError):  # The way below works everywhere, and says why if it does not.
+    """Writes it atomically. A file that already has this content keeps its time, so that nothing is relinked for it."""
+    with suppress(OSError):  # `_replace` works everywhere, and says why if it does not.
         if os.path.isfile(path):
-            with open(path, "rb", buffering=0) as old:
-                if old.read(len(content) + 1) == content:
-                    return
+            if _holds(path, content):
+                return
         elif sys.platform == "linux":
-            return _create_unnamed(folder, path, content)
+            _create_unnamed(path, content)
+            return
+    _replace(path, content)
+
+
+def _holds(path: str, content: bytes) -> bool:
+    if os.path.getsize(path) != len(content):
+        return False
+    with open(path, "rb") as file:
+        return file.read() == content
+
+
+def _create_unnamed(path: str, content: bytes) -> None:
+    """The file gets a name only once it is whole, so not even a killed build leaves a temporary one."""
+    descriptor = os.open(os.path.dirname(path) or ".", os.O_TMPFILE | os.O_WRONLY, 0o666)
+    with open(descriptor, "wb") as file:
+        file.write(content)
+        file.flush()
+        # Only with a dir_fd does Python call linkat(2), which can follow the link in /proc.
+        os.link(f"/proc/self/fd/{descriptor}", path, src_dir_fd=descriptor)
+
+
+def _replace(path: str, content: bytes) -> None:
+    folder = os.path.dirname(path)
     temporary = os.path.join(folder, f".spvforge-{os.urandom(6).hex()}.tmp")
+    if folder and not os.path.exists(folder):
+        os.makedirs(folder, exist_ok=True)
     try:
-        try:
-            _create(temporary, content)
-        except FileNotFoundError:
-            os.makedirs(folder, exist_ok=True)
-            _create(temporary, content)
+        with open(temporary, "xb") as file:
+            file.write(content)
         os.replace(temporary, path)
     except BaseException:
         with suppress(OSError):
             os.remove(temporary)
         raise
-
-
-def _create_unnamed(folder: str, path: str, content: bytes) -> None:
-    """The file gets a name only once it is whole, so not even a killed build leaves a temporary one."""
-    descriptor = os.open(folder or ".", os.O_TMPFILE | os.O_WRONLY, 0o666)
-    try:
-        while content:
-            content = content[os.write(descriptor, content) :]
-        # Only with a dir_fd does Python call linkat(2), which can follow the link in /proc.
-        os.link(f"/proc/self/fd/{descriptor}", path, src_dir_fd=descriptor)
-    finally:
-        os.close(descriptor)
-
-
-def _create(path: str, content: bytes) -> None:
-    with open(path, "xb", buffering=4096) as file:
-        file.write(content)

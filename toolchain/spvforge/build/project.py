@@ -65,9 +65,10 @@ def _check_folders(manifest: Manifest, root: str, pattern: Pattern, exclude: lis
     """`glob` passes over a folder that it cannot list, and the build would then succeed without its kernels."""
     parts = pattern.glob.split("/")
     for count, part in enumerate(parts):
-        if escape(part) == part:
+        if escape(part) == part:  # It has no wildcard.
             continue
-        for folder in sorted(_paths(root, "".join(f"{each}/" for each in parts[: count + (part == "**")]))):
+        listed = parts[: count + 1] if part == "**" else parts[:count]  # the folders in which this wildcard looks
+        for folder in sorted(_paths(root, "".join(f"{each}/" for each in listed))):
             if not os.access(folder, os.R_OK | os.X_OK) and not any(folder in _paths(root, each) for each in exclude):
                 name = os.path.relpath(folder, root)
                 message = f"cannot list the folder '{name}'; make it readable, or name it under 'exclude'"

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from spvforge.build.caching import Caches
+from spvforge.build.history import explain_miss
 from spvforge.build.jobs import Job, Result, failure
-from spvforge.build.records import explain_miss
+from spvforge.build.pool import Pool
+from spvforge.build.serving import WorkerFailed
 from spvforge.build.tasks import Task, digest_tokens, run_task
 from spvforge.build.unit import Unit
-from spvforge.build.workers import Pool, WorkerDied
 from spvforge.config.settings import CacheSettings
 from spvforge.diagnostics import CompileError
 from spvforge.options import Compilation
@@ -70,12 +71,17 @@ class Session:
         tasks = [_task(unit, wants_tokens=caches is not None) for unit in unfinished]
         for index, reply in self._pool.map(run_task, tasks, list(map(_cost, tasks))):
             unit, kinds = unfinished[index], tasks[index].kinds
-            if isinstance(reply, WorkerDied):
+            if isinstance(reply, WorkerFailed):
                 yield failure(unit.job, str(reply))
                 continue
             compilation, tokens = reply
             unit.tokens = unit.tokens if tokens is None else tokens
-            reason = (explain_miss(unit) if caches else "the cache is off") if kinds else unit.origin
+            if not kinds:  # It was only validated.
+                reason = unit.origin
+            elif caches:
+                reason = explain_miss(unit.history, unit.this_build(), kinds)
+            else:
+                reason = "the cache is off"
             unit.add(compilation)
             result = unit.result("compiled" if kinds else "cached", reason)
             if caches and result.status != "failed":
@@ -96,7 +102,7 @@ class Session:
             for index, tokens in self._pool.map(
                 digest_tokens, sources, [len(each) * _LEX_PER_BYTE for each in sources]
             ):
-                unlexed[index].tokens = "" if isinstance(tokens, WorkerDied) else tokens
+                unlexed[index].tokens = "" if isinstance(tokens, WorkerFailed) else tokens
             caches.find_artifacts(unlexed)
         caches.find_validations(units)
         return set(new)

@@ -1,5 +1,6 @@
 """What a build tells its user: messages for each job, the closing counts, and the report."""
 
+import json
 import os
 import sys
 
@@ -38,8 +39,6 @@ class Summary:
 
     def write_report(self, path: str, remote_counts: dict[str, int]) -> bool:
         """Returns whether it could, having printed why not."""
-        import json
-
         files = [
             {
                 "source": result.job.path,

@@ -27,7 +27,7 @@ def run_task(task: Task) -> tuple[Compilation, str | None]:
     tokens = digest_tokens(task.source) if task.wants_tokens else None
     compiled = Compilation({}, ())
     if task.kinds:
-        from spvforge.compiler import compile_source
+        from spvforge.compiler import compile_source  # A cache hit imports none of the compiler.
 
         compiled = compile_source(task.source, task.options, task.kinds)
         if not compiled.artifacts:
@@ -49,7 +49,7 @@ def _failed(compiled: Compilation, message: str) -> Compilation:
 
 def digest_tokens(source: bytes) -> str:
     """Empty for a source that has no tokens, such as a binary."""
-    from spvforge.front.syntax.lexer import canonical_text
+    from spvforge.front.syntax.lexer import canonical_text  # A cache hit on the same bytes needs no lexer.
 
     text = canonical_text(source)
     return digest(text).hex() if text else ""

@@ -1,16 +1,13 @@
 """A job on its way through a build: what is known of it so far."""
 
-from typing import TYPE_CHECKING
-
+from spvforge.back.c.header import Code, Module, standalone_header
+from spvforge.build.history import PastBuild, describe_build
 from spvforge.build.jobs import Job, Result, read_source, source_stem
 from spvforge.build.text import fill_template, locate_in_template
 from spvforge.build.validation import find_validators
 from spvforge.diagnostics import Diagnostic
 from spvforge.options import Compilation, Options
 from spvforge_cache.digests import digest
-
-if TYPE_CHECKING:
-    from spvforge.build.records import PastBuild
 
 
 def job_options(job: Job) -> Options:
@@ -50,6 +47,9 @@ class Unit:
     def missing(self) -> tuple[str, ...]:
         return tuple([kind for kind in self.kinds if kind not in self.artifacts])
 
+    def this_build(self) -> PastBuild:
+        return describe_build(self.tokens, self.kinds, self.options)
+
     def add(self, compilation: Compilation) -> None:
         self.artifacts.update(compilation.artifacts)
         known = set(self.diagnostics)
@@ -64,8 +64,6 @@ class Unit:
         if any(each.severity == "error" for each in diagnostics):
             return Result(job, "failed", {}, tuple(diagnostics), reason)
         if "h" in job.recipe.emit:
-            from spvforge.back.c.header import Code, Module, standalone_header
-
             stem = source_stem(job.outputs[job.recipe.emit.index("h")])
             code = Code(self.artifacts["json"], self.artifacts["spv"])
             module = Module(job.path, self.options.symbol_prefix + stem, [code])

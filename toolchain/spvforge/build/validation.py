@@ -1,6 +1,7 @@
 """Checks artifacts with spirv-val and with LLVM's verifier."""
 
 import os
+import shutil
 from functools import cache
 from typing import NamedTuple
 
@@ -21,7 +22,7 @@ class Validator(NamedTuple):
 
     def complaint(self, artifact: bytes, environment: str) -> str | None:
         if self.kind == "ll":
-            from spvforge.back.llvm.native import verify
+            from spvforge.back.llvm.native import verify  # llvmlite is optional.
 
             reason = verify(artifact)
             return reason and f"LLVM's verifier rejects the output: {reason.strip()}"
@@ -41,9 +42,7 @@ def find_validators(recipe: Recipe) -> tuple[Validator, ...]:
 
 @cache
 def _spirv_val(name: str) -> Validator:
-    from shutil import which
-
-    if not (program := which(name)):
+    if not (program := shutil.which(name)):
         raise ValueError(
             f"validation needs '{name}', which was not found. Install SPIRV-Tools (the package spirv-tools of apt, "
             "dnf, Homebrew and conda, or the Vulkan SDK), or name the program in SPVFORGE_SPIRV_VAL"
@@ -59,7 +58,7 @@ def _spirv_val(name: str) -> Validator:
 
 
 def _run(command: list[str], given: bytes) -> tuple[int, str]:
-    import subprocess
+    import subprocess  # A cache hit starts no process.
 
     done = subprocess.run(command, input=given, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, check=False)
     return done.returncode, done.stdout.decode(errors="replace").strip()

@@ -1,21 +1,29 @@
-"""The `spvforge` command. Each subcommand has a module, which is imported only if it is the one called."""
+"""The `spvforge` command. Each subcommand has a module."""
 
 import argparse
 import sys
-from importlib import import_module
+from collections.abc import Callable
+from typing import NamedTuple
 
 from spvforge import __version__
+from spvforge.cli import build, cache, compile, run, runtime
 from spvforge.cli.flags import UsageError, flag_name, new_parser
 from spvforge.config.recipe import SettingError
 from spvforge.diagnostics import CompileError
 
-# Name: its module, which has `add_arguments(parser)` and `run(arguments) -> int`, and what it does.
+
+class _Subcommand(NamedTuple):
+    description: str
+    add_arguments: Callable[[argparse.ArgumentParser], None]
+    run: Callable[[argparse.Namespace], int]
+
+
 _SUBCOMMANDS = {
-    "compile": ("spvforge.cli.compile", "compile files and folders"),
-    "build": ("spvforge.cli.build", "build what a manifest lists"),
-    "run": ("spvforge.cli.run", "run a kernel on .npy files"),
-    "runtime": ("spvforge.cli.runtime", "list the C runtime's files, for other build systems"),
-    "cache": ("spvforge.cli.cache", "inspect and tidy the local cache"),
+    "compile": _Subcommand("compile files and folders", compile.add_arguments, compile.run),
+    "build": _Subcommand("build what a manifest lists", build.add_arguments, build.run),
+    "run": _Subcommand("run a kernel on .npy files", run.add_arguments, run.run),
+    "runtime": _Subcommand("list the C runtime's files, for other build systems", runtime.add_arguments, runtime.run),
+    "cache": _Subcommand("inspect and tidy the local cache", cache.add_arguments, cache.run),
 }
 
 
@@ -39,17 +47,16 @@ def _dispatch(argv: list[str]) -> int:
         overview = _overview()
         overview.parse_args(argv)
         overview.error("the command must come first")
-    module_name, description = _SUBCOMMANDS[argv[0]]
-    module = import_module(module_name)
-    parser = new_parser(f"spvforge {argv[0]}", description)
-    module.add_arguments(parser)
-    return int(module.run(parser.parse_intermixed_args(argv[1:])))
+    subcommand = _SUBCOMMANDS[argv[0]]
+    parser = new_parser(f"spvforge {argv[0]}", subcommand.description)  # A subparser could not mix flags and paths.
+    subcommand.add_arguments(parser)
+    return subcommand.run(parser.parse_intermixed_args(argv[1:]))
 
 
 def _overview() -> argparse.ArgumentParser:
     parser = new_parser("spvforge", "Compiles MLIR GPU kernels to SPIR-V and LLVM IR.")
     parser.add_argument("--version", action="version", version=f"spvforge {__version__}")
     subcommands = parser.add_subparsers(metavar="COMMAND", required=True)
-    for name, (_, description) in _SUBCOMMANDS.items():
-        subcommands.add_parser(name, help=description)
+    for name, subcommand in _SUBCOMMANDS.items():
+        subcommands.add_parser(name, help=subcommand.description)
     return parser

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 from spvforge.build.jobs import Job, Result, check_outputs
 from spvforge.build.outputs import write_outputs
+from spvforge.build.pool import Pool
 from spvforge.build.session import Session
 from spvforge.build.summary import Summary, print_result, warn
 from spvforge.build.validation import find_validators
-from spvforge.build.workers import Pool
 from spvforge.cli.flags import UsageError
 from spvforge.config.settings import make_cache_settings
 
@@ -69,7 +69,7 @@ class _ProgressBar:
             self._progress.stop()
 
     def _start(self) -> "Progress":
-        from rich.console import Console
+        from rich.console import Console  # A cache hit shows no bar.
         from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
         progress = Progress(

@@ -3,10 +3,8 @@
 import argparse
 import os
 
-from spvforge.build.project import plan_project
 from spvforge.cli.batch import run_batch
 from spvforge.cli.flags import UsageError, add_build_flags
-from spvforge.config.manifest import read_manifest
 from spvforge.config.recipe import MANIFEST_NAME
 from spvforge.diagnostics import suggest
 
@@ -21,6 +19,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from spvforge.build.project import plan_project  # A cache hit of `compile` needs no YAML.
+    from spvforge.config.manifest import read_manifest
+
     path = os.path.join(arguments.manifest, MANIFEST_NAME) if os.path.isdir(arguments.manifest) else arguments.manifest
     if not os.path.exists(path):
         raise UsageError(f"there is no manifest {path}")

@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("action", choices=("stats", "prune", "verify", "clear"))
     add("--unused-since", type=_moment, metavar="WHEN", help="for prune: an age such as 30d, or an ISO 8601 time")
     add("--json", action="store_true", help="for stats: print JSON")
-    add_local_cache_flags(parser)
+    add_local_cache_flags(add)
 
 
 def run(arguments: argparse.Namespace) -> int:

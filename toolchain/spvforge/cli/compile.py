@@ -6,9 +6,12 @@ import sys
 from collections.abc import Iterator
 
 from spvforge.build.jobs import Job, plan_jobs
+from spvforge.build.text import locate_in_template
+from spvforge.build.unit import Unit
 from spvforge.cli.batch import run_batch
 from spvforge.cli.flags import UsageError, add_build_flags, add_compiler_flags, read_recipe
 from spvforge.config.recipe import KINDS
+from spvforge.diagnostics import CompileError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,14 +33,16 @@ def run(arguments: argparse.Namespace) -> int:
         raise UsageError("-o - is not supported, as outputs are files; name a folder, or a file such as x.spv")
     sources = dict.fromkeys(source for path in arguments.paths for source in _find_sources(path))
     base, suffix = os.path.splitext(output)
-    if suffix[1:] in KINDS and not os.path.isdir(output):
+    kind = suffix.removeprefix(".")
+    if kind in KINDS and not os.path.isdir(output):
         if len(sources) != 1:
             raise UsageError(f"-o {output} names one file, but there are {len(sources)} inputs")
         if not arguments.emit:
-            recipe = recipe._replace(emit=(suffix[1:],))
-        elif suffix[1:] not in recipe.emit:
+            recipe = recipe._replace(emit=(kind,))
+        elif kind not in recipe.emit:
             raise UsageError(f"-o {output} names a kind of file that --emit leaves out")
-        jobs = plan_jobs(next(iter(sources))[0], recipe, base)
+        ((path, _),) = sources
+        jobs = plan_jobs(path, recipe, base)
     else:
         jobs = [job for path, name in sources for job in plan_jobs(path, recipe, os.path.join(output, name))]
     if arguments.print_ir_after:
@@ -64,10 +69,7 @@ def _find_sources(path: str) -> Iterator[tuple[str, str]]:
 
 
 def _print_ir(job: Job, pass_name: str) -> int:
-    from spvforge.build.text import locate_in_template
-    from spvforge.build.unit import Unit
-    from spvforge.compiler import dump_ir
-    from spvforge.diagnostics import CompileError
+    from spvforge.compiler import dump_ir  # A cache hit imports none of the compiler.
 
     template = b""
     try:

@@ -2,9 +2,11 @@
 
 import argparse
 import os
+from collections.abc import Callable
 from functools import partial
 
-from spvforge.config.recipe import MANIFEST_NAME, Recipe, make_recipe, read_count
+from spvforge.config.recipe import MANIFEST_NAME, Recipe, read_count
+from spvforge.config.targets import make_recipe_with_manifest
 
 _SHORT_FLAGS = {"defines": "-D", "debug": "-g"}
 
@@ -14,8 +16,6 @@ class UsageError(Exception):
 
 
 def new_parser(program: str, description: str) -> argparse.ArgumentParser:
-    argparse._ = str  # type: ignore[attr-defined]  # It has no translations, but would spend 1 ms to look for them.
-    # Without a width, argparse imports shutil to ask the terminal.
     formatter = partial(argparse.HelpFormatter, max_help_position=32, width=100)
     return argparse.ArgumentParser(program, description=description, formatter_class=formatter, allow_abbrev=False)
 
@@ -45,7 +45,7 @@ def add_compiler_flags(parser: argparse.ArgumentParser) -> None:
 def read_recipe(arguments: argparse.Namespace) -> Recipe:
     if arguments.manifest and not os.path.exists(arguments.manifest):
         raise UsageError(f"there is no manifest {arguments.manifest}")
-    return make_recipe(vars(arguments), arguments.manifest or MANIFEST_NAME)
+    return make_recipe_with_manifest(vars(arguments), arguments.manifest or MANIFEST_NAME)
 
 
 def add_build_flags(parser: argparse.ArgumentParser) -> None:
@@ -56,7 +56,7 @@ def add_build_flags(parser: argparse.ArgumentParser) -> None:
     add("--explain", action="store_true", help="say why each file was compiled")
     add("--report", metavar="FILE", help="write each file's status as JSON")
     caches = parser.add_argument_group("caches", "Each has an environment variable, such as SPVFORGE_CACHE_DIR.")
-    add_local_cache_flags(caches)
+    add_local_cache_flags(caches.add_argument)
     switch = partial(caches.add_argument, action="store_true", default=None)
     switch("--no-cache", help="use neither cache")
     caches.add_argument("--remote-cache", metavar="URL", help="a server that speaks Bazel's HTTP cache protocol")
@@ -64,10 +64,11 @@ def add_build_flags(parser: argparse.ArgumentParser) -> None:
     caches.add_argument("--remote-timeout", metavar="SECONDS", help="the whole wait for a slow server (default: 1.25)")
 
 
-def add_local_cache_flags(group: argparse._ActionsContainer) -> None:
-    group.add_argument("--cache-dir", metavar="DIR", help="the local cache (default: in the user's cache folder)")
-    group.add_argument("--cache-max-size", metavar="SIZE", help="its size limit (default: 1G)")
-    group.add_argument("--cache-read-only", action="store_true", default=None, help="change nothing in it")
+def add_local_cache_flags(add: Callable[..., object]) -> None:
+    """`add` is the `add_argument` of a parser or a group."""
+    add("--cache-dir", metavar="DIR", help="the local cache (default: in the user's cache folder)")
+    add("--cache-max-size", metavar="SIZE", help="its size limit (default: 1G)")
+    add("--cache-read-only", action="store_true", default=None, help="change nothing in it")
 
 
 def _jobs(text: str) -> int:

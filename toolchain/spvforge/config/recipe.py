@@ -1,6 +1,5 @@
 """How a source is to be built, read alike from the command's flags, SCons variables, a manifest or Python."""
 
-import os
 import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
@@ -144,16 +143,18 @@ SETTINGS: dict[str, Callable[[Any], Any]] = {
 }
 
 
-def make_recipe(settings: Mapping[str, object], manifest: str | None = None) -> Recipe:
+def make_recipe(settings: Mapping[str, object]) -> Recipe:
     """Reads `target` and the SETTINGS; one that is missing, None or empty keeps its default.
 
-    `manifest` is the file that may name the target. Raises SettingError, or CompileError for a wrong manifest.
+    The target is a standard name or a NamedTarget. Raises SettingError.
     """
     values: dict[str, Any] = {}
     name = "target"
     try:
-        if target := settings.get(name):
-            values["target"], values["index_bits"] = _find_target(target, manifest)
+        if isinstance(target := settings.get(name), NamedTarget):
+            values["target"], values["index_bits"] = target
+        elif target:
+            values["target"] = parse_target(str(target))
         for name, read in SETTINGS.items():
             if settings.get(name) not in (None, ""):
                 values[name] = read(settings[name])
@@ -166,22 +167,9 @@ def make_recipe(settings: Mapping[str, object], manifest: str | None = None) -> 
     return Recipe(options, **values)
 
 
-def _find_target(target: object, manifest: str | None) -> NamedTarget:
-    if isinstance(target, NamedTarget):
-        return target
-    try:
-        return NamedTarget(parse_target(str(target)))
-    except ValueError:
-        if manifest is None or not os.path.exists(manifest):
-            raise
-    from spvforge.config.manifest import find_target, read_manifest
-
-    return find_target(str(target), read_manifest(manifest).targets)
-
-
 def _host_cpu() -> tuple[str, str]:
     try:
-        from spvforge.back.llvm.native import host_cpu
+        from spvforge.back.llvm.native import host_cpu  # llvmlite is optional.
 
         return host_cpu()
     except ImportError:

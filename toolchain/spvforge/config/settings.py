@@ -2,9 +2,10 @@
 
 import os
 import re
-import sys
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
+
+from platformdirs import user_cache_dir
 
 from spvforge.config.recipe import SettingError, read_flag
 
@@ -23,13 +24,7 @@ class CacheSettings(NamedTuple):
     remote_timeout: float = 1.25
 
     def directory(self) -> str:
-        if self.cache_dir:
-            return self.cache_dir
-        if sys.platform == "linux":  # What platformdirs would say, after 10 ms of imports.
-            return os.path.join(os.environ.get("XDG_CACHE_HOME", "").strip() or "~/.cache", "spvforge")
-        from platformdirs import user_cache_dir
-
-        return user_cache_dir("spvforge", appauthor=False)
+        return self.cache_dir or user_cache_dir("spvforge", appauthor=False)
 
 
 def _size(value: object) -> int:

@@ -14,7 +14,7 @@ Array = np.ndarray[Any, Any]
 _SPECIAL_DTYPES = {"i1": ("bool",), "bf16": ("bfloat16", "uint16")}  # NumPy has no bfloat16; ml_dtypes adds it.
 
 
-class Passed(NamedTuple):
+class HostArgument(NamedTuple):
     """An argument, ready for a launch."""
 
     array: Array  # keeps the memory alive
@@ -30,11 +30,11 @@ def _dtype_names(element: str) -> tuple[str, ...]:
     return _SPECIAL_DTYPES.get(element) or ((f"int{bits}", f"uint{bits}") if element[0] == "i" else (f"float{bits}",))
 
 
-def pass_argument(argument: Reflected, value: object) -> Passed:
+def pass_argument(argument: Reflected, value: object) -> HostArgument:
     """Raises TypeError or ValueError."""
     if argument["kind"] == "scalar" and argument["element"]:
         array = _scalar(argument, value)
-        return Passed(array, array.ctypes.data, 0, array.nbytes, {})
+        return HostArgument(array, array.ctypes.data, 0, array.nbytes, {})
     if not isinstance(value, np.ndarray) or np.ma.isMaskedArray(value):
         raise TypeError(f"expected a NumPy array, not {type(value).__name__}")
     if "write" in argument["access"] and not value.flags.writeable:
@@ -45,7 +45,7 @@ def pass_argument(argument: Reflected, value: object) -> Passed:
         _require_contiguous(value)
         if value.nbytes < argument["fixed_size"]:
             raise ValueError(f"expected at least {argument['fixed_size']:,} bytes, not {value.nbytes:,}")
-        return Passed(value, value.ctypes.data, 0, value.nbytes, {})
+        return HostArgument(value, value.ctypes.data, 0, value.nbytes, {})
     _check_type(argument, value)
     return _lay_out(argument, value)
 
@@ -62,9 +62,12 @@ def _check_type(argument: Reflected, array: Array) -> None:
         names = (f"complex{2 * int(element[1:])}", *names)
     if array.dtype.name not in names:
         raise TypeError(f"expected the dtype {' or '.join(names)}, not {array.dtype.name}")
-    count //= 2 if array.dtype.kind == "c" else 1
-    vector = re.search(r"vector<((?:\d+x)*)", argument["type"])
-    inner = [int(size) for size in vector[1].split("x")[:-1]] if vector else [count] * (count > 1)
+    if array.dtype.kind == "c":
+        count //= 2
+    if vector := re.search(r"vector<((?:\d+x)*)", argument["type"]):
+        inner = [int(size) for size in vector[1].split("x")[:-1]]
+    else:
+        inner = [count] if count > 1 else []
     wanted = [*shape, *inner]
     if array.ndim != len(wanted) or any(size not in (None, actual) for size, actual in zip(wanted, array.shape)):
         spelled = str(tuple(wanted)).replace("None", "any")
@@ -76,7 +79,7 @@ def _require_contiguous(array: Array) -> None:
         raise ValueError("the array must be C-contiguous; copy it with numpy.ascontiguousarray")
 
 
-def _lay_out(argument: Reflected, array: Array) -> Passed:
+def _lay_out(argument: Reflected, array: Array) -> HostArgument:
     size, rank = element_size(argument), len(argument["shape"])
     shape = array.shape[:rank]
     constants = {("size", d): n for d, n in enumerate(shape)}
@@ -95,12 +98,12 @@ def _lay_out(argument: Reflected, array: Array) -> Passed:
             reaches.append((n - 1) * (step // size))
         lowest, highest = sum(min(reach, 0) for reach in reaches), sum(max(reach, 0) for reach in reaches)
     if not array.size:
-        return Passed(array, array.ctypes.data, 0, 0, {**constants, ("offset", 0): 0})
+        return HostArgument(array, array.ctypes.data, 0, 0, {**constants, ("offset", 0): 0})
     offset = constants["offset", 0] = -lowest if argument["offset"] is None else argument["offset"]
     if offset + lowest < 0:
         raise ValueError("a negative stride needs a dynamic offset in the type")
     address = array.ctypes.data - offset * size
-    return Passed(array, address, (offset + lowest) * size, (offset + highest + 1) * size, constants)
+    return HostArgument(array, address, (offset + lowest) * size, (offset + highest + 1) * size, constants)
 
 
 def _scalar(argument: Reflected, value: object) -> Array:
@@ -109,7 +112,7 @@ def _scalar(argument: Reflected, value: object) -> Array:
         value = (value.real, value.imag)
     parts = list(np.asarray(value, object).flat)
     if len(parts) != count:
-        raise TypeError(f"expected {count} number{'s' * (count > 1)}, not {len(parts)}")
+        raise TypeError(f"expected {count} number{'s' if count > 1 else ''}, not {len(parts)}")
     is_integer = element[0] == "i"
     for part in parts:
         is_real = isinstance(part, numbers.Real) or type(part).__name__ == "bfloat16"
@@ -117,11 +120,11 @@ def _scalar(argument: Reflected, value: object) -> Array:
             raise TypeError(f"expected {'an integer' if is_integer else 'a number'}, not {type(part).__name__}")
     if is_integer:
         bits = int(element[1:])
-        lowest = -(1 << bits - 1)
+        lowest = -(1 << (bits - 1))
         end = -lowest if is_index(argument) else 1 << bits  # only an index has a sign
         for part in parts:
             if not lowest <= int(part) < end:
-                raise ValueError(f"{part} does not fit in {bits} bit{'s' * (bits > 1)}")
+                raise ValueError(f"{part} does not fit in {bits} bit{'s' if bits > 1 else ''}")
         return np.array([int(part) % (1 << bits) for part in parts], f"uint{max(bits, 8)}")
     with np.errstate(over="ignore", invalid="ignore"):
         exact = np.array(parts, np.float64)

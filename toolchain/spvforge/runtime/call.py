@@ -11,12 +11,12 @@ import numpy as np
 from spvforge import limits
 from spvforge.back.c.kernel_table import Reflected, element_size, host_sizes, passed_arguments, push_block_size
 from spvforge.diagnostics import suggest
-from spvforge.runtime.arrays import Passed, pass_argument
+from spvforge.runtime.arrays import HostArgument, pass_argument
 
 
 class Call(NamedTuple):
     kernel: Reflected
-    arguments: list[Passed]
+    arguments: list[HostArgument]
     constants: list[int]
     push_block: bytes
     grid: list[int]
@@ -62,7 +62,7 @@ def make_call(
         raise ValueError(f"{kernel['name']}: {error}") from None
 
 
-def conflicts(kernel: Reflected, arguments: Sequence[Passed]) -> list[tuple[int, int]]:
+def conflicts(kernel: Reflected, arguments: Sequence[HostArgument]) -> list[tuple[int, int]]:
     """The pairs of arguments whose spans of memory overlap, and of which the kernel writes at least one."""
     written = ["write" in argument["access"] for argument in kernel["arguments"]]
     return [
@@ -73,20 +73,20 @@ def conflicts(kernel: Reflected, arguments: Sequence[Passed]) -> list[tuple[int,
     ]
 
 
-def _check_indices(argument: Reflected, passed: Passed, bits: int) -> None:
+def _check_indices(argument: Reflected, passed: HostArgument, bits: int) -> None:
     last = passed.end // (element_size(argument) or 4) - 1
-    if any(abs(number) >> bits - 1 for number in (last, *passed.constants.values())):
+    if any(abs(number) >= 2 ** (bits - 1) for number in (last, *passed.constants.values())):
         raise ValueError(f"the array is too large for an index of {bits} bits; pass index_bits=64")
 
 
-def _check_promises(kernel: Reflected, arguments: Sequence[Passed]) -> None:
+def _check_promises(kernel: Reflected, arguments: Sequence[HostArgument]) -> None:
     for i, j in conflicts(kernel, arguments):
         first, second = kernel["arguments"][i], kernel["arguments"][j]
         if (first["restrict"] or second["restrict"]) and np.shares_memory(arguments[i].array, arguments[j].array):
             raise ValueError(f"'{first['name']}' and '{second['name']}' must not overlap")
 
 
-def _three(what: str, given: Any, least: int) -> list[int]:
+def _read_sizes(what: str, given: Any, least: int) -> list[int]:
     try:
         sizes = [operator.index(n) for n in (given if hasattr(given, "__iter__") else [given])]
     except TypeError:
@@ -100,19 +100,19 @@ def _grid(kernel: Reflected, given: Any) -> list[int]:
     known = kernel["known_grid_size"]
     if given is None and not known:
         raise ValueError("the kernel has no known_grid_size, so it needs a grid")
-    grid = _three("grid", known if given is None else given, 0)
+    grid = _read_sizes("grid", known if given is None else given, 0)
     if known and grid != known:
         raise ValueError(f"the grid must be its known_grid_size, {tuple(known)}")
-    if math.prod(grid) >> 63:
+    if math.prod(grid) >= 2**63:
         raise ValueError("a grid has fewer than 2**63 workgroups")
     return grid
 
 
 def _block(kernel: Reflected, given: Any) -> list[int]:
     stated, ids = host_sizes(kernel)
-    block = stated if given is None else _three("block", given, 1)
-    for axis, id, size, fixed in zip("xyz", ids, block, stated):
-        if id < 0 and size != fixed:
+    block = stated if given is None else _read_sizes("block", given, 1)
+    for axis, spec_id, size, fixed in zip("xyz", ids, block, stated):
+        if spec_id < 0 and size != fixed:
             raise ValueError(f"the workgroup size in {axis} is fixed at {fixed}")
     for d, e in combinations(range(3), 2):
         if ids[d] == ids[e] >= 0 and block[d] != block[e]:

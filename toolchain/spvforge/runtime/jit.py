@@ -2,11 +2,14 @@
 
 import ctypes
 import math
-import os
 import threading
+from collections import deque
 from ctypes import c_uint32, c_uint64, c_void_p
 
+from llvmlite import binding
+
 from spvforge.back.c.kernel_table import Reflected
+from spvforge.build.pool import usable_cores
 from spvforge.diagnostics import DeviceError
 from spvforge.runtime.call import Call
 
@@ -23,8 +26,6 @@ def can_load(code: bytes) -> bool:
 
 class JitCode:
     def __init__(self, reflection: Reflected, code: bytes) -> None:
-        from llvmlite import binding
-
         binding.initialize_native_target()
         binding.initialize_native_asmprinter()
         self._index = ctypes.c_int64 if reflection["index_bits"] == 64 else ctypes.c_int32
@@ -43,21 +44,21 @@ class JitCode:
         constants = call.push_block or (self._index * len(call.constants))(*call.constants)
         grid, block = (c_uint32 * 3)(*call.grid), (c_uint32 * 3)(*call.block)
         groups = math.prod(call.grid)
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        cores = usable_cores()
         step = groups // (cores * _RANGES_PER_THREAD) + 1
-        firsts = list(range(0, groups, step))[::-1]
+        firsts = deque(range(0, groups, step))  # the first workgroup of each range that no thread has taken
 
         # It holds `self` and `call`, so the code and the arrays outlive a caller that is interrupted.
         def work() -> None:
             entry = _RANGE(self._library[f"{call.kernel['symbol']}_range"])
             while True:
                 try:
-                    first = firsts.pop()
+                    first = firsts.popleft()
                 except IndexError:
                     return
                 entry(addresses, constants, grid, block, sizes, first, first + step)
 
-        threads = [threading.Thread(target=work, daemon=True) for _ in firsts[:cores]]
+        threads = [threading.Thread(target=work, daemon=True) for _ in range(min(cores, len(firsts)))]
         try:
             with _starting:
                 usual = threading.stack_size(_STACK_SIZE)

@@ -14,7 +14,7 @@ from spvforge.back.c.header import Code, Module, library_texts
 from spvforge.back.c.kernel_table import is_index
 from spvforge.back.c.runtime_files import c_sources
 from spvforge.diagnostics import DeviceError
-from spvforge.runtime.arrays import Passed
+from spvforge.runtime.arrays import HostArgument
 from spvforge.runtime.call import Call, conflicts
 
 _INVALID = 1  # SPVFORGE_INVALID
@@ -75,7 +75,7 @@ class LinkedCode:
 
     def launch(self, call: Call) -> None:
         """Copies the arrays to the device, and back those that the kernel writes."""
-        owners = _owners(call)
+        owners = _buffer_owners(call)
         table = byref(ctypes.c_char.in_dll(self._library, f"{call.kernel['symbol']}_kernel"))
         with _using_devices, ExitStack() as cleanup:
             device = _open(self._device, os.getpid())
@@ -94,15 +94,17 @@ def _allocate(device: c_void_p, call: Call, owners: list[int], cleanup: ExitStac
     for i, argument in enumerate(call.kernel["arguments"]):
         if argument["kind"] != "buffer":
             continue
-        buffers[i] = c_void_p() if owners[i] == i else buffers[owners[i]]
-        if owners[i] == i:
+        if owners[i] != i:
+            buffers[i] = buffers[owners[i]]
+        else:
+            buffers[i] = c_void_p()
             size = max(passed.end for passed, owner in zip(call.arguments, owners) if owner == i)
             _call("allocate", device, c_size_t(size), None, byref(buffers[i]))
             cleanup.callback(_runtime().spvforge_free, buffers[i])
     return buffers
 
 
-def _copy(direction: str, buffer: c_void_p, passed: Passed) -> None:
+def _copy(direction: str, buffer: c_void_p, passed: HostArgument) -> None:
     size = passed.end - passed.start
     _call(direction, buffer, c_size_t(passed.start), c_size_t(size), c_void_p(passed.address + passed.start))
 
@@ -124,7 +126,7 @@ def _launch(device: c_void_p, table: object, call: Call, buffers: dict[int, c_vo
     _call("wait", device)
 
 
-def _owners(call: Call) -> list[int]:
+def _buffer_owners(call: Call) -> list[int]:
     """For each argument, the first that must share its buffer. Raises ValueError."""
     owners = list(range(len(call.arguments)))
     for i, j in conflicts(call.kernel, call.arguments):

@@ -4,18 +4,18 @@ import json
 import os
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from spvforge.back.c.kernel_table import Reflected, passed_arguments
 from spvforge.build.in_memory import compile_in_memory
+from spvforge.build.jobs import read_source
 from spvforge.config.recipe import Recipe, make_recipe, read_choice
 from spvforge.diagnostics import DeviceError, suggest
+from spvforge.runtime import jit
+from spvforge.runtime.call import Call, bind, make_call
+from spvforge.runtime.devices import DEVICES
+from spvforge.runtime.linked import LinkedCode
 
-if TYPE_CHECKING:
-    from spvforge.runtime.call import Call
-
-DEVICES = ("cpu", "vulkan")
 _OPTIONS = ("target", "defines", "index_bits", "workgroup_size", "restrict", "scalars", "spec", "debug")
 
 Size = int | Sequence[int] | None
@@ -24,7 +24,7 @@ Size = int | Sequence[int] | None
 class Kernel:
     """Call it with the kernel's arguments, by position or name. It writes its results into the arrays."""
 
-    def __init__(self, reflection: Reflected, index_bits: int, launch: "Callable[[Call], None]") -> None:
+    def __init__(self, reflection: Reflected, index_bits: int, launch: Callable[[Call], None]) -> None:
         self.reflection = reflection
         self._index_bits = index_bits
         self._launch = launch
@@ -32,8 +32,6 @@ class Kernel:
     def __call__(
         self, /, *positional: Any, grid: Size = None, block: Size = None, push_constants: bytes = b"", **named: Any
     ) -> None:
-        from spvforge.runtime.call import bind, make_call
-
         values = bind(self.reflection, positional, named)
         pushed = memoryview(push_constants).tobytes()
         self._launch(make_call(self.reflection, self._index_bits, values, grid, block, pushed))
@@ -73,17 +71,8 @@ def load_file(path: str | os.PathLike[str], device: str, options: Mapping[str, o
     return load_with_recipe(os.fspath(path), read_choice(device, DEVICES), make_recipe(options))
 
 
-def _require_host_extra() -> None:
-    if not (find_spec("numpy") and find_spec("llvmlite")):
-        raise DeviceError("running kernels needs NumPy and llvmlite; install spvforge with its extra 'host'")
-
-
 def load_with_recipe(path: str, device: str, recipe: Recipe) -> Module:
     """Raises OSError, CompileError or DeviceError."""
-    _require_host_extra()
-    from spvforge.build.jobs import read_source
-    from spvforge.runtime import jit
-
     options = recipe.options._replace(triple=None)
     if device == "cpu" and not options.cpu:
         native = make_recipe({"cpu": "native"}).options
@@ -100,7 +89,5 @@ def load_with_recipe(path: str, device: str, recipe: Recipe) -> Module:
     if device == "cpu" and jit.can_load(artifacts["o"]):
         launch = jit.JitCode(reflection, artifacts["o"]).launch
     else:
-        from spvforge.runtime.linked import LinkedCode
-
         launch = LinkedCode(path, device, artifacts).launch
     return Module({each["name"]: Kernel(each, reflection["index_bits"], launch) for each in reflection["kernels"]})

@@ -2,13 +2,13 @@
 
 from typing import Any
 
+from spvforge.scons import builders, library
+
 __all__ = ["exists", "generate"]
 
 
 def generate(env: Any) -> None:
     """Adds the builders to `env`."""
-    from spvforge.scons import builders, library
-
     env.Append(
         BUILDERS={
             "Spirv": builders.spirv,

@@ -14,7 +14,8 @@ from spvforge.build.jobs import check_outputs, read_source
 from spvforge.build.text import split_pieces
 from spvforge.config.recipe import KINDS, MANIFEST_NAME, Recipe, read_defines, read_name
 from spvforge.diagnostics import CompileError
-from spvforge.scons.action import declare, original_path
+from spvforge.scons.action import declare
+from spvforge.scons.declaration import original_path
 from spvforge.scons.variables import read_recipe, variable, with_overrides
 
 Defines = tuple[tuple[str, str], ...]
@@ -34,7 +35,7 @@ def kernels(env: Any, target: Any, source: Any, variants: Any = None, **override
 
 
 def kernel_project(env: Any, target: Any, source: Any, **overrides: Any) -> Any:
-    from spvforge.build.project import plan_project
+    from spvforge.build.project import plan_project  # A cache hit of the other builders needs no YAML.
     from spvforge.config.manifest import read_manifest
 
     env = with_overrides(env, overrides)
@@ -113,6 +114,7 @@ def _declare_all(env: Any, target: Any, source: Any, variants: Any, emit: tuple[
 
 
 def _literal(name: str) -> str:
+    """A file's name, which SCons would take for a path from the top folder if it started with '#'."""
     return f"./{name}" if name.startswith("#") else name
 
 
@@ -127,15 +129,9 @@ def _name_outputs(env: Any, target: Any, sources: list[Any], emit: tuple[str, ..
         folder = env.Dir(output_dir)
     if not named:
         return [(folder or each.dir, os.path.splitext(each.name)[0], suffixes) for each in sources]
-    places = {}
+    places = {}  # A target that is named twice, or by each of its kinds, counts once.
     for name in named:
-        if hasattr(name, "dir"):
-            parent, name = name.dir, name.name
-        else:
-            head, name = os.path.split(env.subst(os.fspath(name)))
-            parent, name = (
-                (env.Dir("#"), name[1:]) if not head and name.startswith("#") else (env.Dir(head or "."), name)
-            )
+        parent, name = split_target(env, name)
         stem, suffix = os.path.splitext(name)
         if len(emit) == 1 and suffix:
             places[parent, stem, suffix] = [suffix]
@@ -144,6 +140,16 @@ def _name_outputs(env: Any, target: Any, sources: list[Any], emit: tuple[str, ..
     if len(places) != len(sources):
         raise UserError("name one target for each source, or a folder such as 'out/'")
     return [(parent, stem, endings) for (parent, stem, _), endings in places.items()]
+
+
+def split_target(env: Any, target: Any) -> tuple[Any, str]:
+    """The folder and the name of a node or a path, without making a node for it."""
+    if hasattr(target, "dir"):
+        return target.dir, target.name
+    folder, name = os.path.split(env.subst(os.fspath(target)))
+    if not folder and name.startswith("#"):
+        return env.Dir("#"), name[1:]
+    return env.Dir(folder or "."), name
 
 
 @lru_cache(maxsize=256)

@@ -9,11 +9,13 @@ from SCons.Errors import BuildError, UserError
 from SCons.Util import flatten
 
 from spvforge.back.c import runtime_files
+from spvforge.back.c.header import Code, Module, library_texts
 from spvforge.build.keys import compiler_digest
 from spvforge.build.outputs import write_file
 from spvforge.config.recipe import Recipe
-from spvforge.scons.action import declare, original_path
-from spvforge.scons.builders import Defines, expand_source, find_sources, read_variants
+from spvforge.scons.action import declare
+from spvforge.scons.builders import Defines, expand_source, find_sources, read_variants, split_target
+from spvforge.scons.declaration import original_path
 from spvforge.scons.variables import read_recipe, variable, with_overrides
 
 
@@ -42,10 +44,7 @@ def kernel_library(
         raise UserError("cpu= is True or False; name the processor with SPVFORGE_CPU=")
     env = with_overrides(env, overrides)
     by_target = _environments(env, targets)
-    home, name = os.path.split(env.subst(str(flatten(target)[0])))
-    if not home and name.startswith("#"):
-        home, name = "#", name[1:]
-    folder = env.Dir(home or ".")
+    folder, name = split_target(env, str(flatten(target)[0]))
     private = folder.Dir(f"{name}.spvforge")
     prefix = variable(env, "symbol_prefix") or f"{name}_"
     members = _declare_members(by_target, private, prefix, find_sources(env, source), read_variants(variants), cpu)
@@ -59,7 +58,9 @@ def kernel_library(
     objects = [each["o"] for member in members for each in member.outputs.values() if "o" in each]
     for file in [*generated[1:], *map(env.File, runtime_files.c_sources(vulkan))]:
         # SharedObject, for position-independent code.
-        objects += env.SharedObject(private.File(env.subst(f"host/spvforge_{file.name[:-2]}$SHOBJSUFFIX")), file)
+        objects += env.SharedObject(
+            private.File(env.subst(f"host/spvforge_{file.name.removesuffix('.c')}$SHOBJSUFFIX")), file
+        )
     library = env.StaticLibrary(folder.File(env.subst(f"${{LIBPREFIX}}{name}${{LIBSUFFIX}}")), objects)
     library[0].attributes.shared = True
     env.Clean(library, private)
@@ -92,12 +93,14 @@ def _declare_members(
             taken.add(file_stem.casefold())
             outputs: dict[str, dict[str, Any]] = {}
             for number, (name, env) in enumerate(by_target.items()):
-                emit = ("spv", "json", "o") if cpu and not number else ("spv", "json")
-                files = [folder.File(f"./{f'target{number}/' if number else ''}{file_stem}.{kind}") for kind in emit]
+                emit = ("spv", "json", "o") if cpu and number == 0 else ("spv", "json")
+                subfolder = f"target{number}/" if number else ""
+                files = [folder.File(f"./{subfolder}{file_stem}.{kind}") for kind in emit]
                 adapt = partial(_adapt, emit, prefix, stem, variants[variant])
-                declare(env, files, source, adapt, f"{name and 'target '}{name} {label}".strip(), piece)
+                declare(env, files, source, adapt, f"target {name} {label}".strip() if name else label, piece)
                 outputs[name] = dict(zip(emit, files))
-            members.append(_Member(original_path(source) + (label and f" ({label})"), stem, outputs))
+            path = original_path(source)
+            members.append(_Member(f"{path} ({label})" if label else path, stem, outputs))
     return members
 
 
@@ -107,8 +110,6 @@ def _adapt(emit: tuple[str, ...], prefix: str, stem: str, defines: Defines, reci
 
 
 def _write_c(target: list[Any], source: list[Any], env: Any) -> Any:
-    from spvforge.back.c.header import Code, Module, library_texts
-
     name, prefix, members, cpu = env["_SPVFORGE_LIBRARY"]
     try:
         modules = []

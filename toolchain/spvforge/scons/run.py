@@ -7,6 +7,7 @@ exactly that job, and only the action writes files.
 
 import atexit
 import threading
+from collections import Counter
 from collections.abc import Iterable
 from concurrent.futures import Future
 from typing import Any, NamedTuple
@@ -17,19 +18,19 @@ from SCons.Errors import UserError
 
 from spvforge.build.jobs import Job, Result, failure
 from spvforge.build.outputs import write_outputs
+from spvforge.build.pool import Pool
 from spvforge.build.session import Session
 from spvforge.build.summary import Summary, print_result, warn
-from spvforge.build.workers import Pool
 from spvforge.config.recipe import Recipe, read_count, read_flag
 from spvforge.config.settings import CacheSettings
-from spvforge.scons.action import Declaration
+from spvforge.scons.declaration import Declaration
 from spvforge.scons.variables import path_variable, read_cache_settings, variable
 
-_ACTIONS_BEFORE_GUESSING = 3
-_MOST_AHEAD = 128
+_ACTIONS_BEFORE_PREFETCHING = 3
+_MOST_PREFETCHED = 128
 
 
-class _Order(NamedTuple):
+class _Prefetch(NamedTuple):
     job: Job
     result: Future[Result]
 
@@ -45,7 +46,7 @@ class Run:
         self._sequence = sorted(declarations, key=lambda each: str(each.targets[0].get_abspath()))
         self._positions = {declaration: index for index, declaration in enumerate(self._sequence)}
         self._seen: set[Declaration] = set()
-        self._ahead: dict[Declaration, _Order] = {}
+        self._prefetched: dict[Declaration, _Prefetch] = {}
         self._actions = 0
 
     def build(self, declaration: Declaration, source: Any) -> bool:
@@ -64,10 +65,10 @@ class Run:
 
     def finish(self) -> None:
         self._pool.close()
-        remote: dict[str, int] = {}
+        remote: Counter[str] = Counter()
         for session in self._sessions.values():
             session.close()
-            remote = {name: remote.get(name, 0) + count for name, count in session.remote_counts().items()} or remote
+            remote.update(session.remote_counts())
         for report in self._reports:
             self._summary.write_report(report, remote)
         if SCons.Action.print_actions:
@@ -77,11 +78,11 @@ class Run:
         with self._lock:
             self._actions += 1
             self._seen.add(declaration)
-            order = self._ahead.pop(declaration, None)
+            prefetch = self._prefetched.pop(declaration, None)
             session = self._session(declaration)
-            self._look_ahead(declaration, session)
-        if order and order.job == job:
-            return order.result.result()
+            self._prefetch_after(declaration, session)
+        if prefetch and prefetch.job == job:
+            return prefetch.result.result()
         (result,) = session.build([job])
         return result
 
@@ -91,33 +92,33 @@ class Run:
             self._sessions[settings] = Session(settings, self._pool, warn)
         return self._sessions[settings]
 
-    def _look_ahead(self, current: Declaration, session: Session) -> None:
-        """What is built on a guess stays within a small multiple of what was asked for."""
-        room = min(4 * self._actions, _MOST_AHEAD)
-        if self._actions < _ACTIONS_BEFORE_GUESSING or len(self._ahead) > room // 2:
+    def _prefetch_after(self, current: Declaration, session: Session) -> None:
+        """Starts on the declarations that follow, up to a small multiple of what was asked for so far."""
+        room = min(4 * self._actions, _MOST_PREFETCHED)
+        if self._actions < _ACTIONS_BEFORE_PREFETCHING or len(self._prefetched) > room // 2:
             return
-        orders = []
+        prefetches = []
         start = self._positions.get(current, 0)
         for declaration in self._sequence[start : start + 2 * room]:
-            if declaration in self._seen or len(self._ahead) == room:
+            if declaration in self._seen or len(self._prefetched) == room:
                 continue
             self._seen.add(declaration)
             if declaration.source.has_builder() or declaration.targets[0].get_state() >= SCons.Node.up_to_date:
                 continue
             try:
                 if self._session(declaration) is session:
-                    orders.append(_Order(declaration.job(declaration.path()), Future()))
-                    self._ahead[declaration] = orders[-1]
+                    prefetches.append(_Prefetch(declaration.job(declaration.path()), Future()))
+                    self._prefetched[declaration] = prefetches[-1]
             except (OSError, UserError):
                 pass  # Its own action reports it.
-        if orders:
-            threading.Thread(target=_fill, args=(session, orders), daemon=True).start()
+        if prefetches:
+            threading.Thread(target=_build_prefetches, args=(session, prefetches), daemon=True).start()
 
 
-def _fill(session: Session, orders: list[_Order]) -> None:
-    waiting = {order.job.outputs: order.result for order in orders}
+def _build_prefetches(session: Session, prefetches: list[_Prefetch]) -> None:
+    waiting = {prefetch.job.outputs: prefetch.result for prefetch in prefetches}
     try:
-        for result in session.build([order.job for order in orders]):
+        for result in session.build([prefetch.job for prefetch in prefetches]):
             waiting.pop(result.job.outputs).set_result(result)
     except Exception as error:
         for future in waiting.values():

@@ -5,8 +5,10 @@ from typing import Any
 
 from SCons.Errors import UserError
 
-from spvforge.config.recipe import MANIFEST_NAME, SETTINGS, Recipe, SettingError, make_recipe
+from spvforge.build.summary import warn
+from spvforge.config.recipe import MANIFEST_NAME, SETTINGS, Recipe, SettingError
 from spvforge.config.settings import CacheSettings, make_cache_settings, variable_name
+from spvforge.config.targets import make_recipe_with_manifest
 from spvforge.diagnostics import CompileError, suggest
 
 _RECIPE_SETTINGS = ("target", "manifest", *SETTINGS)
@@ -16,7 +18,10 @@ _VARIABLES = {*_RECIPE_VARIABLES, *map(variable_name, (*CacheSettings._fields, *
 
 # SCons takes any other keyword for a construction variable, so these would silently do nothing.
 _LIBRARY_KEYWORDS = ("targets", "cpu", "vulkan")
-_MEANT = {"variant": "variants", **{setting: variable_name(setting) for setting in (*SETTINGS, *_OTHER_SETTINGS)}}
+_VARIABLE_FOR_KEYWORD = {
+    "variant": "variants",
+    **{setting: variable_name(setting) for setting in (*SETTINGS, *_OTHER_SETTINGS)},
+}
 
 _recipes: dict[str, Recipe] = {}
 _checked: dict[int, Any] = {}  # environments, by id
@@ -32,7 +37,7 @@ def with_overrides(env: Any, overrides: dict[str, Any]) -> Any:
             raise UserError(f"only KernelLibrary takes {name}=")
         if name == "variants":
             raise UserError("KernelProject takes its variants from the manifest")
-        if meant := _MEANT.get(name):
+        if meant := _VARIABLE_FOR_KEYWORD.get(name):
             raise UserError(f"unknown keyword {name}=; did you mean {meant}=?")
     if id(env) not in _checked:
         _checked[id(env)] = env
@@ -44,8 +49,6 @@ def _warn_of_unknown_variables(env: Any) -> None:
     """Not an error, because an environment may hold the project's own variables."""
     for name in env.Dictionary():
         if name.startswith("SPVFORGE_") and name not in _VARIABLES and name not in _warned:
-            from spvforge.build.summary import warn
-
             _warned.add(name)
             warn(f"unknown variable {name}{suggest(name, _VARIABLES)}")
 
@@ -73,7 +76,7 @@ def read_recipe(env: Any) -> Recipe:
         settings = dict(zip(_RECIPE_SETTINGS, values))
         manifest = path_variable(env, "manifest") or os.path.join(env.fs.Top.abspath, MANIFEST_NAME)
         try:
-            _recipes[key] = make_recipe(settings, manifest)
+            _recipes[key] = make_recipe_with_manifest(settings, manifest)
         except SettingError as error:
             raise _user_error(error) from None
         except CompileError as error:

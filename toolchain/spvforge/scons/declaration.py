@@ -1,0 +1,67 @@
+"""What some targets were declared to be: their source, and the way to their recipe."""
+
+import os
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+from spvforge.build.jobs import Job, read_source
+from spvforge.build.keys import make_key, recipe_digest
+from spvforge.build.text import split_pieces
+from spvforge.build.unit import compiler_kinds
+from spvforge.config.recipe import Recipe
+from spvforge.scons.variables import find_spirv_val, read_recipe
+
+# Makes a target's recipe from its environment's. It runs late, so that variables set after the call count.
+Adapter = Callable[[Recipe], Recipe]
+
+
+class Declaration:
+    """How some targets are made from one source."""
+
+    def __init__(self, env: Any, targets: list[Any], source: Any, adapt: Adapter, label: str, piece: int | None):
+        self.env = env
+        self.targets = targets
+        self.source = source
+        self.adapt = adapt
+        self.label = label
+        self.piece = piece
+        self.original = original_path(source)
+
+    def path(self) -> str:
+        """The file that the user edits, and not its copy under a VariantDir."""
+        own: str = self.source.get_internal_path()
+        in_place = own == self.original or self.source.has_builder() or not os.path.exists(self.original)
+        return own if in_place else self.original
+
+    def signature(self) -> bytes:
+        recipe = self.adapt(read_recipe(self.env))
+        if recipe.debug:
+            recipe = recipe._replace(options=recipe.options._replace(debug_path=self.path()))
+        return _recipe_signature(recipe)
+
+    def job(self, read_from: str) -> Job:
+        """Raises OSError."""
+        recipe = self.adapt(read_recipe(self.env))
+        if recipe.validate:
+            recipe = recipe._replace(spirv_val=find_spirv_val(self.env))
+        text = read_source(read_from)
+        if self.piece is not None:
+            text = b"".join(split_pieces(text)[self.piece : self.piece + 1])
+        outputs = tuple(target.get_internal_path() for target in self.targets)
+        return Job(self.path(), recipe, outputs, text, self.label, self.piece)
+
+
+def original_path(node: Any) -> str:
+    """Like `node.srcnode()`, but it makes no node that a later Glob would find."""
+    folder = node.dir.srcnode()
+    if folder is node.dir:
+        return str(node.get_internal_path())
+    return str(os.path.normpath(os.path.join(folder.get_internal_path(), node.name)))
+
+
+@lru_cache(maxsize=1024)
+def _recipe_signature(recipe: Recipe) -> bytes:
+    digests = [recipe_digest(recipe.options, kind) for kind in compiler_kinds(recipe.emit)]
+    validator = recipe.spirv_val if recipe.validate else None
+    return make_key(*digests, ascii((recipe.emit, recipe.defines, validator))).hex().encode()
