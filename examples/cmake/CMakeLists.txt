@@ -4,7 +4,8 @@ project(saxpy C)
 find_program(SPVFORGE spvforge REQUIRED)
 find_package(Threads REQUIRED)
 
-# The runtime's sources ship with the command.
+# The runtime's sources ship with the command, so an upgrade of it must list them again.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${SPVFORGE}")
 execute_process(COMMAND "${SPVFORGE}" runtime OUTPUT_VARIABLE runtime OUTPUT_STRIP_TRAILING_WHITESPACE)
 string(REPLACE "\n" ";" runtime "${runtime}")
 add_library(spvforge_runtime STATIC ${runtime})

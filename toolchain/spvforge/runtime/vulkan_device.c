@@ -133,7 +133,7 @@ static spvforge_status adopt(vulkan_device *gpu, PFN_vkGetInstanceProcAddr find,
         return spvforge_fail(SPVFORGE_INVALID, "the device has no compute queue %u in family %u", given->queue_index,
                              gpu->family);
     gpu->device = given->device;
-    spvforge_vulkan_note_support(gpu, info);
+    spvforge_vulkan_note_features(gpu, info);
     return SPVFORGE_OK;
 }
 

@@ -2,6 +2,8 @@
 #ifndef SPVFORGE_VULKAN_DEVICE_H
 #define SPVFORGE_VULKAN_DEVICE_H
 
+#include <string.h>
+
 #include "device.h"
 #include "vulkan_api.h"
 
@@ -22,10 +24,21 @@
 
 #define VK_TRY(function, ...) TRY(spvforge_vulkan_status(#function, gpu->function(__VA_ARGS__)))
 
+/* Names for the features that SPIR-V has no capability for. */
+#define ON_WORKGROUP_MEMORY " on workgroup memory" /* after the name of an atomic capability */
+#define EXTENDED_TYPES "subgroup operations on 8-, 16- and 64-bit types"
+
 enum {
     MOST_SETS = 32,          /* of one kernel */
     BATCH_DESCRIPTORS = 4096 /* of each type, and as many sets, between two submissions */
 };
+
+typedef struct {
+    const char *name;
+    uint32_t minor;           /* of the Vulkan 1.x that made it core */
+    VkStructureType features; /* 0 if it has none */
+    const char *offers;       /* a SPIR-V extension or version, or NULL */
+} vulkan_extension;
 
 typedef struct {
     VkBuffer buffer;
@@ -82,13 +95,29 @@ static inline VkDescriptorType descriptor_type(const spvforge_place *place) {
     return is_uniform ? VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER : VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
 }
 
+/* The list ends after `count` names, or at a NULL. */
+static inline bool listed(const char *const *names, size_t count, const char *name) {
+    for (size_t i = 0; i < count && names[i]; i++)
+        if (!strcmp(names[i], name)) return true;
+    return false;
+}
+
+static inline bool offers(const vulkan_device *gpu, const char *name) {
+    return listed(gpu->offered, gpu->offered_count, name);
+}
+
 /* vulkan_device.c */
 INTERNAL spvforge_status spvforge_vulkan_status(const char *function, VkResult result);
 INTERNAL void spvforge_vulkan_close(spvforge_device *device);
 
-/* vulkan_support.c */
+/* vulkan_extensions.c */
+INTERNAL const vulkan_extension *spvforge_vulkan_extension(size_t index); /* NULL past the last */
 INTERNAL spvforge_status spvforge_vulkan_create_device(vulkan_device *gpu);
-INTERNAL void spvforge_vulkan_note_support(vulkan_device *gpu, const VkDeviceCreateInfo *enabled);
+
+/* vulkan_features.c */
+INTERNAL void spvforge_vulkan_note_features(vulkan_device *gpu, const VkDeviceCreateInfo *enabled);
+
+/* vulkan_requirements.c */
 INTERNAL spvforge_status spvforge_vulkan_choose_code(spvforge_device *device, spvforge_call *call);
 
 /* vulkan_pipelines.c */

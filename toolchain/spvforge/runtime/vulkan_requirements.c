@@ -1,0 +1,79 @@
+/* Chooses the first of a kernel's codes whose needs are within a device's features and limits. */
+#include <stdio.h>
+#include <string.h>
+
+#include "vulkan_device.h"
+
+static bool needs(const spvforge_code *code, const char *name) { return listed(code->needs, SIZE_MAX, name); }
+
+static spvforge_status require(const vulkan_device *gpu, const char *name, const char *detail) {
+    char whole[128];
+    snprintf(whole, sizeof whole, "%s%s", name, detail);
+    return offers(gpu, whole) ? SPVFORGE_OK : UNSUPPORTED("needs %s", whole);
+}
+
+/* A capability can stand for several features. We ask for each that the code's types and memory could call for. */
+static spvforge_status check_features(const vulkan_device *gpu, const spvforge_code *code) {
+    static const uint32_t newest_spirv[] = {0, 3, 5, 6};
+    uint32_t minor = code->words[1] >> 8 & 0xff;
+    if (code->api != SPVFORGE_VULKAN) return UNSUPPORTED("is for OpenCL");
+    if (minor > newest_spirv[gpu->minor < 3 ? gpu->minor : 3] && !(minor <= 4 && offers(gpu, "SPIR-V 1.4")))
+        return UNSUPPORTED("needs SPIR-V 1.%u, which Vulkan 1.%u lacks", minor, gpu->minor);
+    bool extended = needs(code, "Int8") || needs(code, "Int16") || needs(code, "Int64") || needs(code, "Float16");
+    for (const char *const *need = code->needs; *need; need++) {
+        TRY(require(gpu, *need, ""));
+        if (code->workgroup_memory && strstr(*need, "Atomic")) TRY(require(gpu, *need, ON_WORKGROUP_MEMORY));
+        if (extended && strstr(*need, "GroupNonUniform") && strcmp(*need, "GroupNonUniform"))
+            TRY(require(gpu, EXTENDED_TYPES, ""));
+        if (!strcmp(*need, "SignedZeroInfNanPreserve")) {
+            if (needs(code, "Float16")) TRY(require(gpu, *need, " for Float16"));
+            if (needs(code, "Float64")) TRY(require(gpu, *need, " for Float64"));
+        }
+    }
+    return SPVFORGE_OK;
+}
+
+static spvforge_status within(double used, uint32_t limit, const char *what) {
+    if (used <= limit) return SPVFORGE_OK;
+    return UNSUPPORTED("needs %.0f %s, and the limit is %u", used, what, limit);
+}
+
+static spvforge_status check_limits(const vulkan_device *gpu, const spvforge_call *call) {
+    const VkPhysicalDeviceLimits *limits = &gpu->properties.limits;
+    const spvforge_code *code = call->code;
+    const uint32_t *block = call->block;
+    for (int d = 0; d < 3; d++) {
+        TRY(within(block[d], limits->maxComputeWorkGroupSize[d], "invocations along one side of a workgroup"));
+        TRY(within(call->grid[d], limits->maxComputeWorkGroupCount[d], "workgroups along one side of the grid"));
+    }
+    double invocations = (double)block[0] * block[1] * block[2];
+    TRY(within(invocations, limits->maxComputeWorkGroupInvocations, "invocations in a workgroup"));
+    TRY(within(code->workgroup_memory, limits->maxComputeSharedMemorySize, "bytes of workgroup memory"));
+    TRY(within(code->push_constants_size, limits->maxPushConstantsSize, "bytes of push constants"));
+    uint32_t storage = 0, uniform = 0;
+    uint32_t most_sets = limits->maxBoundDescriptorSets < MOST_SETS ? limits->maxBoundDescriptorSets : MOST_SETS;
+    for (uint32_t i = 0; i < call->kernel->argument_count; i++) {
+        storage += code->places[i].storage == SPVFORGE_STORAGE_BUFFER;
+        uniform += code->places[i].storage == SPVFORGE_UNIFORM_BUFFER;
+        TRY(within(code->places[i].set + 1.0, most_sets, "descriptor sets"));
+    }
+    TRY(within(storage, limits->maxPerStageDescriptorStorageBuffers, "storage buffers"));
+    TRY(within(uniform, limits->maxPerStageDescriptorUniformBuffers, "uniform buffers"));
+    TRY(within(storage + uniform, limits->maxPerStageResources, "buffers"));
+    return within(storage + uniform, BATCH_DESCRIPTORS - MOST_SETS, "buffers");
+}
+
+spvforge_status spvforge_vulkan_choose_code(spvforge_device *device, spvforge_call *call) {
+    const vulkan_device *gpu = (vulkan_device *)device;
+    char reasons[MESSAGE_SIZE] = "";
+    for (uint32_t i = 0; i < call->kernel->code_count; i++) {
+        call->code = &call->kernel->codes[i];
+        if (check_features(gpu, call->code) == SPVFORGE_OK && check_limits(gpu, call) == SPVFORGE_OK)
+            return SPVFORGE_OK;
+        const char *target = call->code->target;
+        size_t length = strlen(reasons);
+        snprintf(reasons + length, sizeof reasons - length, "%s its code%s%s %s", i ? ";" : "", *target ? " for " : "",
+                 target, spvforge_error());
+    }
+    return UNSUPPORTED("%s cannot run on %s:%s", call->kernel->name, device->name, reasons);
+}
