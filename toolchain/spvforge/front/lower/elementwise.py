@@ -5,6 +5,7 @@ from typing import Any
 
 from spvforge.front.lower.lowering import Lowering
 from spvforge.front.syntax import forms
+from spvforge.front.syntax.attributes import DialectAttribute
 from spvforge.front.syntax.parser import Parser
 from spvforge.front.syntax.tree import Operation, Rule
 from spvforge.front.syntax.types import SourceType, with_scalar
@@ -43,10 +44,11 @@ def require_alike(op: Operation, type: SourceType, kinds: Kinds) -> None:
 
 
 def fastmath(op: Operation) -> FastMath | None:
-    given = getattr(op.attrs.get("fastmath"), "items", ())
-    if not isinstance(given, list):
+    """The op's fast-math flags, if it has any."""
+    stated = op.attrs.get("fastmath")
+    if not isinstance(stated, DialectAttribute):
         return None
-    flags = FastMath(*(flag in given or "fast" in given for flag in FastMath._fields))
+    flags = FastMath(*(flag in stated.items or "fast" in stated.items for flag in FastMath._fields))
     return flags if any(flags) else None
 
 

@@ -47,7 +47,7 @@ def _parse_elements(p: Parser, type: SourceType) -> Any:
 
 
 def _define_global(lowering: Lowering, op: Operation) -> Value:
-    """Gives a global's base. The pass for allocations makes sure that one with elements is never written."""
+    """Gives a global's base. `passes.memory.allocations` makes sure that one with elements is never written."""
     type = ranked(op, op.attribute("type", SourceType))
     initial = op.attrs.get("initial_value")
     op.require(not unknowns(type), "needs a static shape and layout")

@@ -255,7 +255,7 @@ def _parse_view(p: Parser, op: Operation) -> forms.Types:
 
 
 def _lower_view(lowering: Lowering, op: Operation, args: list[Any]) -> MemRef:
-    """`passes.byte_views` decides how memory that has several element types is held."""
+    """`passes.memory.byte_views` decides how memory that has several element types is held."""
     source = memref_operand(op, op.operands)
     result = memref_operand(op, op.results)
     valid = source.element is I8 and len(source.shape) == 1 and source.layout is None and result.layout is None

@@ -184,7 +184,12 @@ def _lower_bit_count(lowering: Lowering, op: Operation, args: list[Any]) -> Valu
     b = lowering.b
     mode = enumerant(op, "group_operation", _MODES)
     check(op, Signature(Kind.INTEGER, [_BALLOT_TYPE], one_int))
-    end = lanes(b) if mode == "Reduce" else b("add", lane(b), 1 if mode == "InclusiveScan" else 0)
+    if mode == "Reduce":
+        end = lanes(b)
+    elif mode == "InclusiveScan":
+        end = b("add", lane(b), 1)
+    else:
+        end = lane(b)
     count = reduce(partial(b, "add"), (b("ctpop", part) for part in _below(b, args[0], end)))
     return b.resize(count, lowering.types.scalar(op.results[0].type))
 

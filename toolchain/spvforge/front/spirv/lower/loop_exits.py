@@ -2,7 +2,7 @@
 
 In `for (;;) { if (c) { op; break; } }` no path leads from the op back to the header, so by its branches alone the op
 comes after the loop, where all invocations meet. In SPIR-V it comes before the loop's merge, and only the invocations
-that leave in the same iteration take part. An edge to the header that is never taken says so to `passes.structure`.
+that leave in the same iteration take part. An edge to the header that is never taken says so to the `structure` pass.
 """
 
 from collections.abc import Mapping, Sequence
