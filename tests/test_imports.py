@@ -44,9 +44,6 @@ LAYERS = {
     "spvforge.front.spirv": ["__init__ lower", "text", "dialect", "binary"],
 }
 
-# Packages that the check for cycles leaves out, because they still have some.
-NOT_YET_ACYCLIC = ("spvforge.scons.", "spvforge.build.", "spvforge.config.", "spvforge.back.spirv.")
-
 
 def find_modules(*packages):
     """The file of each module, by its full name. That of a package ends in `.__init__`."""
@@ -101,8 +98,7 @@ IMPORTS["spvforge.front.registry"] |= {
 
 
 def test_no_modules_import_each_other():
-    graph = {module: imported for module, imported in IMPORTS.items() if not module.startswith(NOT_YET_ACYCLIC)}
-    cycle = find_cycle(graph)
+    cycle = find_cycle(IMPORTS)
     assert not cycle, " is imported by ".join(cycle)
 
 
