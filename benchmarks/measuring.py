@@ -59,6 +59,10 @@ def print_costs(costs: Mapping[str, Cost]) -> None:
         print(f"  {name:<58}{cost.seconds * 1000:8.0f} ms{cost.megabytes:6.0f} MB")
 
 
+def print_ratio(label: str, value: float) -> None:
+    print(f"  {label:<58}{value:8.2f} x")
+
+
 def at_least(label: str, value: float, goal: float, unit: str = "x") -> None:
     print(f"  {label:<58}{value:8.2f} {unit:<3} goal >= {goal:g}: {'met' if value >= goal else 'MISSED'}")
 

@@ -14,6 +14,7 @@ from spvforge_cache.disk import MIN_FILE_SIZE, BytesDisk
 from spvforge_cache.entry import make_header, sound_value
 
 _VERSION = 2
+_SET_TIME_OF_USE = "UPDATE Cache SET access_time = ? WHERE key = ?"
 _SECONDS_TO_ORPHAN = 60  # A build writes a value's file before its row.
 
 
@@ -64,11 +65,10 @@ class Database:
         return {key: value for key, value, header in rows if sound_value(key, header, value) is not None}
 
     def record_use(self, keys: Iterable[bytes]) -> None:
-        """Under its policy, diskcache notes the time of each `get`. With `read`, a value's file is only opened."""
+        """Notes the time by which diskcache evicts. Its own `get` would compile a new statement for each key."""
+        now = time.time()
         with self._patience(connections.BRIEF_PATIENCE), self._cache.transact():
-            for key in keys:
-                if file := self._cache.get(key, read=True):
-                    file.close()
+            self._connection.executemany(_SET_TIME_OF_USE, [(now, key) for key in keys])
 
     def add(self, values: Mapping[bytes, bytes]) -> None:
         """The small values share a transaction. A large one has its own, which starts once its file is written."""
@@ -95,7 +95,7 @@ class Database:
             if self.carried_over() == start:
                 for key, value, used in entries:
                     if self._cache.add(key, value, tag=make_header(key, value)):
-                        self._execute("UPDATE Cache SET access_time = ? WHERE key = ?", (used, key))
+                        self._execute(_SET_TIME_OF_USE, (used, key))
                 self._execute("REPLACE INTO Settings VALUES ('carried_over', ?)", (end,))
 
     def count(self) -> int:

@@ -3,13 +3,11 @@
 With diskcache's own `Disk`, a row chooses whether it is unpickled (CVE-2025-69872), and which file is read or deleted.
 """
 
-import io
 import os
 import re
 import stat
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import BinaryIO
 
 import diskcache
 from diskcache.core import MODE_BINARY, MODE_RAW
@@ -43,17 +41,15 @@ class BytesDisk(diskcache.Disk):  # type: ignore[misc]
             file.write(value)
         return len(value), MODE_BINARY, name, None
 
-    def fetch(self, mode: object, filename: object, value: object, read: bool) -> bytes | BinaryIO:
-        """The value, or with `read` an open file. Raises OSError, which diskcache takes for a miss."""
+    def fetch(self, mode: object, filename: object, value: object, read: bool) -> bytes:
+        """The value, and never an open file. Raises OSError, which diskcache takes for a miss."""
         if mode == MODE_RAW and isinstance(value, bytes):
-            return io.BytesIO(value) if read else value
+            return value
         path = self._path(filename)
         if mode != MODE_BINARY or not path or not stat.S_ISREG(os.lstat(path).st_mode):
             raise OSError("the row is damaged")
-        if read:
-            return open(path, "rb")
-        with open(path, "rb", buffering=0) as file:
-            return file.readall()
+        with open(path, "rb") as file:
+            return file.read()
 
     def remove(self, file_path: object) -> None:
         if path := self._path(file_path):

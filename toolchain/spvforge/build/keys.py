@@ -1,7 +1,6 @@
 """Cache keys. A key holds what changes an artifact's bytes, and nothing else: never a path or a time."""
 
 import os
-import platform
 import sys
 from functools import cache, lru_cache
 
@@ -43,6 +42,8 @@ def recipe_digest(options: Options, kind: str) -> str:
     """A digest of all but the source that decides the artifact of that kind."""
     toolchain = [compiler_digest()]
     if kind == "o":
+        import platform  # Other cache hits do without it.
+
         toolchain += [llvm_version(), options.triple or f"{platform.machine()} {sys.platform}"]
     else:
         options = options._replace(cpu=None, cpu_features="", triple=None)
