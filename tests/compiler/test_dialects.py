@@ -27,7 +27,7 @@ class Pairs:
     def flatten(self, b, type, value):
         return list(value)
 
-    def unflatten(self, type, flat):
+    def unflatten(self, b, type, flat):
         return next(flat), next(flat)
 
 

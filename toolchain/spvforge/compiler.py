@@ -44,8 +44,14 @@ def compile_source(
 
 
 def dump_ir(source: bytes, options: Options, pass_name: str) -> str:
-    """The kernel IR after a pass."""
-    outputs = {"spv": pipeline.COMMON + pipeline.SPIRV, "o": pipeline.SIMD, "ll": pipeline.CPU}
+    """The IR after a pass."""
+    from spvforge.tensors import pipeline as programs
+
+    outputs = {
+        "spv": programs.COMMON + programs.GPU + pipeline.COMMON + pipeline.SPIRV,
+        "o": pipeline.SIMD,
+        "ll": programs.CPU + pipeline.CPU,
+    }
     names = {step.name: kind for kind, steps in outputs.items() for step in steps}
     if pass_name not in names:
         raise ValueError(f"unknown pass '{pass_name}'. The passes are {', '.join(names)}")
@@ -74,10 +80,11 @@ class _Job:
 
     def _write(self, module: Module, emit: Collection[str]) -> None:
         options, artifacts = self.options, self.artifacts
-        module = pipeline.run(module, pipeline.COMMON, self.observe)
+        needs_cpu = "ll" in emit or "o" in emit
+        module, on_cpu = self._for_devices(module, needs_cpu)
         debug = None if options.debug_path is None else DebugInfo(options.debug_path, self.source.position)
         if "spv" in emit or "json" in emit:
-            legal = pipeline.run(module, pipeline.SPIRV, self.observe)
+            legal = pipeline.run(_kernels_of(module), pipeline.SPIRV, self.observe)
             binary = write_spirv(legal, debug)
             self.environment = validator_environment(module.target, binary.capabilities)
             if "spv" in emit:
@@ -85,9 +92,18 @@ class _Job:
             if "json" in emit:
                 artifacts["json"] = write_reflection(module, legal, binary, options)
         if "ll" in emit:
-            artifacts["ll"] = write_llvm(pipeline.run(module, pipeline.CPU, self.observe), options, debug).encode()
+            artifacts["ll"] = write_llvm(pipeline.run(on_cpu, pipeline.CPU, self.observe), options, debug).encode()
         if "o" in emit:
-            artifacts["o"] = compile_object(module, options, debug, self.observe)
+            artifacts["o"] = compile_object(on_cpu, options, debug, self.observe)
+
+    def _for_devices(self, module: Module, needs_cpu: bool) -> tuple[Module, Module]:
+        """What SPIR-V is written from, and what LLVM IR is. They differ only in programs."""
+        if not any(function.program for function in module.functions):
+            module = pipeline.run(module, pipeline.COMMON, self.observe)
+            return module, module if "cpu" in self.options.devices else module._replace(functions=[])
+        from spvforge.tensors.pipeline import lower_programs  # most sources have none
+
+        return lower_programs(module, {*self.options.devices} - (set() if needs_cpu else {"cpu"}), self.observe)
 
     def diagnostics(self) -> tuple[Diagnostic, ...]:
         found = [self._diagnostic("warning", warning.message, warning.at) for warning in self.warnings]
@@ -99,6 +115,10 @@ class _Job:
 
     def _diagnostic(self, severity: str, message: str, at: int) -> Diagnostic:
         return Diagnostic(severity, printable(message)) if at < 0 else self.source.diagnostic(severity, message, at)
+
+
+def _kernels_of(module: Module) -> Module:
+    return module._replace(functions=[function for function in module.functions if not function.program])
 
 
 def _internal_error(error: Exception) -> Diagnostic:

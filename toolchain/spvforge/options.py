@@ -22,6 +22,9 @@ class Options(NamedTuple):
     cpu: str | None = None  # objects only; never "native", which is resolved first
     cpu_features: str = ""  # objects only
     triple: str | None = None  # objects only; None: this machine's
+    programs: tuple[str, ...] = ()  # the functions that are programs; if empty, they are found
+    devices: tuple[str, ...] = ("cpu", "gpu")  # that programs are compiled for; without "cpu", no kernel has CPU code
+    target_number: int = 0  # in a library of several targets, each has its own host functions
 
 
 class Compilation(NamedTuple):

@@ -17,15 +17,16 @@ from spvforge.options import Options
 class TextSource:
     """A `Source` in MLIR's text."""
 
-    def __init__(self, data: bytes) -> None:
+    def __init__(self, data: bytes, options: Options) -> None:
         self._data = data
+        self._options = options
 
     def parse(self, errors: list[SourceError], warnings: list[SourceError]) -> ParsedFile:
         check_size(self._data)
         check_is_text(self._data)
         tokens = respelled(self._data, tokenize(self._data))
         parser = Parser(tokens, registry, errors)
-        return ParsedFile(parser.file(), tokens, parser.broken)
+        return ParsedFile(parser.file(bool(self._options.programs)), tokens, parser.broken)
 
     def position(self, at: int) -> tuple[int, int]:
         return self._positions.position(at)
@@ -40,7 +41,7 @@ class TextSource:
 
 def open_source(data: bytes, options: Options) -> Source:
     """Reads nothing yet, so that the source is there to tell the place of any error."""
-    return registry.binary_source(data, options) if data.startswith(SPIRV_MAGICS) else TextSource(data)
+    return registry.binary_source(data, options) if data.startswith(SPIRV_MAGICS) else TextSource(data, options)
 
 
 def read_module(source: Source, options: Options, errors: list[SourceError], warnings: list[SourceError]) -> Module:

@@ -29,6 +29,7 @@ DIALECTS = {
     "memref": "spvforge.front.dialects.memref",
     "scf": "spvforge.front.dialects.scf",
     "spirv": "spvforge.front.spirv.dialect",
+    "tensor": "spvforge.front.dialects.tensor",
     "ub": "spvforge.front.dialects.ub",
     "vector": "spvforge.front.dialects.vector",
 }

@@ -1,6 +1,6 @@
 """Lowers a file from its roots: the functions that the outside can start. What they call is lowered on the way.
 
-The roots are the file's kernels. A file without any is a library, whose roots are its other functions.
+The roots are the file's kernels and programs. A file without any is a library, whose roots are its other functions.
 """
 
 from collections.abc import Sequence
@@ -12,11 +12,13 @@ from spvforge.front import registry
 from spvforge.front.abi.environments import stated_target
 from spvforge.front.abi.kernels import KERNEL
 from spvforge.front.abi.libraries import LIBRARY_FUNCTION
+from spvforge.front.abi.programs import PROGRAM
 from spvforge.front.lower.converter import Converter
 from spvforge.front.lower.file import CallsBrokenFunction, FileLowering
 from spvforge.front.lower.functions import is_kernel
 from spvforge.front.lower.outline import Outline
 from spvforge.front.lower.scopes import Member, Scope
+from spvforge.front.program_roots import find_programs
 from spvforge.front.syntax.source import ParsedFile
 from spvforge.front.syntax.tree import Operation, Role
 from spvforge.ir.nodes import Module
@@ -33,9 +35,10 @@ class LoweredFile(NamedTuple):
 def lower_roots(parsed: ParsedFile, options: Options) -> LoweredFile:
     outline = _outline(parsed.ops, options)
     roots = [(scope, op) for scope, op in outline.members if op in outline.roots]
-    target = options.target or stated_target(roots or outline.members, outline.warn)
+    kernels = [(scope, op) for scope, op in roots if outline.roots[op].is_kernel]
+    target = options.target or stated_target(kernels or roots or outline.members, outline.warn)
     index = integer(options.index_bits or (64 if target.api == "opencl" else 32))
-    has_kernels = any(kind.is_kernel for kind in outline.roots.values())
+    has_kernels = bool(kernels)
     types = Converter(index, target.api, has_kernels, registry.representation)
     file = FileLowering(parsed, options, target, types, outline.renamed)
     functions = []
@@ -62,6 +65,7 @@ def _outline(ops: Sequence[Operation], options: Options) -> Outline:
     outline.roots = {op: KERNEL for op in functions if is_kernel(op)}
     for dialect in sorted({op.name.partition(".")[0] for op in members}):
         registry.load(dialect).find_roots(outline)
+    outline.roots |= dict.fromkeys(find_programs(outline), PROGRAM)
     if not outline.roots:
         outline.roots = {op: LIBRARY_FUNCTION for op in functions if "internal" not in op.attrs}
         if unmarked := next((op for op in functions if op.name == "gpu.func"), None):

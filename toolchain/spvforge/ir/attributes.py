@@ -75,4 +75,39 @@ class Specialization(NamedTuple):
     name: str
 
 
-Attribute = FastMath | Builtin | Part | Scope | Update | Reduction | Text | Weights | Cases | Global | Specialization
+class Rank(NamedTuple):
+    """How many of a fold's operands are extents, and of its parameters indices."""
+
+    dimensions: int
+
+
+class Span(NamedTuple):
+    """Bytes of the weights."""
+
+    offset: int
+    size: int
+
+
+class Launch(NamedTuple):
+    """What is known of a launch's kernel. Only in a `dispatch` is the name final."""
+
+    name: str
+    subgroup_size: int | None = None
+
+
+Attribute = (
+    Rank
+    | Span
+    | Launch
+    | FastMath
+    | Builtin
+    | Part
+    | Scope
+    | Update
+    | Reduction
+    | Text
+    | Weights
+    | Cases
+    | Global
+    | Specialization
+)

@@ -183,9 +183,13 @@ class Builder:
 
     def arm(self, build: Arm) -> Block:
         """A block that holds what `build` builds, and yields what it returns."""
-        block, at = Block(), self.at
+        return self.block((), lambda _: build())
+
+    def block(self, param_types: Sequence[Type], build: Callable[[list[Value]], Values | None]) -> Block:
+        """Like `arm`, with parameters."""
+        block, at = Block(param_types), self.at
         outer = self.enter(block)
-        block.exit = Exit("yield", tuple(build() or ()))
+        block.exit = Exit("yield", tuple(build(list(block.params)) or ()))
         self.leave(outer)
         self.at = at
         return block

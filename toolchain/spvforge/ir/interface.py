@@ -46,6 +46,7 @@ class Kernel(NamedTuple):
     size_ids: tuple[int | None, int | None, int | None] = (None, None, None)  # specialisation ids of those dimensions
     known_grid_size: tuple[int, int, int] | None = None
     subgroup_size: int | None = None
+    internal: bool = False  # only a program launches it
 
     def position(self, index: int) -> int:
         """An argument's place in the CPU's `args`. SPIR-V may view one binding in several ways, which come last."""
@@ -58,3 +59,29 @@ class Kernel(NamedTuple):
     @property
     def sized(self) -> bool:
         return self.size_ids == (None, None, None)
+
+
+class Program(NamedTuple):
+    """A program's interface. A result has no layout: it is in row-major order.
+
+    Its function has no parameters. The op `argument` gives, by position: each argument, each result, the constants
+    and the results' dynamic sizes (both as arrays of i64), and an i32 that is 1 if only those sizes are wanted.
+    """
+
+    arguments: tuple[Argument, ...]
+    constants: tuple[Constant, ...]
+    results: tuple[Argument, ...]
+    has_sizes: bool = True  # the results' sizes follow from the arguments' sizes and the scalars
+    gpu_kernels: tuple[str, ...] | None = None  # all of the SPIR-V, in order, if the function launches those
+
+    @property
+    def constants_position(self) -> int:
+        return len(self.arguments) + len(self.results)
+
+    @property
+    def sizes_position(self) -> int:
+        return self.constants_position + 1
+
+    @property
+    def query_position(self) -> int:
+        return self.constants_position + 2

@@ -15,7 +15,7 @@ from typing import NamedTuple, TypeVar
 
 from spvforge.ir.attributes import STRICT, Attribute, Cases, FastMath, Weights
 from spvforge.ir.floats import float_bits
-from spvforge.ir.interface import Kernel
+from spvforge.ir.interface import Kernel, Program
 from spvforge.ir.types import VOID, Type, scalars_in
 from spvforge.target import Target
 
@@ -73,7 +73,7 @@ class Nest(Value):
     ) -> None:
         super().__init__(op, VOID, tuple(args), attr, at)
         self.blocks = blocks
-        self.results = [Value("result", type, at=at) for type in types]
+        self.results = [Generated(type, self) if op == "generate" else Value("result", type, at=at) for type in types]
 
     @property
     def weights(self) -> Weights | None:
@@ -82,6 +82,16 @@ class Nest(Value):
     @property
     def cases(self) -> tuple[int, ...]:
         return self.attribute(Cases).literals
+
+
+class Generated(Value):
+    """A result of `generate`, which leads back to the sizes and the body."""
+
+    __slots__ = ("nest",)
+
+    def __init__(self, type: Type, nest: Nest) -> None:
+        super().__init__("result", type, at=nest.at)
+        self.nest = nest
 
 
 class Block:
@@ -118,7 +128,7 @@ class Exit(NamedTuple):
 
 
 class Function:
-    """`linkage` is internal, export, import or kernel. `Builder.finish` fills in what the function uses."""
+    """`linkage` is internal, export, import, kernel or program. `Builder.finish` fills in what the function uses."""
 
     __slots__ = (
         "at",
@@ -129,6 +139,7 @@ class Function:
         "name",
         "names",
         "ops",
+        "program",
         "result_types",
         "scalars",
         "types",
@@ -149,6 +160,7 @@ class Function:
         self.result_types = tuple(result_types)
         self.linkage = linkage
         self.kernel = kernel
+        self.program: Program | None = None
         self.at = at
         self.names: dict[int, str] = {}  # under -g: what the source calls the value made at each place
         # What the function uses, so that a pass can tell at once that it has nothing to do.
@@ -254,6 +266,19 @@ def operands_in(block: Block) -> Iterator[Value]:
         for instruction in nested.body:
             yield from instruction.args
         yield from exit_operands(nested.exit)
+
+
+def captured(nest: Nest) -> list[Value]:
+    """The values that a nest's blocks use and do not define, each once. Literals are left out."""
+    blocks = [nested for block in nest.blocks for nested in blocks_in(block)]
+    inside = {value for block in blocks for value in (*block.params, *block.body)}
+    inside.update([result for value in inside if isinstance(value, Nest) for result in value.results])
+    used = dict.fromkeys(value for block in nest.blocks for value in operands_in(block))
+    return [value for value in used if value not in inside and value.op not in ("const", "aggregate", "undef")]
+
+
+def results_of(instruction: Value) -> list[Value]:
+    return instruction.results if isinstance(instruction, Nest) else [instruction]
 
 
 def uses_any(module: Module, ops: Collection[str]) -> bool:

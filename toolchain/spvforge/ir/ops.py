@@ -14,10 +14,25 @@ from enum import Enum
 from operator import gt, lt
 from typing import NamedTuple
 
+from spvforge.ir import program_rules as programs
 from spvforge.ir import type_rules as rules
-from spvforge.ir.attributes import Builtin, Cases, FastMath, Part, Reduction, Scope, Text, Update, Weights
+from spvforge.ir.attributes import (
+    Builtin,
+    Cases,
+    FastMath,
+    Global,
+    Launch,
+    Part,
+    Rank,
+    Reduction,
+    Scope,
+    Span,
+    Text,
+    Update,
+    Weights,
+)
 from spvforge.ir.nodes import Function
-from spvforge.ir.types import BOOL, I32, VOID, vector
+from spvforge.ir.types import BOOL, I32, I64, VOID, vector
 
 
 class Effect(Enum):
@@ -25,6 +40,7 @@ class Effect(Enum):
     READ = "it reads memory: it can be removed, but not shared or moved past a write"
     WRITE = "it writes memory, orders accesses or can be observed: it stays even if its result is unused"
     NESTED = "it does what its blocks do"
+    CONTAINED = "what its blocks write is seen only through its results"
 
 
 class Op(NamedTuple):
@@ -122,6 +138,37 @@ OPS: dict[str, Op] = {
     "graph": _effect(rules.graph, None, Effect.NESTED),  # blocks that branch to each other, entry first
     "call": _effect(rules.call, Function),
     "invocations": _effect(rules.invocations, None, Effect.NESTED),  # CPU: runs for each of a workgroup, in any order
+    # Tensors, which only programs have. `tensors` explains these, and removes them.
+    "generate": _effect(programs.generate, None, Effect.NESTED),  # sizes; block: from indices to each result's element
+    "fold": _effect(
+        programs.fold, Rank, Effect.NESTED
+    ),  # extents, first totals; block: from indices and totals to next
+    "element": Op(programs.element, speculatable=False),  # (tensor, index, ...)
+    **_rows("index_div index_mod", Op(rules.arithmetic("int", 2), speculatable=False)),  # of a sum that never wrapped
+    "stored": Op(programs.stored),  # (buffer that nothing writes any more, size, ...): its row-major contents
+    "buffer_of": Op(programs.buffer_of),  # (tensor,): the other way
+    "update": _effect(programs.update, None, Effect.CONTAINED),  # buffers, lengths; block: changes their copies
+    "parallel": _effect(programs.parallel, None, Effect.NESTED),  # extents; block: runs for all indices, in any order
+    "weights": Op(programs.makes_buffer(), Span),
+    "data": Op(programs.makes_buffer(), Text),  # a constant that is part of the code
+    "state": Op(
+        programs.copied, Global
+    ),  # (buffer, elements): a copy of it that lasts from run to run, one for each name
+    # The host's side of a program. There a pointer to Buffer memory is a handle, with a count of references.
+    "argument": Op(programs.argument, Part),  # see interface.Program
+    "new_buffer": _effect(programs.makes_buffer(I64), effect=Effect.READ),  # (elements,)
+    "result_buffer": _effect(programs.makes_buffer(I64), Part),  # (elements,): the caller's, at that position
+    "reinterpret": Op(programs.alias),  # (buffer,): the same one, with other elements
+    "deliver": _effect(programs.deliver, Part),  # (buffer, elements): it is the result at that position
+    "copy": _effect(programs.copy),  # (target, source, elements)
+    "launch": _effect(programs.launch, Launch, Effect.NESTED),  # (grid, workgroup size, work); block: a kernel's body
+    "dispatch": _effect(programs.dispatch, Launch),  # the same operands, and then the named kernel's arguments
+    "once": _effect(programs.once, None, Effect.NESTED),  # block: runs at set-up; the buffers that it gives are kept
+    "unique": _effect(programs.copied, effect=Effect.READ),  # (buffer, elements): the only reference, or else a copy
+    "map": _effect(
+        programs.mapped, effect=Effect.READ
+    ),  # (buffer, whether it is written): Host memory, until a dispatch
+    **_rows("retain release", _effect(rules.allocate)),
 }
 OPTIONAL_ATTRIBUTES = (FastMath, Weights)
 

@@ -76,8 +76,8 @@ class _Printer:
         heading = f"{function.linkage} {symbol}({self._defined(function.block.params)})"
         if function.result_types:
             heading += f" -> {', '.join(map(str, function.result_types))}"
-        if function.kernel:
-            heading += f" {_datum(function.kernel)}"
+        if interface := function.kernel or function.program:
+            heading += f" {_datum(interface)}"
         if function.linkage == "import":
             return f"{heading}\n"
         body = self._block(function.block, "  ")

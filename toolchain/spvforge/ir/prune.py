@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from itertools import compress
 
-from spvforge.ir.attributes import Builtin
+from spvforge.ir.attributes import Builtin, Rank
 from spvforge.ir.nodes import Block, Edge, Function, Nest, Value, instructions_in
 from spvforge.ir.ops import EFFECTS
 from spvforge.ir.types import scalars_in
@@ -45,6 +45,20 @@ class _Marker:
         needs = self.needs[nest] = [] if nest.op == "loop" else list(nest.args)
         for result in nest.results:
             self.needs[result] = [nest]
+        if nest.op == "update":
+            before = len(self.pending)
+            self.scan(nest.blocks[0])
+            needs += (*nest.results, *nest.blocks[0].params, *self.pending[before:])
+            del self.pending[before:]
+            return
+        if nest.op == "fold":
+            rank, block = nest.attribute(Rank).dimensions, nest.blocks[0]
+            needs[rank:] = block.params[:rank]
+            self._flow(nest.results, block.params[rank:])
+            self._flow(block.params[rank:], nest.results)
+            self._flow(nest.results, nest.args[rank:])
+        elif nest.op in ("generate", "parallel"):
+            needs += nest.blocks[0].params
         kept = nest.op == "call" or nest.weights is not None
         if nest.op == "call":
             needs += nest.results
@@ -87,7 +101,7 @@ def _sweep_nest(nest: Nest, live: set[Value]) -> None:
     def received(receivers: Sequence[Value], values: Sequence[Value]) -> tuple[Value, ...]:
         return tuple(compress(values, map(live.__contains__, receivers)))
 
-    if nest.op == "loop":
+    if nest.op in ("loop", "fold"):
         nest.args = received(nest.blocks[0].params, nest.args)
     for block in nest.blocks:
         _sweep(block, live)

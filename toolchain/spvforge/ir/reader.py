@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from spvforge.ir import types
 from spvforge.ir.attributes import Attribute, Global, Specialization, Weights
-from spvforge.ir.interface import Argument, Constant, Kernel
+from spvforge.ir.interface import Argument, Constant, Kernel, Program
 from spvforge.ir.nodes import Block, Edge, Exit, Function, Module, Nest, Value, aggregate, constant, number, undefined
 from spvforge.ir.ops import OPS, OPTIONAL_ATTRIBUTES, Effect
 from spvforge.ir.prune import prune
@@ -20,7 +20,7 @@ _STRING = r"""b?'(?:[^'\\]|\\.)*'|b?"(?:[^"\\]|\\.)*\""""
 _TOKEN = re.compile(rf"{_STRING}|->|[%$^]\w+|-?\d[\w.]*(?:(?<=e)[+-]\d+)?|-?\w+|\n|\S")
 _EXITS = ("yield", "while", "goto", "branch", "case")
 _FLOATS = {type.name: type for type in (types.F16, types.BF16, types.F32, types.F64)}
-_RECORDS = {record.__name__: record for record in (Kernel, Argument, Constant)}
+_RECORDS = {record.__name__: record for record in (Kernel, Program, Argument, Constant)}
 _UNPLACED_ATTRIBUTES = {"global": Global, "spec": Specialization, "variable": None}
 
 
@@ -107,6 +107,9 @@ class _Reader:
             members = self._enclosed("{", lambda: (self._type(), int(self._take()) if self._accept("@") else None), "}")
             offsets = tuple(offset for _, offset in members if offset is not None)
             return types.struct(tuple(member for member, _ in members), offsets or None)
+        if self._accept("tensor"):
+            shape = self._sequence_type()
+            return types.tensor(shape.element, shape.count)
         if self._accept("ptr"):
             self._expect("<")
             element = self._type()
@@ -179,7 +182,7 @@ class _Reader:
         self._accept("=")
         op = self._take()
         attribute, args = self._attribute(op), tuple(self._list(self._operand, "{", "\n"))
-        if op == "call" or (op in OPS and OPS[op].effect is Effect.NESTED):
+        if op == "call" or (op in OPS and OPS[op].effect in (Effect.NESTED, Effect.CONTAINED)):
             blocks = self._list(self._nested_block, "\n")
             nest = Nest(op, args, blocks, [type for _, type in results], attribute, -1)
             self._define(results, nest.results)
@@ -235,7 +238,9 @@ class _Reader:
         while self._accept(","):
             results.append(self._type())
         kernel = self._datum() if linkage == "kernel" else None
+        program = self._datum() if linkage == "program" else None
         function = self._functions[name] = Function(name, [type for _, type in params], results, linkage, kernel)
+        function.program = program
         if linkage != "import":
             self._blocks = {}
             self._define(params, function.block.params)

@@ -58,7 +58,7 @@ class Rewriter:
 
     def _rebuild(self, old: Function) -> Function:
         new = Function(old.name, *self.signature(old), old.linkage, old.kernel, old.at)
-        new.names = old.names
+        new.names, new.program = old.names, old.program
         if old.linkage == "import":
             return new
         caller = getattr(self, "b", None)
@@ -87,6 +87,8 @@ class Rewriter:
     def composite_type(self, old: Type) -> Type:
         if old.kind == "pointer":
             return types.pointer(self.type(old.element), old.space)
+        if old.kind == "tensor":
+            return types.tensor(self.type(old.element), old.count)
         if old.kind == "struct":
             return types.struct(tuple(map(self.type, old.members)), old.offsets)
         if old.kind == "array":
@@ -128,9 +130,13 @@ class Rewriter:
 
     def inline(self, block: Block, params: Values = ()) -> Values:
         """Builds the instructions of `block` in the current one. Gives the operands of its exit."""
+        self.values.update(zip(block.params, params))
+        self.copy(block.body)
+        return self.operands(block.exit.args)
+
+    def copy(self, instructions: Iterable[Value]) -> None:
         values, b = self.values, self.b
-        values.update(zip(block.params, params))
-        for old in block.body:
+        for old in instructions:
             b.at = old.at
             args = tuple([values.get(value) or self.value(value) for value in old.args])
             try:
@@ -140,7 +146,6 @@ class Rewriter:
                     values[old] = self.instruction(old, args)
             except SourceError as error:
                 raise error.locate(old.at) from None
-        return self.operands(block.exit.args)
 
     def instruction(self, old: Value, args: tuple[Value, ...]) -> Value:
         """The new form of `old`, given the new forms of its operands."""
@@ -154,13 +159,13 @@ class Rewriter:
             return b.access(*args)
         if op == "construct":
             return b.construct(type, args)
-        if len(args) == 2:
+        if len(args) == 2 and args[0].type.bits:
             return b.binary(op, args[0], args[1], attr if isinstance(attr, FastMath) else None)
         if op in CONVERT:
             return b.convert(op, args[0], type)
         if op == "select":
             return b.select(*args)
-        if isinstance(attr, Part):
+        if op == "extract" and isinstance(attr, Part):
             return b.extract(args[0], attr.position)
         if isinstance(attr, Builtin):
             return b.builtin(attr.name, attr.dimension, type)
@@ -181,7 +186,9 @@ class Rewriter:
             return b.if_(args[0], arms[0], arms[1], old.weights)
         if old.op == "switch":
             return b.switch(args[0], old.cases, arms)
-        return b.nest(old.op, args, [b.arm(arms[0])], [], old.attr)
+        (block,) = old.blocks
+        new = b.block([self.type(param.type) for param in block.params], partial(self.inline, block))
+        return b.nest(old.op, args, [new], [self.type(result.type) for result in old.results], old.attr)
 
     def loop_head(self, head: Block, params: Values) -> tuple[Value, Values]:
         results = self.inline(head, params)

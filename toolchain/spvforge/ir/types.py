@@ -13,11 +13,12 @@ FUNCTION = "Function"
 PRIVATE = "Private"
 CONSTANT = "Constant"
 GENERIC = "Generic"
+HOST = "Host"  # a program's own memory, which no kernel sees
 HOST_VISIBLE = (BUFFER, UNIFORM, PUSH_CONSTANT)
 
 
 class Type:
-    """A void, int, float, vector, array, struct or pointer. Integers have no sign, and `i1` is the boolean."""
+    """A void, int, float, vector, array, struct, pointer or tensor. Integers have no sign, and `i1` is the boolean."""
 
     __slots__ = ("bits", "constants", "count", "element", "kind", "members", "name", "offsets", "space", "stride")
 
@@ -84,6 +85,23 @@ def pointer(element: Type, space: str, /) -> Type:
     result = Type("pointer", f"ptr<{element}, {space}>")
     result.element, result.space = element, space
     return result
+
+
+@cache
+def tensor(element: Type, rank: int, /) -> Type:
+    """Only programs have these. A tensor's sizes are operands of the op that makes it, and `count` is its rank."""
+    result = Type("tensor", f"tensor<{rank} x {element}>")
+    result.element, result.count = element, rank
+    return result
+
+
+def held_as(scalar: Type) -> Type:
+    """The type of a tensor's elements in a buffer, where an integer fills its bytes."""
+    return integer(8 * size_of(scalar)) if scalar.kind == "int" else scalar
+
+
+def buffer(scalar: Type) -> Type:
+    return elements_pointer(held_as(scalar), 0, BUFFER)
 
 
 def elements_pointer(element: Type, count: int, space: str) -> Type:

@@ -30,48 +30,48 @@ class Pass(NamedTuple):
     removes: tuple[str, ...] = ()  # ops that are gone afterwards, for the verifier
 
 
-def _rewrite(name: str, rewriter: Callable[[Module], Rewriter], removes: tuple[str, ...] = ()) -> Pass:
+def rewrite(name: str, rewriter: Callable[[Module], Rewriter], removes: tuple[str, ...] = ()) -> Pass:
     return Pass(name, lambda module: rewriter(module).run(), removes)
 
 
 COMMON = (
     Pass("lower", lambda module: module),  # stands for the front end, so that its result can be observed
-    _rewrite("inline", Inline),
-    _rewrite("allocations", Allocations, removes=("allocate",)),
-    _rewrite("byte-views", ByteViews, removes=("view",)),
+    rewrite("inline", Inline),
+    rewrite("allocations", Allocations, removes=("allocate",)),
+    rewrite("byte-views", ByteViews, removes=("view",)),
     Pass("limits", check_limits),
 )
 SPIRV = (
-    _rewrite("structure", Structure, removes=("graph",)),
-    _rewrite("promote", Promote),
-    _rewrite("collectives", collectives.ForSpirv),
-    _rewrite("choices", GenericPointers, removes=("generic",)),
-    _rewrite("atomics", atomics.for_spirv),
-    _rewrite("half-floats", half_floats.for_spirv),
-    _rewrite("half-library", half_floats.HalfLibraryInF32),
-    _rewrite("vulkan-math", VulkanMath),
-    _rewrite("exact-floats", ExactFloats),
+    rewrite("structure", Structure, removes=("graph",)),
+    rewrite("promote", Promote),
+    rewrite("collectives", collectives.ForSpirv),
+    rewrite("choices", GenericPointers, removes=("generic",)),
+    rewrite("atomics", atomics.for_spirv),
+    rewrite("half-floats", half_floats.for_spirv),
+    rewrite("half-library", half_floats.HalfLibraryInF32),
+    rewrite("vulkan-math", VulkanMath),
+    rewrite("exact-floats", ExactFloats),
     Pass("float-storage", storage.floats_as_integers),
     Pass("storage", storage.packed_in_words),
-    _rewrite("narrow-integers", NarrowIntegers),
-    _rewrite("wide-integers", WideIntegers),
-    _rewrite("bit-counts", BitCounts),
+    rewrite("narrow-integers", NarrowIntegers),
+    rewrite("wide-integers", WideIntegers),
+    rewrite("bit-counts", BitCounts),
     Pass("spirv-limits", check_limits),  # the passes may have added workgroup memory
 )
 # For an object whose kernels run in SIMD lanes, before CPU.
 SIMD = (
     Pass("simd-inline", inline_small_kernels),
-    _rewrite("simd-structure", Structure, removes=("graph",)),
-    _rewrite("simd-promote", Promote),
-    _rewrite("simd-prepare", Prepare),
+    rewrite("simd-structure", Structure, removes=("graph",)),
+    rewrite("simd-promote", Promote),
+    rewrite("simd-prepare", Prepare),
 )
 CPU = (
-    _rewrite("cpu-structure", StructureAroundCollectives),
-    _rewrite("cpu-promote", PromoteAroundCollectives),
-    _rewrite("cpu-collectives", collectives.ForCpu),
-    _rewrite("cpu-atomics", atomics.for_cpu),
-    _rewrite("cpu-half-floats", half_floats.for_cpu),
-    _rewrite("cpu-barriers", Barriers),
+    rewrite("cpu-structure", StructureAroundCollectives),
+    rewrite("cpu-promote", PromoteAroundCollectives),
+    rewrite("cpu-collectives", collectives.ForCpu),
+    rewrite("cpu-atomics", atomics.for_cpu),
+    rewrite("cpu-half-floats", half_floats.for_cpu),
+    rewrite("cpu-barriers", Barriers),
 )
 
 Observer = Callable[[Pass, Module], None]

@@ -32,7 +32,10 @@ class BodyWriter(InstructionWriter):
             for i, (result, part) in enumerate(zip(results, self.function.result_types)):
                 whole = self.emit(f"insertvalue {type} {whole}, {spell(part)} {result}, {i}")
             results = [whole]
-        self.do(" ".join(["ret", type, *results]))
+        self.add_definition(heading, " ".join(["ret", type, *results]))
+
+    def add_definition(self, heading: str, last_line: str) -> None:
+        self.do(last_line)
         lines = [f"define {heading} nounwind {{", "entry:", *self.allocas, *self.lines, "}"]
         if self.module.debug:
             lines = attach_locations(self.module, self.function, lines)

@@ -5,7 +5,7 @@ start of a row. One function finds them, for all kernels of a module.
 """
 
 from spvforge.back.llvm.module import ModuleText
-from spvforge.back.llvm.types import spell
+from spvforge.back.llvm.types import spell, symbol
 from spvforge.ir.interface import Kernel
 from spvforge.ir.nodes import Function
 
@@ -71,9 +71,14 @@ done:
 }}"""
 
 
+def range_symbol(name: str) -> str:
+    """Of a kernel that only a program launches."""
+    return symbol(f"spvforge.{name}.range")
+
+
 def write_entries(module: ModuleText, function: Function, kernel: Kernel, box: str, prefix: str) -> None:
     """`box` is the symbol of the kernel's loops. `prefix` starts the names of the entries."""
-    range_, dispatch = (module.link(f"{prefix}_{kind}", function.at) for kind in ("range", "dispatch"))
+    range_ = range_symbol(function.name) if kernel.internal else module.link(f"{prefix}_range", function.at)
     module.declare("llvm.umin.i64", "i64", "i64, i64")
     module.declarations["spvforge.boxes"] = _BOXES
     loads = "\n  ".join(_load_arguments(function, kernel) + _load_sizes(module, kernel))
@@ -85,12 +90,13 @@ define internal void {box}.run(ptr %args, ptr %constants, ptr %block, {_BOX}) no
   ret void
 }}
 
-define void {range_}({_RANGE}) nounwind {{
+define {"internal " if kernel.internal else ""}void {range_}({_RANGE}) nounwind {{
   call void @spvforge.boxes(ptr {box}.run, {_RANGE})
   ret void
-}}
-
-define void {dispatch}(ptr %args, ptr %constants, ptr %grid) nounwind {{
+}}""")
+    if not kernel.internal:
+        module.functions.append(f"""\
+define void {module.link(f"{prefix}_dispatch", function.at)}(ptr %args, ptr %constants, ptr %grid) nounwind {{
   call void {range_}(ptr %args, ptr %constants, ptr %grid, ptr null, ptr null, i64 0, i64 -1)
   ret void
 }}""")

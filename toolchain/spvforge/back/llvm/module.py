@@ -55,6 +55,13 @@ class ModuleText:
             )
         return self.symbols[data]
 
+    def aligned_bytes(self, data: bytes) -> str:
+        name = f"@spvforge.data.{len(self.globals)}"
+        self.globals.append(
+            f"{name} = private unnamed_addr constant [{len(data)} x i8] c{quote(data)}, align {ALIGNMENT}"
+        )
+        return name
+
     def variable(self, value: Value) -> str:
         """A global of the kernel IR. Each thread has its own Workgroup and Private ones."""
         if value not in self.symbols:

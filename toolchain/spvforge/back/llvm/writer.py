@@ -3,11 +3,13 @@
 from collections.abc import Callable
 
 from spvforge.back.llvm.control_flow import BodyWriter, result_type
+from spvforge.back.llvm.host import HostWriter
 from spvforge.back.llvm.kernels import KernelWriter
 from spvforge.back.llvm.module import ModuleText
+from spvforge.back.llvm.standalone import write_call
 from spvforge.back.llvm.types import spell
 from spvforge.diagnostics import SourceError
-from spvforge.ir.interface import Kernel
+from spvforge.ir.interface import Kernel, Program
 from spvforge.ir.nodes import DebugInfo, Function, Module, all_functions
 from spvforge.options import Options, kernel_symbol
 
@@ -27,11 +29,26 @@ def write_llvm(
         try:
             if function.kernel:
                 kernel_writer(text, function, function.kernel).write(kernel_symbol(options, function.name))
+            elif function.program:
+                _write_program(text, function, function.program, options)
             else:
                 _write_function(text, function)
         except SourceError as error:
             raise error.locate(function.at) from None
     return text.text()
+
+
+def _write_program(text: ModuleText, function: Function, program: Program, options: Options) -> None:
+    prefix = kernel_symbol(options, function.name)
+    if program.gpu_kernels is not None:
+        numbers = {name: number for number, name in enumerate(program.gpu_kernels)}
+        HostWriter(text, function, numbers).write(
+            text.link(f"{prefix}_on_gpu{options.target_number or ''}", function.at)
+        )
+        return
+    entry = text.link(f"{prefix}_on_cpu", function.at)
+    HostWriter(text, function, None).write(entry)
+    write_call(text, program, entry, text.link(f"{prefix}_call", function.at))
 
 
 def _write_function(text: ModuleText, function: Function) -> None:

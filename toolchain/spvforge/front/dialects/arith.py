@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from spvforge.front.lower import tensors
 from spvforge.front.lower.constants import attribute_constant
 from spvforge.front.lower.dialect import Dialect
 from spvforge.front.lower.elementwise import FLOATS, INTEGERS, Kinds, conversion, each, elementwise, require_alike
@@ -41,6 +42,8 @@ def _parse_constant(p: Parser, op: Operation) -> forms.Types:
 def lower_constant(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
     given = op.attrs.get("value")
     type = op.results[0].type
+    if isinstance(given, Dense) and given.type is type and type.kind == "tensor":
+        return tensors.constant(lowering, given)
     value = attribute_constant(lowering.types, given, type)
     if type is INDEX and isinstance(given, Number) and lowering.types.index is ir.I32 and given.value >= 1 << 31:
         advice = "signed ops take it for a negative number; pass --index-bits 64"

@@ -6,7 +6,14 @@ from spvforge.front.abi.kernels import KERNEL_MARKS
 from spvforge.front.abi.libraries import call_linked, lower_linked
 from spvforge.front.dialects.builtin import RETURN, misplaced
 from spvforge.front.lower.dialect import Dialect
-from spvforge.front.lower.functions import call_internal, callee_of, checked_signature, is_kernel, lower_internal
+from spvforge.front.lower.functions import (
+    call_inline,
+    call_internal,
+    callee_of,
+    checked_signature,
+    is_kernel,
+    lower_internal,
+)
 from spvforge.front.lower.lowering import Lowering, set_results
 from spvforge.front.syntax import forms
 from spvforge.front.syntax.parser import Parser
@@ -22,7 +29,11 @@ def _lower_call(lowering: Lowering, op: Operation, args: list[Any]) -> None:
     name = op.symbol("callee")
     callee = callee_of(lowering.scope, op)
     signature = checked_signature(op, callee)
-    if callee.regions[0]:
+    if lowering.in_program:
+        op.require(callee.regions[0], f"calls '@{name}', which has no body")
+        op.require(not is_kernel(callee), f"calls the kernel '@{name}'; launch it with gpu.launch_func")
+        set_results(op, call_inline(lowering, op, lowering.scope, callee, args))
+    elif callee.regions[0]:
         function = file.function(op, lowering.scope, callee, lower_internal)
         op.require(not is_kernel(callee), f"calls the kernel '@{name}', which only a host can launch")
         set_results(op, call_internal(lowering, function, signature, args))

@@ -7,8 +7,9 @@ from spvforge import limits
 from spvforge.diagnostics import SourceError
 from spvforge.front.lower.converter import Converter, fits_in
 from spvforge.front.syntax.attributes import Dense, Number
-from spvforge.front.syntax.types import SourceType
+from spvforge.front.syntax.types import SourceType, tensor_type
 from spvforge.ir import types as ir
+from spvforge.ir.attributes import Span
 from spvforge.ir.nodes import Value, constant, number
 from spvforge.options import Options
 
@@ -94,3 +95,23 @@ def attribute_constant(types: Converter, attribute: Any, type: SourceType) -> Va
         return scalar_constant(types, attribute.value, type)
     types.scalars(type)  # refuses a type that cannot be a value
     return dense_constants(types, attribute)
+
+
+def splat_of(types: Converter, dense: Dense) -> list[Value] | None:
+    """The scalars of the one element that a tensor has throughout, if it is written so."""
+    if isinstance(dense.values, Span):
+        return None
+    scalar, count = types.scalars(dense.type.element)
+    one = (
+        count * (8 if dense.type.element.kind == "index" else ir.size_of(scalar))
+        if isinstance(dense.values, bytes)
+        else count
+    )
+    if len(dense.values) != one or (scalar is ir.BOOL and dense.values not in (b"\x00", b"\xff", [0], [1])):
+        return None
+    return dense_constants(types, dense._replace(type=tensor_type([], dense.type.element)))
+
+
+def constant_bytes(types: Converter, dense: Dense) -> bytes:
+    """In the layout of the ABI."""
+    return b"".join(value.literal.to_bytes(ir.size_of(value.type), "little") for value in dense_constants(types, dense))

@@ -72,7 +72,7 @@ class Representation(Protocol):
 
     def flatten(self, b: Builder, type: SourceType, value: Any) -> list[Value]: ...
 
-    def unflatten(self, type: SourceType, flat: Iterator[Value]) -> Any:
+    def unflatten(self, b: Builder, type: SourceType, flat: Iterator[Value]) -> Any:
         """Takes from `flat` as many values as `flatten` gave."""
 
     def packed_type(self, type: SourceType) -> ir.Type: ...
@@ -114,7 +114,7 @@ class Converter:
             return ir.integer(type.bits)
         hints = {
             "int": f"integers have 1 to {limits.INTEGER_BITS} bits",
-            "tensor": "run mlir-opt --one-shot-bufferize first",
+            "tensor": "it is a tensor",
         }
         raise SourceError(
             f"the type {type} is not supported here" + (f"; {hints[type.kind]}" if type.kind in hints else "")
@@ -226,7 +226,7 @@ class Converter:
             elif type.kind in _LISTS:
                 values.append([next(remaining) for _ in range(self.scalars(type)[1])])
             elif own := self.representation(type):
-                values.append(own.unflatten(type, remaining))
+                values.append(own.unflatten(b, type, remaining))
             else:
                 values.append(next(remaining))
         return values

@@ -58,6 +58,19 @@ def lower_internal(file: FileLowering, scope: Scope, op: Operation) -> Function:
     return lowering.b.finish(lowering.flatten(signature.outputs, returned))
 
 
+def call_inline(
+    lowering: Lowering, call: Operation, scope: Scope, callee: Operation, arguments: Sequence[Any]
+) -> list[Any]:
+    """Lowers the callee's body in place. A program makes no calls, so that it is fused as a whole."""
+    outer, lowering.scope = lowering.scope, scope
+    try:
+        with lowering.file.inside(call, callee):
+            lowering.b.count(sum(len(block.ops) for block in callee.regions[0]))
+            return lower_body(lowering, callee, arguments)
+    finally:
+        lowering.scope, lowering.b.at = outer, call.at
+
+
 def call_internal(lowering: Lowering, callee: Function, signature: SourceType, arguments: Sequence[Any]) -> list[Any]:
     """Calls what `lower_internal` has built."""
     flat = lowering.b.call(callee, lowering.flatten(signature.inputs, arguments))

@@ -1,6 +1,7 @@
 """Lowers the regions of one function, and checks their dominance and terminators on the way."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from spvforge.diagnostics import SourceError
@@ -52,7 +53,18 @@ class Lowering:
         self.blocks: dict[SourceBlock, Block] = {}  # of the graphs that are being lowered
         self.states = DialectStates()  # for this function; `file.states` is for all
         self.counters: dict[Value, tuple[Value, Value]] = {}  # of signed loops: the start and the stop
+        self.in_program = function.program is not None
+        self.on_host = self.in_program  # and not in one of the kernels that the program holds
         self._keeps_names = file.options.debug_path is not None
+
+    @contextmanager
+    def in_kernel(self) -> Iterator[None]:
+        """What is lowered meanwhile will run on the device."""
+        outer, self.on_host = self.on_host, False
+        try:
+            yield
+        finally:
+            self.on_host = outer
 
     def flatten(self, types: Iterable[SourceType], values: Iterable[Any]) -> list[Value]:
         return self.types.flatten(self.b, types, values)

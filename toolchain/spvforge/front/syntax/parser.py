@@ -362,13 +362,14 @@ class Parser(Cursor):
 
     # Modules
 
-    def file(self) -> list[Operation]:
-        """Reads the operations at the top of the file. Beside a module for a device, host code is passed over."""
+    def file(self, needs_host_code: bool = False) -> list[Operation]:
+        """Reads the operations at the top of the file. Beside a module for a device, host code may be passed over."""
 
         def has(*names: str) -> bool:
             return any(name in self.tokens or f'"{name}"' in self.tokens for name in names)
 
-        self._skips_host_code = has("gpu.module") or (has("spirv.module") and has("spirv.EntryPoint"))
+        has_device_code = has("gpu.module") or (has("spirv.module") and has("spirv.EntryPoint"))
+        self._skips_host_code = has_device_code and not needs_host_code
         ops = self._module_members("")
         self._check_all_defined()
         return ops

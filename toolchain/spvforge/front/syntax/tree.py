@@ -53,6 +53,7 @@ class Rule(NamedTuple):
     isolated: bool = False  # its regions see no value from outside
     role: Role = Role.ORDINARY
     function: FunctionRule | None = None  # if the op defines a function
+    makes_a_program: bool = False  # of a function outside kernels that has the op
 
 
 class SourceValue:

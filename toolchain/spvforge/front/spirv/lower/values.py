@@ -91,7 +91,7 @@ class SpirvValues:
             raise SourceError("a pointer that is chosen at run time must lead to an element of a buffer or an array")
         return [b.generic(pointer.root), b.resize(pointer.path[0], index, signed=True)]
 
-    def unflatten(self, type: SourceType, flat: Iterator[Value]) -> AnyPointer | list[Value]:
+    def unflatten(self, b: Builder, type: SourceType, flat: Iterator[Value]) -> AnyPointer | list[Value]:
         if not is_pointer(type):
             return [next(flat) for _ in range(details(type).scalars)]
         root = next(flat)

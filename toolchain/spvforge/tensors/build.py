@@ -1,0 +1,192 @@
+"""Builds the ops of the tensor IR. Sizes and indices have the module's index type."""
+
+from collections.abc import Callable, Sequence
+
+from spvforge.ir import types
+from spvforge.ir.attributes import Launch, Rank, Text
+from spvforge.ir.builder import Builder, Values
+from spvforge.ir.nodes import Generated, Value, constant, undefined
+from spvforge.ir.type_rules import types_of
+from spvforge.ir.types import I32, I64, VOID, Type
+
+UNKNOWN_WORK = constant(I64, 1 << 62)
+
+
+def generate(b: Builder, sizes: Values, body: Callable[[list[Value]], Values]) -> list[Value]:
+    """A tensor for each scalar that `body(indices)` gives."""
+    block = b.block(types_of(sizes), body)
+    return b.nest("generate", sizes, [block], [types.tensor(scalar.type, len(sizes)) for scalar in block.exit.args])
+
+
+def empty(b: Builder, element_type: Type, sizes: Values) -> Value:
+    """A tensor whose elements nothing may depend on. It costs no kernel."""
+    return generate(b, sizes, lambda _: [undefined(element_type)])[0]
+
+
+def fold(
+    b: Builder, extents: Values, initial: Values, step: Callable[[list[Value], list[Value]], Values]
+) -> list[Value]:
+    """In a body: `step(indices, totals)` gives the next totals, in row-major order.
+
+    Where each total only takes in a term by a sum, product, minimum, maximum or bitwise op, the order is free.
+    """
+    rank = len(extents)
+    if not rank:
+        return list(step([], list(initial)))
+    block = b.block(types_of([*extents, *initial]), lambda params: step(params[:rank], params[rank:]))
+    return b.nest("fold", [*extents, *initial], [block], types_of(initial), Rank(rank))
+
+
+def element(b: Builder, tensor: Value, indices: Values) -> Value:
+    """The indices must be in range. Where they may not be, read in an `if_`: a `select` reads in any case."""
+    return b.pure("element", tensor.type.element, (tensor, *indices))
+
+
+def sizes_of(tensor: Value) -> tuple[Value, ...]:
+    return tensor.nest.args if isinstance(tensor, Generated) else tensor.args[1:]
+
+
+def stored(b: Builder, buffer: Value, element_type: Type, sizes: Values) -> Value:
+    origin = buffer.args[0] if buffer.op == "buffer_of" else None
+    if origin and origin.type.element is element_type and sizes_of(origin) == tuple(sizes):
+        return origin
+    return b.pure("stored", types.tensor(element_type, len(sizes)), (buffer, *sizes))
+
+
+def buffer_of(b: Builder, tensor: Value) -> Value:
+    """It must not be written."""
+    return (
+        tensor.args[0] if tensor.op == "stored" else b.pure("buffer_of", types.buffer(tensor.type.element), (tensor,))
+    )
+
+
+# Indices
+
+
+def divide(b: Builder, index: Value, divisor: Value) -> Value:
+    """Of an index that is not negative, and was computed without wrapping. Unlike `udiv`, it can be simplified away."""
+    return (
+        b("udiv", index, divisor)
+        if index.op == divisor.op == "const" or divisor.is_literal(1)
+        else b("index_div", index, divisor)
+    )
+
+
+def modulo(b: Builder, index: Value, divisor: Value) -> Value:
+    if divisor.is_literal(1):
+        return constant(index.type, 0)
+    return b("urem" if index.op == divisor.op == "const" else "index_mod", index, divisor)
+
+
+def product(b: Builder, sizes: Values, type: Type) -> Value:
+    total = constant(type, 1)
+    for size in sizes:
+        total = b("mul", total, b.resize(size, type))
+    return total
+
+
+def linearize(b: Builder, indices: Values, sizes: Values, type: Type) -> Value:
+    """The position in row-major order."""
+    position = constant(type, 0)
+    for index, size in zip(indices, sizes):
+        position = b("add", b("mul", position, size), index)
+    return position
+
+
+def delinearize(b: Builder, position: Value, sizes: Values) -> list[Value]:
+    indices = []
+    for size in reversed(sizes[1:]):
+        indices.append(modulo(b, position, size))
+        position = divide(b, position, size)
+    return [position, *reversed(indices)] if sizes else []
+
+
+# Changing copies
+
+
+class Mutable:
+    """A tensor's copy in the body of an `update`."""
+
+    def __init__(self, b: Builder, buffer: Value, original: Value, index_type: Type) -> None:
+        self._b = b
+        self._index_type = index_type
+        self.buffer = buffer
+        self.element_type = original.type.element
+        self.sizes = sizes_of(original)
+
+    def address(self, indices: Values) -> Value:
+        return self._b.access(self.buffer, linearize(self._b, indices, self.sizes, self._index_type))
+
+    def load(self, indices: Values) -> Value:
+        return from_memory(self._b, self._b.load(self.address(indices)), self.element_type)
+
+    def store(self, indices: Values, value: Value) -> None:
+        self._b.store(self.address(indices), to_memory(self._b, value))
+
+
+def from_memory(b: Builder, held: Value, type: Type) -> Value:
+    if type is types.BOOL:
+        return b("ne", held, 0)
+    return held if held.type is type else b.resize(held, type)
+
+
+def to_memory(b: Builder, value: Value) -> Value:
+    return b.resize(value, types.held_as(value.type)) if value.type.kind == "int" else value
+
+
+def update(b: Builder, tensors: Values, index_type: Type, change: Callable[[list[Mutable]], object]) -> list[Value]:
+    """The tensors as `change` leaves their copies. It builds host code, and may write nothing else."""
+
+    def body(buffers: list[Value]) -> None:
+        change([Mutable(b, buffer, tensor, index_type) for buffer, tensor in zip(buffers, tensors)])
+
+    originals = [buffer_of(b, tensor) for tensor in tensors]
+    lengths = [product(b, sizes_of(tensor), I64) for tensor in tensors]
+    changed = b.nest("update", originals + lengths, [b.block(types_of(originals), body)], types_of(originals))
+    return [stored(b, buffer, tensor.type.element, sizes_of(tensor)) for buffer, tensor in zip(changed, tensors)]
+
+
+def parallel(b: Builder, extents: Values, body: Callable[[list[Value]], object]) -> None:
+    """One kernel. No run of `body(indices)` may write what another reads or writes, except by atomics."""
+
+    def without_results(indices: list[Value]) -> None:
+        body(indices)
+
+    b.nest("parallel", extents, [b.block(types_of(extents), without_results)], [])
+
+
+# The host
+
+
+def require(b: Builder, condition: Value, message: str) -> None:
+    """Ends the run with `message` unless `condition` holds."""
+    if not condition.is_literal(1):
+        b.effect("assert", VOID, (condition,), Text(message.encode("utf-8", "surrogateescape")))
+
+
+def new_buffer(b: Builder, scalar: Type, count: Value) -> Value:
+    """`count` is an i64. The elements are undefined."""
+    return b.effect("new_buffer", types.buffer(scalar), (count,))
+
+
+def launch(
+    b: Builder,
+    kernel: Launch,
+    grid: Sequence[Value | int],
+    workgroup_size: Sequence[Value | int],
+    body: Callable[[], object],
+    work: Value = UNKNOWN_WORK,
+) -> None:
+    """`body` builds a kernel's code, which may use the host's buffers and scalars.
+
+    `work` is about how many instructions all invocations run. The calling thread runs a launch that has little, so it
+    must be left unknown if the kernel needs much stack.
+    """
+
+    def three(sizes: Sequence[Value | int]) -> list[Value]:
+        return [b.resize(n, I32) if isinstance(n, Value) else constant(I32, n) for n in (*sizes, 1, 1)[:3]]
+
+    def without_results() -> None:
+        body()
+
+    b.nest("launch", [*three(grid), *three(workgroup_size), work], [b.arm(without_results)], [], kernel)

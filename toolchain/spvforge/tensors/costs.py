@@ -1,0 +1,35 @@
+"""Rough counts of what a body computes, for the choices of fusion and schedules."""
+
+import math
+from collections.abc import Iterable
+
+from spvforge.ir import ops
+from spvforge.ir.nodes import Block, Nest, Value
+from spvforge.tensors.folds import as_fold
+
+UNKNOWN_EXTENT = 256  # what a size counts as, if only the run will know it
+_UNKNOWN_TRIPS = 16
+_PLAIN_FLOAT_OPS = frozenset("fadd fsub fmul fma fneg fabs".split())
+
+
+def extent(size: Value) -> int:
+    return size.literal if size.op == "const" else UNKNOWN_EXTENT
+
+
+def volume(sizes: Iterable[Value]) -> int:
+    return math.prod(map(extent, sizes))
+
+
+def instruction_cost(value: Value) -> int:
+    if isinstance(value, Nest):
+        inside = sum(map(block_cost, value.blocks))
+        if value.op == "fold":
+            return inside * volume(as_fold(value).extents)
+        return 1 + inside * (_UNKNOWN_TRIPS if value.op == "loop" else 1)
+    if value.op in ("fdiv", "sqrt", "rsqrt") or value.op in ops.DIVISIONS:
+        return 4
+    return 12 if value.op in ops.FLOAT_ARITHMETIC and value.op not in _PLAIN_FLOAT_OPS else 1
+
+
+def block_cost(block: Block) -> int:
+    return sum(map(instruction_cost, block.body))

@@ -1,0 +1,1 @@
+"""Passes over the host function, once its tensors are buffers."""

@@ -1,0 +1,28 @@
+"""Finds the rows of a kernel: the elements that share its folds."""
+
+from typing import NamedTuple
+
+from spvforge.ir.nodes import Value, instructions_in
+from spvforge.ir.ops import EFFECTS
+from spvforge.tensors.bufferize import Space
+from spvforge.tensors.folds import dependents, folds_of
+
+
+class Rows(NamedTuple):
+    rank: int  # the leading dimensions, which tell the rows apart
+    shared: list[Value]  # the instructions that a row computes once
+    own: list[Value]  # those of each element
+
+
+def split_rows(space: Space) -> Rows:
+    """Without a shared fold, each element is a row."""
+    block = space.block
+    folds = [fold.nest for fold in folds_of(block)]
+    rank = len(block.params)
+    if folds and not any(value.op in EFFECTS for value in instructions_in(block)):
+        while rank and dependents(block.body, block.params[rank - 1 :]).isdisjoint(folds):
+            rank -= 1
+    own = dependents(block.body, block.params[rank:])
+    return Rows(
+        rank, [value for value in block.body if value not in own], [value for value in block.body if value in own]
+    )
