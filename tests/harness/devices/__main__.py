@@ -8,7 +8,14 @@ import time
 from importlib import import_module
 from multiprocessing.connection import Connection
 
-MODULES = {"vulkan": "vulkan", "opencl": "opencl", "cpu": "cpu", "object": "cpu", "upstream": "cpu"}
+MODULES = {
+    "vulkan": "vulkan",
+    "opencl": "opencl",
+    "cpu": "cpu",
+    "object": "cpu",
+    "upstream": "cpu",
+    "standalone": "programs",
+}
 
 
 def exit_with(parent):

@@ -66,8 +66,12 @@ def _dispatch(library, launch, in_ranges):
     return [mapping[:] for mapping in memory]
 
 
+def load_text(text):
+    return _load(_assemble(text), _STRICT)
+
+
 def run_cpu(launch):
-    return _dispatch(_load(_assemble(launch.code), _STRICT), launch, in_ranges=False)
+    return _dispatch(load_text(launch.code), launch, in_ranges=False)
 
 
 def run_object(launch):

@@ -9,7 +9,7 @@ from spvforge.back.spirv.writer import Binary
 from spvforge.ir.analysis.pointers import read_and_written
 from spvforge.ir.attributes import Specialization
 from spvforge.ir.floats import float_value
-from spvforge.ir.interface import Argument, Kernel
+from spvforge.ir.interface import Argument, Kernel, Program
 from spvforge.ir.nodes import Function, Module, Value, all_functions, operands_in, signed
 from spvforge.ir.types import BOOL
 from spvforge.options import Options, kernel_symbol
@@ -18,7 +18,8 @@ from spvforge.passes.workgroups.device_limits import workgroup_memory
 _VERSION = 1
 _SIZE_NAMES = ("workgroup_size_x", "workgroup_size_y", "workgroup_size_z")
 # The keys are public for good, so a new field of the IR must not become one by itself.
-_ARGUMENT_KEYS = tuple("name kind type element element_count shape offset strides restrict storage".split())
+_VALUE_KEYS = tuple("name kind type element element_count shape offset strides restrict".split())
+_ARGUMENT_KEYS = (*_VALUE_KEYS, "storage")
 _ACCESS = {(False, False): "none", (True, False): "read", (False, True): "write", (True, True): "read_write"}
 _CONSTANT_KEYS = ("argument", "role", "dimension", "byte_offset")
 _PLACE_KEYS = {
@@ -44,7 +45,23 @@ def write_reflection(module: Module, legal: Module, binary: Binary, options: Opt
             if function.kernel
         ],
     }
+    if programs := [_program(each.name, each.program, options) for each in module.functions if each.program]:
+        document["programs"] = programs
     return (json.dumps(document, indent=2) + "\n").encode()
+
+
+def _program(name: str, program: Program, options: Options) -> dict[str, Any]:
+    def described(argument: Argument, read: bool, written: bool) -> dict[str, Any]:
+        return {**_fields(argument, _VALUE_KEYS), "access": _ACCESS[read, written]}
+
+    return {
+        "name": name,
+        "symbol": kernel_symbol(options, name),
+        "arguments": [described(each, True, i in program.written) for i, each in enumerate(program.arguments)],
+        "constants": [_fields(constant, _CONSTANT_KEYS) for constant in program.constants],
+        "results": [described(each, False, True) for each in program.results],
+        "has_sizes": program.has_sizes,
+    }
 
 
 def _kernel(module: Module, function: Function, kernel: Kernel, memory: int, options: Options) -> dict[str, Any]:
@@ -61,6 +78,7 @@ def _kernel(module: Module, function: Function, kernel: Kernel, memory: int, opt
     return {
         "name": function.name,
         "symbol": kernel_symbol(options, function.name),
+        **({"internal": True} if kernel.internal else {}),
         "workgroup_size": kernel.workgroup_size if kernel.sized else None,
         **({} if kernel.sized else {"default_workgroup_size": kernel.workgroup_size}),
         "known_grid_size": kernel.known_grid_size,

@@ -71,6 +71,7 @@ class Program(NamedTuple):
     arguments: tuple[Argument, ...]
     constants: tuple[Constant, ...]
     results: tuple[Argument, ...]
+    written: tuple[int, ...] = ()  # the positions of the memrefs that it may change
     has_sizes: bool = True  # the results' sizes follow from the arguments' sizes and the scalars
     gpu_kernels: tuple[str, ...] | None = None  # all of the SPIR-V, in order, if the function launches those
 
