@@ -98,3 +98,14 @@ int main(void) {
     first, second = run(tmp_path, "./app").splitlines()
     assert first == "this program was built without Vulkan"
     assert second.startswith("lib_unsized has no CPU code")
+
+
+def test_a_library_with_more_members_than_one_command_can_name(tmp_path):
+    shutil.copy(PROJECT / "unsized.mlir", tmp_path)
+    folder = "/".join(["a long name " * 20 + "x"] * 14)  # 40 such paths pass the 128 KiB of an argument
+    variants = {f"v{i}": {} for i in range(40)}
+    sconstruct(tmp_path, f'env.KernelLibrary("{folder}/lib", "unsized.mlir", vulkan=False, variants={variants})')
+    run(tmp_path, *SCONS, "-s")
+    members = run(tmp_path / folder, "ar", "t", "liblib.a").split()
+    assert sorted(name for name in members if "unsized" in name) == sorted(f"unsized.v{i}.o" for i in range(40))
+    assert "up to date" in run(tmp_path, *SCONS)

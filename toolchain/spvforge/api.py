@@ -57,7 +57,8 @@ def compile(
             "scalars": scalars,
             "spec": spec,
             "symbol_prefix": symbol_prefix,
-        }
+        },
+        "python",
     )
     kinds = [read_choice(kind, ("spv", "ll", "json")) for kind in recipe.emit]
     artifacts, diagnostics = compile_in_memory(text, recipe._replace(debug=debug), kinds, path)

@@ -9,6 +9,7 @@ from spvforge.build.pool import Pool
 from spvforge.build.serving import WorkerFailed
 from spvforge.build.tasks import Task, digest_tokens, run_task
 from spvforge.build.unit import Unit
+from spvforge.config.hints import respell_all
 from spvforge.config.settings import CacheSettings
 from spvforge.diagnostics import CompileError
 from spvforge.options import Compilation
@@ -42,7 +43,7 @@ class Session:
             except OSError as error:
                 yield failure(job, f"cannot read it: {error.strerror}")
             except CompileError as error:
-                yield Result(job, "failed", {}, error.diagnostics)
+                yield Result(job, "failed", {}, respell_all(error.diagnostics, job.recipe.front_end))
             except ValueError as error:
                 yield failure(job, str(error))
             if len(batch) == _JOBS_PER_BATCH or size > _SOURCE_BYTES_PER_BATCH:

@@ -5,6 +5,7 @@ from spvforge.build.history import PastBuild, describe_build
 from spvforge.build.jobs import Job, Result, read_source, source_stem
 from spvforge.build.text import fill_template, locate_in_template
 from spvforge.build.validation import find_validators
+from spvforge.config.hints import respell_all
 from spvforge.diagnostics import Diagnostic
 from spvforge.options import Compilation, Options
 from spvforge_cache.digests import digest
@@ -60,9 +61,10 @@ class Unit:
     def result(self, status: str, reason: str) -> Result:
         job = self.job
         defines = dict(job.recipe.defines)
-        diagnostics = [locate_in_template(each, self.template, defines) for each in self.diagnostics]
+        located = [locate_in_template(each, self.template, defines) for each in self.diagnostics]
+        diagnostics = respell_all(located, job.recipe.front_end)
         if any(each.severity == "error" for each in diagnostics):
-            return Result(job, "failed", {}, tuple(diagnostics), reason)
+            return Result(job, "failed", {}, diagnostics, reason)
         if "h" in job.recipe.emit:
             stem = source_stem(job.outputs[job.recipe.emit.index("h")])
             code = Code(self.artifacts["json"], self.artifacts["spv"])
@@ -71,4 +73,4 @@ class Unit:
                 self.artifacts["h"] = standalone_header(module).encode()
             except ValueError as error:
                 return Result(job, "failed", {}, (*diagnostics, Diagnostic("error", str(error))), reason)
-        return Result(job, status, self.artifacts, tuple(diagnostics), reason)
+        return Result(job, status, self.artifacts, diagnostics, reason)

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from spvforge import __version__
 from spvforge.cli import build, cache, compile, run, runtime
-from spvforge.cli.flags import UsageError, flag_name, new_parser
+from spvforge.cli.flags import UsageError, new_parser
+from spvforge.config.hints import flag_name
 from spvforge.config.recipe import SettingError
 from spvforge.diagnostics import CompileError
 

@@ -8,8 +8,6 @@ from functools import partial
 from spvforge.config.recipe import MANIFEST_NAME, Recipe, read_count
 from spvforge.config.targets import make_recipe_with_manifest
 
-_SHORT_FLAGS = {"defines": "-D", "debug": "-g"}
-
 
 class UsageError(Exception):
     """The command was called wrongly."""
@@ -18,11 +16,6 @@ class UsageError(Exception):
 def new_parser(program: str, description: str) -> argparse.ArgumentParser:
     formatter = partial(argparse.HelpFormatter, max_help_position=32, width=100)
     return argparse.ArgumentParser(program, description=description, formatter_class=formatter, allow_abbrev=False)
-
-
-def flag_name(setting: str) -> str:
-    """How the user spelt a setting: as a flag, unless it is an environment variable."""
-    return setting if setting.isupper() else _SHORT_FLAGS.get(setting, "--" + setting.replace("_", "-"))
 
 
 def add_compiler_flags(parser: argparse.ArgumentParser) -> None:
@@ -45,7 +38,7 @@ def add_compiler_flags(parser: argparse.ArgumentParser) -> None:
 def read_recipe(arguments: argparse.Namespace) -> Recipe:
     if arguments.manifest and not os.path.exists(arguments.manifest):
         raise UsageError(f"there is no manifest {arguments.manifest}")
-    return make_recipe_with_manifest(vars(arguments), arguments.manifest or MANIFEST_NAME)
+    return make_recipe_with_manifest(vars(arguments), arguments.manifest or MANIFEST_NAME, "command")
 
 
 def add_build_flags(parser: argparse.ArgumentParser) -> None:

@@ -135,7 +135,7 @@ def _read_set(document: Document, node: Node, targets: Mapping[str, NamedTarget]
         chosen = dict(targets) or {"default": NamedTarget(None)}
     settings = {name: _read_setting(document, name, fields[name]) for name in fields if name in _OPTION_KEYS}
     try:
-        recipes = {name: make_recipe({**settings, "target": target}) for name, target in chosen.items()}
+        recipes = {name: make_recipe({**settings, "target": target}, "manifest") for name, target in chosen.items()}
     except SettingError as error:
         raise document.error(fields[error.setting], error.message) from None
     variants = {}

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from spvforge.diagnostics import suggest
 from spvforge.options import Options
@@ -10,6 +10,8 @@ from spvforge.target import Target, parse_target
 
 KINDS = ("spv", "ll", "json", "h", "o")
 MANIFEST_NAME = "spvforge.yaml"
+
+FrontEnd = Literal["command", "python", "manifest", "scons", "scons targets"]  # the last is KernelLibrary(targets=...)
 
 
 class Recipe(NamedTuple):
@@ -20,6 +22,7 @@ class Recipe(NamedTuple):
     validate: bool = False
     spirv_val: str = "spirv-val"
     split_input_file: bool = False
+    front_end: FrontEnd = "command"  # where the user gave the settings, for hints
 
     def with_variant(self, name: str, defines: Iterable[tuple[str, str]]) -> "Recipe":
         """The variant's name goes into the C names, so that one program can link several."""
@@ -143,7 +146,7 @@ SETTINGS: dict[str, Callable[[Any], Any]] = {
 }
 
 
-def make_recipe(settings: Mapping[str, object]) -> Recipe:
+def make_recipe(settings: Mapping[str, object], front_end: FrontEnd = "command") -> Recipe:
     """Reads `target` and the SETTINGS; one that is missing, None or empty keeps its default.
 
     The target is a standard name or a NamedTarget. Raises SettingError.
@@ -164,7 +167,7 @@ def make_recipe(settings: Mapping[str, object]) -> Recipe:
     except ValueError as error:
         raise SettingError(name, str(error)) from None
     options = Options(**{name: values.pop(name) for name in Options._fields if name in values})
-    return Recipe(options, **values)
+    return Recipe(options, **values, front_end=front_end)
 
 
 def _host_cpu() -> tuple[str, str]:

@@ -3,13 +3,13 @@
 import os
 from collections.abc import Mapping
 
-from spvforge.config.recipe import Recipe, SettingError, make_recipe
+from spvforge.config.recipe import FrontEnd, Recipe, SettingError, make_recipe
 
 
-def make_recipe_with_manifest(settings: Mapping[str, object], manifest: str) -> Recipe:
+def make_recipe_with_manifest(settings: Mapping[str, object], manifest: str, front_end: FrontEnd) -> Recipe:
     """Reads `manifest` only if the target is no standard one. Raises SettingError, or CompileError for the manifest."""
     try:
-        return make_recipe(settings)
+        return make_recipe(settings, front_end)
     except SettingError as error:
         if error.setting != "target" or not os.path.exists(manifest):
             raise
@@ -19,4 +19,4 @@ def make_recipe_with_manifest(settings: Mapping[str, object], manifest: str) -> 
         target = find_target(str(settings["target"]), read_manifest(manifest).targets)
     except ValueError as error:
         raise SettingError("target", str(error)) from None
-    return make_recipe({**settings, "target": target})
+    return make_recipe({**settings, "target": target}, front_end)

@@ -68,7 +68,7 @@ def load_file(path: str | os.PathLike[str], device: str, options: Mapping[str, o
     for name in options:
         if name not in _OPTIONS:
             raise TypeError(f"load() has no option '{name}'{suggest(name, _OPTIONS)}")
-    return load_with_recipe(os.fspath(path), read_choice(device, DEVICES), make_recipe(options))
+    return load_with_recipe(os.fspath(path), read_choice(device, DEVICES), make_recipe(options, "python"))
 
 
 def load_with_recipe(path: str, device: str, recipe: Recipe) -> Module:

@@ -12,11 +12,14 @@ from spvforge.back.c import runtime_files
 from spvforge.back.c.header import Code, Module, library_texts
 from spvforge.build.keys import compiler_digest
 from spvforge.build.outputs import write_file
-from spvforge.config.recipe import Recipe
+from spvforge.config.recipe import FrontEnd, Recipe
 from spvforge.scons.action import declare
 from spvforge.scons.builders import Defines, expand_source, find_sources, read_variants, split_target
 from spvforge.scons.declaration import original_path
 from spvforge.scons.variables import read_recipe, variable, with_overrides
+
+# Below what cmd.exe takes, and elsewhere below the 128 KiB of Linux for the one argument of `sh -c`.
+_MOST_COMMAND_BYTES = 7_000 if os.name == "nt" else 100_000
 
 
 class _Member(NamedTuple):
@@ -61,10 +64,24 @@ def kernel_library(
         objects += env.SharedObject(
             private.File(env.subst(f"host/spvforge_{file.name.removesuffix('.c')}$SHOBJSUFFIX")), file
         )
-    library = env.StaticLibrary(folder.File(env.subst(f"${{LIBPREFIX}}{name}${{LIBSUFFIX}}")), objects)
+    archive = folder.File(env.subst(f"${{LIBPREFIX}}{name}${{LIBSUFFIX}}"))
+    library = env.StaticLibrary(archive, objects, **_archive_in_parts(env, objects))
     library[0].attributes.shared = True
     env.Clean(library, private)
     return library
+
+
+def _archive_in_parts(env: Any, objects: list[Any]) -> dict[str, str]:
+    """An $ARCOM of several commands, if one would be too long. Each adds to the archive, which SCons first removes.
+
+    Not every `ar` reads a response file. A command that has one already, as MSVC's does, stays as it is.
+    """
+    command = env.get("ARCOM")
+    count = max(1, _MOST_COMMAND_BYTES // max(len(os.fsencode(each.abspath)) + 3 for each in objects))
+    if len(objects) <= count or not isinstance(command, str) or "TEMPFILE" in command or "$SOURCES" not in command:
+        return {}
+    parts = [f"${{SOURCES[{first}:{first + count}]}}" for first in range(0, len(objects), count)]
+    return {"ARCOM": "\n".join(command.replace("$SOURCES", part) for part in parts)}
 
 
 def _environments(env: Any, targets: Any) -> dict[str, Any]:
@@ -96,7 +113,7 @@ def _declare_members(
                 emit = ("spv", "json", "o") if cpu and number == 0 else ("spv", "json")
                 subfolder = f"target{number}/" if number else ""
                 files = [folder.File(f"./{subfolder}{file_stem}.{kind}") for kind in emit]
-                adapt = partial(_adapt, emit, prefix, stem, variants[variant])
+                adapt = partial(_adapt, emit, prefix, stem, variants[variant], "scons targets" if name else "scons")
                 declare(env, files, source, adapt, f"target {name} {label}".strip() if name else label, piece)
                 outputs[name] = dict(zip(emit, files))
             path = original_path(source)
@@ -104,9 +121,11 @@ def _declare_members(
     return members
 
 
-def _adapt(emit: tuple[str, ...], prefix: str, stem: str, defines: Defines, recipe: Recipe) -> Recipe:
+def _adapt(
+    emit: tuple[str, ...], prefix: str, stem: str, defines: Defines, front_end: FrontEnd, recipe: Recipe
+) -> Recipe:
     recipe = recipe.with_variant(stem, defines)
-    return recipe._replace(emit=emit, options=recipe.options._replace(symbol_prefix=prefix))
+    return recipe._replace(emit=emit, options=recipe.options._replace(symbol_prefix=prefix), front_end=front_end)
 
 
 def _write_c(target: list[Any], source: list[Any], env: Any) -> Any:

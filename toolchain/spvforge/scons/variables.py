@@ -76,7 +76,7 @@ def read_recipe(env: Any) -> Recipe:
         settings = dict(zip(_RECIPE_SETTINGS, values))
         manifest = path_variable(env, "manifest") or os.path.join(env.fs.Top.abspath, MANIFEST_NAME)
         try:
-            _recipes[key] = make_recipe_with_manifest(settings, manifest)
+            _recipes[key] = make_recipe_with_manifest(settings, manifest, "scons")
         except SettingError as error:
             raise _user_error(error) from None
         except CompileError as error:
