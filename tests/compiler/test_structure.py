@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+import pytest
 
 from harness import check, kernel
 from harness.compiling import attempt, compiled, disassembly
@@ -78,18 +79,27 @@ def test_invocations_meet_again_before_a_barrier():
     assert opcodes(body)[-3:] == ["OpControlBarrier", "OpReturn", "OpFunctionEnd"]
 
 
-def test_a_long_chain_of_early_exits_does_not_nest():
+def early_exits(count):
+    """Doubles each number below `count`, which leaves the chain at the test for that number."""
     body = "%v = memref.load %m[%i] : memref<8xi32>\ncf.br ^b0\n"
-    for k in range(1100):
+    for k in range(count):
         body += f"""^b{k}:
         %k{k} = arith.constant {k} : i32
         %twice{k} = arith.addi %k{k}, %k{k} : i32
         %is{k} = arith.cmpi sle, %v, %k{k} : i32
         cf.cond_br %is{k}, ^end(%twice{k} : i32), ^b{k + 1}\n"""
-    source = kernel(PARAMETERS, f"{body}^b1100:\ngpu.return\n^end(%r: i32):\n{STORE.format('%r')}", 8)
-    assert depth(disassembly(source)) < 20
-    x = np.int32([0, 1, 15, 16, 17, 500, 1099, 1100])
-    check(source, [x, np.int32(0)], {0: np.where(x < 1100, 2 * x, x)}, 1, ("vulkan", "cpu"))
+    return kernel("%m: memref<8xi32>", f"{body}^b{count}:\ngpu.return\n^end(%r: i32):\n{STORE.format('%r')}", 8)
+
+
+@pytest.mark.parametrize(("count", "device"), [(1100, "cpu"), (60, "vulkan")])
+def test_a_long_chain_of_early_exits_does_not_nest(count, device):
+    """Both pass the depth at which guards take over. lavapipe needs most of a minute for the long one, so the CPU runs
+    that SPIR-V.
+    """
+    binary = compiled(early_exits(count), emit=("spv",))["spv"]
+    assert depth(disassembled(binary)) < 20
+    x = np.int32([0, 1, 15, 16, 17, count // 2, count - 1, count])
+    check(binary, [x], {0: np.where(x < count, 2 * x, x)}, 1, device)
 
 
 def test_branch_weights_are_kept():
