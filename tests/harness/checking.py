@@ -10,7 +10,7 @@ NATIVE = "vulkan"
 EMULATED = "vulkan1.1+Float64"
 TARGETS = (NATIVE, EMULATED, "opencl", "cpu")
 
-_LAUNCH_KEYWORDS = ("kernel", "block", "constants", "specialization", "timeout")
+_LAUNCH_KEYWORDS = ("kernel", "block", "constants", "specialization", "groups", "timeout")
 
 
 def run(source, arguments, grid=1, target=NATIVE, **keywords):

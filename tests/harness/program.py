@@ -34,11 +34,13 @@ class Program(NamedTuple):
     code: bytes
     reflection: dict
 
-    def run(self, arguments, grid=1, *, kernel=None, block=None, constants=None, specialization=None, timeout=60):
+    def run(
+        self, arguments, grid=1, *, kernel=None, block=None, constants=None, specialization=None, groups=(), timeout=60
+    ):
         """Launches a kernel on copies of `arguments`.
 
         `block` is the workgroup size of a kernel that states none. `constants` replaces the push-constant bytes, and
-        `specialization` has NumPy scalars by id, for Vulkan.
+        `specialization` has NumPy scalars by id, for Vulkan. On the CPU, `groups` is the range of workgroups to run.
         """
         described = self._find(kernel)
         memory = Memory(arguments, described["arguments"])
@@ -53,6 +55,7 @@ class Program(NamedTuple):
             block=three(described["workgroup_size"] or block or 1),
             host_chooses_block=block is not None and described["workgroup_size"] is None,
             specialization={key: value.tobytes() for key, value in (specialization or {}).items()},
+            groups=groups,
         )
         allocations, printed = execute(self.device, launch, timeout)
         outputs = Outputs(memory.read(allocations))

@@ -282,3 +282,15 @@ def test_debug_information(check):
     )
     a = RANDOM.integers(0, 20, 70, np.int32)
     check(source, [a, np.zeros_like(a)], 1 << a, 2, debug_path="k.mlir")
+
+
+@pytest.mark.parametrize(("block", "chosen"), [(24, None), (None, 24)])
+def test_a_gang_of_wide_ids_crosses_32_bits(check, block, chosen):
+    size = block or chosen
+    first = 2**32 // size - 2
+    body = f"""%start = arith.constant {first * size} : index
+        %place = arith.subi %i, %start : index
+        memref.store %i, %out[%place] : memref<120xindex>"""
+    source, groups = kernel("%out: memref<120xindex>", body, block), (first, first + 120 // size)
+    expected = first * size + np.arange(120)
+    check(source, [np.zeros_like(expected)], expected, 2**32 - 1, block=chosen, groups=groups, index_bits=64)

@@ -55,11 +55,11 @@ def _dispatch(library, launch, in_ranges):
     common = (_pack("P", addresses), launch.constants, _pack("I", launch.grid))
     # Only `_range` takes a workgroup size, and the sizes that the run-time arrays of SPIR-V input need.
     has_open_array = not launch.constants and any(None in a.reflection["shape"] for a in launch.arguments)
-    if in_ranges or launch.host_chooses_block or has_open_array:
+    if in_ranges or launch.host_chooses_block or has_open_array or launch.groups:
         block = _pack("I", launch.block) if launch.host_chooses_block else None
         sizes = _pack("Q", [argument.size for argument in launch.arguments])
         groups = math.prod(launch.grid)
-        for bounds in [(groups // 3, groups), (0, groups // 3)]:
+        for bounds in [launch.groups] if launch.groups else [(groups // 3, groups), (0, groups // 3)]:
             library[f"{launch.entry}_range"](*common, block, sizes, *map(ctypes.c_uint64, bounds))
     else:
         library[f"{launch.entry}_dispatch"](*common)

@@ -22,6 +22,7 @@ from spvforge.passes.simd.prepare import Prepare, inline_small_kernels
 from spvforge.passes.workgroups import collectives
 from spvforge.passes.workgroups.barriers import Barriers
 from spvforge.passes.workgroups.device_limits import check_limits
+from spvforge.passes.workgroups.wide_ids import WideIds
 
 
 class Pass(NamedTuple):
@@ -44,6 +45,7 @@ COMMON = (
 SPIRV = (
     rewrite("structure", Structure, removes=("graph",)),
     rewrite("promote", Promote),
+    rewrite("wide-ids", WideIds),
     rewrite("collectives", collectives.ForSpirv),
     rewrite("choices", GenericPointers, removes=("generic",)),
     rewrite("atomics", atomics.for_spirv),

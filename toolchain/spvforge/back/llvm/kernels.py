@@ -100,10 +100,11 @@ class KernelWriter(BodyWriter):
             self.allocas += [
                 f"  {name}.plane = mul i32 %size.x, %size.y",
                 f"  {name}.count = mul i32 {name}.plane, %size.z",
-                f"  {name}.bytes = mul i32 {name}.count, {types.stride_of(type)}",
-                f"  {name}.room = add i32 {name}.bytes, {2 * self.margin}",
+                f"  {name}.wide = zext i32 {name}.count to i64",
+                f"  {name}.bytes = mul i64 {name}.wide, {types.stride_of(type)}",
+                f"  {name}.room = add i64 {name}.bytes, {2 * self.margin}",
             ]
-            start = self.allocate(f"i8, i32 {name}.room")
+            start = self.allocate(f"i8, i64 {name}.room")
         if not self.margin:
             return start
         self.allocas.append(f"  {name} = getelementptr i8, ptr {start}, i32 {self.margin}")

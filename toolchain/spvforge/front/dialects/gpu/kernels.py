@@ -72,7 +72,8 @@ def _id(builtin: str, has_dimension: bool = True) -> Rule:
     def lower(lowering: Lowering, op: Operation, args: list[Any]) -> Value:
         op.require_types(op.results, [INDEX], "its result")
         dimension = _DIMENSIONS.index(op.choice("dimension", _DIMENSIONS)) if has_dimension else None
-        type = ir.I64 if has_dimension and lowering.target.api == "opencl" else ir.I32
+        may_pass_32_bits = builtin == "GlobalInvocationId" and lowering.types.index is ir.I64
+        type = ir.I64 if may_pass_32_bits or (has_dimension and lowering.target.api == "opencl") else ir.I32
         return lowering.b.resize(lowering.b.builtin(builtin, dimension, type), lowering.types.index)
 
     return Rule(parse, lower, 0)

@@ -52,11 +52,11 @@ def lanes_below(b: Builder, end: Value) -> list[Value]:
     return words
 
 
-def builtin_values(lowering: Lowering, name: str) -> list[Value]:
-    """A value for each component of a builtin, in the target's own width."""
+def builtin_values(lowering: Lowering, name: str, is_wide: bool = False) -> list[Value]:
+    """A value for each component of a builtin, in the target's own width. With `is_wide`, none wraps at 32 bits."""
     b = lowering.b
     is_opencl = lowering.target.api == "opencl"
-    type = ir.I64 if is_opencl else ir.I32
+    type = ir.I64 if is_opencl or is_wide else ir.I32
     if is_opencl and name in ("SubgroupSize", "SubgroupMaxSize"):
         # On OpenCL, the size of a workgroup's last subgroup counts only the invocations that are left for it.
         most = b.builtin("SubgroupMaxSize", None, ir.I32)
@@ -65,15 +65,15 @@ def builtin_values(lowering: Lowering, name: str) -> list[Value]:
     if name in _SCALARS:
         return [b.builtin(_SCALARS[name], None, ir.I32)]
     if name == "GlobalSize" and not is_opencl:
-        groups = builtin_values(lowering, "NumWorkgroups")
-        sizes = builtin_values(lowering, "WorkgroupSize")
+        groups = builtin_values(lowering, "NumWorkgroups", is_wide)
+        sizes = builtin_values(lowering, "WorkgroupSize", is_wide)
         return [b("mul", *pair) for pair in zip(groups, sizes)]
     if name in _VECTORS:
         return [b.builtin(_VECTORS[name], dimension, type) for dimension in range(3)]
     if name in _LINEAR:
         id, size = _LINEAR[name]
-        x, y, z = builtin_values(lowering, id)
-        width, height, _ = builtin_values(lowering, size)
+        x, y, z = builtin_values(lowering, id, is_wide)
+        width, height, _ = builtin_values(lowering, size, is_wide)
         return [b("add", x, b("mul", width, b("add", y, b("mul", height, z))))]
     if bounds := _MASKS.get(name.removesuffix("KHR").removeprefix("Subgroup").removesuffix("Mask")):
         first = constant(ir.I32, 0) if bounds[0] is None else b("add", lane(b), bounds[0])

@@ -165,7 +165,7 @@ def _declare_in_library(lowering: Lowering, variable: Operation) -> Pointer:
 def _builtin(lowering: Lowering, variable: Operation) -> BuiltinPointer:
     name = variable.attribute("built_in", str)
     type = declared(variable).element
-    values = builtin_values(lowering, name)
+    values = builtin_values(lowering, name, is_wide=name.startswith("Global") and type.scalar.bits == 64)
     fits = kind_of(type) is Kind.INTEGER and type.shape == ((len(values),) if len(values) > 1 else ())
     variable.require(fits, f"is the builtin {name}, which is not a {type}")
     return BuiltinPointer([lowering.b.resize(value, lowering.types.scalar(type.scalar)) for value in values])
