@@ -7,7 +7,7 @@ import pytest
 from harness import kernel
 from harness.compiling import compiled
 from harness.tools import mlir_opt
-from spvforge.front.syntax.lexer import canonical_text
+from spvforge.front.syntax.canonical import canonical_text
 
 EXAMPLES = sorted((Path(__file__).parents[2] / "examples" / "kernels").glob("*.mlir"))
 FLOW = kernel(

@@ -49,7 +49,7 @@ def _failed(compiled: Compilation, message: str) -> Compilation:
 
 def digest_tokens(source: bytes) -> str:
     """Empty for a source that has no tokens, such as a binary."""
-    from spvforge.front.syntax.lexer import canonical_text  # A cache hit on the same bytes needs no lexer.
+    from spvforge.front.syntax.canonical import canonical_text  # A cache hit on the same bytes needs no lexer.
 
     text = canonical_text(source)
     return digest(text).hex() if text else ""

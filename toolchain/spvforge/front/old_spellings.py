@@ -1,5 +1,6 @@
 """Respells the MLIR of 2020 and 2021 as today's, token for token, so that diagnostics keep their places."""
 
+_OLD_PREFIXES = ("spv.", "!spv.", "#spv.", '"spv.')
 _RENAMED = {
     "spirv.constant": "spirv.Constant",
     "spirv.globalVariable": "spirv.GlobalVariable",
@@ -20,7 +21,9 @@ _AFTER_RESULT = {
 
 def respelled(source: bytes, tokens: list[str]) -> list[str]:
     """The source's `tokens`, in today's spelling if it shows its age."""
-    if b"spv." not in source and "func" not in tokens:
+    # The bytes only spare most sources the search, since a comment must not decide.
+    has_old_prefix = b"spv." in source and any(token.startswith(_OLD_PREFIXES) for token in set(tokens))
+    if not has_old_prefix and "func" not in tokens:
         return tokens
     return [_respell(tokens, at) for at in range(len(tokens))]
 

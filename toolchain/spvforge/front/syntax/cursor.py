@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from spvforge import limits
 from spvforge.diagnostics import SourceError, suggest
+from spvforge.front.syntax.lexer import without_comments
 
 Item = TypeVar("Item")
 CLOSERS = {"(": ")", "[": "]", "{": "}", "<": ">"}
@@ -168,7 +169,7 @@ class Cursor:
     def spelling(self, start: int) -> str:
         """The tokens from `start` up to here as text, with a space after each comma and between two words."""
         text = []
-        for token, following in pairwise([*self.tokens[start : self.at], ""]):
+        for token, following in pairwise([*map(without_comments, self.tokens[start : self.at]), ""]):
             is_word = token[-1].isalnum() and not token.startswith("<")  # the start of a shape, `<4x`, is none
             text.append(f"{token} " if token == "," or (is_word and following[:1].isalnum()) else token)
         return "".join(text)

@@ -11,6 +11,7 @@ from spvforge.front.syntax.affine import AffineMap
 from spvforge.front.syntax.aliases import Aliases
 from spvforge.front.syntax.attributes import plain
 from spvforge.front.syntax.cursor import Cursor
+from spvforge.front.syntax.lexer import without_comments
 from spvforge.front.syntax.types import COMMON, SourceType, Strided
 
 _INTEGER = re.compile(r"(?P<sign>[su]?)i(?P<bits>\d{1,8})")
@@ -100,7 +101,7 @@ class TypeParser:
         cursor = self.cursor
         if not cursor.peek().startswith("<"):
             raise cursor.expected("'<'")
-        sizes = re.findall(r"([^<x\s]+)\s*x", cursor.peek())
+        sizes = re.findall(r"([^<x\s]+)\s*x", without_comments(cursor.peek()))
         if len(sizes) > limits.RANK:
             raise cursor.error(f"this rank is above the limit of {limits.RANK}")
         cursor.at += 1

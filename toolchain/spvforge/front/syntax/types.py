@@ -80,7 +80,8 @@ def vector_type(shape: Iterable[Size], element: SourceType) -> SourceType:
 
 def memref_type(shape: Iterable[Size], element: SourceType, layout: Any = None, space: Any = None) -> SourceType:
     shape = tuple(shape)
-    extras = "".join(f", {extra}" for extra in (layout, space) if extra is not None)
+    spelled_space = f'"{space}"' if isinstance(space, str) else space
+    extras = "".join(f", {extra}" for extra in (layout, spelled_space) if extra is not None)
     name = f"memref<{_spell_shape(shape)}{element}{extras}>"
     return intern("memref", name, shape=shape, element=element, layout=layout, space=space)
 
