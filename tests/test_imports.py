@@ -39,7 +39,7 @@ LAYERS = {
         "dialects",
         "spirv",
         "registry",
-        "program_roots",
+        "program_roots ignored_attributes",
         "roots",
         "reader",
     ],

@@ -94,6 +94,36 @@ def test_llvm_17_spellings():
     assert binaries(old) == binaries(kernel("%m: memref<f32>, %x: f32, %c: i1", body))
 
 
+def test_llvm_23_spellings():
+    template = """%v = vector.load %m[%i] ALIGNED : memref<8xf32>, vector<4xf32>
+    %s = memref.alloca() ALIGNED : memref<4xf32>
+    %g = memref.get_global @table : memref<8xf32>
+    %x = memref.load %g[%i] HINTS : memref<8xf32>
+    %y = func.call @same(%x) INLINE : (f32) -> f32
+    memref.store %y, %s[%i] HINTS : memref<4xf32>
+    %k = vector.create_mask %i : vector<4xi1>
+    %w = vector.maskedload %s[%i], %k, %v ALIGNED : memref<4xf32>, vector<4xi1>, vector<4xf32> into vector<4xf32>
+    %p = vector.extract_strided_slice %w PART : vector<4xf32> to vector<2xf32>
+    %q = vector.insert_strided_slice %p, %v PLACE : vector<2xf32> into vector<4xf32>
+    %z = vector.broadcast %x : f32 to vector<f32>
+    %r:2 = vector.scan <add>, %q, %z SCAN : vector<4xf32>, vector<f32>
+    vector.store %r#0, %m[%i] ALIGNED : memref<8xf32>, vector<4xf32>"""
+    declarations = """memref.global constant @table : memref<8xf32> = dense<2.0> ALIGNED
+    func.func @same(%x: f32) -> f32 { return %x : f32 }"""
+    spellings = {
+        "ALIGNED": ("alignment = 16", "{alignment = 16}"),
+        "HINTS": ("alignment(4) nontemporal(true)", "{alignment = 4, nontemporal = true}"),
+        "INLINE": ("<arg_attrs = [{my.tag}], no_inline>", "{no_inline}"),
+        "PART": ("offsets = [1], sizes = [2], strides = [1]", "{offsets = [1], sizes = [2], strides = [1]}"),
+        "PLACE": ("offsets = [2], strides = [1]", "{offsets = [2], strides = [1]}"),
+        "SCAN": ("reduction_dim = 0, inclusive = false", "{reduction_dim = 0, inclusive = false}"),
+    }
+    new = old = kernel("%m: memref<8xf32>", template, declarations=declarations)
+    for name, (in_new, in_old) in spellings.items():
+        new, old = new.replace(name, in_new), old.replace(name, in_old)
+    assert binaries(new) == binaries(old)
+
+
 def test_host_code_is_passed_over_whatever_its_dialects():
     host = """
     #set = affine_set<(d0) : (d0 >= 0)>

@@ -4,6 +4,7 @@ from functools import cached_property
 
 from spvforge.diagnostics import Diagnostic, SourceError
 from spvforge.front import registry
+from spvforge.front.ignored_attributes import unknown_attributes
 from spvforge.front.old_spellings import respelled
 from spvforge.front.roots import lower_roots
 from spvforge.front.syntax.lexer import SPIRV_MAGICS, check_is_text, check_size, tokenize
@@ -26,7 +27,9 @@ class TextSource:
         check_is_text(self._data)
         tokens = respelled(self._data, tokenize(self._data))
         parser = Parser(tokens, registry, errors)
-        return ParsedFile(parser.file(bool(self._options.programs)), tokens, parser.broken)
+        ops = parser.file(bool(self._options.programs))
+        warnings += unknown_attributes(parser.with_other_attributes)
+        return ParsedFile(ops, tokens, parser.broken)
 
     def position(self, at: int) -> tuple[int, int]:
         return self._positions.position(at)

@@ -24,6 +24,7 @@ from spvforge.ir.nodes import Function, Value, constant
 
 Size3 = tuple[int, int, int]
 KERNEL_MARKS = ("gpu.kernel", "spirv.entry_point_abi")  # either attribute makes a kernel of an ordinary function
+FUNCTION_ATTRIBUTES = "sym_name function_type linkage_attributes known_block_size known_grid_size"  # of any dialect
 
 SIZE_IDS = (0, 1, 2)  # the specialisation constants by which a host chooses a workgroup size that is left open
 SUBGROUP_SIZES = (1, 2, 4, 8, 16, 32, 64, 128)

@@ -253,19 +253,21 @@ def _lower_linearize(lowering: Lowering, op: Operation, args: list[Any]) -> Valu
 
 
 RULES = {
-    "apply": Rule(_parse_apply, _lower_apply),
-    "min": Rule(_parse_apply, partial(_lower_extreme, "smin")),
-    "max": Rule(_parse_apply, partial(_lower_extreme, "smax")),
-    "for": Rule(_parse_for, _lower_for, results=ANY, regions=1),
-    "if": Rule(_parse_if, _lower_if, results=ANY, regions=2),
+    "apply": Rule(_parse_apply, _lower_apply).reading("map"),
+    "min": Rule(_parse_apply, partial(_lower_extreme, "smin")).reading("map"),
+    "max": Rule(_parse_apply, partial(_lower_extreme, "smax")).reading("map"),
+    "for": Rule(_parse_for, _lower_for, results=ANY, regions=1).reading(
+        "lowerBoundMap upperBoundMap lower_bound upper_bound step"
+    ),
+    "if": Rule(_parse_if, _lower_if, results=ANY, regions=2).reading("condition"),
     "yield": YIELD,
-    "load": Rule(_parse_access, _lower_load),
-    "store": Rule(_parse_access, _lower_store, results=0),
-    "vector_load": Rule(_parse_access, _lower_vector_load),
-    "vector_store": Rule(_parse_access, _lower_vector_store, results=0),
-    "prefetch": Rule(_parse_access, _lower_prefetch, results=0),
-    "delinearize_index": Rule(_parse_delinearize, _lower_delinearize, results=ANY),
-    "linearize_index": Rule(_parse_linearize, _lower_linearize),
+    "load": Rule(_parse_access, _lower_load).reading("map"),
+    "store": Rule(_parse_access, _lower_store, results=0).reading("map"),
+    "vector_load": Rule(_parse_access, _lower_vector_load).reading("map"),
+    "vector_store": Rule(_parse_access, _lower_vector_store, results=0).reading("map"),
+    "prefetch": Rule(_parse_access, _lower_prefetch, results=0).reading("map"),
+    "delinearize_index": Rule(_parse_delinearize, _lower_delinearize, results=ANY).reading("static_basis"),
+    "linearize_index": Rule(_parse_linearize, _lower_linearize).reading("static_basis"),
 }
 
 DIALECT = Dialect(RULES)

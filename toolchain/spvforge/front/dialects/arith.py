@@ -154,7 +154,7 @@ def index_cast(signed: bool) -> Rule:
 
 
 RULES = {
-    "constant": Rule(_parse_constant, lower_constant, 0),
+    "constant": Rule(_parse_constant, lower_constant, 0).reading("value"),
     "addi": elementwise("add", 2, INTEGERS),
     "subi": elementwise("sub", 2, INTEGERS),
     "muli": elementwise("mul", 2, INTEGERS),
@@ -190,14 +190,14 @@ RULES = {
     "maxnumf": elementwise(compound.maxnum, 2, FLOATS),
     "minf": elementwise(compound.minimum, 2, FLOATS),  # LLVM 17's name for minimumf
     "maxf": elementwise(compound.maximum, 2, FLOATS),
-    "cmpi": _comparison(INTEGER_PREDICATES, INTEGERS, Builder.binary),
-    "cmpf": _comparison(_FLOAT_PREDICATES, FLOATS, _compare_floats),
+    "cmpi": _comparison(INTEGER_PREDICATES, INTEGERS, Builder.binary).reading("predicate"),
+    "cmpf": _comparison(_FLOAT_PREDICATES, FLOATS, _compare_floats).reading("predicate"),
     "select": Rule(_parse_select, _lower_select, 3),
     "extui": _convert("zext", _SIZED, _SIZED, _widens),
     "extsi": _convert("sext", _SIZED, _SIZED, _widens),
     "trunci": _convert("trunc", _SIZED, _SIZED, _narrows),
     "extf": _convert("fpext", FLOATS, FLOATS, _widens),
-    "truncf": Rule(forms.conversion, _lower_truncf, 1),
+    "truncf": Rule(forms.conversion, _lower_truncf, 1).reading("roundingmode"),
     "uitofp": _convert("uitofp", _SIZED, FLOATS),
     "sitofp": _convert("sitofp", _SIZED, FLOATS),
     "fptoui": _convert("fptoui", FLOATS, _SIZED),

@@ -52,7 +52,7 @@ def _lower_cast(lowering: Lowering, op: Operation, args: list[Any]) -> None:
 
 
 RULES = {
-    "module": Rule(_parse_module, misplaced, 0, 0, regions=1, role=Role.MODULE),
+    "module": Rule(_parse_module, misplaced, 0, 0, regions=1, role=Role.MODULE).reading("sym_name"),
     "unrealized_conversion_cast": Rule(_parse_cast, _lower_cast, ANY, ANY),
 }
 

@@ -104,9 +104,11 @@ def _lower_assert(lowering: Lowering, op: Operation, args: list[Any]) -> None:
 
 RULES = {
     "br": Rule(_parse_br, _lower_br, results=0, successors=1, terminator=True),
-    "cond_br": Rule(_parse_cond_br, _lower_cond_br, results=0, successors=2, terminator=True),
-    "switch": Rule(_parse_switch, _lower_switch, results=0, successors=ANY, terminator=True),
-    "assert": Rule(_parse_assert, _lower_assert, 1, 0),
+    "cond_br": Rule(_parse_cond_br, _lower_cond_br, results=0, successors=2, terminator=True).reading("branch_weights"),
+    "switch": Rule(_parse_switch, _lower_switch, results=0, successors=ANY, terminator=True).reading(
+        "case_values case_operand_segments"
+    ),
+    "assert": Rule(_parse_assert, _lower_assert, 1, 0).reading("msg"),
 }
 
 DIALECT = Dialect(RULES)

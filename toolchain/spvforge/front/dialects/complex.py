@@ -125,7 +125,7 @@ def _part(type: SourceType) -> SourceType:
 
 
 RULES = {
-    "constant": Rule(_parse_constant, _lower_constant, 0),
+    "constant": Rule(_parse_constant, _lower_constant, 0).reading("value"),
     "create": Rule(_parse_create, _lower_create, 2),
     "bitcast": Rule(forms.conversion, _lower_bitcast, 1),
     "re": _function(lambda z: z.re, 1, _part, widen=False),

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from spvforge.front.abi.kernels import KERNEL_MARKS
+from spvforge.front.abi.kernels import FUNCTION_ATTRIBUTES, KERNEL_MARKS
 from spvforge.front.abi.libraries import call_linked, lower_linked
 from spvforge.front.dialects.builtin import RETURN, misplaced
 from spvforge.front.lower.dialect import Dialect
@@ -47,8 +47,10 @@ def _lower_call(lowering: Lowering, op: Operation, args: list[Any]) -> None:
 _FUNCTION = FunctionRule("func.return", KERNEL_MARKS)
 
 RULES = {
-    "func": Rule(_parse_function, misplaced, 0, 0, regions=1, isolated=True, function=_FUNCTION),
-    "call": Rule(forms.call, _lower_call, results=ANY),
+    "func": Rule(_parse_function, misplaced, 0, 0, regions=1, isolated=True, function=_FUNCTION).reading(
+        FUNCTION_ATTRIBUTES
+    ),
+    "call": Rule(forms.call, _lower_call, results=ANY).reading("callee"),
     "return": RETURN,
 }
 

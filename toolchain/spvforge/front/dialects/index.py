@@ -32,7 +32,7 @@ def _constant(type: SourceType) -> Rule:
         op.attrs["value"] = Number(p.number(), type)
         return (type,)
 
-    return Rule(parse, lower_constant, 0)
+    return Rule(parse, lower_constant, 0).reading("value")
 
 
 def _parse_cmp(p: Parser, op: Operation) -> forms.Types:
@@ -75,7 +75,7 @@ RULES = {
     "and": _binary("and"),
     "or": _binary("or"),
     "xor": _binary("xor"),
-    "cmp": Rule(_parse_cmp, _lower_cmp, 2),
+    "cmp": Rule(_parse_cmp, _lower_cmp, 2).reading("pred"),
     "casts": index_cast(signed=True),
     "castu": index_cast(signed=False),
     "sizeof": Rule(_parse_operands, _lower_sizeof, 0),

@@ -177,10 +177,10 @@ def _lower_execute_region(lowering: Lowering, op: Operation, args: list[Any]) ->
 
 
 RULES = {
-    "for": Rule(_parse_for, _lower_for, results=ANY, regions=1),
+    "for": Rule(_parse_for, _lower_for, results=ANY, regions=1).reading("unsignedCmp"),
     "if": Rule(_parse_if, _lower_if, 1, ANY, regions=2),
     "while": Rule(_parse_while, _lower_while, results=ANY, regions=2),
-    "index_switch": Rule(_parse_index_switch, _lower_index_switch, 1, ANY, regions=ANY),
+    "index_switch": Rule(_parse_index_switch, _lower_index_switch, 1, ANY, regions=ANY).reading("cases"),
     "execute_region": Rule(_parse_execute_region, _lower_execute_region, 0, ANY, regions=1),
     "condition": YIELD._replace(parse=_parse_condition),
     "yield": YIELD,

@@ -29,4 +29,4 @@ RULES = {
     "unreachable": UNREACHABLE,
 }
 
-DIALECT = Dialect(RULES)
+DIALECT = Dialect(RULES, ignored={"value": "Tells which parts are poison, and any value will do for those."})

@@ -1,7 +1,7 @@
 """What a dialect gives to the parser and to the shared lowering."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from spvforge.front.lower.converter import Converter, Representation
 from spvforge.front.lower.outline import Outline
@@ -24,3 +24,5 @@ class Dialect:
     find_roots: Callable[[Outline], None] = lambda outline: None
     # Says why it has no rule for an op, if it knows the op all the same.
     why_unsupported: Callable[[str], str | None] = lambda name: None
+    # The attributes that any of its ops may have and that change no result, each with the reason.
+    ignored: Mapping[str, str] = field(default_factory=dict)

@@ -6,6 +6,7 @@ from spvforge.front.spirv.lower import (
     calls,
     composites,
     constants,
+    decorations,
     extended,
     groups,
     matrices,
@@ -41,9 +42,20 @@ INSTRUCTION_RULES = {
 def _rule(name: str, instruction: InstructionRule) -> Rule:
     parse = structure.PARSERS.get(name) or instruction_parser(name, instruction)
     regions = 1 if name == "SpecConstantOperation" else 0
-    return Rule(parse, instruction.lower, instruction.operands, instruction.results, regions)
+    return Rule(parse, instruction.lower, instruction.operands, instruction.results, regions).reading(
+        " ".join([*instruction.attributes, instruction.decorations, structure.ATTRIBUTES.get(name, "")])
+    )
 
 
 RULES = structure.RULES | {name: _rule(name, instruction) for name, instruction in INSTRUCTION_RULES.items()}
 
-DIALECT = Dialect(RULES, parse_type, SpirvValues, find_entry_points, why_unsupported)
+_IGNORED = {
+    **{decorations.attribute_name(name): reason for name, reason in decorations.IGNORED.items()},
+    **dict.fromkeys(("no_contraction", "fp_fast_math_mode"), "Floats are not fused or reassociated anyway."),
+    **dict.fromkeys(("function_control", "selection_control", "loop_control"), "A hint for speed."),
+    "source_alignment": "Promises something about memory. An access needs only the alignment of its scalars.",
+    "storage_class": "Repeats what the operands' types say.",
+    "workgroup_attributions": "Repeats what the operands' types say.",  # upstream leaves it on a converted gpu.func
+}
+
+DIALECT = Dialect(RULES, parse_type, SpirvValues, find_entry_points, why_unsupported, ignored=_IGNORED)

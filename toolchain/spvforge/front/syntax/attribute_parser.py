@@ -31,17 +31,34 @@ class AttributeParser:
     def attribute_dictionary(self, into: dict[str, Any]) -> None:
         """Reads `{name = value, flag}`, if that is what comes next."""
         cursor = self.cursor
-        if cursor.tokens[cursor.at] != "{":
-            return
+        if cursor.tokens[cursor.at] == "{":
+            cursor.bracketed("{", lambda: self._entry(into))
 
-        def entry() -> None:
-            at = cursor.at
-            name = cursor.string() if cursor.peek()[:1] == '"' else cursor.identifier("an attribute's name")
-            if name in into:
-                raise SourceError(f"the attribute '{name}' is given twice", at)
-            into[name] = self.attribute() if cursor.accept("=") else UNIT
+    def _entry(self, into: dict[str, Any]) -> None:
+        name = self._new_name(into)
+        into[name] = self.attribute() if self.cursor.accept("=") else UNIT
 
-        cursor.bracketed("{", entry)
+    def _new_name(self, attributes: dict[str, Any]) -> str:
+        cursor = self.cursor
+        at = cursor.at
+        name = cursor.string() if cursor.peek()[:1] == '"' else cursor.identifier("an attribute's name")
+        if name in attributes:
+            raise SourceError(f"the attribute '{name}' is given twice", at)
+        return name
+
+    def properties(self, into: dict[str, Any]) -> None:
+        """A number has no type here, so the colon after it starts the op's types."""
+        cursor = self.cursor
+        if cursor.peek() == "<":
+            cursor.bracketed("<", lambda: self._entry(into))
+        while is_identifier(cursor.peek()) and cursor.peek(1) in ("=", "(") and cursor.peek() != "loc":
+            name = self._new_name(into)
+            opener = cursor.take()
+            is_bare = cursor.peek() == "-" or is_number(cursor.peek())
+            into[name] = Number(self.number(), types.I64) if is_bare else self.attribute()
+            if opener == "(":
+                cursor.expect(")")
+            cursor.accept(",")
 
     def attribute(self) -> Any:
         cursor = self.cursor

@@ -44,6 +44,7 @@ class Parser(Cursor):
     def __init__(self, tokens: list[str], dialects: Dialects, errors: list[SourceError]) -> None:
         super().__init__(tokens)
         self.broken: set[Operation] = set()  # the functions that have an error in their body
+        self.with_other_attributes: list[Operation] = []  # the ops that have more than their rules honour
         self.values: dict[str, SourceValue] = {}  # those that are visible, in the order of their definitions
         self._dialects = dialects
         self._errors = errors  # gathers those in function bodies, after which parsing goes on
@@ -74,6 +75,10 @@ class Parser(Cursor):
     def attribute_dictionary(self, into: dict[str, Any]) -> None:
         """Reads `{name = value, flag}`, if that is what comes next."""
         self._attributes.attribute_dictionary(into)
+
+    def properties(self, op: Operation) -> None:
+        """Reads any of `name = value`, `name(value)` and `<name = value, flag>`, as custom forms have since LLVM 23."""
+        self._attributes.properties(op.attrs)
 
     def number(self) -> int | float:
         return self._attributes.number()
@@ -153,8 +158,9 @@ class Parser(Cursor):
         return self.resolve_all(uses, self.separated(self.type))
 
     def trailing_type(self, op: Operation) -> SourceType:
-        """`{attributes} : type`, which ends most custom forms."""
+        """`properties {attributes} : type`, which ends most custom forms."""
         if self.tokens[self.at] != ":":
+            self.properties(op)
             self.attribute_dictionary(op.attrs)
             self.expect(":")
         else:
@@ -198,6 +204,8 @@ class Parser(Cursor):
             result_types = rule.parse(self, op)
         else:
             op, result_types = self._new_or_generic_operation()
+        if op.attrs and not op.rule.attributes.issuperset(op.attrs):
+            self.with_other_attributes.append(op)
         if tokens[self.at] == "loc":
             self.location()
         if has_one_name and len(result_types) == 1:

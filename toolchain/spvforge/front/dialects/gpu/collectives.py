@@ -195,10 +195,10 @@ def _lower_broadcast(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
 
 RULES = {
     "barrier": Rule(_parse_barrier, _lower_barrier, 0, 0),
-    "all_reduce": Rule(_parse_reduction, _lower_all_reduce, 1, regions=1),
-    "subgroup_reduce": Rule(_parse_reduction, _lower_subgroup_reduce, 1),
-    "shuffle": Rule(_parse_shuffle, _from_lane(_shuffled_lane), 3, 2),
-    "rotate": Rule(_parse_rotate, _from_lane(_rotated_lane), ANY, 2),
-    "subgroup_broadcast": Rule(_parse_broadcast, _lower_broadcast),
+    "all_reduce": Rule(_parse_reduction, _lower_all_reduce, 1, regions=1).reading("op"),
+    "subgroup_reduce": Rule(_parse_reduction, _lower_subgroup_reduce, 1).reading("op cluster_size cluster_stride"),
+    "shuffle": Rule(_parse_shuffle, _from_lane(_shuffled_lane), 3, 2).reading("mode"),
+    "rotate": Rule(_parse_rotate, _from_lane(_rotated_lane), ANY, 2).reading("offset width"),
+    "subgroup_broadcast": Rule(_parse_broadcast, _lower_broadcast).reading("broadcast_type"),
     "yield": YIELD,
 }

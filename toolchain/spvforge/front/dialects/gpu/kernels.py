@@ -3,6 +3,7 @@
 from typing import Any
 
 from spvforge.diagnostics import SourceError
+from spvforge.front.abi.kernels import FUNCTION_ATTRIBUTES
 from spvforge.front.dialects.builtin import RETURN, misplaced
 from spvforge.front.lower import memory
 from spvforge.front.lower.converter import MemRef
@@ -76,15 +77,16 @@ def _id(builtin: str, has_dimension: bool = True) -> Rule:
         type = ir.I64 if may_pass_32_bits or (has_dimension and lowering.target.api == "opencl") else ir.I32
         return lowering.b.resize(lowering.b.builtin(builtin, dimension, type), lowering.types.index)
 
-    return Rule(parse, lower, 0)
+    return Rule(parse, lower, 0).reading("dimension")
 
 
 _FUNCTION = FunctionRule("gpu.return", kernel_marks=("gpu.kernel", "kernel"), begin=_allocate_attributions)
+_ATTRIBUTES = f"{FUNCTION_ATTRIBUTES} kernel workgroup_attributions"
 
 RULES = {
-    "module": Rule(_parse_module, misplaced, 0, 0, regions=1, role=Role.MODULE),
+    "module": Rule(_parse_module, misplaced, 0, 0, regions=1, role=Role.MODULE).reading("sym_name targets"),
     "module_end": Rule(forms.nothing, misplaced, 0, 0, role=Role.DIRECTIVE),
-    "func": Rule(_parse_function, misplaced, 0, 0, regions=1, isolated=True, function=_FUNCTION),
+    "func": Rule(_parse_function, misplaced, 0, 0, regions=1, isolated=True, function=_FUNCTION).reading(_ATTRIBUTES),
     "return": RETURN,
     "thread_id": _id("LocalInvocationId"),
     "block_id": _id("WorkgroupId"),

@@ -74,4 +74,4 @@ def _lower(lowering: Lowering, op: Operation, args: list[Any]) -> None:
     print_scalars(lowering.b, op, op.attribute("format", str), scalars)
 
 
-RULES = {"printf": Rule(_parse, _lower, results=0)}
+RULES = {"printf": Rule(_parse, _lower, results=0).reading("format")}

@@ -105,7 +105,7 @@ def _parse_yield(p: Parser, op: Operation) -> forms.Types:
 
 
 RULES = {
-    "atomic_rmw": Rule(_parse_rmw, _lower_rmw),
+    "atomic_rmw": Rule(_parse_rmw, _lower_rmw).reading("kind"),
     "generic_atomic_rmw": Rule(_parse_generic_rmw, _lower_generic_rmw, regions=1),
     "atomic_yield": YIELD._replace(parse=_parse_yield, operands=1),
 }

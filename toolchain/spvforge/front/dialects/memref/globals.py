@@ -38,6 +38,7 @@ def _parse_global(p: Parser, op: Operation) -> forms.Types:
     type = op.attrs["type"] = ranked(op, p.type())
     if p.accept("="):
         op.attrs["initial_value"] = p.accept("uninitialized") or _parse_elements(p, type)
+    p.properties(op)
     return forms.nothing(p, op)
 
 
@@ -88,6 +89,6 @@ def _lower_get_global(lowering: Lowering, op: Operation, args: list[Any]) -> Mem
 
 
 RULES = {
-    "global": Rule(_parse_global, misplaced, 0, 0),
-    "get_global": Rule(_parse_get_global, _lower_get_global, 0),
+    "global": Rule(_parse_global, misplaced, 0, 0).reading("sym_name type initial_value constant"),
+    "get_global": Rule(_parse_get_global, _lower_get_global, 0).reading("name"),
 }

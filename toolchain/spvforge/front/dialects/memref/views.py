@@ -313,11 +313,13 @@ def _lower_assumption(lowering: Lowering, op: Operation, args: list[Any]) -> Non
 RULES = {
     "cast": Rule(forms.conversion, _lower_cast, 1),
     "memory_space_cast": Rule(forms.conversion, _lower_cast, 1),
-    "reinterpret_cast": Rule(_parse_reinterpret_cast, _lower_reinterpret_cast),
-    "subview": Rule(_parse_subview, _lower_subview),
-    "collapse_shape": Rule(_parse_regrouping, _lower_collapse_shape, 1),
-    "expand_shape": Rule(_parse_regrouping, _lower_expand_shape),
-    "transpose": Rule(_parse_transpose, _lower_transpose, 1),
+    "reinterpret_cast": Rule(_parse_reinterpret_cast, _lower_reinterpret_cast).reading(
+        "static_offsets static_sizes static_strides"
+    ),
+    "subview": Rule(_parse_subview, _lower_subview).reading("static_offsets static_sizes static_strides"),
+    "collapse_shape": Rule(_parse_regrouping, _lower_collapse_shape, 1).reading("reassociation"),
+    "expand_shape": Rule(_parse_regrouping, _lower_expand_shape).reading("reassociation static_output_shape"),
+    "transpose": Rule(_parse_transpose, _lower_transpose, 1).reading("permutation"),
     "reshape": Rule(_parse_reshape, _lower_reshape, 2),
     "view": Rule(_parse_view, _lower_view),
     "extract_strided_metadata": Rule(_parse_metadata, _lower_metadata, 1, ANY),

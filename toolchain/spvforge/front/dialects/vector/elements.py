@@ -233,10 +233,12 @@ RULES = {
     "splat": Rule(_parse_scalars, _lower_splat, 1),
     "step": Rule(lambda p, op: (p.trailing_type(op),), _lower_step, 0),
     "broadcast": Rule(forms.conversion, _lower_broadcast, 1),
-    "extract": Rule(_parse_extract, _lower_extract),
-    "insert": Rule(_parse_insert, _lower_insert),
+    "extract": Rule(_parse_extract, _lower_extract).reading("static_position position"),
+    "insert": Rule(_parse_insert, _lower_insert).reading("static_position position"),
     "extractelement": Rule(_parse_element_access, _lower_extractelement),
     "insertelement": Rule(_parse_element_access, _lower_insertelement),
-    "extract_strided_slice": Rule(forms.conversion, _lower_extract_slice, 1),
-    "insert_strided_slice": Rule(lambda p, op: _parse_into(p, op, p.uses()), _lower_insert_slice, 2),
+    "extract_strided_slice": Rule(forms.conversion, _lower_extract_slice, 1).reading("offsets sizes strides"),
+    "insert_strided_slice": Rule(lambda p, op: _parse_into(p, op, p.uses()), _lower_insert_slice, 2).reading(
+        "offsets strides"
+    ),
 }

@@ -98,7 +98,7 @@ def _lower_mask(lowering: Lowering, op: Operation, args: list[Any]) -> None:
 
 RULES = {
     "create_mask": Rule(_parse_create_mask, _lower_create_mask),
-    "constant_mask": Rule(_parse_constant_mask, _lower_constant_mask, 0),
+    "constant_mask": Rule(_parse_constant_mask, _lower_constant_mask, 0).reading("mask_dim_sizes"),
     "mask": Rule(_parse_mask, _lower_mask, results=ANY, regions=1),
     "yield": YIELD,
 }

@@ -109,6 +109,6 @@ def lower_contract(lowering: Lowering, op: Operation, args: list[Any], mask: Sou
 
 RULES = {
     "fma": elementwise("fma", 3, FLOATS),
-    "outerproduct": Rule(_parse_outerproduct, lower_outerproduct),
-    "contract": Rule(_parse_contract, lower_contract, 3),
+    "outerproduct": Rule(_parse_outerproduct, lower_outerproduct).reading("kind"),
+    "contract": Rule(_parse_contract, lower_contract, 3).reading("kind indexing_maps iterator_types"),
 }

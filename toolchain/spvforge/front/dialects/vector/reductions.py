@@ -92,6 +92,7 @@ def lower_reduction(lowering: Lowering, op: Operation, args: list[Any], mask: So
 
 def _parse_multi_reduction(p: Parser, op: Operation) -> forms.Types:
     uses = _parse_kind_and_uses(p, op)
+    forms.flags(p, op)
     p.attribute_dictionary(op.attrs)
     op.attrs["reduction_dims"] = tuple(p.bracketed("[", p.integer))
     return _parse_source_and_result(p, op, uses, "to")
@@ -141,7 +142,7 @@ def _lower_scan(lowering: Lowering, op: Operation, args: list[Any]) -> list[Lane
 
 
 RULES = {
-    "reduction": Rule(_parse_reduction, lower_reduction),
-    "multi_reduction": Rule(_parse_multi_reduction, lower_multi_reduction, 2),
-    "scan": Rule(_parse_scan, _lower_scan, 2, 2),
+    "reduction": Rule(_parse_reduction, lower_reduction).reading("kind"),
+    "multi_reduction": Rule(_parse_multi_reduction, lower_multi_reduction, 2).reading("kind reduction_dims"),
+    "scan": Rule(_parse_scan, _lower_scan, 2, 2).reading("kind reduction_dim inclusive"),
 }

@@ -117,8 +117,8 @@ def _lower_bitcast(lowering: Lowering, op: Operation, args: list[Any]) -> Lanes:
 
 RULES = {
     "shape_cast": Rule(forms.conversion, _lower_shape_cast, 1),
-    "transpose": Rule(_parse_transpose, _lower_transpose, 1),
-    "shuffle": Rule(_parse_shuffle, _lower_shuffle, 2),
+    "transpose": Rule(_parse_transpose, _lower_transpose, 1).reading("permutation transp"),
+    "shuffle": Rule(_parse_shuffle, _lower_shuffle, 2).reading("mask"),
     "interleave": Rule(_parse_interleave, _lower_interleave, 2),
     "deinterleave": Rule(_parse_deinterleave, _lower_deinterleave, 1, 2),
     "bitcast": Rule(forms.conversion, _lower_bitcast, 1),

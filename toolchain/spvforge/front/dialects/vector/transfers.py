@@ -142,6 +142,6 @@ def lower_write(lowering: Lowering, op: Operation, args: list[Any], mask: Source
 
 
 RULES = {
-    "transfer_read": Rule(_parse_read, lower_read),
-    "transfer_write": Rule(_parse_write, lower_write, results=0),
+    "transfer_read": Rule(_parse_read, lower_read).reading("permutation_map in_bounds"),
+    "transfer_write": Rule(_parse_write, lower_write, results=0).reading("permutation_map in_bounds"),
 }

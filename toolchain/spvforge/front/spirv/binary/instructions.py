@@ -170,6 +170,7 @@ class Translator:
         op.attrs.update(zip(rule.attributes, given))
         for decoration, parameters in self.known.decorated(instruction.id).items():
             if decoration in _DECORATIONS:
+                op.require(_DECORATIONS[decoration] in op.rule.attributes, f"does not support {decoration}")
                 op.attrs[_DECORATIONS[decoration]] = parameters
         results = 1 if instruction.type and not self.known.is_void(instruction.type) else 0
         if op.rule.operands not in (ANY, len(op.operands)) or op.rule.results not in (ANY, results):

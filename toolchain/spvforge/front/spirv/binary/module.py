@@ -62,6 +62,8 @@ class ModuleReader:
     def read(self) -> Operation:
         sections = Sections(self.binary.instructions(), self.known)
         header = sections.header
+        for name, at in sections.unknown_decorations.items():
+            self.warnings.append(SourceError(f"ignoring the unknown decoration {name}", at))
         for_each(self._declare, sections.globals)
         for_each(self._note_mode, header["ExecutionMode"] + header["ExecutionModeId"] + sections.globals)
         ops = [op for group in for_each(self._entry_point, header["EntryPoint"]) for op in group]

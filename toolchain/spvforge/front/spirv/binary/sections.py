@@ -6,6 +6,7 @@ from typing import TypeVar
 from spvforge.diagnostics import SourceError
 from spvforge.front.spirv.binary.definitions import Definitions
 from spvforge.front.spirv.binary.words import Instruction, corrupt
+from spvforge.front.spirv.lower import decorations
 from spvforge.front.spirv.lower.features import stage_refusal
 from spvforge.spec.operands import INSTRUCTIONS
 
@@ -35,6 +36,7 @@ class Sections:
         self.globals: list[Instruction] = []
         self.functions: list[Instruction] = []
         self.bodies: dict[int, list[Instruction]] = {}
+        self.unknown_decorations: dict[str, int] = {}  # the first place of each
         self._known = known
         self._body: list[Instruction] | None = None  # of the function that has not ended yet
         for instruction in instructions:
@@ -85,6 +87,10 @@ class Sections:
             member = values.pop(1) if name.startswith("Member") else None
             # A parameter may have several attributes, so each counts as a decoration of its own.
             decoration, *parameters = values[2:] if values[1] == "FuncParamAttr" else values[1:]
+            if decoration in decorations.REFUSED:
+                raise SourceError(f"the decoration {decoration} is not supported")
+            if decoration not in decorations.HONOURED and decoration not in decorations.IGNORED:
+                self.unknown_decorations.setdefault(decoration, instruction.at)
             known.decorations.setdefault((known.defining(values[0]).id, member), {})[decoration] = parameters
         elif name in ("GroupDecorate", "GroupMemberDecorate"):
             targets = [(id, None) for id in values[1:]] if name == "GroupDecorate" else zip(values[1::2], values[2::2])

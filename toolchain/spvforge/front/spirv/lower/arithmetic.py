@@ -86,7 +86,7 @@ def _conversion(signature: Signature, convert: Convert) -> InstructionRule:
         op.require(modes in ([], ["RTE"]), "can round an integer only to the nearest float (RTE)")
         return by_default.lower(lowering, op, args)
 
-    return by_default._replace(lower=lower)
+    return by_default._replace(lower=lower, decorations="fp_rounding_mode saturated_conversion")
 
 
 def _converts(op: str) -> Convert:

@@ -22,6 +22,7 @@ class InstructionRule(NamedTuple):
     results: int = 1
     attributes: tuple[str, ...] = ()  # for the operands that are not values, in the order of text and binary alike
     signature: Signature | None = None
+    decorations: str = ""  # those that it honours, as the names of attributes with spaces between them
 
 
 def with_signature(

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from spvforge.front.abi.kernels import KERNEL_MARKS
+from spvforge.front.abi.kernels import FUNCTION_ATTRIBUTES, KERNEL_MARKS
 from spvforge.front.dialects import cf
 from spvforge.front.dialects.builtin import RETURN, UNREACHABLE, YIELD, misplaced
 from spvforge.front.lower.elementwise import Parse
@@ -161,23 +161,40 @@ PARSERS: dict[str, Parse] = {
     "SpecConstantOperation": _parse_spec_operation,
     "FunctionCall": forms.call,
 }
+# The attributes of instructions that are no operands in a binary.
+ATTRIBUTES = {
+    "Constant": "value",
+    "EXT.ConstantCompositeReplicate": "value",
+    "mlir.addressof": "variable",
+    "mlir.referenceof": "spec_const",
+    "FunctionCall": "callee",
+    "DebugPrintf": "format",
+}
 RULES = {
-    "module": _declaration(_parse_module, Role.MODULE, regions=1),
-    "func": _declaration(_parse_function, regions=1)._replace(isolated=True, function=_FUNCTION),
-    "EntryPoint": _declaration(_parse_entry_point, Role.DIRECTIVE),
-    "ExecutionMode": _declaration(_parse_execution_mode, Role.DIRECTIVE),
-    "ExecutionModeId": _declaration(_parse_execution_mode, Role.DIRECTIVE),
-    "GlobalVariable": _declaration(_parse_global),
-    "SpecConstant": _declaration(_parse_spec_constant),
-    "SpecConstantComposite": _declaration(_parse_spec_composite),
-    "EXT.SpecConstantCompositeReplicate": _declaration(_parse_spec_composite),
+    "module": _declaration(_parse_module, Role.MODULE, regions=1).reading(
+        "sym_name addressing_model memory_model vce_triple"
+    ),
+    "func": _declaration(_parse_function, regions=1)
+    ._replace(isolated=True, function=_FUNCTION)
+    .reading(FUNCTION_ATTRIBUTES),
+    "EntryPoint": _declaration(_parse_entry_point, Role.DIRECTIVE).reading("execution_model fn interface"),
+    "ExecutionMode": _declaration(_parse_execution_mode, Role.DIRECTIVE).reading("fn execution_mode values"),
+    "ExecutionModeId": _declaration(_parse_execution_mode, Role.DIRECTIVE).reading("fn execution_mode values"),
+    "GlobalVariable": _declaration(_parse_global).reading(
+        "sym_name type initializer descriptor_set binding built_in linkage_attributes restrict volatile"
+    ),
+    "SpecConstant": _declaration(_parse_spec_constant).reading("sym_name spec_id default_value"),
+    "SpecConstantComposite": _declaration(_parse_spec_composite).reading("sym_name type constituents"),
+    "EXT.SpecConstantCompositeReplicate": _declaration(_parse_spec_composite).reading(
+        "sym_name type constituent constituents"
+    ),
     "mlir.selection": _CONSTRUCT,
     "mlir.loop": _CONSTRUCT,
     "mlir.merge": YIELD,
     "mlir.yield": YIELD,
     "Branch": cf.RULES["br"],
     "BranchConditional": cf.RULES["cond_br"],
-    "Switch": cf.RULES["switch"]._replace(lower=_lower_switch),
+    "Switch": cf.RULES["switch"]._replace(lower=_lower_switch).reading("literals"),
     "Return": RETURN._replace(parse=forms.nothing, operands=0),
     "ReturnValue": RETURN._replace(operands=1),
     "Unreachable": UNREACHABLE,
