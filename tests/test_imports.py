@@ -17,7 +17,7 @@ ROOT = Path(__file__).parent.parent
 LAYERS = {
     "spvforge": [
         "spec diagnostics limits",
-        "target",
+        "target interning recursion",
         "options",
         "ir",
         "passes",

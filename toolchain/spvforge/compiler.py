@@ -1,10 +1,8 @@
 """The compiler: a pure function from a source's bytes and options to artifacts and diagnostics."""
 
-import sys
 from collections.abc import Collection
 from traceback import extract_tb
 
-from spvforge import limits
 from spvforge.back.llvm.objects import compile_object
 from spvforge.back.llvm.writer import write_llvm
 from spvforge.back.reflection import write_reflection
@@ -15,17 +13,24 @@ from spvforge.ir.nodes import DebugInfo, Module
 from spvforge.ir.printer import print_module
 from spvforge.options import Compilation, Options
 from spvforge.passes import pipeline
+from spvforge.recursion import call_with_room
 from spvforge.target import validator_environment
 
-_FRAMES = 100 * limits.NESTING  # passes recurse over nests, several frames a level
 _MOST_ERRORS = 20
 
 
 def compile_source(
     source: bytes, options: Options, emit: Collection[str], observe: pipeline.Observer | None = None
 ) -> Compilation:
-    """`emit` holds any of "spv", "ll", "json" and "o". `observe` sees the module after each pass."""
-    sys.setrecursionlimit(max(sys.getrecursionlimit(), _FRAMES))
+    """`emit` holds any of "spv", "ll", "json" and "o". `observe` sees the module after each pass, at times twice."""
+    try:
+        return call_with_room(lambda: _compile(source, options, emit, observe))
+    except RecursionError:  # Python 3.12.1 has a low, fixed limit on calls that pass through C
+        message = "this file is nested too deeply for this Python; use a later release of it"
+        return Compilation({}, (open_source(source, options).diagnostic("error", message, 0),))
+
+
+def _compile(source: bytes, options: Options, emit: Collection[str], observe: pipeline.Observer | None) -> Compilation:
     job = _Job(source, options, observe)
     try:
         module = read_module(job.source, options, job.errors, job.warnings)
@@ -36,8 +41,8 @@ def compile_source(
                 job.try_to_write(module._replace(functions=[function]), set(emit) - {"o"})
     except SourceError as error:
         job.errors.append(error)
-    except RecursionError:  # Python 3.12.1 has a low, fixed limit on calls that pass through C
-        job.errors.append(SourceError("this file is nested too deeply for this Python; use a later release of it", 0))
+    except RecursionError:
+        raise
     except Exception as error:
         return Compilation({}, (*job.diagnostics(), _internal_error(error)))
     return Compilation({} if job.errors else job.artifacts, job.diagnostics(), job.environment)

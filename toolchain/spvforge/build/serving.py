@@ -4,11 +4,12 @@ import gc
 import os
 import pickle
 import signal
-import threading
 from collections.abc import Callable
 from contextlib import suppress
 from queue import SimpleQueue
 from typing import TypeVar
+
+from spvforge.recursion import start_with_large_stack
 
 Item = TypeVar("Item")
 Reply = TypeVar("Reply")
@@ -50,7 +51,7 @@ def serve(requests: int, replies: int) -> None:
     gc.disable()
     gc.freeze()
     waiting: _Requests = SimpleQueue()
-    threading.Thread(target=_answer, args=(waiting, replies), daemon=True).start()
+    start_with_large_stack(lambda: _answer(waiting, replies))
     with open(requests, "rb", PIPE_BUFFER_SIZE) as pipe, suppress(EOFError, pickle.UnpicklingError):
         while True:
             waiting.put(pickle.load(pipe))

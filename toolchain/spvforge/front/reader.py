@@ -26,6 +26,7 @@ class TextSource:
         check_size(self._data)
         check_is_text(self._data)
         tokens = respelled(self._data, tokenize(self._data))
+        tokenize.cache_clear()  # or the last source would stay in memory
         parser = Parser(tokens, registry, errors)
         ops = parser.file(bool(self._options.programs))
         warnings += unknown_attributes(parser.with_other_attributes)

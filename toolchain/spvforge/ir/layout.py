@@ -4,9 +4,10 @@ These include the padding at the end of a value, unlike `types.size_of`, which t
 """
 
 from collections.abc import Sequence
-from functools import cache
+from functools import lru_cache
 from typing import NamedTuple
 
+from spvforge.interning import RECENT
 from spvforge.ir.types import Type, size_of
 
 
@@ -19,7 +20,7 @@ def round_up(offset: int, alignment: int) -> int:
     return offset + -offset % alignment
 
 
-@cache
+@lru_cache(RECENT)
 def footprint(type: Type, as_stated: bool = False) -> Footprint:
     """By default as OpenCL C lays the type out, whatever strides and offsets it states.
 
@@ -67,7 +68,7 @@ def packed_offsets(members: Sequence[Footprint], stated: Sequence[int] | None = 
     return tuple(offsets)
 
 
-@cache
+@lru_cache(RECENT)
 def has_natural_offsets(struct: Type, as_stated: bool = False) -> bool:
     """Whether a struct states just the offsets that C would give it. `as_stated` is for the members' footprints."""
     return struct.offsets == natural_offsets([footprint(member, as_stated) for member in struct.members])

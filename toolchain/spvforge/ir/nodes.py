@@ -13,6 +13,7 @@ Passes never change a function: they build a new one. So all outputs can start f
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
+from spvforge.interning import InternTable, interned
 from spvforge.ir.attributes import STRICT, Attribute, Cases, FastMath, Weights
 from spvforge.ir.floats import float_bits
 from spvforge.ir.interface import Kernel, Program
@@ -53,7 +54,11 @@ class Value:
         return self.op == "const" and self.literal == bits
 
 
-class Literal(Value):
+class _Interned(Value):
+    __slots__ = ("__weakref__",)
+
+
+class Literal(_Interned):
     """A constant scalar. `literal` is its bits, unsigned."""
 
     __slots__ = ("literal",)
@@ -190,9 +195,10 @@ class DebugInfo(NamedTuple):
 
 def constant(type: Type, number: int) -> Value:
     """The scalar whose bits are the low bits of `number`. Constants are interned."""
-    bits = number & ((1 << type.bits) - 1)
-    value: Value | None = type.constants.get(bits)
-    return value or type.constants.setdefault(bits, Literal(type, bits))
+    return _literal(type, number & ((1 << type.bits) - 1))
+
+
+_literal = interned(Literal)
 
 
 def number(type: Type, value: float) -> Value:
@@ -202,15 +208,17 @@ def number(type: Type, value: float) -> Value:
 
 def aggregate(type: Type, parts: Sequence[Value]) -> Value:
     """A constant vector, array or struct."""
-    key = tuple(parts)
-    value: Value = type.constants.setdefault(key, Value("aggregate", type, key))
-    return value
+    args = tuple(parts)
+    return _aggregates.add((type, args), _Interned("aggregate", type, args))
 
 
-def undefined(type: Type) -> Value:
+_aggregates: InternTable[Value] = InternTable()  # without a cache of recent ones, since each may be large
+
+
+@interned
+def undefined(type: Type, /) -> Value:
     """A value that nothing may depend on. Writers make it zero."""
-    value: Value = type.constants.setdefault(None, Value("undef", type))
-    return value
+    return _Interned("undef", type)
 
 
 def signed(value: Value) -> int:

@@ -1,7 +1,8 @@
 """Types of the kernel IR, and their layout in memory. Types are interned: compare them with `is`."""
 
-from functools import cache
-from typing import Any
+from functools import lru_cache
+
+from spvforge.interning import RECENT, interned
 
 # Address spaces. Buffer is StorageBuffer on Vulkan and CrossWorkgroup on OpenCL. A Generic pointer is one of
 # several, chosen at run time; `passes.choices` removes those before SPIR-V is written.
@@ -20,7 +21,7 @@ HOST_VISIBLE = (BUFFER, UNIFORM, PUSH_CONSTANT)
 class Type:
     """A void, int, float, vector, array, struct, pointer or tensor. Integers have no sign, and `i1` is the boolean."""
 
-    __slots__ = ("bits", "constants", "count", "element", "kind", "members", "name", "offsets", "space", "stride")
+    __slots__ = ("__weakref__", "bits", "count", "element", "kind", "members", "name", "offsets", "space", "stride")
 
     element: "Type"  # of a vector or array; what a pointer points to
 
@@ -33,7 +34,6 @@ class Type:
         self.members: tuple[Type, ...] = ()
         self.offsets: tuple[int, ...] | None = None  # None for a struct without an explicit layout, which is packed
         self.space = ""
-        self.constants: dict[Any, Any] = {}
 
     def __repr__(self) -> str:
         return self.name
@@ -43,8 +43,8 @@ class Type:
         return self.members[index] if self.kind == "struct" else self.element
 
 
-@cache
-def integer(bits: int) -> Type:
+@interned
+def integer(bits: int, /) -> Type:
     return Type("int", f"i{bits}", bits)
 
 
@@ -56,7 +56,7 @@ F32 = Type("float", "f32", 32)
 F64 = Type("float", "f64", 64)
 
 
-@cache
+@interned
 def vector(element: Type, count: int, /) -> Type:
     """Vectors are only built, taken apart, loaded, stored and passed: all arithmetic is scalar."""
     result = Type("vector", f"<{count} x {element}>")
@@ -64,14 +64,14 @@ def vector(element: Type, count: int, /) -> Type:
     return result
 
 
-@cache
+@interned
 def array(element: Type, count: int, stride: int, /) -> Type:
     result = Type("array", f"[{count or '?'} x {element}{f', stride {stride}' if stride else ''}]")
     result.element, result.count, result.stride = element, count, stride
     return result
 
 
-@cache
+@interned
 def struct(members: tuple[Type, ...], offsets: tuple[int, ...] | None, /) -> Type:
     places = [f" @{offset}" for offset in offsets] if offsets else [""] * len(members)
     name = ", ".join(f"{member}{place}" for member, place in zip(members, places))
@@ -80,14 +80,14 @@ def struct(members: tuple[Type, ...], offsets: tuple[int, ...] | None, /) -> Typ
     return result
 
 
-@cache
+@interned
 def pointer(element: Type, space: str, /) -> Type:
     result = Type("pointer", f"ptr<{element}, {space}>")
     result.element, result.space = element, space
     return result
 
 
-@cache
+@interned
 def tensor(element: Type, rank: int, /) -> Type:
     """Only programs have these. A tensor's sizes are operands of the op that makes it, and `count` is its rank."""
     result = Type("tensor", f"tensor<{rank} x {element}>")
@@ -115,7 +115,7 @@ def generic_pointer(elements: Type) -> Type:
     return pointer(array(elements.element, 0, elements.stride if padded else 0), GENERIC)
 
 
-@cache
+@lru_cache(RECENT)
 def size_of(type: Type) -> int:
     """Bytes from the start of a value to its end. A struct has no padding after its last member."""
     if type.bits:
@@ -129,7 +129,7 @@ def stride_of(type: Type) -> int:
     return type.stride or size_of(type.element)
 
 
-@cache
+@lru_cache(RECENT)
 def offsets_of(type: Type) -> tuple[int, ...]:
     if type.offsets is not None:
         return type.offsets
@@ -139,7 +139,7 @@ def offsets_of(type: Type) -> tuple[int, ...]:
     return tuple(offsets[:-1])
 
 
-@cache
+@lru_cache(RECENT)
 def scalars_in(type: Type) -> frozenset[Type]:
     """The scalar types that `type` is made of or points to."""
     if type.bits or type is VOID:

@@ -5,8 +5,9 @@ With no target named, LLVM aligns `i64` to 4 bytes. So memory is never addressed
 
 import re
 import struct
-from functools import cache
+from functools import lru_cache
 
+from spvforge.interning import RECENT
 from spvforge.ir import types
 from spvforge.ir.floats import float_value
 from spvforge.ir.layout import footprint, has_natural_offsets
@@ -16,7 +17,7 @@ from spvforge.ir.types import BF16, BOOL, F16, F32, F64, Type
 _FLOATS = {F16: "half", BF16: "bfloat", F32: "float", F64: "double"}
 
 
-@cache
+@lru_cache(RECENT)
 def spell(type: Type) -> str:
     if type.kind in ("int", "void"):
         return type.name
@@ -42,7 +43,7 @@ def _is_natural(struct: Type) -> bool:
     return has_natural_offsets(struct, as_stated=True)
 
 
-@cache
+@lru_cache(RECENT)
 def _fields(type: Type) -> list[tuple[int, Type] | int]:
     """A struct's members, each with its index, in the order of their offsets; and the bytes of padding between."""
     if type.offsets is None or _is_natural(type):

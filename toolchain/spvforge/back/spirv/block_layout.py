@@ -1,8 +1,9 @@
 """Checks a buffer's layout against Vulkan's rules ("Offset and Stride Assignment" in its specification)."""
 
-from functools import cache
+from functools import lru_cache
 
 from spvforge.diagnostics import SourceError
+from spvforge.interning import RECENT
 from spvforge.ir import types
 from spvforge.ir.layout import footprint
 from spvforge.ir.types import Type
@@ -17,7 +18,7 @@ def check_block(pointer: Type, target: Target) -> None:
         )
 
 
-@cache
+@lru_cache(RECENT)
 def _alignment(type: Type, extended: bool) -> int:
     if type.kind == "vector" and type.count <= 4:
         return footprint(type).alignment
@@ -27,7 +28,7 @@ def _alignment(type: Type, extended: bool) -> int:
     return max([16 if extended else 1, *(_alignment(part, extended) for part in parts)])
 
 
-@cache
+@lru_cache(RECENT)
 def _fault(type: Type, extended: bool, relaxed: bool, may_be_open: bool) -> str | None:
     if type.kind == "vector" and type.count > 4:
         return f"it has no {type}"

@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from spvforge.interning import InternTable
+
 Size = int | None  # None is a `?`
 
 
@@ -49,16 +51,16 @@ class SourceType:
         return math.prod(self.dimensions)
 
 
-_INTERNED: dict[str, SourceType] = {}
+_INTERNED: InternTable[SourceType] = InternTable()
 
 
 def intern(kind: str, name: str, **fields: Any) -> SourceType:
     """The one type of that name. If it is new, it gets `fields`."""
-    if name not in _INTERNED:
-        type = SourceType(kind, name)
-        vars(type).update(fields)
-        _INTERNED.setdefault(name, type)
-    return _INTERNED[name]
+    if known := _INTERNED.get(name):
+        return known
+    type = SourceType(kind, name)
+    vars(type).update(fields)
+    return _INTERNED.add(name, type)
 
 
 def spell_size(size: Size) -> str:

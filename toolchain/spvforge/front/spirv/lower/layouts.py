@@ -1,7 +1,7 @@
 """Lays SPIR-V's types out as types of the kernel IR. A matrix is an array of columns or, if row-major, of rows."""
 
 from enum import Enum, auto
-from functools import cache
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ from spvforge.diagnostics import SourceError
 from spvforge.front.lower.converter import Converter
 from spvforge.front.spirv.lower.types import Details, Member, details
 from spvforge.front.syntax.types import SourceType
+from spvforge.interning import RECENT
 from spvforge.ir import types as ir
 from spvforge.ir.layout import Footprint, footprint, natural_offsets, packed_offsets, struct_footprint
 
@@ -118,7 +119,7 @@ def laid_out(type: SourceType, style: Style) -> ir.Type:
     return _lay_out(type, style).type
 
 
-@cache
+@lru_cache(RECENT)
 def _lay_out(type: SourceType, style: Style, row_major: bool = False, matrix_stride: int = 0) -> _LaidOut:
     """`row_major` and `matrix_stride` come from the member of a struct, and hold for all matrices in it."""
     found = details(type)

@@ -4,12 +4,13 @@ A value of a composite type is lowered to the list of all its scalars; those of 
 """
 
 from collections.abc import Sequence
-from functools import cache
+from functools import lru_cache
 from typing import NamedTuple
 
 from spvforge import limits
 from spvforge.diagnostics import SourceError
 from spvforge.front.syntax.types import SourceType, intern
+from spvforge.interning import RECENT
 
 _LONGEST_NAME = 1 << 16
 _MOST_ELEMENTS = 1 << 32
@@ -56,7 +57,7 @@ class Details(NamedTuple):
         return self.members[index if self.form == "struct" else 0].type
 
 
-@cache
+@lru_cache(RECENT)
 def details(type: SourceType) -> Details:
     if isinstance(type.payload, Details):
         return type.payload
