@@ -1,4 +1,4 @@
-"""Folds an instruction to a value that already exists. Float arithmetic is left to run on the device."""
+"""Folds an instruction to a value that already exists. Float arithmetic is left to `fold_floats`."""
 
 import operator
 from collections.abc import Callable
@@ -36,6 +36,8 @@ def fold_binary(op: str, type: Type, left: Value, right: Value) -> Value | None:
     if (op in DIVISIONS and k == 0) or (op in _SHIFTS and k >= type.bits):
         return constant(type, 0)  # undefined in the source, and some drivers reject it even where it never runs
     if left.op == "const":
+        if op == "umulhi":
+            return constant(type, left.literal * k >> type.bits)
         if op in _UNSIGNED:
             return constant(type, _UNSIGNED[op](left.literal, k))
         return constant(type, _SIGNED[op](signed(left), signed(right))) if op in _SIGNED else None
@@ -67,6 +69,12 @@ def fold_conversion(op: str, type: Type, value: Value) -> Value | None:
         if op in ("sitofp", "uitofp"):
             exact = signed(value) if op == "sitofp" else value.literal
             return number(type, exact) if abs(exact) <= _EXACT_IN_DOUBLE else None
+    if op == "bitcast" and value.op == "const" and type.kind == "vector":
+        return aggregate(
+            type, [constant(type.element, value.literal >> i * type.element.bits) for i in range(type.count)]
+        )
+    if op == "bitcast" and value.op == "aggregate" and type.bits and all(part.op == "const" for part in value.args):
+        return constant(type, sum(part.literal << i * part.type.bits for i, part in enumerate(value.args)))
     undone = value.op in ("zext", "sext") if op == "trunc" else op == value.op == "bitcast"
     return value.args[0] if undone and value.args[0].type is type else None
 

@@ -17,6 +17,7 @@ from spvforge.passes.numbers import half_floats
 from spvforge.passes.numbers.bit_counts import BitCounts
 from spvforge.passes.numbers.exact_floats import ExactFloats
 from spvforge.passes.numbers.narrow_integers import NarrowIntegers
+from spvforge.passes.numbers.needless_doubles import NeedlessDoubles
 from spvforge.passes.numbers.wide_integers import WideIntegers
 from spvforge.passes.simd.prepare import Prepare, inline_small_kernels
 from spvforge.passes.workgroups import collectives
@@ -45,6 +46,7 @@ COMMON = (
 SPIRV = (
     rewrite("structure", Structure, removes=("graph",)),
     rewrite("promote", Promote),
+    rewrite("needless-doubles", NeedlessDoubles),
     rewrite("wide-ids", WideIds),
     rewrite("collectives", collectives.ForSpirv),
     rewrite("choices", GenericPointers, removes=("generic",)),

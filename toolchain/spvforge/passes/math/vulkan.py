@@ -3,7 +3,7 @@
 The expansions rest only on what "Precision and Operation of SPIR-V Instructions" in the Vulkan specification makes
 exact, or bounds by a few ULP. Each becomes one function of the module, which drivers inline.
 
-Needs `half_floats`. Afterwards an op of `_EXPANDED` is left only where `_NATIVE` has it, or `afn` allows it.
+Needs `half_floats`. Afterwards an op of `EXPANDED` is left only where `_NATIVE` has it, or `afn` allows it.
 """
 
 from collections.abc import Callable
@@ -26,7 +26,7 @@ from spvforge.passes.numbers.half_floats import fused_to_odd
 
 Formula = Callable[..., Term]
 
-_EXPANDED: dict[str, Formula] = {
+EXPANDED: dict[str, Formula] = {
     "exp": exponential.exp,
     "exp2": exponential.exp2,
     "expm1": exponential.expm1,
@@ -72,12 +72,12 @@ class VulkanMath(Rewriter):
         self._expansions: dict[tuple[str, Type], Function] = {}
 
     def applies(self, function: Function) -> bool:
-        used = function.ops & {*_EXPANDED, "fma"} if self.target.api == "vulkan" else set()
+        used = function.ops & {*EXPANDED, "fma"} if self.target.api == "vulkan" else set()
         return any(used - native for type, native in _NATIVE.items() if type in function.types)
 
     def instruction(self, old: Value, args: tuple[Value, ...]) -> Value:
         b, op, type = self.b, old.op, old.type
-        if op not in _EXPANDED and op != "fma":
+        if op not in EXPANDED and op != "fma":
             return super().instruction(old, args)
         approximate = type is not F64 and old.fastmath.afn
         if op in _NATIVE[type] or (approximate and op in _APPROXIMATE):
@@ -94,7 +94,7 @@ class VulkanMath(Rewriter):
             return b(op, *args)
         if op == "pow" and (simple := powers.constant_power(Term(b, args[0]), args[1])) is not None:
             return simple.value
-        formula = _GUARDED[op] if approximate and op in _GUARDED else _EXPANDED[op]
+        formula = _GUARDED[op] if approximate and op in _GUARDED else EXPANDED[op]
         name = formula.__name__
         if (name, type) not in self._expansions:
             inner = Builder(Function(f"{name}_{type}", [type] * len(args), [type], at=b.at))
