@@ -25,6 +25,7 @@ DIALECTS = {
     "func": "spvforge.front.dialects.func",
     "gpu": "spvforge.front.dialects.gpu",
     "index": "spvforge.front.dialects.index",
+    "linalg": "spvforge.front.dialects.linalg",
     "math": "spvforge.front.dialects.math",
     "memref": "spvforge.front.dialects.memref",
     "scf": "spvforge.front.dialects.scf",
@@ -46,8 +47,6 @@ _UNPREFIXED = {
 _OUTLINE = "--gpu-kernel-outlining"
 _TO_KERNELS = f"--gpu-map-parallel-loops --convert-parallel-loops-to-gpu {_OUTLINE}"
 _SEQUENTIAL = " (or, if it is inside a kernel already: --lower-affine --convert-scf-to-cf)"
-_BUFFERIZE = "--one-shot-bufferize=bufferize-function-boundaries"
-_LINALG = f"{_BUFFERIZE} --convert-linalg-to-parallel-loops {_TO_KERNELS}"
 
 # What stands above this compiler's level, by op or dialect, and the passes that bring it down.
 _PASSES_FIRST = {
@@ -55,10 +54,7 @@ _PASSES_FIRST = {
     "scf.parallel": _TO_KERNELS + _SEQUENTIAL,
     "scf.forall": f"--scf-forall-to-parallel {_TO_KERNELS}{_SEQUENTIAL}",
     "affine.parallel": f"--lower-affine {_TO_KERNELS}{_SEQUENTIAL}",
-    "linalg": _LINALG,
-    "tensor": f"--convert-tensor-to-linalg {_LINALG}",
-    "bufferization": _BUFFERIZE,
-    "tosa": f"--pass-pipeline='builtin.module(func.func(tosa-to-linalg-named,tosa-to-linalg))', then {_LINALG}",
+    "tosa": "--pass-pipeline='builtin.module(func.func(tosa-to-linalg-named,tosa-to-linalg))'",
 }
 
 _INSTEAD = {

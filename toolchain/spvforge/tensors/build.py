@@ -10,6 +10,7 @@ from spvforge.ir.type_rules import types_of
 from spvforge.ir.types import I32, I64, VOID, Type
 
 UNKNOWN_WORK = constant(I64, 1 << 62)
+MOST_STEPS = 16_384  # of one invocation, since drivers end a kernel that loops for too long
 
 
 def generate(b: Builder, sizes: Values, body: Callable[[list[Value]], Values]) -> list[Value]:
@@ -65,17 +66,18 @@ def buffer_of(b: Builder, tensor: Value) -> Value:
 
 def divide(b: Builder, index: Value, divisor: Value) -> Value:
     """Of an index that is not negative, and was computed without wrapping. Unlike `udiv`, it can be simplified away."""
-    return (
-        b("udiv", index, divisor)
-        if index.op == divisor.op == "const" or divisor.is_literal(1)
-        else b("index_div", index, divisor)
-    )
+    return b("udiv" if _is_final(b, index, divisor) or divisor.is_literal(1) else "index_div", index, divisor)
 
 
 def modulo(b: Builder, index: Value, divisor: Value) -> Value:
     if divisor.is_literal(1):
         return constant(index.type, 0)
-    return b("urem" if index.op == divisor.op == "const" else "index_mod", index, divisor)
+    return b("urem" if _is_final(b, index, divisor) else "index_mod", index, divisor)
+
+
+def _is_final(b: Builder, index: Value, divisor: Value) -> bool:
+    """Only a program's indices are simplified later."""
+    return index.op == divisor.op == "const" or not b.function.program
 
 
 def product(b: Builder, sizes: Values, type: Type) -> Value:
@@ -153,6 +155,37 @@ def parallel(b: Builder, extents: Values, body: Callable[[list[Value]], object])
         body(indices)
 
     b.nest("parallel", extents, [b.block(types_of(extents), without_results)], [])
+
+
+def in_pieces(b: Builder, steps: Value, piece: Callable[[Value, Value], object]) -> None:
+    """On the host: `piece(first, count)` builds the kernel for each run of at most MOST_STEPS steps, in order."""
+    if steps.op == "const" and steps.literal <= MOST_STEPS:
+        piece(constant(steps.type, 0), steps)
+        return
+
+    def body(first: Value, _: Values) -> None:
+        piece(first, b("umin", b("sub", steps, first), MOST_STEPS))
+
+    b.for_((constant(steps.type, 0), steps, constant(steps.type, MOST_STEPS)), (), body, "ult")
+
+
+def parallel_loops(b: Builder, outer: Values, inner: Values, body: Callable[[Values, Values], object]) -> None:
+    """`body(outer indices, inner indices)` runs in parallel for the outer ones, and in order for the inner ones."""
+    if not inner:
+        parallel(b, outer, lambda indices: body(indices, ()))
+        return
+
+    def piece(first: Value, count: Value) -> None:
+        def loop(indices: list[Value]) -> None:
+            def step(at: list[Value], _: Values) -> Values:
+                body(indices, delinearize(b, b("add", first, at[0]), inner))
+                return ()
+
+            fold(b, [count], (), step)
+
+        parallel(b, outer, loop)
+
+    in_pieces(b, product(b, inner, inner[0].type), piece)
 
 
 # The host

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from spvforge.diagnostics import SourceError
-from spvforge.front.lower import memory, tensors
-from spvforge.front.lower.converter import MemRef, unknowns
+from spvforge.front.lower.converter import unknowns
+from spvforge.front.lower.destinations import snapshot
 from spvforge.front.lower.file import FileLowering
 from spvforge.front.lower.functions import function_type, lower_body
 from spvforge.front.lower.layouts import strided_layout
@@ -102,23 +102,12 @@ class _Boundary:
                     address, b.resize(part, ir.I64, signed=True) if type.kind == "index" else build.to_memory(b, part)
                 )
             return
-        tensor: Tensor = snapshot(self._lowering, type, value) if type.kind == "memref" else value
+        tensor: Tensor = snapshot(self._lowering, type.element, value) if type.kind == "memref" else value
         for size, address in zip(dynamic_sizes(type, tensor), self._sizes):
             b.store(address, b.resize(size, ir.I64, signed=True))
         whole = interleaved(b, self._types, tensor)
         count = build.product(b, build.sizes_of(whole), ir.I64)
         b.effect("deliver", ir.VOID, (build.buffer_of(b, whole), count), Part(position))
-
-
-def snapshot(lowering: Lowering, type: SourceType, memref: MemRef) -> Tensor:
-    """What the memref holds now."""
-    b, types = lowering.b, lowering.types
-    return tensors.make(
-        lowering,
-        type.element,
-        memref.sizes,
-        lambda at: memory.load(b, types, type.element, memref.base, memory.position(b, memref, at)),
-    )
 
 
 def _lower_program(file: FileLowering, scope: Scope, op: Operation, name: str) -> Function:

@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
-from spvforge.front.lower import tensors
+from spvforge.front.lower import slices, tensors
 from spvforge.front.lower.constants import attribute_constant
 from spvforge.front.lower.dialect import Dialect
 from spvforge.front.lower.elementwise import FLOATS, INTEGERS, Kinds, conversion, each, elementwise, require_alike
 from spvforge.front.lower.lowering import Lowering
+from spvforge.front.lower.mapped import also_on_tensors, lower_mapped
 from spvforge.front.syntax import forms
 from spvforge.front.syntax.attributes import Dense, Number
 from spvforge.front.syntax.cursor import is_number
@@ -97,6 +98,23 @@ def _lower_select(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
     if has_one_condition:
         return lowering.select(condition, type, if_true, if_false)
     return each(lowering, Builder.select, args)
+
+
+def _select_tensors(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
+    """With one condition for all elements, the two may differ in their dynamic sizes."""
+    if op.operands[0].type is not I1:
+        return lower_mapped(lowering, op, args)
+    b, type = lowering.b, op.results[0].type
+    op.require_types(op.operands[1:], [type, type], "its choices")
+    condition, if_true, if_false = args
+    sizes = [b.select(condition, *pair) for pair in zip(if_true.sizes, if_false.sizes)]
+
+    def element(at: list[Value]) -> Any:
+        return slices.either(
+            lowering, condition, type.element, lambda: if_true.read(b, at), lambda: if_false.read(b, at)
+        )
+
+    return tensors.make(lowering, type.element, sizes, element)
 
 
 def _extended(build: Callable[[Builder, Value, Value], tuple[Value, Value]], carries: bool = False) -> Rule:
@@ -192,7 +210,7 @@ RULES = {
     "maxf": elementwise(compound.maximum, 2, FLOATS),
     "cmpi": _comparison(INTEGER_PREDICATES, INTEGERS, Builder.binary).reading("predicate"),
     "cmpf": _comparison(_FLOAT_PREDICATES, FLOATS, _compare_floats).reading("predicate"),
-    "select": Rule(_parse_select, _lower_select, 3),
+    "select": Rule(_parse_select, _lower_select, 3, on_tensors=_select_tensors),
     "extui": _convert("zext", _SIZED, _SIZED, _widens),
     "extsi": _convert("sext", _SIZED, _SIZED, _widens),
     "trunci": _convert("trunc", _SIZED, _SIZED, _narrows),
@@ -207,4 +225,4 @@ RULES = {
     "index_castui": index_cast(signed=False),
 }
 
-DIALECT = Dialect(RULES)
+DIALECT = Dialect(also_on_tensors(RULES))

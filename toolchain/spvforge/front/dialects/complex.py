@@ -7,10 +7,11 @@ from spvforge.front.dialects.math import parse_power
 from spvforge.front.lower.constants import attribute_constant
 from spvforge.front.lower.dialect import Dialect
 from spvforge.front.lower.lowering import Lowering
+from spvforge.front.lower.mapped import also_on_tensors
 from spvforge.front.syntax import forms
 from spvforge.front.syntax.parser import Parser
 from spvforge.front.syntax.tree import Operation, Rule
-from spvforge.front.syntax.types import I1, SourceType
+from spvforge.front.syntax.types import I1, SourceType, tensor_type
 from spvforge.ir import types as ir
 from spvforge.ir.builder import Builder, Values
 from spvforge.ir.formulas import complex_numbers as formulas
@@ -48,6 +49,9 @@ def _evaluate(b: Builder, formula: Formula, args: list[Values], widen: bool) -> 
 def _function(formula: Formula, arity: int = 1, result: ResultType = lambda type: type, widen: bool = True) -> Rule:
     def parse(p: Parser, op: Operation) -> forms.Types:
         (type,) = forms.same_type(p, op)
+        if type.kind == "tensor":
+            _element(op, type.element)
+            return (tensor_type(type.shape, result(type.element)),)
         _element(op, type)
         return (result(type),)
 
@@ -77,7 +81,8 @@ def _lower_constant(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
 def _parse_create(p: Parser, op: Operation) -> forms.Types:
     uses = p.uses()
     type = p.trailing_type(op)
-    op.operands = p.resolve_all(uses, [_element(op, type)] * 2)
+    part = tensor_type(type.shape, _element(op, type.element)) if type.kind == "tensor" else _element(op, type)
+    op.operands = p.resolve_all(uses, [part] * 2)
     return (type,)
 
 
@@ -156,4 +161,4 @@ RULES = {
     "tanh": _function(formulas.tanh),
 }
 
-DIALECT = Dialect(RULES)
+DIALECT = Dialect(also_on_tensors(RULES))

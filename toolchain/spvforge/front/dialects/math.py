@@ -6,6 +6,7 @@ from typing import Any
 from spvforge.front.lower.dialect import Dialect
 from spvforge.front.lower.elementwise import FLOATS, INTEGERS, each, elementwise, fastmath, require_alike, require_kind
 from spvforge.front.lower.lowering import Lowering
+from spvforge.front.lower.mapped import also_on_tensors
 from spvforge.front.syntax import forms
 from spvforge.front.syntax.parser import Parser
 from spvforge.front.syntax.tree import Operation, Rule
@@ -101,4 +102,4 @@ RULES = {
     "ipowi": elementwise(powers.integer_power, 2, INTEGERS),
 }
 
-DIALECT = Dialect(RULES)
+DIALECT = Dialect(also_on_tensors(RULES))

@@ -33,8 +33,7 @@ def require_kind(op: Operation, type: SourceType, kinds: Kinds) -> None:
     if type.scalar.kind in kinds:
         return
     what = {FLOATS: "floats", INDICES: "indices"}.get(kinds, "integers")
-    hint = "; run mlir-opt --convert-elementwise-to-linalg --one-shot-bufferize first" if type.kind == "tensor" else ""
-    raise op.error(f"works on {what}, not on {type}{hint}")
+    raise op.error(f"works on {what}, not on {type}")
 
 
 def require_alike(op: Operation, type: SourceType, kinds: Kinds) -> None:

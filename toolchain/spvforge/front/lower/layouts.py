@@ -14,7 +14,7 @@ _SPACES = {
     5: ir.FUNCTION, 6: ir.FUNCTION, "private": ir.FUNCTION, "Private": ir.FUNCTION, "Function": ir.FUNCTION,
 }  # fmt: skip
 
-_CONSTANT = -1  # the key of the constant term, beside the numbers of dimensions
+CONSTANT_TERM = -1  # the key of the constant term, beside the numbers of dimensions
 
 
 def space_of(type: SourceType) -> str:
@@ -29,10 +29,10 @@ def strided_layout(type: SourceType) -> Strided | None:
     layout: Strided | AffineMap | None = type.layout
     if not isinstance(layout, AffineMap):
         return layout
-    terms = _linear_terms(layout.results[0], layout.dimensions) if len(layout.results) == 1 else None
+    terms = linear_terms(layout.results[0], layout.dimensions) if len(layout.results) == 1 else None
     if terms is None:
         raise SourceError(f"the layout of {type} is not strided; run mlir-opt --normalize-memrefs first")
-    return Strided(tuple(terms.get(i, 0) for i in range(layout.dimensions)), terms.get(_CONSTANT, 0))
+    return Strided(tuple(terms.get(i, 0) for i in range(layout.dimensions)), terms.get(CONSTANT_TERM, 0))
 
 
 def static_layout(type: SourceType) -> Strided:
@@ -43,26 +43,26 @@ def static_layout(type: SourceType) -> Strided:
     return strided_layout(type) or Strided(tuple(reversed(strides[: len(type.shape)])), 0)
 
 
-def _linear_terms(expression: Expression, dimensions: int) -> dict[int, Size] | None:
+def linear_terms(expression: Expression, dimensions: int) -> dict[int, Size] | None:
     """The factor of each dimension, and the constant term; or None if the expression is not linear.
 
     A factor that holds a symbol is dynamic.
     """
     if isinstance(expression, int):
-        return {_CONSTANT: expression}
+        return {CONSTANT_TERM: expression}
     if isinstance(expression, Input):
         is_symbol = expression.number >= dimensions
-        return {_CONSTANT: None} if is_symbol else {expression.number: 1}
-    left = _linear_terms(expression.left, dimensions)
-    right = _linear_terms(expression.right, dimensions)
+        return {CONSTANT_TERM: None} if is_symbol else {expression.number: 1}
+    left = linear_terms(expression.left, dimensions)
+    right = linear_terms(expression.right, dimensions)
     if left is None or right is None:
         return None
     if expression.operator == "+":
         return {key: _plus(left.get(key, 0), right.get(key, 0)) for key in left | right}
-    if expression.operator == "*" and right.keys() == {_CONSTANT}:
-        return {key: _times(term, right[_CONSTANT]) for key, term in left.items()}
-    if expression.operator == "*" and left.keys() == {_CONSTANT}:
-        return {key: _times(term, left[_CONSTANT]) for key, term in right.items()}
+    if expression.operator == "*" and right.keys() == {CONSTANT_TERM}:
+        return {key: _times(term, right[CONSTANT_TERM]) for key, term in left.items()}
+    if expression.operator == "*" and left.keys() == {CONSTANT_TERM}:
+        return {key: _times(term, left[CONSTANT_TERM]) for key, term in right.items()}
     return None
 
 

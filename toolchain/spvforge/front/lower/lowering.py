@@ -100,8 +100,9 @@ class Lowering:
             results = op.results
             if rule.terminator:
                 raise op.error("must be the last op of its block")
+            lower = rule.on_tensors if rule.on_tensors and results[0].type.kind == "tensor" else rule.lower
             try:
-                lowered = rule.lower(self, op, self.operands(op))
+                lowered = lower(self, op, self.operands(op))
             except SourceError as error:
                 raise error.locate(op.at) from None
             if lowered is None:

@@ -124,8 +124,12 @@ def update(lowering: Lowering, tensors: Sequence[Tensor], change: Callable[[list
 
 
 def require(lowering: Lowering, op: Operation, condition: Value, message: str) -> None:
-    """An error now if the condition is known to fail. If only the run can tell, the host checks it then."""
-    op.require(not condition.is_literal(0), message)
+    """An error now if the condition is known to fail. If only the run can tell, the host checks it then.
+
+    In host code under a branch it is always left to the run, since a source may branch on sizes to avoid the op.
+    """
+    if not lowering.on_host or lowering.b.body is lowering.b.function.block.body:
+        op.require(not condition.is_literal(0), message)
     if lowering.on_host:
         build.require(lowering.b, condition, f"'{op.name}' {message}")
 

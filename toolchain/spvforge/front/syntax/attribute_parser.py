@@ -14,7 +14,7 @@ from spvforge.front.syntax.type_parser import TYPE_WORDS
 from spvforge.front.syntax.types import Size, Strided
 
 # The attributes of other dialects are passed over, whatever they hold.
-_READ_DIALECTS = ("arith", "complex", "gpu", "index", "spirv", "ub", "vector")
+_READ_DIALECTS = ("arith", "complex", "gpu", "index", "linalg", "spirv", "ub", "vector")
 
 
 _SEPARATORS = (",", "(", ")", ":", "|")  # of the parameters of a dialect's attribute

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from spvforge.front.syntax.attributes import DYNAMIC, DialectAttribute, Symbol
 from spvforge.front.syntax.parser import Parameter, Parser
-from spvforge.front.syntax.tree import Operation, SourceValue
+from spvforge.front.syntax.tree import ANY, Operation, SourceValue
 from spvforge.front.syntax.types import COMMON, INDEX, SourceType, function_type
 
 Types = Sequence[SourceType]
@@ -94,6 +94,22 @@ def mixed_list(p: Parser, op: Operation, name: str, opener: str = "[") -> list[S
     return values
 
 
+def keyword_number(p: Parser, keyword: str) -> int | float:
+    """`keyword(1)`"""
+    p.expect(keyword)
+    p.expect("(")
+    number = p.number()
+    p.expect(")")
+    return number
+
+
+def keyword_list(p: Parser, keyword: str) -> tuple[int, ...]:
+    """`keyword = [1, 0]`"""
+    p.expect(keyword)
+    p.expect("=")
+    return tuple(p.bracketed("[", p.integer))
+
+
 def keyword_attributes(p: Parser, op: Operation) -> None:
     """Reads `attributes {...}`, if that comes next."""
     if p.accept("attributes"):
@@ -160,8 +176,15 @@ def function_body(p: Parser, op: Operation, parameters: Sequence[Parameter]) -> 
 def call(p: Parser, op: Operation) -> Types:
     """`@callee(%a) {attributes} : (type) -> type`"""
     op.attrs["callee"] = Symbol((p.symbol(),))
-    uses = p.uses_in("(")
+    return functional_type(p, op, p.uses_in("("))
+
+
+def functional_type(p: Parser, op: Operation, uses: Sequence[int]) -> Types:
+    """`{attributes} : (type) -> type`, which ends the form of an op whose operands are `uses`."""
     type = p.trailing_type(op)
     op.require(type.kind == "function", "needs a function type")
     op.operands = p.resolve_all(uses, type.inputs)
+    counts = (len(type.inputs), len(type.outputs))
+    fits = all(needed in (ANY, count) for needed, count in zip((op.rule.operands, op.rule.results), counts))
+    op.require(fits, f"cannot have the type {type}")
     return type.outputs

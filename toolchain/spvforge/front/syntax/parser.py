@@ -230,6 +230,14 @@ class Parser(Cursor):
         names = [(self.tokens[at] + (f"#{i}" if i else ""), at) for at, count in groups for i in range(count)]
         op.results = [self._define(name, type, at) for (name, at), type in zip(names, result_types)]
 
+    def bare_operation(self) -> Operation:
+        """Reads the name of an op, and no more."""
+        at = self.at
+        try:
+            return Operation(*self._dialects.find_rule(self.identifier("an operation")), at)
+        except SourceError as error:
+            raise error.locate(at) from None
+
     def _new_or_generic_operation(self) -> tuple[Operation, Sequence[SourceType]]:
         at = self.at
         generic = self.peek()[:1] == '"'

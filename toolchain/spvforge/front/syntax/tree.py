@@ -53,13 +53,13 @@ class Rule(NamedTuple):
     isolated: bool = False  # its regions see no value from outside
     role: Role = Role.ORDINARY
     function: FunctionRule | None = None  # if the op defines a function
+    makes_a_program: bool = False  # of a function outside kernels that has the op
+    on_tensors: Callable[[Any, "Operation", list[Any]], Any] | None = None  # replaces `lower` if the result is a tensor
     attributes: frozenset[str] = frozenset()  # those that it honours; `front.ignored_attributes` judges any other
 
     def reading(self, names: str) -> "Rule":
         """This rule, for an op that also has the attributes `names`, which spaces separate."""
         return self._replace(attributes=self.attributes.union(names.split()))
-
-    makes_a_program: bool = False  # of a function outside kernels that has the op
 
 
 class SourceValue:

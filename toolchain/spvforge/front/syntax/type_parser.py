@@ -115,6 +115,8 @@ class TypeParser:
         element = self.type()
         extras = cursor.separated(self._attribute) if kind != "vector" and cursor.accept(",") else []
         cursor.expect(">")
+        if kind == "tensor" and sizes == ["*"] and not extras:
+            return types.unranked_tensor_type(element)
         is_unranked = "*" in sizes
         is_scalable = any(size.startswith("[") for size in sizes)
         if is_unranked or is_scalable or (kind == "tensor" and extras):

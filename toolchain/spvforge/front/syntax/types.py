@@ -19,7 +19,7 @@ class Strided(NamedTuple):
 
 
 class SourceType:
-    """`kind` is int, index, float, complex, vector, memref, tensor, function, or other.
+    """`kind` is int, index, float, complex, vector, memref, tensor, unranked_tensor, function, or other.
 
     A dialect's own type has the dialect's name as its kind, and what the dialect needs in `payload`.
     """
@@ -93,6 +93,10 @@ def tensor_type(shape: Iterable[Size], element: SourceType) -> SourceType:
     return intern("tensor", f"tensor<{_spell_shape(shape)}{element}>", shape=shape, element=element)
 
 
+def unranked_tensor_type(element: SourceType) -> SourceType:
+    return intern("unranked_tensor", f"tensor<*x{element}>", element=element)
+
+
 def complex_type(element: SourceType) -> SourceType:
     return intern("complex", f"complex<{element}>", element=element)
 
@@ -108,7 +112,9 @@ def spell_types(types: Iterable[SourceType]) -> str:
 
 
 def with_scalar(type: SourceType, scalar: SourceType) -> SourceType:
-    """`scalar`, in the shape of `type` if that is a vector."""
+    """`scalar`, in the shape of `type` if that is a vector or a tensor."""
+    if type.kind == "tensor":
+        return tensor_type(type.shape, with_scalar(type.element, scalar))
     return vector_type(type.shape, scalar) if type.kind == "vector" else scalar
 
 

@@ -18,8 +18,7 @@ from spvforge.ir.nodes import Value
 def ranked(op: Operation, type: SourceType) -> SourceType:
     """`type`, which must be a memref."""
     if type.kind != "memref":
-        hint = "; run mlir-opt --one-shot-bufferize first" if type.kind == "tensor" else ""
-        raise op.error(f"needs a ranked memref, not {type}{hint}")
+        raise op.error(f"needs a ranked memref, not {type}")
     return type
 
 
@@ -157,7 +156,7 @@ def _lower_prefetch(lowering: Lowering, op: Operation, args: list[Any]) -> None:
     check_access(op, op.operands)
 
 
-def _parse_dim(p: Parser, op: Operation) -> forms.Types:
+def parse_dim(p: Parser, op: Operation) -> forms.Types:
     p.attribute_dictionary(op.attrs)
     op.operands = p.resolve_all(p.uses(), [p.trailing_type(op), INDEX])
     return (INDEX,)
@@ -174,7 +173,7 @@ def _lower_dim(lowering: Lowering, op: Operation, args: list[Any]) -> Value:
     return size
 
 
-def _parse_rank(p: Parser, op: Operation) -> forms.Types:
+def parse_rank(p: Parser, op: Operation) -> forms.Types:
     forms.same_type(p, op)
     return (INDEX,)
 
@@ -189,6 +188,6 @@ RULES = {
     "store": Rule(_parse_store, _lower_store, results=0),
     "copy": Rule(_parse_copy, _lower_copy, 2, 0),
     "prefetch": Rule(_parse_prefetch, _lower_prefetch, results=0),
-    "dim": Rule(_parse_dim, _lower_dim, 2),
-    "rank": Rule(_parse_rank, _lower_rank, 1),
+    "dim": Rule(parse_dim, _lower_dim, 2),
+    "rank": Rule(parse_rank, _lower_rank, 1),
 }

@@ -19,7 +19,7 @@ from spvforge.ir import types as ir
 from spvforge.ir.builder import Builder
 from spvforge.ir.nodes import Value
 
-_PARTS = ("static_offsets", "static_sizes", "static_strides")
+SLICE_PARTS = ("static_offsets", "static_sizes", "static_strides")
 
 
 def _parse_types(p: Parser, op: Operation, source: int, rest: Sequence[SourceValue], word: str = "to") -> forms.Types:
@@ -29,7 +29,7 @@ def _parse_types(p: Parser, op: Operation, source: int, rest: Sequence[SourceVal
     return (p.type(),)
 
 
-def _parse_after_parts(p: Parser, op: Operation, source: int, groups: Sequence[list[SourceValue]]) -> forms.Types:
+def parse_after_parts(p: Parser, op: Operation, source: int, groups: Sequence[list[SourceValue]]) -> forms.Types:
     """`groups` has the dynamic offsets, sizes and strides."""
     op.attrs["operandSegmentSizes"] = (1, *map(len, groups))
     return _parse_types(p, op, source, [value for group in groups for value in group])
@@ -45,7 +45,7 @@ def _source_and_result(op: Operation) -> tuple[SourceType, SourceType]:
 def _offsets_sizes_strides(lowering: Lowering, op: Operation) -> list[tuple[Value, ...]]:
     source, *groups = op.segments(op.operands, 4)
     op.require(len(source) == 1, "needs one memref")
-    return [mixed_values(lowering, op, name, group) for name, group in zip(_PARTS, groups)]
+    return [mixed_values(lowering, op, name, group) for name, group in zip(SLICE_PARTS, groups)]
 
 
 def _as_stated(lowering: Lowering, type: SourceType, view: MemRef) -> MemRef:
@@ -88,11 +88,11 @@ def _lower_cast(lowering: Lowering, op: Operation, args: list[Any]) -> MemRef:
 def _parse_reinterpret_cast(p: Parser, op: Operation) -> forms.Types:
     source = p.use()
     groups = []
-    for before, word, name in zip(("to", ",", ","), ("offset", "sizes", "strides"), _PARTS):
+    for before, word, name in zip(("to", ",", ","), ("offset", "sizes", "strides"), SLICE_PARTS):
         for token in (before, word, ":"):
             p.expect(token)
         groups.append(forms.mixed_list(p, op, name))
-    return _parse_after_parts(p, op, source, groups)
+    return parse_after_parts(p, op, source, groups)
 
 
 def _lower_reinterpret_cast(lowering: Lowering, op: Operation, args: list[Any]) -> MemRef:
@@ -105,10 +105,20 @@ def _lower_reinterpret_cast(lowering: Lowering, op: Operation, args: list[Any]) 
     return view
 
 
-def _parse_subview(p: Parser, op: Operation) -> forms.Types:
+def parse_slice(p: Parser, op: Operation) -> forms.Types:
     source = p.use()
-    groups = [forms.mixed_list(p, op, name) for name in _PARTS]
-    return _parse_after_parts(p, op, source, groups)
+    groups = [forms.mixed_list(p, op, name) for name in SLICE_PARTS]
+    return parse_after_parts(p, op, source, groups)
+
+
+def kept_dimensions(op: Operation, slice: SourceType) -> list[int]:
+    """Those of the op's sizes that the type of its slice has. It may leave out any of size 1."""
+    kept: list[int] = []
+    for i, size in enumerate(op.integers("static_sizes")):
+        has_one_next = len(kept) < len(slice.shape) and slice.shape[len(kept)] == 1
+        if size != 1 or has_one_next:
+            kept.append(i)
+    return kept
 
 
 def _lower_subview(lowering: Lowering, op: Operation, args: list[Any]) -> MemRef:
@@ -118,24 +128,20 @@ def _lower_subview(lowering: Lowering, op: Operation, args: list[Any]) -> MemRef
     b = lowering.b
     op.require(len(offsets) == len(sizes) == len(steps) == rank, f"needs {rank} offsets, sizes and strides")
     strides = [b("mul", stride, step) for stride, step in zip(args[0].strides, steps)]
-    kept: list[int] = []  # the result may leave out dimensions of size 1
-    for i, size in enumerate(op.integers("static_sizes")):
-        result_has_one_next = len(kept) < len(result.shape) and result.shape[len(kept)] == 1
-        if size != 1 or result_has_one_next:
-            kept.append(i)
+    kept = kept_dimensions(op, result)
     offset = memory.position(b, args[0], offsets)
     view = MemRef(args[0].base, offset, tuple(sizes[i] for i in kept), tuple(strides[i] for i in kept))
     return _checked(lowering, op, view)
 
 
-def _parse_regrouping(p: Parser, op: Operation) -> forms.Types:
+def parse_regrouping(p: Parser, op: Operation) -> forms.Types:
     source = p.use()
     op.attrs["reassociation"] = p.attribute()
-    expands = op.name == "memref.expand_shape" and p.accept("output_shape")
+    expands = op.name.endswith(".expand_shape") and p.accept("output_shape")
     return _parse_types(p, op, source, forms.mixed_list(p, op, "static_output_shape") if expands else (), "into")
 
 
-def _groups(op: Operation, collapsed: SourceType, expanded: SourceType) -> tuple[tuple[int, ...], ...]:
+def reassociation(op: Operation, collapsed: SourceType, expanded: SourceType) -> tuple[tuple[int, ...], ...]:
     """For each collapsed dimension, the expanded ones that make it up."""
     groups = op.attribute("reassociation", tuple)
     valid = len(groups) == len(collapsed.shape) and all(isinstance(group, tuple) and group for group in groups)
@@ -173,7 +179,7 @@ def _lower_collapse_shape(lowering: Lowering, op: Operation, args: list[Any]) ->
     memref = args[0]
     sizes = []
     strides = []
-    for group in _groups(op, result, source):
+    for group in reassociation(op, result, source):
         sizes.append(reduce(partial(b.binary, "mul"), (memref.sizes[i] for i in group)))
         strides.append(_innermost_stride(b, memref, group) if source.layout else memref.strides[group[-1]])
         op.require(
@@ -183,22 +189,31 @@ def _lower_collapse_shape(lowering: Lowering, op: Operation, args: list[Any]) ->
     return _checked(lowering, op, MemRef(memref.base, memref.offset, tuple(sizes), tuple(strides)), may_refine)
 
 
+def expanded_sizes(
+    lowering: Lowering, op: Operation, collapsed: Sequence[Value], groups: Sequence[Sequence[int]]
+) -> list[Value]:
+    b, result = lowering.b, op.results[0].type
+    if "static_output_shape" in op.attrs:
+        sizes = list(mixed_values(lowering, op, "static_output_shape", op.operands[1:]))
+        op.require(len(sizes) == len(result.shape), f"does not match the rank of {result}")
+        return sizes
+    # Before LLVM 19, a group had at most one dynamic size, which was what the others left.
+    sizes = [lowering.types.index_constant(1 if size is None else size) for size in result.shape]
+    for whole, group in zip(collapsed, groups):
+        dynamic = [i for i in group if result.shape[i] is None]
+        op.require(len(dynamic) < 2, "needs 'output_shape' to split a dimension into several dynamic ones")
+        for i in dynamic:
+            sizes[i] = b("udiv", whole, reduce(partial(b.binary, "mul"), (sizes[j] for j in group)))
+    return sizes
+
+
 def _lower_expand_shape(lowering: Lowering, op: Operation, args: list[Any]) -> MemRef:
     source, result = _source_and_result(op)
     b = lowering.b
     memref = args[0]
     index = lowering.types.index_constant
-    groups = _groups(op, source, result)
-    if "static_output_shape" in op.attrs:
-        sizes = list(mixed_values(lowering, op, "static_output_shape", op.operands[1:]))
-        op.require(len(sizes) == len(result.shape), f"does not match the rank of {result}")
-    else:  # before LLVM 19, a group had at most one dynamic size, which was what the others left
-        sizes = [index(1 if size is None else size) for size in result.shape]
-        for whole, group in zip(memref.sizes, groups):
-            dynamic = [i for i in group if result.shape[i] is None]
-            op.require(len(dynamic) < 2, "needs 'output_shape' to split a dimension into several dynamic ones")
-            for i in dynamic:
-                sizes[i] = b("udiv", whole, reduce(partial(b.binary, "mul"), (sizes[j] for j in group)))
+    groups = reassociation(op, source, result)
+    sizes = expanded_sizes(lowering, op, memref.sizes, groups)
     strides = [index(1)] * len(sizes)
     for whole, stride, group in zip(source.shape, memref.strides, groups):
         product = index(1)
@@ -226,7 +241,7 @@ def _lower_transpose(lowering: Lowering, op: Operation, args: list[Any]) -> MemR
     return _checked(lowering, op, MemRef(memref.base, memref.offset, sizes, strides))
 
 
-def _parse_reshape(p: Parser, op: Operation) -> forms.Types:
+def parse_reshape(p: Parser, op: Operation) -> forms.Types:
     uses = [p.use(), *p.uses_in("(")]
     type = p.trailing_type(op)
     op.require(len(type.inputs) == 2 and len(type.outputs) == 1, "needs the type (source, shape) -> result")
@@ -316,11 +331,11 @@ RULES = {
     "reinterpret_cast": Rule(_parse_reinterpret_cast, _lower_reinterpret_cast).reading(
         "static_offsets static_sizes static_strides"
     ),
-    "subview": Rule(_parse_subview, _lower_subview).reading("static_offsets static_sizes static_strides"),
-    "collapse_shape": Rule(_parse_regrouping, _lower_collapse_shape, 1).reading("reassociation"),
-    "expand_shape": Rule(_parse_regrouping, _lower_expand_shape).reading("reassociation static_output_shape"),
+    "subview": Rule(parse_slice, _lower_subview).reading("static_offsets static_sizes static_strides"),
+    "collapse_shape": Rule(parse_regrouping, _lower_collapse_shape, 1).reading("reassociation"),
+    "expand_shape": Rule(parse_regrouping, _lower_expand_shape).reading("reassociation static_output_shape"),
     "transpose": Rule(_parse_transpose, _lower_transpose, 1).reading("permutation"),
-    "reshape": Rule(_parse_reshape, _lower_reshape, 2),
+    "reshape": Rule(parse_reshape, _lower_reshape, 2),
     "view": Rule(_parse_view, _lower_view),
     "extract_strided_metadata": Rule(_parse_metadata, _lower_metadata, 1, ANY),
     "assume_alignment": Rule(_parse_assume_alignment, _lower_assumption, 1, ANY),

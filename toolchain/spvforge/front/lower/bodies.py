@@ -1,0 +1,55 @@
+"""Lowers the scalar code of an op on tensors: a region of its own, or another op's rule."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from spvforge.front.lower.lowering import Lowering, Types
+from spvforge.front.syntax.tree import Operation, Region, SourceValue
+
+RegionBody = Callable[[Sequence[Any]], list[Any]]
+
+
+def region_body(lowering: Lowering, op: Operation, inputs: Types, end: str, outputs: Types) -> RegionBody:
+    """A function that lowers the op's only region for the given arguments, as often as it is called.
+
+    Inside a kernel a tensor is computed where it is read. By then the function that holds the region may have been
+    inlined again, so there the body keeps what the region's names stand for.
+    """
+    op.require(len(op.regions) == 1, "needs one region")
+    region, scope = op.regions[0], lowering.scope
+    captured = {} if lowering.on_host else {value: value.lowered for value in _values_in(region)}
+
+    def body(arguments: Sequence[Any]) -> list[Any]:
+        outer = (lowering.scope, lowering.b.at)
+        lowering.scope, displaced = scope, _rebind(captured)
+        results = lowering.region(op, region, inputs, arguments, end, outputs)
+        _rebind(displaced)
+        lowering.scope, lowering.b.at = outer
+        return results
+
+    return body
+
+
+def _values_in(region: Region) -> Iterator[SourceValue]:
+    for op in (op for block in region for op in block.ops):
+        yield from op.operands
+        for inner in op.regions:
+            yield from _values_in(inner)
+
+
+def _rebind(values: dict[SourceValue, Any]) -> dict[SourceValue, Any]:
+    """Gives what they stood for before."""
+    before = {value: value.lowered for value in values}
+    for value, lowered in values.items():
+        value.lowered = lowered
+    return before
+
+
+def apply_rule(lowering: Lowering, op: Operation, inputs: Types, arguments: Sequence[Any], outputs: Types) -> list[Any]:
+    """The results of an op that has the name, rule and attributes of `op`, but other types."""
+    scalar = Operation(op.name, op.rule, op.at)
+    scalar.attrs = op.attrs
+    scalar.operands = [SourceValue(type, op.at) for type in inputs]
+    scalar.results = [SourceValue(type, op.at) for type in outputs]
+    results = op.rule.lower(lowering, scalar, list(arguments))
+    return [results] if len(outputs) == 1 else list(results)

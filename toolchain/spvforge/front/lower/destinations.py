@@ -1,0 +1,68 @@
+"""For ops in destination-passing style, which give a new tensor for each `outs` tensor and write each memref."""
+
+from collections.abc import Sequence
+
+from spvforge.front.lower import memory, tensors
+from spvforge.front.lower.converter import MemRef
+from spvforge.front.lower.lowering import Lowering, set_results
+from spvforge.front.lower.tensor_values import Tensor
+from spvforge.front.syntax.tree import Operation, SourceValue
+from spvforge.front.syntax.types import SourceType
+from spvforge.ir.nodes import Value
+
+SHAPED = ("tensor", "memref")
+
+
+def result_types(outputs: Sequence[SourceValue]) -> list[SourceType]:
+    return [output.type for output in outputs if output.type.kind == "tensor"]
+
+
+def sizes(op: Operation, operand: SourceValue) -> tuple[Value, ...]:
+    op.require(operand.type.kind in SHAPED, f"needs a ranked tensor or memref, not {operand.type}")
+    shaped: Tensor | MemRef = operand.lowered
+    return shaped.sizes
+
+
+def viewed(lowering: Lowering, element: SourceType, memref: MemRef) -> Tensor:
+    """Each read gives what the memref holds then."""
+    b, types = lowering.b, lowering.types
+    return Tensor(
+        element,
+        memref.sizes,
+        (),
+        lambda at: memory.load(b, types, element, memref.base, memory.position(b, memref, at)),
+    )
+
+
+def snapshot(lowering: Lowering, element: SourceType, memref: MemRef) -> Tensor:
+    """What the memref holds now."""
+    view = viewed(lowering, element, memref)
+    return tensors.make(lowering, element, memref.sizes, lambda indices: view.read(lowering.b, indices))
+
+
+def contents(lowering: Lowering, op: Operation, operand: SourceValue) -> Tensor:
+    """Of a tensor or a memref."""
+    sizes(op, operand)
+    if operand.type.kind == "memref":
+        return snapshot(lowering, operand.type.element, operand.lowered)
+    tensor: Tensor = operand.lowered
+    return tensor
+
+
+def write(lowering: Lowering, tensor: Tensor, memref: MemRef) -> None:
+    """The two have the same sizes."""
+    b = lowering.b
+    tensors.parallel(
+        lowering,
+        tensor.sizes,
+        lambda at: memory.store(b, tensor.read(b, at), memref.base, memory.position(b, memref, at)),
+    )
+
+
+def deliver(lowering: Lowering, op: Operation, outputs: Sequence[SourceValue], values: Sequence[Tensor]) -> None:
+    """Each of `values` has the shape and the element type of its output."""
+    op.require_types(op.results, result_types(outputs), "its results")
+    set_results(op, [value for output, value in zip(outputs, values) if output.type.kind == "tensor"])
+    for output, value in zip(outputs, values):
+        if output.type.kind == "memref":
+            write(lowering, value, output.lowered)
