@@ -29,6 +29,9 @@ OTHER_VALUES = {
     "cpu": "znver2",
     "cpu_features": "+avx2",
     "triple": "aarch64-linux-gnu",
+    "programs": ("main",),
+    "devices": ("gpu",),
+    "target_number": 1,
 }
 
 

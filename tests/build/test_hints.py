@@ -25,6 +25,8 @@ NEEDS_FLOAT64 = kernel().replace("f32", "f64")
         ("pass --restrict -g", "pass restrict=True debug=True", "set restrict: true debug: true"),
         ("with -D N=VALUE or", 'with defines={"N": VALUE} or', "with defines: {N: VALUE} or"),
         ("--spec 3=x: this", "spec={3: x}: this", "spec: {3: x}: this"),
+        ("pass --program main, or", 'pass programs=["main"], or', "set programs: [main], or"),
+        ("name it with --program.", "name it with programs.", "name it with programs."),
         ("--scalars push-constants", 'scalars="push-constants"', "scalars: push-constants"),
     ],
 )

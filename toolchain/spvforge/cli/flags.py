@@ -24,6 +24,7 @@ def add_compiler_flags(parser: argparse.ArgumentParser) -> None:
     add("--target", metavar="T", help="such as vulkan1.2, opencl2.0, vulkan1.1+Int64, or one from the manifest")
     add("--manifest", metavar="FILE", help=f"the manifest that names the target (default: {MANIFEST_NAME})")
     add("-D", dest="defines", action="append", metavar="NAME=VALUE", help="fill in ${NAME}")
+    add("--program", dest="programs", action="append", metavar="NAME", help="compile this function as a program")
     add("-g", dest="debug", action="store_true", help="put source lines and names into the outputs")
     add("--index-bits", metavar="32|64", help="the width of index (default: 32 on Vulkan, 64 on OpenCL)")
     add("--workgroup-size", metavar="X,Y,Z", help="for kernels that state none")

@@ -13,7 +13,7 @@ from spvforge.config.settings import variable_name
 from spvforge.diagnostics import Diagnostic
 from spvforge.target import parse_target
 
-_SHORT_FLAGS = {"defines": "-D", "debug": "-g"}
+_IRREGULAR_FLAGS = {"defines": "-D", "debug": "-g", "programs": "--program"}
 _WORD = r"(?!-)[^\s();:]*[^\s();:,.]"  # without the punctuation after it
 _FLAG_AND_NEXT_WORD = rf"(?<![^\s(])(pass )?(--[a-z][a-z-]*|-[Dg])(?![\w=-])(?: ({_WORD}))?"
 
@@ -34,7 +34,7 @@ _SPELLINGS: dict[FrontEnd, _Spelling] = {
 
 def flag_name(setting: str) -> str:
     """How the command spells a setting: as a flag, unless it is an environment variable."""
-    return setting if setting.isupper() else _SHORT_FLAGS.get(setting, "--" + setting.replace("_", "-"))
+    return setting if setting.isupper() else _IRREGULAR_FLAGS.get(setting, "--" + setting.replace("_", "-"))
 
 
 def respell_all(diagnostics: Iterable[Diagnostic], front_end: FrontEnd) -> tuple[Diagnostic, ...]:
@@ -53,6 +53,8 @@ def respell(message: str, front_end: FrontEnd) -> str:
             return found[0]
         setting = settings[flag]
         text = (verb and f"{spelling.verb} ") + spelling.name(setting)
+        if setting == "programs" and word:
+            return text + (f'=["{word}"]' if spelling.is_python else f": [{word}]")
         if _is_value(setting, word):
             return text + _assignment(word, spelling.is_python)
         if SETTINGS.get(setting) is read_flag:

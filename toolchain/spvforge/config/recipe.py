@@ -127,6 +127,13 @@ def _spec(value: object) -> tuple[tuple[int, str], ...]:
     return tuple(sorted({int(number): text for number, text in pairs.items()}.items()))
 
 
+def _programs(value: object) -> tuple[str, ...]:
+    names = {str(name).removeprefix("@") for name in _items(value)}
+    if "" in names:
+        raise ValueError("expected the name of a function")
+    return tuple(sorted(names))
+
+
 # Each setting but `target`, with its reader. A setting has the name of its field in Options or Recipe.
 SETTINGS: dict[str, Callable[[Any], Any]] = {
     "index_bits": lambda value: int(read_choice(value, ("32", "64"))),
@@ -134,6 +141,7 @@ SETTINGS: dict[str, Callable[[Any], Any]] = {
     "restrict": read_flag,
     "scalars": lambda value: read_choice(value, ("buffers", "push-constants")),
     "spec": _spec,
+    "programs": _programs,
     "symbol_prefix": str,
     "cpu": str,
     "triple": str,

@@ -16,7 +16,7 @@ from spvforge.runtime.call import Call, bind, make_call
 from spvforge.runtime.devices import DEVICES
 from spvforge.runtime.linked import LinkedCode
 
-_OPTIONS = ("target", "defines", "index_bits", "workgroup_size", "restrict", "scalars", "spec", "debug")
+_OPTIONS = ("target", "defines", "index_bits", "workgroup_size", "restrict", "scalars", "spec", "programs", "debug")
 
 Size = int | Sequence[int] | None
 

@@ -20,6 +20,7 @@ _VARIABLES = {*_RECIPE_VARIABLES, *map(variable_name, (*CacheSettings._fields, *
 _LIBRARY_KEYWORDS = ("targets", "cpu", "vulkan")
 _VARIABLE_FOR_KEYWORD = {
     "variant": "variants",
+    "program": "SPVFORGE_PROGRAMS",
     **{setting: variable_name(setting) for setting in (*SETTINGS, *_OTHER_SETTINGS)},
 }
 

@@ -100,7 +100,7 @@ class TensorValues:
         return Tensor(type.element, sizes, tuple([build.stored(b, buffer, scalar, sizes) for buffer in buffers]))
 
     def packed_type(self, type: SourceType) -> ir.Type:
-        raise SourceError(f"only a program can take or return {type}; name this function with --program")
+        raise SourceError(f"only a program can take or return {type}; name this function with --program NAME")
 
     def pack(self, b: Builder, type: SourceType, value: Tensor) -> Value:
         raise AssertionError("a tensor has no packed type")
