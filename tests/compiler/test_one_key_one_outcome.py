@@ -91,6 +91,5 @@ def test_the_name_of_each_argument_is_in_the_key(name):
 
 def test_names_in_a_body_are_not_in_the_key():
     for source, name in [(PLAIN, "%i"), (mlir_opt(PLAIN, "--mlir-print-op-generic"), "%0")]:
-        source = source if isinstance(source, bytes) else source.encode()
-        assert name.encode() in source
-        assert canonical_text(source.replace(name.encode(), b"%other")) == canonical_text(source)
+        assert name in source
+        assert canonical_text(source.replace(name, "%other").encode()) == canonical_text(source.encode())

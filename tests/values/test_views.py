@@ -130,6 +130,26 @@ def test_sizes_that_tiling_and_fusion_give():
     ])  # fmt: skip
 
 
+def test_sizes_that_are_an_end_less_a_start():
+    def less_start(end, start="%k"):
+        return f"""%rows = memref.dim %d, %c0 : {TD}
+            %from = arith.muli %rest, %rows : index
+            %end = {end}
+            %n = arith.subi %end, {start} : index"""
+
+    rows = len(X)
+    table([
+        sized(less_start("affine.min affine_map<(j)[n] -> (j + 2, n + 3)>(%k)[%rows]"),
+              lambda k, tile, rest: min(2, rows + 3 - k)),
+        sized(less_start("affine.min affine_map<(j)[n] -> (j + 4, n + 8)>(%from)[%rows]", "%from"),
+              lambda k, tile, rest: 4 if rest == 1 else 2),
+        sized(less_start("affine.apply affine_map<(j) -> (j floordiv 5 * 5 + 5)>(%from)", "%from"),
+              lambda k, tile, rest: 5 - rest * rows % 5),
+        sized(f"%rows = memref.dim %d, %c0 : {TD}\n%n = affine.apply affine_map<(n) -> (n mod 7)>(%rows)",
+              lambda k, tile, rest: rows % 7),
+    ], targets=("vulkan", "cpu"))  # fmt: skip
+
+
 def test_allocations():
     rows = "memref<?x8xi32, strided<[8, 1]>>"
     declarations = """func.func @boxed(%value: i32) -> memref<i32> {
@@ -297,7 +317,8 @@ CARRIED = "carried into a later iteration"
             cf.cond_br %again, ^head(%new : {TX}), ^end
             ^end:""", CARRIED),
         ("%v = memref.alloca(%i) : memref<?xi32>", "a size that is known when compiling"),
-        *((f"%m = arith.minsi %i, %c4 : index\n%n = {size} : index\n%v = memref.alloca(%n) : memref<?xi32>",
+        *((f"%s = arith.subi %c9, %i : index\n%m = arith.minsi %s, %c4 : index\n%n = {size} : index\n"
+           "%v = memref.alloca(%n) : memref<?xi32>",
            "a size that is known when compiling") for size in ("arith.muli %m, %m", "arith.subi %c9, %m")),
         (f"%t = memref.get_global @table : {TX}\nmemref.copy %x, %t : {TX} to {TX}", "may write to a global"),
         (f"%v = memref.cast %x : {TX} to memref<8x?xi32>", "cannot convert"),

@@ -10,7 +10,7 @@ from spvforge.front.lower.constants import specified
 from spvforge.front.lower.converter import scalars_in_packed, unknowns
 from spvforge.front.lower.file import FileLowering
 from spvforge.front.lower.functions import function_type, lower_body
-from spvforge.front.lower.layouts import space_of, strided_layout
+from spvforge.front.lower.layouts import memory_type, space_of, strided_layout
 from spvforge.front.lower.lowering import Lowering
 from spvforge.front.lower.outline import RootKind
 from spvforge.front.lower.scopes import Scope
@@ -95,7 +95,7 @@ def describe_argument(file: FileLowering, op: Operation, position: int, source: 
         pushed = file.options.scalars == "push-constants" and not is_buffer and count == 1
         storage = "push_constant" if pushed else "storage_buffer"
     set, binding = stated_binding(attributes, position)
-    layout = strided_layout(type)
+    layout = strided_layout(memory_type(type))
     is_bool = file.types.scalars(type.element if is_buffer else type)[0] is ir.BOOL
     return Argument(
         name=file.name_of(source),
@@ -103,7 +103,7 @@ def describe_argument(file: FileLowering, op: Operation, position: int, source: 
         type=type.name,
         element="i1" if is_bool else element.name,
         element_count=count,
-        shape=type.shape if is_buffer else (),
+        shape=memory_type(type).shape if is_buffer else (),
         offset=layout.offset if layout else 0,
         strides=layout.strides if layout else None,
         restrict=is_buffer and (file.options.restrict or "llvm.noalias" in attributes),

@@ -9,7 +9,7 @@ from spvforge.front.lower import memory
 from spvforge.front.lower.converter import Converter, MemRef, unknowns
 from spvforge.front.lower.file import FileLowering
 from spvforge.front.lower.functions import function_type, lower_body
-from spvforge.front.lower.layouts import space_of, strided_layout
+from spvforge.front.lower.layouts import memory_type, space_of, strided_layout
 from spvforge.front.lower.lowering import Lowering
 from spvforge.front.lower.outline import RootKind
 from spvforge.front.lower.scopes import Scope
@@ -96,6 +96,10 @@ def call_linked(lowering: Lowering, callee: Function, signature: SourceType, arg
 
 def _is_as_stated(lowering: Lowering, memref: MemRef, type: SourceType) -> bool:
     """Whether a callee that knows only `type` would work out the offset and the strides that `memref` really has."""
+    if memref.map:
+        held = memory_type(type)
+        sizes = [lowering.types.index_constant(size) for size in held.dimensions]
+        return None not in held.shape and memref.strides == lowering.types.row_major(lowering.b, sizes)
     layout = strided_layout(type)
     if layout:
         return layout.offset is None or memref.offset.is_literal(layout.offset)

@@ -8,7 +8,7 @@ from spvforge.front.lower.converter import unknowns
 from spvforge.front.lower.destinations import snapshot
 from spvforge.front.lower.file import FileLowering
 from spvforge.front.lower.functions import function_type, lower_body
-from spvforge.front.lower.layouts import strided_layout
+from spvforge.front.lower.layouts import memory_type, strided_layout
 from spvforge.front.lower.lowering import Lowering
 from spvforge.front.lower.outline import RootKind
 from spvforge.front.lower.scopes import Scope
@@ -28,14 +28,15 @@ _SHAPED = ("tensor", "memref")
 def _describe(file: FileLowering, name: str, type: SourceType, is_result: bool) -> Argument:
     element = type.element if type.kind in _SHAPED else type
     held, count = file.types.stored(element) if type.kind != "tensor" else file.types.scalars(element)
-    layout = None if is_result else strided_layout(type)
+    passed = type if is_result else memory_type(type)
+    layout = None if is_result else strided_layout(passed)
     return Argument(
         name=name,
         kind="buffer" if type.kind in _SHAPED else "scalar",
         type=type.name,
         element="i1" if file.types.scalars(element)[0] is ir.BOOL else ir.held_as(held).name,
         element_count=count,
-        shape=type.shape if type.kind in _SHAPED else (),
+        shape=passed.shape if type.kind in _SHAPED else (),
         offset=layout.offset if layout else 0,
         strides=layout.strides if layout else None,
         restrict=is_result or type.kind == "tensor",

@@ -4,18 +4,20 @@ from collections.abc import Callable
 from typing import Any
 
 from spvforge.front.lower import slices, tensors
-from spvforge.front.lower.constants import attribute_constant
+from spvforge.front.lower.constant_memory import constant_memory
+from spvforge.front.lower.constants import attribute_constant, expanded
 from spvforge.front.lower.dialect import Dialect
 from spvforge.front.lower.elementwise import FLOATS, INTEGERS, Kinds, conversion, each, elementwise, require_alike
 from spvforge.front.lower.lowering import Lowering
 from spvforge.front.lower.mapped import also_on_tensors, lower_mapped
 from spvforge.front.syntax import forms
-from spvforge.front.syntax.attributes import Dense, Number
+from spvforge.front.syntax.attributes import Dense, Number, Sparse
 from spvforge.front.syntax.cursor import is_number
 from spvforge.front.syntax.parser import Parser
 from spvforge.front.syntax.tree import Operation, Rule
 from spvforge.front.syntax.types import COMMON, I1, INDEX, SourceType, with_scalar
 from spvforge.ir import types as ir
+from spvforge.ir.attributes import Global
 from spvforge.ir.builder import Builder
 from spvforge.ir.formulas import compound
 from spvforge.ir.nodes import Value, constant
@@ -36,15 +38,18 @@ def _parse_constant(p: Parser, op: Operation) -> forms.Types:
         return (COMMON[word],)
     p.attribute_dictionary(op.attrs)
     value = op.attrs["value"] = p.attribute()
-    op.require(isinstance(value, Number | Dense), "needs a number or dense elements")
+    op.require(isinstance(value, Number | Dense | Sparse), "needs a number, or dense or sparse elements")
     return (value.type,)
 
 
 def lower_constant(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
-    given = op.attrs.get("value")
+    given = expanded(lowering.types, op.attrs.get("value"))
     type = op.results[0].type
     if isinstance(given, Dense) and given.type is type and type.kind == "tensor":
         return tensors.constant(lowering, given)
+    if isinstance(given, Dense) and given.type is type and type.kind == "memref":
+        base = constant_memory(lowering.types, type, given, Global(), op.at)
+        return lowering.types.memref(lowering.b, type, base, iter(()))
     value = attribute_constant(lowering.types, given, type)
     if type is INDEX and isinstance(given, Number) and lowering.types.index is ir.I32 and given.value >= 1 << 31:
         advice = "signed ops take it for a negative number; pass --index-bits 64"

@@ -9,12 +9,13 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from spvforge.front.lower.lowering import Lowering
-from spvforge.front.syntax.affine import AffineMap, Expression, Input
+from spvforge.front.syntax.affine import AffineMap, Binary, Expression, Input
 from spvforge.front.syntax.tree import Operation, SourceValue
 from spvforge.front.syntax.types import INDEX
 from spvforge.ir.builder import Builder
 from spvforge.ir.formulas import compound
-from spvforge.ir.nodes import Value
+from spvforge.ir.nodes import Value, constant
+from spvforge.ir.types import Type
 
 
 class _Kind(IntEnum):
@@ -39,6 +40,7 @@ SortedSum = tuple[tuple[Term, int], ...]
 _ONE = Term(_Kind.ONE)
 
 _OPERATORS: dict[str, Callable[[Builder, Value, Value], Value]] = {
+    "+": lambda b, x, y: b("add", x, y),
     "*": lambda b, x, y: b("mul", x, y),
     "floordiv": compound.floor_divide,
     "ceildiv": compound.ceil_divide,
@@ -75,6 +77,18 @@ def evaluate(lowering: Lowering, op: Operation, map: AffineMap, operands: Sequen
         return total
 
     return [computed(_sorted(as_sum(result))) for result in map.results]
+
+
+def results_at(b: Builder, index: Type, map: AffineMap, inputs: Sequence[Value]) -> list[Value]:
+    """The results of a layout's map, computed as they are written."""
+
+    def computed(expression: Expression) -> Value:
+        b.count(1)
+        if not isinstance(expression, Binary):
+            return constant(index, expression) if isinstance(expression, int) else inputs[expression.number]
+        return _OPERATORS[expression.operator](b, computed(expression.left), computed(expression.right))
+
+    return [computed(result) for result in map.results]
 
 
 def _sorted(terms: Sum) -> SortedSum:

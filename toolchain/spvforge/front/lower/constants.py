@@ -6,11 +6,11 @@ from typing import Any
 from spvforge import limits
 from spvforge.diagnostics import SourceError
 from spvforge.front.lower.converter import Converter, fits_in
-from spvforge.front.syntax.attributes import Dense, Number
+from spvforge.front.syntax.attributes import Dense, Number, Sparse
 from spvforge.front.syntax.types import SourceType, tensor_type
 from spvforge.ir import types as ir
 from spvforge.ir.attributes import Span
-from spvforge.ir.nodes import Value, constant, number
+from spvforge.ir.nodes import Value, constant, number, signed
 from spvforge.options import Options
 
 
@@ -52,6 +52,31 @@ def _parse_value(text: str, type: ir.Type) -> Value:
     return constant(type, value)
 
 
+def expanded(types: Converter, attribute: Any) -> Any:
+    """Sparse elements as dense ones. Any other attribute stays as it is."""
+    if not isinstance(attribute, Sparse):
+        return attribute
+    places, listed, type = attribute
+    parts = 2 if type.element.kind == "complex" else 1
+    if not places:
+        return Dense([0] * parts, type, splat=True)
+    _check_count(type.element_count * parts)
+    bits = [
+        signed(value) if type.element.kind == "index" else value.literal for value in dense_constants(types, listed)
+    ]
+    values: list[int | float] = [0] * (type.element_count * parts)
+    for i, place in reversed(list(enumerate(places))):  # of two at one place, MLIR reads the first
+        values[place * parts : (place + 1) * parts] = bits[i * parts : (i + 1) * parts]
+    return Dense(values, type)
+
+
+def _check_count(scalars: int) -> None:
+    if scalars > limits.CONSTANT_ELEMENTS:
+        raise SourceError(
+            f"this constant is larger than the limit of {limits.CONSTANT_ELEMENTS:,} elements; pass it as a buffer"
+        )
+
+
 def dense_constants(types: Converter, dense: Dense) -> list[Value]:
     """All scalars, in row-major order."""
     if dense.type.kind not in ("vector", "tensor", "memref"):
@@ -59,10 +84,7 @@ def dense_constants(types: Converter, dense: Dense) -> list[Value]:
     element = dense.type.element
     parts, scalar = (2, element.element) if element.kind == "complex" else (1, element)
     count = dense.type.element_count * parts
-    if count > limits.CONSTANT_ELEMENTS:
-        raise SourceError(
-            f"this constant is larger than the limit of {limits.CONSTANT_ELEMENTS:,} elements; pass it as a buffer"
-        )
+    _check_count(count)
     if count and dense.values == b"":
         raise SourceError("the data of this constant is not in the file; print it without --mlir-elide-... options")
     numbers: Sequence[int | float] = dense.values
@@ -84,11 +106,15 @@ def _decode(data: bytes, source: SourceType, type: ir.Type, count: int) -> list[
     size = 8 if is_index else (type.bits + 7) // 8
     if len(data) % size:
         raise SourceError(f"this data is not a whole number of {source} elements")
-    return [int.from_bytes(data[i : i + size], "little", signed=is_index) for i in range(0, len(data), size)]
+    numbers = [int.from_bytes(data[i : i + size], "little", signed=is_index) for i in range(0, len(data), size)]
+    if type is ir.BOOL:
+        return [1 if byte else 0 for byte in numbers]
+    return numbers if type.bits % 8 == 0 else [number % (1 << type.bits) for number in numbers]
 
 
 def attribute_constant(types: Converter, attribute: Any, type: SourceType) -> Value | list[Value]:
     """The lowered form of a scalar or vector attribute, which must have `type`."""
+    attribute = expanded(types, attribute)
     if not isinstance(attribute, Number | Dense) or attribute.type is not type:
         raise SourceError(f"expected a constant of type {type}")
     if isinstance(attribute, Number):

@@ -12,7 +12,9 @@ from typing import Any, NamedTuple, Protocol
 
 from spvforge import limits
 from spvforge.diagnostics import SourceError
-from spvforge.front.lower.layouts import static_layout, strided_layout
+from spvforge.front.lower import layout_maps
+from spvforge.front.lower.layouts import layout_map, memory_type, static_layout, strided_layout
+from spvforge.front.syntax.affine import AffineMap
 from spvforge.front.syntax.types import Size, SourceType
 from spvforge.ir import types as ir
 from spvforge.ir.builder import Builder
@@ -24,12 +26,18 @@ _BUILTIN_KINDS = ("int", "index", "float", "memref", *_LISTS)
 
 
 class MemRef(NamedTuple):
-    """`base` points to an array of scalars. The rest are indices that count the memref's elements."""
+    """`base` points to an array of scalars. The rest are indices that count the memref's elements.
+
+    `memory.position` finds an element under any layout. Only a view needs `strides`, which are those of the dimensions
+    if the layout is strided. If not, they are those of the results of its `map`.
+    """
 
     base: Value
     offset: Value
     sizes: tuple[Value, ...]
     strides: tuple[Value, ...]
+    map: AffineMap | None = None
+    symbols: tuple[Value, ...] = ()  # of the map
 
 
 class Unknown(NamedTuple):
@@ -40,7 +48,8 @@ class Unknown(NamedTuple):
 
 
 def unknowns(type: SourceType) -> list[Unknown]:
-    """Those of a memref type, in the order of the kernel ABI."""
+    """Those of a memref's `memory_type`, in the order of the kernel ABI."""
+    type = memory_type(type)
     layout = strided_layout(type)
     found = [Unknown("size", i) for i, size in enumerate(type.shape) if size is None]
     if layout:
@@ -61,7 +70,9 @@ def scalars_in_packed(b: Builder, value: Value) -> list[Value]:
 
 
 def _static_parts(type: SourceType) -> tuple[Size, ...]:
-    """A memref type's sizes, and then its strides."""
+    """A memref type's sizes, strides and symbols. The strides of a map travel, as they may be of a larger shape."""
+    if map := layout_map(type):
+        return (*type.shape, *[None] * (len(map.results) + map.symbols))
     return (*type.shape, *static_layout(type).strides)
 
 
@@ -145,7 +156,9 @@ class Converter:
     # Memrefs
 
     def memref(self, b: Builder, type: SourceType, base: Value, unknown: Iterator[Value]) -> MemRef:
-        """The memref of `type` at `base`. `unknown` gives a value for each `?`."""
+        """The memref of `type` at `base`. `unknown` gives a value for each of its `unknowns`."""
+        if through := layout_map(type):
+            return self._mapped(b, type, through, self.memref(b, memory_type(type), base, unknown))
 
         def known(size: Size) -> Value:
             return next(unknown) if size is None else self.index_constant(size)
@@ -156,6 +169,23 @@ class Converter:
         if layout:
             return MemRef(base, known(layout.offset), sizes, tuple(map(known, layout.strides)))
         return MemRef(base, known(0), sizes, self.row_major(b, sizes))
+
+    def _mapped(self, b: Builder, type: SourceType, map: AffineMap, memory: MemRef) -> MemRef:
+        """A `?` of `type` is the most whole tiles that `memory` has room for."""
+        self.check_steps(type, map, layout_maps.index_ranges(type.shape))
+        sizes = {i: self.index_constant(size) for i, size in enumerate(type.shape) if size is not None}
+        for growth in layout_maps.growths(map, type.shape):
+            period, first, step = (self.index_constant(n) for n in (growth.period, growth.first, growth.step))
+            room = b("smax", b("sub", memory.sizes[growth.result], b("sub", first, step)), 0)
+            size = b("mul", b("udiv", room, step), period)
+            sizes[growth.dimension] = b("smin", sizes[growth.dimension], size) if growth.dimension in sizes else size
+        unused = (self.index_constant(0),) * map.symbols
+        return memory._replace(sizes=tuple(sizes[i] for i in range(len(sizes))), map=map, symbols=unused)
+
+    def check_steps(self, type: SourceType, map: AffineMap, inputs: Sequence[layout_maps.Range]) -> None:
+        if layout_maps.largest_step(map, inputs) >= 1 << self.index.bits - 1:
+            hint = "; pass --index-bits 64" if self.index.bits < 64 else ""
+            raise SourceError(f"the layout of {type} overflows an index of {self.index.bits} bits{hint}")
 
     def _check_extent(self, type: SourceType) -> None:
         if type.element_count * self.stored(type.element)[1] > 1 << (self.index.bits - 1):
@@ -170,7 +200,7 @@ class Converter:
         return tuple(reversed(strides[: len(sizes)]))
 
     def unknown_values(self, type: SourceType, memref: MemRef) -> list[Value]:
-        """What `memref` has for each `?` of `type`."""
+        """What `memref` has for each `?` of `type`, whose layout must be strided if it has any."""
         parts = {"size": memref.sizes, "offset": (memref.offset,), "stride": memref.strides}
         return [parts[role][dimension] for role, dimension in unknowns(type)]
 
@@ -179,7 +209,7 @@ class Converter:
 
     def flat_indices(self, type: SourceType, memref: MemRef) -> list[Value]:
         """What follows a memref's base in the flat form: its offset, and its dynamic sizes and strides."""
-        values = zip((*memref.sizes, *memref.strides), _static_parts(type))
+        values = zip((*memref.sizes, *memref.strides, *memref.symbols), _static_parts(type))
         return [memref.offset, *(value for value, static in values if static is None)]
 
     def from_flat(self, type: SourceType, base: Value, indices: Iterator[Value]) -> MemRef:
@@ -188,7 +218,9 @@ class Converter:
         offset = next(indices)
         rank = len(type.shape)
         parts = tuple([next(indices) if n is None else self.index_constant(n) for n in _static_parts(type)])
-        return MemRef(base, offset, parts[:rank], parts[rank:])
+        map = layout_map(type)
+        end = rank + (len(map.results) if map else rank)
+        return MemRef(base, offset, parts[:rank], parts[rank:end], map, parts[end:])
 
     def flat_types(self, types: Iterable[SourceType]) -> list[ir.Type]:
         flat = []

@@ -1,9 +1,13 @@
-"""A memref type's layout as strides and an offset, and its memory space."""
+"""A memref type's layout, as strides and an offset or else as a map, and its memory space."""
+
+from functools import lru_cache
 
 from spvforge.diagnostics import SourceError
-from spvforge.front.syntax.affine import AffineMap, Expression, Input
+from spvforge.front.lower import layout_maps
+from spvforge.front.syntax.affine import AffineMap, Binary, Expression, Input
 from spvforge.front.syntax.attributes import plain
-from spvforge.front.syntax.types import Size, SourceType, Strided
+from spvforge.front.syntax.types import Size, SourceType, Strided, memref_type
+from spvforge.interning import RECENT
 from spvforge.ir import types as ir
 
 # Upstream's numbers for memory spaces, gpu's address spaces, and SPIR-V's storage classes.
@@ -25,14 +29,61 @@ def space_of(type: SourceType) -> str:
 
 
 def strided_layout(type: SourceType) -> Strided | None:
-    """The strides and offset that a memref type states. None for the row-major layout."""
+    """The strides and offset that a memref type states. None for the row-major layout; any other is an error."""
     layout: Strided | AffineMap | None = type.layout
     if not isinstance(layout, AffineMap):
         return layout
-    terms = linear_terms(layout.results[0], layout.dimensions) if len(layout.results) == 1 else None
+    if strided := _as_strided(layout):
+        return strided
+    raise SourceError(f"this needs a strided layout, which {type} lacks; copy it into a memref that has one")
+
+
+def _as_strided(map: AffineMap) -> Strided | None:
+    terms = linear_terms(map.results[0], map.dimensions) if len(map.results) == 1 else None
     if terms is None:
-        raise SourceError(f"the layout of {type} is not strided; run mlir-opt --normalize-memrefs first")
-    return Strided(tuple(terms.get(i, 0) for i in range(layout.dimensions)), terms.get(CONSTANT_TERM, 0))
+        return None
+    return Strided(tuple(terms.get(i, 0) for i in range(map.dimensions)), terms.get(CONSTANT_TERM, 0))
+
+
+def layout_map(type: SourceType) -> AffineMap | None:
+    """The map of a memref type whose layout is not strided, such as a tiled one. None for any other type."""
+    return _layout_map(type) if isinstance(type.layout, AffineMap) else None
+
+
+@lru_cache(RECENT)
+def _layout_map(type: SourceType) -> AffineMap | None:
+    map: AffineMap = type.layout
+    if _as_strided(map):
+        return None
+    layout_maps.check_map(map)
+    return map
+
+
+def as_map(type: SourceType) -> AffineMap:
+    """Any layout as a map. The symbols of `strided<...>` are its `?`s, the offset first."""
+    rank = len(type.shape)
+    if not isinstance(type.layout, Strided):
+        return type.layout or AffineMap(rank, 0, tuple(map(Input, range(rank))))
+    stated = [type.layout.offset, *type.layout.strides]
+    symbols = iter(range(rank, rank + len(stated)))
+    offset, *strides = (Input(next(symbols)) if n is None else n for n in stated)
+    total: Expression = offset
+    for i, stride in enumerate(strides):
+        total = Binary("+", total, Binary("*", Input(i), stride))
+    return AffineMap(rank, stated.count(None), (total,))
+
+
+@lru_cache(RECENT)
+def memory_type(type: SourceType) -> SourceType:
+    """What a host or another module passes for `type`: itself, or the row-major memref that its map indexes."""
+    map = layout_map(type)
+    if not map:
+        return type
+    if max(layout_maps.inputs_of(*map.results), default=-1) >= map.dimensions:
+        raise SourceError(f"nothing here gives the symbols of {type} a value; write their numbers in the map")
+    ranges = layout_maps.index_ranges(type.shape)
+    shape = [0 if 0 in type.shape else layout_maps.extent_of(result, ranges) for result in map.results]
+    return memref_type(shape, type.element, None, type.space)
 
 
 def static_layout(type: SourceType) -> Strided:

@@ -1,25 +1,57 @@
 """Addresses, loads and stores through memrefs, and the memory that a kernel declares for itself."""
 
+import math
 from collections.abc import Sequence
+from itertools import product
 from typing import Any
 
 from spvforge import limits
 from spvforge.diagnostics import SourceError
-from spvforge.front.lower.converter import Converter, MemRef, unknowns
-from spvforge.front.lower.layouts import strided_layout
+from spvforge.front.lower import layout_maps
+from spvforge.front.lower.affine_maps import results_at
+from spvforge.front.lower.converter import Converter, MemRef
+from spvforge.front.lower.layouts import as_map, layout_map, memory_type, strided_layout
 from spvforge.front.syntax.types import SourceType
 from spvforge.ir import types as ir
+from spvforge.ir.analysis.ranges import Ranges
 from spvforge.ir.attributes import Global
 from spvforge.ir.builder import Builder
-from spvforge.ir.nodes import Value
+from spvforge.ir.nodes import Value, constant
 
 
 def position(b: Builder, memref: MemRef, indices: Sequence[Value]) -> Value:
     """An element's distance from the base, in elements."""
     total = memref.offset
+    if memref.map:
+        indices = results_at(b, total.type, memref.map, [*indices, *memref.symbols])
     for index, stride in zip(indices, memref.strides):
         total = b.binary("add", total, b.binary("mul", index, stride))
     return total
+
+
+def positions(
+    b: Builder, memref: MemRef, indices: Sequence[Value], dimensions: Sequence[int], shape: Sequence[int]
+) -> list[Value]:
+    """Those of a block that starts at `indices` and has `shape` along `dimensions`, in row-major order."""
+    b.count(3 * math.prod(shape))
+    if memref.map:
+        offsets = (dict(zip(dimensions, place)) for place in product(*map(range, shape)))
+        return [position(b, memref, [b("add", at, by.get(i, 0)) for i, at in enumerate(indices)]) for by in offsets]
+    start = position(b, memref, indices)
+    steps = [constant(start.type, 0)]
+    for dimension, size in zip(dimensions, shape):
+        steps = [b("add", step, b("mul", memref.strides[dimension], i)) for step in steps for i in range(size)]
+    return [b("add", start, step) for step in steps]
+
+
+def positions_in_row(b: Builder, memref: MemRef, indices: Sequence[Value], steps: Sequence[Value]) -> list[Value]:
+    """Those of the elements that lie `steps` further than `indices` along the last dimension."""
+    b.count(4 * len(steps))
+    if memref.map and indices:
+        return [position(b, memref, [*indices[:-1], b("add", indices[-1], step)]) for step in steps]
+    start = position(b, memref, indices)
+    stride = memref.strides[-1] if memref.strides else 1
+    return [b("add", start, b("mul", step, stride)) for step in steps]
 
 
 def from_memory(b: Builder, value: Value, scalar: ir.Type) -> Value:
@@ -56,6 +88,7 @@ def store(b: Builder, value: Value | list[Value], base: Value, at: Value) -> Non
 
 def extent(type: SourceType) -> int:
     """How many elements a memref without `?` reaches over, from its base."""
+    type = memory_type(type)
     layout = strided_layout(type)
     if not layout or not type.element_count:
         return type.element_count
@@ -66,16 +99,56 @@ def extent(type: SourceType) -> int:
     return 1 + offset + sum(reach for reach in reaches if reach > 0)
 
 
-def allocate(b: Builder, types: Converter, type: SourceType, space: str) -> MemRef:
-    """New memory in the Workgroup or Function space."""
-    if unknowns(type):
+def allocate(
+    b: Builder,
+    types: Converter,
+    type: SourceType,
+    space: str,
+    operands: Sequence[Value] = (),
+    ranges: Ranges | None = None,
+) -> MemRef:
+    """New memory in the Workgroup or Function space. `operands` are the dynamic sizes, and then the layout's symbols.
+
+    It has room for the most that `ranges` allows them to be.
+    """
+    map, mapped = as_map(type), layout_map(type)
+    dynamic = type.shape.count(None)
+    bounds = [_as_integers(ranges.of(operand)) if ranges else (None, None) for operand in operands]
+    bounds += [(None, None)] * (dynamic + map.symbols - len(bounds))
+    most = (high if high is None else max(high, 0) for _, high in bounds)
+    shape = [next(most) if size is None else size for size in type.shape]
+    inputs = [*layout_maps.index_ranges(shape), *bounds[dynamic:]]
+    extents = [0 if 0 in shape else layout_maps.extent_of(result, inputs) for result in map.results]
+    if None in extents or len(operands) < dynamic:
         raise SourceError(
             f"a kernel cannot allocate {type}: SPIR-V needs a size that is known when compiling; "
             "allocate the largest size and take a subview, or pass the memory as an argument"
         )
     scalar, count = types.stored(type.element)
-    pointer = ir.elements_pointer(scalar, max(1, extent(type) * count), space)
+    pointer = ir.elements_pointer(scalar, max(1, math.prod(n or 0 for n in extents) * count), space)
     if ir.size_of(pointer.element) > limits.LOCAL_MEMORY_BYTES:
         raise SourceError(f"{type} is larger than the limit of {limits.LOCAL_MEMORY_BYTES >> 20} MiB for local memory")
     base = b.variable(pointer.element) if space == ir.FUNCTION else Value("global", pointer, (), Global(), b.at)
-    return types.memref(b, type, base, iter(()))
+    zero, given = types.index_constant(0), iter(operands)
+    sizes = tuple([next(given) if size is None else types.index_constant(size) for size in type.shape])
+    symbols = tuple([next(given, zero) for _ in range(map.symbols)])
+    if mapped:
+        types.check_steps(type, map, inputs)
+        strides = types.row_major(b, [types.index_constant(n or 0) for n in extents])
+        return MemRef(base, zero, sizes, strides, map, symbols)
+    if not map.symbols:
+        return types.memref(b, type, base, iter(operands))
+    return _with_symbols(b, types, type, MemRef(base, zero, sizes, (types.index_constant(1),), map, symbols))
+
+
+def _as_integers(ends: tuple[float, float]) -> layout_maps.Range:
+    low, high = (end if isinstance(end, int) else None for end in ends)
+    return low, high
+
+
+def _with_symbols(b: Builder, types: Converter, type: SourceType, mapped: MemRef) -> MemRef:
+    """The strided form of a memref whose map has one linear result."""
+    rank = len(type.shape)
+    offset, *steps = (position(b, mapped, [types.index_constant(i == k) for i in range(rank)]) for k in range(-1, rank))
+    strided = MemRef(mapped.base, offset, mapped.sizes, tuple([b("sub", step, offset) for step in steps]))
+    return types.memref(b, type, mapped.base, iter(types.unknown_values(type, strided)))

@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from spvforge.diagnostics import SourceError
 from spvforge.front.syntax import types
 from spvforge.front.syntax.affine import parse_affine
 from spvforge.front.syntax.aliases import Aliases
-from spvforge.front.syntax.attributes import UNIT, Dense, DialectAttribute, Number, Symbol
+from spvforge.front.syntax.attributes import UNIT, Dense, DialectAttribute, Number, Sparse, Symbol
 from spvforge.front.syntax.cursor import Cursor, is_identifier, is_number
+from spvforge.front.syntax.lexer import COMMENT
 from spvforge.front.syntax.type_parser import TYPE_WORDS
 from spvforge.front.syntax.types import Size, Strided
 
@@ -18,7 +19,30 @@ _READ_DIALECTS = ("arith", "complex", "gpu", "index", "linalg", "spirv", "ub", "
 
 
 _SEPARATORS = (",", "(", ")", ":", "|")  # of the parameters of a dialect's attribute
+_RESOURCE_TOKEN = rf'{COMMENT}|"[^"]*+"|[\w$.]++|\S'
 TRAILER_TOKENS = 8  # the file's resources are one token, among this many at its end
+
+
+class _Literal(NamedTuple):
+    """Elements, before their type is known."""
+
+    values: bytes | list[int | float]
+    shape: tuple[int, ...] | None  # that of the nested lists, if they are written so
+
+
+def _places(indices: list[int | float], shape: tuple[int, ...], type: types.SourceType, at: int) -> list[int]:
+    """Where in `type` the indices of `sparse<...>` lead. They were written in lists of that `shape`."""
+    rank, count = len(type.shape), shape[0] if shape else 1
+    indices = indices if shape else indices * rank
+    if len(indices) != count * rank or shape[1:] not in ((), (rank,)):
+        raise SourceError(f"each element of this constant needs {rank} indices", at)
+    places = [0] * count
+    for dimension, size in enumerate(type.dimensions):
+        column = [index for index in indices[dimension::rank] if isinstance(index, int) and 0 <= index < size]
+        if len(column) < count:
+            raise SourceError(f"an index of this constant is not within {type}", at)
+        places = [place * size + index for place, index in zip(places, column)]
+    return places
 
 
 class AttributeParser:
@@ -27,6 +51,7 @@ class AttributeParser:
         self.cursor = cursor
         self._aliases = aliases
         self._type = type
+        self._resources: dict[str, str] | None = None
 
     def attribute_dictionary(self, into: dict[str, Any]) -> None:
         """Reads `{name = value, flag}`, if that is what comes next."""
@@ -154,32 +179,81 @@ class AttributeParser:
         cursor.expect(">")
         return Strided(tuple(strides), offset)
 
-    def _dense(self) -> Dense:
+    def _dense(self) -> Dense | DialectAttribute:
         cursor = self.cursor
         start = cursor.at
         word = cursor.take()
         if not word.endswith("<"):  # the lexer may have joined the bracket to its keyword
             cursor.expect("<")
+        if word != "dense_resource" and self._at_strings():
+            return self._elements_of_strings(start)
+        literal = _Literal(self._resource(), None) if word == "dense_resource" else self._literal()
+        cursor.expect(">")
+        cursor.expect(":")
+        stop = cursor.at
+        return self._typed(literal, self._type(), start, stop)
+
+    def _literal(self) -> _Literal:
+        cursor = self.cursor
+        if cursor.peek()[:1] == '"':
+            at = cursor.at
+            return _Literal(self._hexadecimal(cursor.string(), at - 1), None)
         values: list[int | float] = []
-        data = None
-        shape = None
-        if word == "dense_resource":
-            data = self._resource()
-        elif cursor.peek()[:1] == '"':
-            data = self._hexadecimal(cursor.string(), start)
-        elif cursor.peek() != ">":
-            shape = self._elements(values)
+        return _Literal(values, None if cursor.peek() == ">" else self._elements(values))
+
+    def _typed(self, literal: _Literal, type: types.SourceType, start: int, stop: int) -> Dense:
+        """`literal` was read from the tokens between `start` and `stop`."""
+        values, shape = literal
+        if type.kind not in ("vector", "tensor", "memref", "complex"):  # the type's dialect makes sense of them
+            return Dense(values if isinstance(values, list) else [], type)
+        if values and isinstance(values, list):
+            self._check_floats(start, stop, type.element.element if type.element.kind == "complex" else type.element)
+        if shape and shape != type.shape:
+            raise SourceError(f"these elements have the shape {list(shape)}, which is not that of {type}", start)
+        return Dense(values, type, splat=shape == ())
+
+    def _at_strings(self) -> bool:
+        """Whether elements come next that are strings. Raw data is one string, and has a number as its element type."""
+        cursor = self.cursor
+        ahead = 0
+        while cursor.peek(ahead) == "[":
+            ahead += 1
+        if cursor.peek(ahead)[:1] != '"':
+            return False
+        following = cursor.tokens[cursor.at + 1 : cursor.at + 6]  # > : tensor <4x element
+        return ahead > 0 or any(token.startswith("!") and "." in token for token in following[4:])
+
+    def _elements_of_strings(self, start: int) -> DialectAttribute:
+        """No lowering reads these."""
+        cursor = self.cursor
+        cursor.at = start + 1
+        cursor.skip_brackets()
+        cursor.expect(":")
+        self._type()
+        return DialectAttribute("strings", [], {}, "strings")
+
+    def _sparse(self) -> Sparse | DialectAttribute:
+        cursor = self.cursor
+        start = cursor.at
+        cursor.at += 1
+        cursor.expect("<")
+        indices: list[int | float] = []
+        shape: tuple[int, ...] = (0,)
+        if cursor.peek() != ">":
+            shape = self._elements(indices)
+            cursor.expect(",")
+        if self._at_strings():
+            return self._elements_of_strings(start)
+        first = cursor.at
+        literal = self._literal()
         cursor.expect(">")
         cursor.expect(":")
         stop = cursor.at
         type = self._type()
-        if type.kind not in ("vector", "tensor", "memref", "complex"):  # the type's dialect makes sense of them
-            return Dense(values, type)
-        if values:
-            self._check_floats(start, stop, type.element.element if type.element.kind == "complex" else type.element)
-        if shape and shape != type.shape:
-            raise SourceError(f"these elements have the shape {list(shape)}, which is not that of {type}", start)
-        return Dense(values if data is None else data, type, splat=shape == ())
+        if type.kind not in ("vector", "tensor", "memref"):
+            return DialectAttribute("sparse", [], {}, "sparse")
+        places = _places(indices, shape, type, start)
+        return Sparse(places, self._typed(literal, types.tensor_type([len(places)], type.element), first, stop), type)
 
     def _elements(self, values: list[int | float]) -> tuple[int, ...]:
         """Appends nested lists of numbers to `values`, and gives their shape."""
@@ -205,19 +279,21 @@ class AttributeParser:
         """The blob in the file's `{-# dialect_resources ... #-}`, less its four bytes of alignment."""
         cursor = self.cursor
         at = cursor.at
-        name = cursor.take()
+        name = cursor.take().strip('"')
         trailer = next((token for token in cursor.tokens[-TRAILER_TOKENS:] if token.startswith("{-#")), "")
-        found = re.search(rf'[\s{{,]{re.escape(name)}\s*:\s*"([^"]*)"', trailer)
-        return self._hexadecimal(found[1], at)[4:] if found else b""
+        if self._resources is None:
+            items = [item.strip('"') for item in re.findall(_RESOURCE_TOKEN, trailer) if not item.startswith("//")]
+            self._resources = {
+                key: text for key, colon, text in zip(items, items[1:], items[2:]) if colon == ":" and text != "{"
+            }
+        return self._hexadecimal(self._resources[name], at)[4:] if name in self._resources else b""
 
     def _opaque(self) -> DialectAttribute:
-        """An attribute that no lowering reads: `loc(...)`, `sparse<...> : type` or `distinct[0]<...>`."""
+        """An attribute that no lowering reads: `loc(...)` or `distinct[0]<...>`."""
         cursor = self.cursor
         name = cursor.take()
         while cursor.peek() in ("(", "[", "<"):
             cursor.skip_brackets()
-        if name == "sparse" and cursor.accept(":"):
-            self._type()
         return DialectAttribute(name, [], {}, name)
 
     def _dialect_attribute(self) -> Any:
@@ -280,7 +356,7 @@ _ATTRIBUTE_WORDS: dict[str, Callable[[AttributeParser], Any]] = {
     "affine_map": lambda parser: parse_affine(parser.cursor),
     "affine_set": lambda parser: parse_affine(parser.cursor),
     "loc": AttributeParser._opaque,
-    "sparse": AttributeParser._opaque,
+    "sparse": AttributeParser._sparse,
     "distinct": AttributeParser._opaque,
 }
 _ATTRIBUTE_STARTS: dict[str, Callable[[AttributeParser], Any]] = {

@@ -30,6 +30,14 @@ class Dense(NamedTuple):
     splat: bool = False  # one element stands for all
 
 
+class Sparse(NamedTuple):
+    """`sparse<...>`: zeros, but for the elements at `places`, which count in row-major order."""
+
+    places: list[int]
+    listed: Dense  # a row with an element for each place
+    type: SourceType
+
+
 class Symbol(NamedTuple):
     path: tuple[str, ...]
 

@@ -110,6 +110,20 @@ def _spans(b: Builder, loop: _CopyLoop) -> tuple[Value, Value]:
     return b("mul", loop.read_stride, loop.size), b("mul", loop.write_stride, loop.size)
 
 
+def _copy_by_indices(
+    lowering: Lowering, element: SourceType, origin: MemRef, target: MemRef, indices: list[Value]
+) -> None:
+    """Copies the elements whose indices start with these. A size that follows from whole tiles may be the larger."""
+    b, depth = lowering.b, len(indices)
+    if depth == len(origin.sizes):
+        value = memory.load(b, lowering.types, element, origin.base, memory.position(b, origin, indices))
+        memory.store(b, value, target.base, memory.position(b, target, indices))
+        return
+    zero, one = map(lowering.types.index_constant, (0, 1))
+    bounds = (zero, b("smin", origin.sizes[depth], target.sizes[depth]), one)
+    b.for_(bounds, (), lambda i, _: _copy_by_indices(lowering, element, origin, target, [*indices, i]))
+
+
 def _lower_copy(lowering: Lowering, op: Operation, args: list[Any]) -> None:
     source, result = (ranked(op, operand.type) for operand in op.operands)
     alike = source.element is result.element and may_be_equal(source.shape, result.shape)
@@ -117,6 +131,8 @@ def _lower_copy(lowering: Lowering, op: Operation, args: list[Any]) -> None:
     b = lowering.b
     index = lowering.types.index_constant
     origin, target = args
+    if origin.map or target.map:
+        return _copy_by_indices(lowering, source.element, origin, target, [])
     loops = _copy_loops(b, origin, target)
 
     def copy(depth: int, read: Value, write: Value) -> None:

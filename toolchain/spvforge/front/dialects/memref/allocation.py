@@ -6,15 +6,14 @@ from spvforge.front.dialects.builtin import YIELD
 from spvforge.front.dialects.memref.access import memref_operand
 from spvforge.front.lower import memory
 from spvforge.front.lower.converter import MemRef
-from spvforge.front.lower.layouts import space_of
+from spvforge.front.lower.layouts import as_map, space_of
 from spvforge.front.lower.lowering import Lowering, set_results, types_of
 from spvforge.front.syntax import forms
 from spvforge.front.syntax.parser import Parser
 from spvforge.front.syntax.tree import ANY, Operation, Rule
-from spvforge.front.syntax.types import INDEX, memref_type
+from spvforge.front.syntax.types import INDEX
 from spvforge.ir import types as ir
 from spvforge.ir.analysis.ranges import Ranges
-from spvforge.ir.nodes import Value
 
 _SCOPE_END = "memref.alloca_scope.return"
 
@@ -26,31 +25,19 @@ def _parse_alloc(p: Parser, op: Operation) -> forms.Types:
     return (p.trailing_type(op),)
 
 
-def _upper_bound(lowering: Lowering, size: Value) -> int | None:
-    """The most that `size` can be, if that is known.
-
-    Tiling gives the last tile the size `min(tile, rest)`, and the tiles of its inputs sizes made from that.
-    """
-    most = Ranges(lowering.counters).of(size)[1]
-    return max(0, most) if isinstance(most, int) else None
-
-
 def _lower_alloc(lowering: Lowering, op: Operation, args: list[Any]) -> MemRef:
     """Memory that is not the workgroup's can reach no other invocation, so it is private, also from the heap."""
     b = lowering.b
     type = memref_operand(op, op.results)
     space = ir.WORKGROUP if space_of(type) == ir.WORKGROUP else ir.FUNCTION
-    dynamic = type.shape.count(None)
-    expected = max(dynamic, len(args)) if type.layout else dynamic  # the symbols of a layout follow the sizes
-    op.require_types(op.operands, [INDEX] * expected, "its dynamic sizes")
-    bounds = (_upper_bound(lowering, size) for size in args)
-    shape = [next(bounds) if size is None else size for size in type.shape]
-    largest = type if type.layout or None in shape else memref_type(shape, type.element, None, type.space)
-    base = memory.allocate(b, lowering.types, largest, space).base
+    expected = type.shape.count(None) + as_map(type).symbols
+    op.require_types(op.operands, [INDEX] * expected, "its dynamic sizes and its layout's symbols")
+    # Tiling gives the last tile the size `min(tile, rest)`, and the tiles of its inputs sizes made from that.
+    memref = memory.allocate(b, lowering.types, type, space, args, Ranges(lowering.counters, b.function.kernel))
     may_run_again = b.function.linkage == "internal" or b.body is not b.function.block.body
     if may_run_again:
-        b.effect("allocate", ir.VOID, (base,))
-    return lowering.types.memref(b, type, base, iter(args))
+        b.effect("allocate", ir.VOID, (memref.base,))
+    return memref
 
 
 def _parse_dealloc(p: Parser, op: Operation) -> forms.Types:

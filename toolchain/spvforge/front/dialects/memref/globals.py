@@ -7,7 +7,8 @@ from spvforge.diagnostics import SourceError
 from spvforge.front.dialects.builtin import misplaced
 from spvforge.front.dialects.memref.access import ranked
 from spvforge.front.lower import memory
-from spvforge.front.lower.constants import dense_constants
+from spvforge.front.lower.constant_memory import constant_memory
+from spvforge.front.lower.constants import expanded
 from spvforge.front.lower.converter import MemRef, unknowns
 from spvforge.front.lower.layouts import space_of
 from spvforge.front.lower.lowering import Lowering
@@ -18,7 +19,7 @@ from spvforge.front.syntax.tree import Operation, Rule
 from spvforge.front.syntax.types import SourceType, tensor_type
 from spvforge.ir import types as ir
 from spvforge.ir.attributes import Global
-from spvforge.ir.nodes import Value, aggregate, constant
+from spvforge.ir.nodes import Value
 
 
 @dataclass
@@ -48,24 +49,18 @@ def _parse_elements(p: Parser, type: SourceType) -> Any:
 
 
 def _define_global(lowering: Lowering, op: Operation) -> Value:
-    """Gives a global's base. `passes.memory.allocations` makes sure that one with elements is never written."""
+    """Gives a global's base."""
     type = ranked(op, op.attribute("type", SourceType))
-    initial = op.attrs.get("initial_value")
-    op.require(not unknowns(type), "needs a static shape and layout")
+    initial = expanded(lowering.types, op.attrs.get("initial_value"))
+    op.require(None not in type.shape and not unknowns(type), "needs a static shape and layout")
     name = Global(op.attribute("sym_name", str))
     if space_of(type) == ir.WORKGROUP and not isinstance(initial, Dense):
         unnamed = memory.allocate(lowering.b, lowering.types, type, ir.WORKGROUP).base
         return Value("global", unnamed.type, (), name, op.at)
     if not isinstance(initial, Dense):
         raise op.error("needs dense elements or the workgroup memory space; pass other memory as a kernel's argument")
-    fits = initial.type is tensor_type(type.shape, type.element) and type.layout is None
-    op.require(fits, f"needs the row-major layout, and elements of the shape and type of {type}")
-    scalar = lowering.types.stored(type.element)[0]
-    parts = [constant(scalar, part.literal) for part in dense_constants(lowering.types, initial)]
-    if not parts:  # no array is empty
-        parts = [constant(scalar, 0)]
-    pointer = ir.elements_pointer(scalar, len(parts), ir.CONSTANT)
-    return Value("global", pointer, (aggregate(pointer.element, parts),), name, op.at)
+    op.require(initial.type is tensor_type(type.shape, type.element), f"needs elements of the shape and type of {type}")
+    return constant_memory(lowering.types, type, initial, name, op.at)
 
 
 def _parse_get_global(p: Parser, op: Operation) -> forms.Types:

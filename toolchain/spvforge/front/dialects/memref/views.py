@@ -8,7 +8,7 @@ from typing import Any
 from spvforge.front.dialects.memref.access import may_be_equal, memref_operand, mixed_values, ranked
 from spvforge.front.lower import memory
 from spvforge.front.lower.converter import MemRef
-from spvforge.front.lower.layouts import static_layout
+from spvforge.front.lower.layouts import layout_map, static_layout, strided_layout
 from spvforge.front.lower.lowering import Lowering, set_results, types_of
 from spvforge.front.syntax import forms
 from spvforge.front.syntax.affine import AffineMap, parse_map
@@ -42,6 +42,13 @@ def _source_and_result(op: Operation) -> tuple[SourceType, SourceType]:
     return source, result
 
 
+def _strided_source_and_result(op: Operation) -> tuple[SourceType, SourceType]:
+    """Only a cast and `reinterpret_cast` take a source with another layout, as in MLIR."""
+    source, result = _source_and_result(op)
+    strided_layout(source)
+    return source, result
+
+
 def _offsets_sizes_strides(lowering: Lowering, op: Operation) -> list[tuple[Value, ...]]:
     source, *groups = op.segments(op.operands, 4)
     op.require(len(source) == 1, "needs one memref")
@@ -60,6 +67,7 @@ def _checked(lowering: Lowering, op: Operation, view: MemRef, may_refine: bool =
     With `may_refine`, the type may state a number that `view` knows only at run time.
     """
     type = op.results[0].type
+    strided_layout(type)
     op.require(len(view.sizes) == len(view.strides) == len(type.shape), f"does not match the rank of {type}")
     stated = _as_stated(lowering, type, view)
     pairs = list(zip(view.sizes, stated.sizes))
@@ -75,6 +83,10 @@ def _checked(lowering: Lowering, op: Operation, view: MemRef, may_refine: bool =
 def _lower_cast(lowering: Lowering, op: Operation, args: list[Any]) -> MemRef:
     """Also changes the memory space, since a base knows the space that it really is in."""
     source, result = _source_and_result(op)
+    if layout_map(source) or layout_map(result):
+        fits = layout_map(source) == layout_map(result) and may_be_equal(source.shape, result.shape)
+        op.require(fits, f"cannot convert {source} to {result}")
+        return _as_stated(lowering, result, args[0])
     before = static_layout(source)
     after = static_layout(result)
     fits = may_be_equal((*source.shape, before.offset), (*result.shape, after.offset))
@@ -122,7 +134,7 @@ def kept_dimensions(op: Operation, slice: SourceType) -> list[int]:
 
 
 def _lower_subview(lowering: Lowering, op: Operation, args: list[Any]) -> MemRef:
-    source, result = _source_and_result(op)
+    source, result = _strided_source_and_result(op)
     offsets, sizes, steps = _offsets_sizes_strides(lowering, op)
     rank = len(source.shape)
     b = lowering.b
@@ -174,7 +186,7 @@ def _may_be_contiguous(type: SourceType, group: Sequence[int]) -> bool:
 
 
 def _lower_collapse_shape(lowering: Lowering, op: Operation, args: list[Any]) -> MemRef:
-    source, result = _source_and_result(op)
+    source, result = _strided_source_and_result(op)
     b = lowering.b
     memref = args[0]
     sizes = []
@@ -208,7 +220,7 @@ def expanded_sizes(
 
 
 def _lower_expand_shape(lowering: Lowering, op: Operation, args: list[Any]) -> MemRef:
-    source, result = _source_and_result(op)
+    source, result = _strided_source_and_result(op)
     b = lowering.b
     memref = args[0]
     index = lowering.types.index_constant
@@ -233,7 +245,7 @@ def _parse_transpose(p: Parser, op: Operation) -> forms.Types:
 
 
 def _lower_transpose(lowering: Lowering, op: Operation, args: list[Any]) -> MemRef:
-    rank = len(_source_and_result(op)[0].shape)
+    rank = len(_strided_source_and_result(op)[0].shape)
     memref = args[0]
     order = [i for i in op.attribute("permutation", AffineMap).picked_dimensions() or () if i is not None]
     op.require(sorted(order) == list(range(rank)), f"needs a permutation of {rank} dimensions")
@@ -295,7 +307,7 @@ def _parse_metadata(p: Parser, op: Operation) -> forms.Types:
 
 
 def _lower_metadata(lowering: Lowering, op: Operation, args: list[Any]) -> list[Any]:
-    source, base = _source_and_result(op)
+    source, base = _strided_source_and_result(op)
     op.require(not base.shape, "needs a memref of rank 0 as its first result")
     op.require_types(op.results[1:], [INDEX] * (1 + 2 * len(source.shape)), "its offset, sizes and strides")
     memref = args[0]

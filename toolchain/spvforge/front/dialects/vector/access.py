@@ -16,16 +16,7 @@ from spvforge.front.syntax.parser import Parser
 from spvforge.front.syntax.tree import Operation, Rule, SourceValue
 from spvforge.front.syntax.types import INDEX, SourceType
 from spvforge.ir.builder import Builder
-from spvforge.ir.nodes import Value, constant
-
-
-def positions(b: Builder, start: Value, shape: Sequence[int], strides: Sequence[Value]) -> list[Value]:
-    """The positions of the elements of a block of memory, in row-major order."""
-    steps = [constant(start.type, 0)]
-    for size, stride in zip(shape, strides):
-        steps = [b("add", step, b("mul", stride, i)) for step in steps for i in range(size)]
-    b.count(3 * len(steps))
-    return [b("add", start, step) for step in steps]
+from spvforge.ir.nodes import Value
 
 
 def _by_condition(active: Lanes) -> dict[Value, list[int]]:
@@ -75,11 +66,11 @@ def block_positions(b: Builder, op: Operation, memref: SourceValue, indices: Lan
     element = memref.type.element
     view = memref.lowered
     shape = () if element is type else vector(op, type).dimensions
-    extra = max(0, len(shape) - len(view.strides))  # the dimensions that the memref lacks, which must have size 1
+    rank = len(view.sizes)
+    extra = max(0, len(shape) - rank)  # the dimensions that the memref lacks, which must have size 1
     fits = element in (type, vector(op, type).element) and all(size == 1 for size in shape[:extra])
     op.require(fits, f"cannot access {type} in {memref.type}")
-    strides = view.strides[len(view.strides) - len(shape) + extra :]
-    return positions(b, memory.position(b, view, indices), shape[extra:], strides)
+    return memory.positions(b, view, indices, range(rank - len(shape) + extra, rank), shape[extra:])
 
 
 def load_block(lowering: Lowering, op: Operation, memref: SourceValue, indices: Lanes) -> Lanes:
@@ -158,10 +149,7 @@ def _masked_positions(lowering: Lowering, op: Operation, args: list[Any]) -> tup
         steps = [lowering.types.index_constant(0)]
         for is_active in active[:-1]:
             steps.append(b("add", steps[-1], b.resize(is_active, lowering.types.index)))
-    b.count(4 * len(steps))
-    start = memory.position(b, memref, args[1:-tail])
-    stride = memref.strides[-1] if memref.strides else 1
-    return [b("add", start, b("mul", step, stride)) for step in steps], active
+    return memory.positions_in_row(b, memref, args[1:-tail], steps), active
 
 
 def lower_masked_load(lowering: Lowering, op: Operation, args: list[Any], mask: SourceValue | None = None) -> Lanes:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from spvforge.front.dialects.memref.access import check_access, ranked
-from spvforge.front.dialects.vector.access import load_active, positions, store_active
+from spvforge.front.dialects.vector.access import load_active, store_active
 from spvforge.front.dialects.vector.lanes import (
     Lanes,
     all_true,
@@ -97,8 +97,7 @@ def _reach(
     """The position of each element of the block, and whether it is in bounds and not masked off."""
     b = lowering.b
     memref, *indices = (value.lowered for value in place)
-    strides = [memref.strides[i] for i in block.dimensions]
-    at = positions(b, memory.position(b, memref, indices), block.shape, strides)
+    at = memory.positions(b, memref, indices, block.dimensions, block.shape)
     promises = op.integers("in_bounds", (0,) * len(block.axes))
     op.require(len(promises) == len(block.axes), f"needs {len(block.axes)} booleans as 'in_bounds'")
     active = all_true(len(at))

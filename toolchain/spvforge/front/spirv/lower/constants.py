@@ -3,7 +3,7 @@
 from typing import Any
 
 from spvforge.diagnostics import SourceError
-from spvforge.front.lower.constants import dense_constants, scalar_constant, specified
+from spvforge.front.lower.constants import dense_constants, expanded, scalar_constant, specified
 from spvforge.front.lower.converter import Converter
 from spvforge.front.lower.file import FileLowering
 from spvforge.front.lower.lowering import Lowering
@@ -26,6 +26,7 @@ _SPECIALIZATIONS = ("spirv.SpecConstant", "spirv.SpecConstantComposite", "spirv.
 
 def _listed(types: Converter, attribute: Any) -> list[Value]:
     """The scalars that the attribute of a constant lists."""
+    attribute = expanded(types, attribute)
     if isinstance(attribute, Number):
         return [scalar_constant(types, attribute.value, attribute.type)]
     if isinstance(attribute, list):

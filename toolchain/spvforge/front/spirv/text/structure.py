@@ -10,7 +10,7 @@ from spvforge.front.lower.lowering import Lowering, set_results, types_of
 from spvforge.front.spirv.lower.bodies import begin_body
 from spvforge.front.spirv.lower.types import details, is_pointer
 from spvforge.front.syntax import forms
-from spvforge.front.syntax.attributes import Dense, Number, Symbol
+from spvforge.front.syntax.attributes import Dense, Number, Sparse, Symbol
 from spvforge.front.syntax.parser import Parser
 from spvforge.front.syntax.tree import ANY, FunctionRule, Operation, Role, Rule, SourceBlock
 from spvforge.front.syntax.types import SourceType
@@ -88,7 +88,7 @@ def _parse_spec_composite(p: Parser, op: Operation) -> forms.Types:
 
 def _parse_constant(p: Parser, op: Operation) -> forms.Types:
     value = op.attrs["value"] = p.attribute()
-    if p.peek() == ":" or not isinstance(value, Number | Dense):
+    if p.peek() == ":" or not isinstance(value, Number | Dense | Sparse):
         return (p.trailing_type(op),)
     return (value.type,)
 
