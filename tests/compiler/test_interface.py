@@ -83,10 +83,9 @@ def test_the_memory_of_a_reduction_counts_against_the_limit():
     assert "has 32 bytes of workgroup memory" in refusal(source)
 
 
-def test_sized_and_unsized_kernels_need_the_option_on_vulkan():
+def test_the_option_sizes_only_the_kernels_that_state_no_size():
     source = module("a") + module("b", function="other", size="")
-    assert "pass --workgroup-size" in refusal(source)
-    for options, size in (({"workgroup_size": (2, 1, 1)}, [2, 1, 1]), ({"target": "opencl1.2"}, None)):
+    for options, size in (({"workgroup_size": (2, 1, 1)}, [2, 1, 1]), ({"target": "opencl1.2"}, None), ({}, None)):
         assert [entry["workgroup_size"] for entry in reflection(source, **options)["kernels"]] == [[8, 4, 1], size]
 
 

@@ -14,6 +14,7 @@ from harness.tools import source_bytes
 
 _ARTIFACTS = {"vulkan": "spv", "opencl": "spv", "cpu": "ll", "object": "o"}
 _SPIRV_MAGIC = b"\x03\x02\x23\x07"
+_SIZE_NAMES = ("workgroup_size_x", "workgroup_size_y", "workgroup_size_z")
 
 
 class Outputs(list):
@@ -44,6 +45,7 @@ class Program(NamedTuple):
         """
         described = self._find(kernel)
         memory = Memory(arguments, described["arguments"])
+        sized_by = described.get("dynamic_memory_argument")
         launch = Launch(
             code=self.code,
             entry=described["symbol" if self.device in ("cpu", "object") else "name"],
@@ -54,7 +56,9 @@ class Program(NamedTuple):
             grid=three(grid),
             block=three(described["workgroup_size"] or block or 1),
             host_chooses_block=block is not None and described["workgroup_size"] is None,
-            specialization={key: value.tobytes() for key, value in (specialization or {}).items()},
+            specialization=self._launch_constants(described, memory, block)
+            | {key: value.tobytes() for key, value in (specialization or {}).items()},
+            dynamic_memory=None if sized_by is None else int(memory.arrays[sized_by]),
             groups=groups,
         )
         allocations, printed = execute(self.device, launch, timeout)
@@ -67,6 +71,17 @@ class Program(NamedTuple):
         if name is None and len(kernels) != 1:
             raise TypeError(f"pass kernel= to choose among {list(kernels)}")
         return kernels[name or next(iter(kernels))]
+
+    def _launch_constants(self, described, memory, block):
+        """The specialisation constants that a Vulkan host must set."""
+        sizes = dict(zip(_SIZE_NAMES, three(block or described.get("default_workgroup_size", 1))))
+        values = {}
+        for each in described.get("specialization_constants", ()):
+            if "argument" in each:
+                values[each["id"]] = memory.arrays[each["argument"]].tobytes()
+            elif each["name"] in sizes:
+                values[each["id"]] = np.uint32(each.get("value", sizes[each["name"]])).tobytes()
+        return values
 
     def _constants(self, described, memory):
         block = bytearray(described["push_constants_size"])

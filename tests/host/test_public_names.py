@@ -21,7 +21,7 @@ def keys(value):
 
 
 def test_the_manual_has_each_name_of_the_header():
-    names = set(re.findall(r"\bspvforge_\w+", HEADER, re.IGNORECASE))
+    names = set(re.findall(r"\bspvforge_\w+", HEADER, re.IGNORECASE)) - {"SPVFORGE_INLINE"}  # it is undefined again
     assert {name for name in names if not re.fullmatch(r"spvforge_(i|f|bf)\d+_buffer", name)} <= words("host.md")
 
 
@@ -29,7 +29,7 @@ def test_the_manual_has_each_name_of_the_header():
 def test_the_runtime_exports_only_the_functions_of_its_header(tmp_path, flags):
     run(tmp_path, "cc", "-shared", "-fPIC", *run(tmp_path, *COMMAND, "runtime", *flags).splitlines(), "-o", "r.so")
     exported = set(re.findall(r" T ([a-z]\w+)", run(tmp_path, "nm", "-D", "--defined-only", "r.so")))
-    assert exported == set(re.findall(r"(spvforge_\w+)\(", HEADER)) - {"spvforge_range"}
+    assert exported == set(re.findall(r"^(?!SPVFORGE_INLINE|typedef)\w.*\b(spvforge_\w+)\(", HEADER, re.MULTILINE))
 
 
 @pytest.mark.parametrize("options", [{}, {"scalars": "push-constants"}, {"target": "opencl2.0"}])

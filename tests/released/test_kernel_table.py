@@ -62,3 +62,40 @@ def test_a_read_past_a_stored_table_would_be_noticed(project):
         }""")
     link(project, PROGRAMS["stored headers"], "newer.c", "-Wl,--wrap=spvforge_launch")
     assert "global-buffer-overflow" in run(project, "./host", "cpu", status=1)
+
+
+@pytest.mark.parametrize("headers", [("kernels.h", "new.h"), ("new.h", "kernels.h")])
+def test_a_stored_header_beside_a_table_with_properties(project, headers):
+    (project / "new.mlir").write_text("""gpu.module @m {
+      gpu.func @sum(%x: memref<i32>) kernel attributes {known_block_size = array<i32: 4, 1, 1>} {
+        %one = arith.constant 1 : i32
+        %sum = gpu.subgroup_reduce add %one cluster(size = 4) : (i32) -> i32
+        memref.store %sum, %x[] : memref<i32>
+        gpu.return
+      }
+    }""")
+    (project / "both.c").write_text("""
+        #include <assert.h>
+        int main(void) {
+            const spvforge_kernel *old = &v1_kernels_axpy_kernel;
+            const uint32_t grid[3] = {1, 1, 1}, unknown[] = {1000, 0, 0};
+            spvforge_device *device;
+            spvforge_i32_buffer x;
+            int32_t sum;
+            assert(!spvforge_property(old, old->codes, SPVFORGE_LEAST_SUBGROUP_SIZE));
+            assert(*spvforge_property(&sum_kernel, sum_kernel.codes, SPVFORGE_LEAST_SUBGROUP_SIZE) == 4);
+            assert(!spvforge_open_vulkan(0, &device) && !spvforge_allocate(device, 4, NULL, &x.buffer));
+            assert(!sum_launch(device, grid, x) && !spvforge_read(x.buffer, 0, 4, &sum) && sum == 4);
+
+            const char *const needs[] = {NULL, (const char *)unknown};
+            spvforge_kernel later = sum_kernel;
+            spvforge_code code = later.codes[0];
+            code.needs = needs, later.codes = &code;
+            assert(spvforge_launch(device, &later, grid, NULL, (const void *[]){x.buffer}, NULL) == SPVFORGE_INVALID);
+            spvforge_close(device);
+        }""")
+    run(project, *COMMAND, "compile", "new.mlir", "--emit", "h")
+    includes = [word for name in headers for word in ("-include", name)]
+    run(project, *CC, *includes, "both.c", *project.glob("runtime/*.o"), *LIBRARIES, "-o", "both")
+    run(project, "./both", ASAN_OPTIONS="detect_leaks=0")
+    run(project, "c++", "-pedantic", "-Werror", "-fsyntax-only", *includes, "-xc++", "/dev/null")

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from harness import kernel, run
+from harness import check, kernel, run
 from harness.comparison import assert_same
 from harness.sources import type_of
 
@@ -114,3 +114,15 @@ def test_rotate():
     %one = arith.constant 1 : i32
     %r, %valid = gpu.rotate %v, %one, %width : i32"""
     check_subgroups(body, X, lambda rows: np.roll(rows, -1, 1))
+
+
+@pytest.mark.parametrize(
+    ("cluster", "options", "total"), [(" cluster(size = 64)", {}, 64), ("", {"subgroup_size": 4}, 4)]
+)
+def test_the_cpu_has_the_subgroups_that_a_kernel_needs(cluster, options, total):
+    body = f"""
+    %one = arith.constant 1 : i32
+    %sum = gpu.subgroup_reduce add %one{cluster} : (i32) -> i32
+    memref.store %sum, %x[%i] : memref<128xi32>"""
+    source = kernel("%x: memref<128xi32>", body, 128)
+    check(source, [np.zeros(128, np.int32)], np.full(128, total), targets=["cpu", "object"], **options)

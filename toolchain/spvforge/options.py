@@ -13,6 +13,7 @@ class Options(NamedTuple):
     target: Target | None = None  # None: the source's own, else the default
     index_bits: int | None = None  # 32 or 64; None: the target's
     workgroup_size: tuple[int, int, int] | None = None  # for kernels that state none
+    subgroup_size: int | None = None  # likewise; None: the target's, if it states one
     restrict: bool = False  # buffer arguments never overlap
     scalars: str = "buffers"  # or "push-constants"
     spec: tuple[tuple[int, str], ...] = ()  # specialisation constants: (id, value as typed), sorted

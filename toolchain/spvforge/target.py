@@ -35,6 +35,8 @@ LIMITS = (
     "subgroup_size",
 )
 
+SUBGROUP_SIZES = (1, 2, 4, 8, 16, 32, 64, 128)  # a ballot has 128 bits
+
 
 class Target(NamedTuple):
     """An immutable target. Its collections are sorted, so its `repr` is fit for a cache key."""
@@ -81,6 +83,9 @@ class Target(NamedTuple):
 
     def limit(self, name: str) -> tuple[int, ...] | None:
         return dict(self.limits).get(name)
+
+    def with_limit(self, name: str, *numbers: int) -> "Target":
+        return self._replace(limits=tuple(sorted({**dict(self.limits), name: numbers}.items())))
 
 
 def make_target(

@@ -24,6 +24,7 @@ class Launch(NamedTuple):
     block: tuple
     host_chooses_block: bool
     specialization: dict  # bytes by id
+    dynamic_memory: int | None = None  # in bytes, if the kernel has any
     groups: tuple = ()  # on the CPU: the first workgroup to run, and the one after the last
 
     def value(self, argument):

@@ -93,5 +93,8 @@ def run_opencl(launch):
         width = launch.index_bits // 8
         constants = [launch.constants[start : start + width] for start in range(0, len(launch.constants), width)]
         kernel.set_arguments(values + constants)
+        if launch.dynamic_memory is not None:
+            room = c_size_t(launch.dynamic_memory // 8 * 8 + 8)
+            _call("clSetKernelArg", kernel.handle, len(values + constants), room, None)
         kernel.run(launch.grid, launch.block)
         return [ctypes.string_at(start, len(content)) for start, content in zip(starts, launch.memory)]

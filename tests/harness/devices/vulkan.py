@@ -151,9 +151,7 @@ class Dispatch:
 
     def pipeline(self, layout):
         launch = self.launch
-        values = dict(launch.specialization)
-        if launch.host_chooses_block:
-            values |= {axis: struct.pack("I", size) for axis, size in enumerate(launch.block)}
+        values = launch.specialization
         entries = _records("IIN", [(key, 8 * slot, len(value)) for slot, (key, value) in enumerate(values.items())])
         specialization = _records("IPNP", [(len(values), entries, 8 * len(values), _array("8s", values.values()))])
         code = ctypes.create_string_buffer(launch.code)

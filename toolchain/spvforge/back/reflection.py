@@ -5,12 +5,13 @@ import math
 from operator import itemgetter
 from typing import Any
 
+from spvforge.back.spirv.launch_constants import LaunchConstants, specializations_in
 from spvforge.back.spirv.writer import Binary
 from spvforge.ir.analysis.pointers import read_and_written
 from spvforge.ir.attributes import Specialization
 from spvforge.ir.floats import float_value
 from spvforge.ir.interface import Argument, Kernel, Program
-from spvforge.ir.nodes import Function, Module, Value, all_functions, operands_in, signed
+from spvforge.ir.nodes import Function, Module, Value, all_functions, signed
 from spvforge.ir.types import BOOL
 from spvforge.options import Options, kernel_symbol
 from spvforge.passes.workgroups.device_limits import workgroup_memory
@@ -40,7 +41,7 @@ def write_reflection(module: Module, legal: Module, binary: Binary, options: Opt
         "capabilities": binary.capabilities,
         "extensions": binary.extensions,
         "kernels": [
-            _kernel(module, function, function.kernel, memory[function.name], options)
+            _kernel(module, function, function.kernel, memory[function.name], binary.launch, options)
             for function in module.functions
             if function.kernel
         ],
@@ -64,7 +65,9 @@ def _program(name: str, program: Program, options: Options) -> dict[str, Any]:
     }
 
 
-def _kernel(module: Module, function: Function, kernel: Kernel, memory: int, options: Options) -> dict[str, Any]:
+def _kernel(
+    module: Module, function: Function, kernel: Kernel, memory: int, launch: LaunchConstants, options: Options
+) -> dict[str, Any]:
     read, written = read_and_written(function)
     views: dict[int, list[Value]] = {}  # SPIR-V may view one binding through several parameters
     for i, param in enumerate(function.block.params[: len(kernel.arguments)]):
@@ -83,20 +86,30 @@ def _kernel(module: Module, function: Function, kernel: Kernel, memory: int, opt
         **({} if kernel.sized else {"default_workgroup_size": kernel.workgroup_size}),
         "known_grid_size": kernel.known_grid_size,
         "workgroup_memory": memory,
+        "dynamic_memory_argument": kernel.dynamic_memory,
+        "subgroup_size": kernel.subgroup_size if kernel.least_subgroup_size else None,
+        "least_subgroup_size": kernel.least_subgroup_size or 1,
+        "full_subgroups": kernel.least_subgroup_size > 0,
         "arguments": arguments,
         "constants": [_fields(constant, _CONSTANT_KEYS) for constant in kernel.constants],
         "push_constants_size": kernel.push_constants_size,
-        "specialization_constants": _specializations(module, function, kernel),
+        "specialization_constants": _specializations(module, function, kernel, launch),
     }
 
 
-def _specializations(module: Module, function: Function, kernel: Kernel) -> list[dict[str, Any]]:
+def _specializations(
+    module: Module, function: Function, kernel: Kernel, launch: LaunchConstants
+) -> list[dict[str, Any]]:
     """Hosts find the workgroup size here by name. So each dimension has an entry, and no other takes such a name."""
-    sizes = zip(kernel.size_ids, _SIZE_NAMES, kernel.workgroup_size) if module.target.api == "vulkan" else ()
-    entries = [{"id": id, "name": name, "type": "i32", "default": n} for id, name, n in sizes if id is not None]
-    users = [user for user in all_functions(module._replace(functions=[function])) if "spec" in user.ops]
-    specs = [value for user in users for value in operands_in(user.block) if value.op == "spec"]
-    used = {value.attribute(Specialization).id: value for value in specs}
+    entries: list[dict[str, Any]] = []
+    for dimension, (id, name, default) in enumerate(zip(launch.size_ids, _SIZE_NAMES, launch.sizes)):
+        if id is not None:
+            fixed = {"value": kernel.workgroup_size[dimension]} if kernel.size_ids[dimension] is None else {}
+            entries.append({"id": id, "name": name, "type": "i32", "default": default, **fixed})
+    if launch.memory_id is not None and (position := kernel.dynamic_memory) is not None:
+        name = kernel.arguments[position].name
+        entries.append({"id": launch.memory_id, "name": name, "type": "i32", "default": 0, "argument": position})
+    used = specializations_in(all_functions(module._replace(functions=[function])))
     for id in used.keys() - {entry["id"] for entry in entries}:
         value = used[id]
         name = value.attribute(Specialization).name

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from spvforge.diagnostics import suggest
 from spvforge.options import Options
-from spvforge.target import Target, parse_target
+from spvforge.target import SUBGROUP_SIZES, Target, parse_target
 
 KINDS = ("spv", "ll", "json", "h", "o")
 MANIFEST_NAME = "spvforge.yaml"
@@ -138,6 +138,7 @@ def _programs(value: object) -> tuple[str, ...]:
 SETTINGS: dict[str, Callable[[Any], Any]] = {
     "index_bits": lambda value: int(read_choice(value, ("32", "64"))),
     "workgroup_size": _workgroup_size,
+    "subgroup_size": lambda value: int(read_choice(value, tuple(map(str, SUBGROUP_SIZES)))),
     "restrict": read_flag,
     "scalars": lambda value: read_choice(value, ("buffers", "push-constants")),
     "spec": _spec,

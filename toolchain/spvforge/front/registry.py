@@ -59,7 +59,6 @@ _PASSES_FIRST = {
 
 _INSTEAD = {
     "vector.print": "use gpu.printf",
-    "gpu.dynamic_shared_memory": "declare memory of a static size in the kernel's workgroup(...)",
     "func.call_indirect": "SPIR-V has no function pointers",
     "func.constant": "SPIR-V has no function pointers",
 }

@@ -10,7 +10,7 @@ from spvforge import limits
 from spvforge.diagnostics import SourceError
 from spvforge.front import registry
 from spvforge.front.abi.environments import stated_target
-from spvforge.front.abi.kernels import KERNEL
+from spvforge.front.abi.kernels import KERNEL, warn_of_shared_sizes
 from spvforge.front.abi.libraries import LIBRARY_FUNCTION
 from spvforge.front.abi.programs import PROGRAM
 from spvforge.front.lower.converter import Converter
@@ -37,6 +37,8 @@ def lower_roots(parsed: ParsedFile, options: Options) -> LoweredFile:
     roots = [(scope, op) for scope, op in outline.members if op in outline.roots]
     kernels = [(scope, op) for scope, op in roots if outline.roots[op].is_kernel]
     target = options.target or stated_target(kernels or roots or outline.members, outline.warn)
+    if options.subgroup_size:
+        target = target.with_limit("subgroup_size", options.subgroup_size)
     index = integer(options.index_bits or (64 if target.api == "opencl" else 32))
     has_kernels = bool(kernels)
     types = Converter(index, target.api, has_kernels, registry.representation)
@@ -52,6 +54,7 @@ def lower_roots(parsed: ParsedFile, options: Options) -> LoweredFile:
             continue
         except SourceError as error:
             errors.append(error.locate(op.at))
+    warn_of_shared_sizes(file, functions)
     return LoweredFile(Module(functions, target, index), errors, outline.warnings + file.warnings)
 
 

@@ -45,7 +45,9 @@ class Kernel(NamedTuple):
     workgroup_size: tuple[int, int, int] = (1, 1, 1)  # the default, in a dimension that the host chooses
     size_ids: tuple[int | None, int | None, int | None] = (None, None, None)  # specialisation ids of those dimensions
     known_grid_size: tuple[int, int, int] | None = None
-    subgroup_size: int | None = None
+    subgroup_size: int | None = None  # if it is stated
+    least_subgroup_size: int = 0  # 0 if the kernel has no subgroup op; see `passes.workgroups.subgroup_needs`
+    dynamic_memory: int | None = None  # the argument that gives the bytes of dynamic workgroup memory
     internal: bool = False  # only a program launches it
 
     def position(self, index: int) -> int:

@@ -128,6 +128,7 @@ OPS: dict[str, Op] = {
     "shuffle": _collective(rules.shuffle),  # (value, lane): the value of that lane of the subgroup
     "ballot": _collective(rules.fixed(vector(I32, 4), BOOL)),  # a bit for each active lane where the operand is true
     "elect": _collective(rules.fixed(BOOL)),  # true in the first active lane of the subgroup
+    "needs_lanes": _effect(rules.fixed(VOID, I32)),  # if the operand is a constant, a subgroup must be that large
     # Output
     "printf": _effect(rules.printf, Text),  # the values, for that format
     "assert": _effect(rules.fixed(VOID, BOOL), Text),

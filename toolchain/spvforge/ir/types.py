@@ -109,6 +109,11 @@ def elements_pointer(element: Type, count: int, space: str) -> Type:
     return pointer(array(element, count, size_of(element) if space in HOST_VISIBLE else 0), space)
 
 
+def is_dynamic_memory(type: Type) -> bool:
+    """Whether it points to the workgroup memory whose size each launch gives."""
+    return type.space == WORKGROUP and type.element.kind == "array" and not type.element.count
+
+
 def generic_pointer(elements: Type) -> Type:
     """To an array like `elements`, of any length and in any space."""
     padded = elements.stride > size_of(elements.element)

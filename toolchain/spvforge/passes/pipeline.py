@@ -23,6 +23,8 @@ from spvforge.passes.simd.prepare import Prepare, inline_small_kernels
 from spvforge.passes.workgroups import collectives
 from spvforge.passes.workgroups.barriers import Barriers
 from spvforge.passes.workgroups.device_limits import check_limits
+from spvforge.passes.workgroups.dynamic_memory import DynamicMemory
+from spvforge.passes.workgroups.subgroup_needs import note_subgroup_needs
 from spvforge.passes.workgroups.wide_ids import WideIds
 
 
@@ -41,6 +43,8 @@ COMMON = (
     rewrite("inline", Inline),
     rewrite("allocations", Allocations, removes=("allocate",)),
     rewrite("byte-views", ByteViews, removes=("view",)),
+    rewrite("dynamic-memory", DynamicMemory, removes=("DynamicMemorySize",)),
+    Pass("subgroup-needs", note_subgroup_needs, removes=("needs_lanes",)),
     Pass("limits", check_limits),
 )
 SPIRV = (

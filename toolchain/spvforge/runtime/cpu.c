@@ -14,6 +14,7 @@ enum {
      * that are never touched cost nothing. */
     STACK_SIZE = 64 << 20,
     MOST_INVOCATIONS = 65536,
+    MOST_DYNAMIC_MEMORY = 1 << 20, /* like any other allocation of a kernel */
     MOST_THREADS = 1024,
     RANGES_PER_THREAD = 8, /* evens out workgroups of unequal cost */
     ALIGNMENT = 64
@@ -83,6 +84,8 @@ static spvforge_status choose_code(spvforge_device *device, spvforge_call *call)
         return UNSUPPORTED("%s: a workgroup has at most %d invocations", name, MOST_INVOCATIONS);
     if ((double)grid[0] * grid[1] * grid[2] > (double)INT64_MAX)
         return UNSUPPORTED("%s: a grid has at most 2^63 workgroups", name);
+    if (call->dynamic_memory > MOST_DYNAMIC_MEMORY)
+        return UNSUPPORTED("%s: a workgroup has at most %d bytes of dynamic shared memory", name, MOST_DYNAMIC_MEMORY);
     call->code = &call->kernel->codes[0];
     return SPVFORGE_OK;
 }
@@ -110,6 +113,10 @@ static spvforge_status wait_idle(spvforge_device *device) {
 
 static void close_device(spvforge_device *device) {
     cpu_device *cpu = (cpu_device *)device;
+    if (device->process != spvforge_process()) { /* a forked child has no threads to end */
+        free(cpu);
+        return;
+    }
     acquire(&cpu->lock);
     cpu->closing = true;
     wake_all(&cpu->work_ready);
@@ -132,6 +139,7 @@ spvforge_status spvforge_open_cpu(unsigned threads, spvforge_device **device) {
     cpu_device *cpu = calloc(1, sizeof *cpu + threads * sizeof cpu->threads[0]);
     if (!cpu) return OUT_OF_MEMORY();
     cpu->base.back_end = &back_end;
+    cpu->base.process = spvforge_process();
     snprintf(cpu->base.name, sizeof cpu->base.name, "CPU (%u thread%s)", threads, threads == 1 ? "" : "s");
     init_lock(&cpu->lock);
     init_signal(&cpu->work_ready);

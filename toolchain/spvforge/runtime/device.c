@@ -5,6 +5,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#ifndef _WIN32
+#include <unistd.h>
+#endif
+
 #ifdef _MSC_VER
 static __declspec(thread) char message[MESSAGE_SIZE];
 #else
@@ -19,6 +23,20 @@ spvforge_status spvforge_fail(spvforge_status status, const char *format, ...) {
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
     return status;
+}
+
+long spvforge_process(void) {
+#ifdef _WIN32
+    return 0; /* there is no fork */
+#else
+    return (long)getpid();
+#endif
+}
+
+spvforge_status spvforge_check_process(const spvforge_device *device) {
+    if (device->process == spvforge_process()) return SPVFORGE_OK;
+    return spvforge_fail(SPVFORGE_INVALID, "%s was opened before a fork, so only the parent process can use it",
+                         device->name);
 }
 
 const char *spvforge_device_name(const spvforge_device *device) { return device ? device->name : ""; }

@@ -18,13 +18,17 @@
         if (tried != SPVFORGE_OK) return tried;        \
     } while (0)
 
-enum { MESSAGE_SIZE = 1024 };
+enum {
+    MESSAGE_SIZE = 1024,
+    LAST_PROPERTY = SPVFORGE_DYNAMIC_MEMORY /* a table with a later key is refused */
+};
 
 /* A launch in the ABI of one code. */
 typedef struct {
     const spvforge_kernel *kernel;
     const spvforge_code *code;
     uint32_t grid[3], block[3];
+    uint32_t dynamic_memory;  /* in bytes */
     const void **values;      /* as for spvforge_launch, but an index has the code's width, and an unused one is NULL */
     const uint64_t *sizes;    /* of the values, in bytes */
     unsigned char *constants; /* all of the code's push constants */
@@ -45,6 +49,7 @@ typedef struct {
 struct spvforge_device {
     const spvforge_back_end *back_end;
     char name[256];
+    long process; /* that opened it */
     spvforge_buffer *buffers;
 };
 
@@ -54,6 +59,10 @@ struct spvforge_buffer {
     void *storage; /* the back end's */
     spvforge_buffer *next, **link;
 };
+
+INTERNAL long spvforge_process(void);
+/* Fails in a forked child, which has none of the device's threads, and may find its locks taken. */
+INTERNAL spvforge_status spvforge_check_process(const spvforge_device *device);
 
 /* A buffer on the device's list, with no storage yet. */
 INTERNAL spvforge_status spvforge_new_buffer(spvforge_device *device, size_t size, spvforge_buffer **buffer);

@@ -21,6 +21,16 @@ static int64_t resolve(int64_t stated, const int64_t **constants) {
     return stated == SPVFORGE_DYNAMIC ? *(*constants)++ : stated;
 }
 
+/* To pass over a property could give a wrong result. */
+static bool is_understood(const spvforge_kernel *kernel) {
+    if (kernel->version != SPVFORGE_RUNTIME_VERSION && kernel->version != SPVFORGE_VERSION_WITH_PROPERTIES)
+        return false;
+    for (uint32_t i = 0; i < kernel->code_count; i++)
+        for (const uint32_t *at = spvforge_properties(kernel, &kernel->codes[i]); at[0]; at += 2 + at[1])
+            if (at[0] > LAST_PROPERTY) return false;
+    return true;
+}
+
 static spvforge_status set_geometry(spvforge_call *call, const uint32_t *grid, const uint32_t *block) {
     const spvforge_kernel *kernel = call->kernel;
     const uint32_t *known = kernel->known_grid, *stated = kernel->workgroup_size;
@@ -38,6 +48,17 @@ static spvforge_status set_geometry(spvforge_call *call, const uint32_t *grid, c
                 return INVALID("the workgroup sizes in %c and %c are one constant, so they must be equal", "xyz"[e],
                                "xyz"[d]);
     }
+    return SPVFORGE_OK;
+}
+
+static spvforge_status set_dynamic_memory(spvforge_call *call, const void *const *values) {
+    const spvforge_kernel *kernel = call->kernel;
+    const uint32_t *position = spvforge_property(kernel, kernel->codes, SPVFORGE_DYNAMIC_MEMORY);
+    if (!position || !values || !values[*position]) return SPVFORGE_OK; /* check_values refuses a NULL */
+    int32_t bytes;
+    memcpy(&bytes, values[*position], sizeof bytes);
+    if (bytes < 0) return INVALID("'%s' cannot be %" PRId32, kernel->arguments[*position].name, bytes);
+    call->dynamic_memory = (uint32_t)bytes;
     return SPVFORGE_OK;
 }
 
@@ -133,12 +154,14 @@ static spvforge_status pack(spvforge_call *call, const void *const *values, cons
 spvforge_status spvforge_launch(spvforge_device *device, const spvforge_kernel *kernel, const uint32_t grid[3],
                                 const uint32_t block[3], const void *const *values, const void *constants) {
     if (!device || !kernel) return spvforge_fail(SPVFORGE_INVALID, "the device or the kernel is NULL");
-    if (kernel->version != SPVFORGE_RUNTIME_VERSION)
+    TRY(spvforge_check_process(device));
+    if (!is_understood(kernel))
         return spvforge_fail(SPVFORGE_INVALID, "the kernel's table is from another version of spvforge");
     if (!constants && (kernel->constant_count || kernel->push_block_size))
         return INVALID("%s", "the constants are NULL");
     spvforge_call call = {.kernel = kernel};
     TRY(set_geometry(&call, grid, block));
+    TRY(set_dynamic_memory(&call, values));
     TRY(device->back_end->choose_code(device, &call));
     TRY(check_values(device, &call, values, constants));
 

@@ -1,4 +1,7 @@
-/* The spvforge runtime: the table that describes kernels, and the functions that launch them. */
+/* The spvforge runtime: the table that describes kernels, and the functions that launch them.
+ *
+ * Each generated header has a copy of this file, and headers of several releases may meet in one C file. So what stands
+ * under a guard never changes. New declarations get a guard of their own, and a kernel's new facts are properties. */
 #ifndef SPVFORGE_RUNTIME_VERSION
 #define SPVFORGE_RUNTIME_VERSION 1
 
@@ -60,7 +63,7 @@ typedef void spvforge_range(void **args, const void *constants, const uint32_t g
                             const uint64_t *sizes, uint64_t first, uint64_t last);
 
 typedef struct {
-    uint32_t version;  /* the SPVFORGE_RUNTIME_VERSION that wrote this */
+    uint32_t version;  /* SPVFORGE_RUNTIME_VERSION or SPVFORGE_VERSION_WITH_PROPERTIES */
     const char *name;  /* what its C names start with */
     const char *entry; /* the entry point in the SPIR-V */
     uint32_t argument_count;
@@ -150,4 +153,43 @@ spvforge_status spvforge_launch(spvforge_device *device, const spvforge_kernel *
 }
 #endif
 
+#endif
+
+/* ---- Properties: what a launch must know beyond the fields above ---- */
+
+/* The keys, each with its values. They need no guard, since a macro may be defined again as the same. */
+#define SPVFORGE_SUBGROUP_SIZE 1       /* the only size in which the kernel is right */
+#define SPVFORGE_LEAST_SUBGROUP_SIZE 2 /* the least such size */
+#define SPVFORGE_FULL_SUBGROUPS 3      /* none: the kernel has subgroup ops, so ask for full subgroups */
+#define SPVFORGE_FIXED_SIZES 4         /* for each fixed workgroup size that is a constant too: its id, and the size */
+#define SPVFORGE_DYNAMIC_MEMORY 5      /* the argument with its bytes; on Vulkan, also their specialisation constant */
+
+#ifndef SPVFORGE_VERSION_WITH_PROPERTIES
+#define SPVFORGE_VERSION_WITH_PROPERTIES 2
+
+#ifdef __GNUC__
+#define SPVFORGE_INLINE __attribute__((unused)) static inline
+#else
+#define SPVFORGE_INLINE static inline
+#endif
+
+/* A code's properties: for each a key, the number of its values and those values; then a 0. In a table that has any,
+ * a pointer to them follows the NULL in `needs`. */
+SPVFORGE_INLINE const uint32_t *spvforge_properties(const spvforge_kernel *kernel, const spvforge_code *code) {
+    static const uint32_t none = 0;
+    const char *const *need = code->needs;
+    if (kernel->version < SPVFORGE_VERSION_WITH_PROPERTIES) return &none;
+    while (*need) need++;
+    return (const uint32_t *)(const void *)need[1];
+}
+
+/* The values of one property, with their number at index -1. NULL if the code does not have it. */
+SPVFORGE_INLINE const uint32_t *spvforge_property(const spvforge_kernel *kernel, const spvforge_code *code,
+                                                  uint32_t key) {
+    const uint32_t *at = spvforge_properties(kernel, code);
+    while (at[0] && at[0] != key) at += 2 + at[1];
+    return at[0] ? at + 2 : NULL;
+}
+
+#undef SPVFORGE_INLINE
 #endif

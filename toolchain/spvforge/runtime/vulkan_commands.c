@@ -1,73 +1,13 @@
-/* Vulkan buffers, copies and launches. They are recorded in order into one batch, which is submitted when the host
- * needs a result or the batch is full. */
+/* Vulkan buffers, and the commands that copy them and launch kernels on them. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "vulkan_device.h"
 
 enum {
-    STAGING_SIZE = 8 << 20,
-    STAGING_ALIGNMENT = 256, /* the most that a device may ask of a descriptor's offset */
     USAGE = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT | VK_BUFFER_USAGE_TRANSFER_SRC_BIT |
             VK_BUFFER_USAGE_TRANSFER_DST_BIT
 };
-
-/* ---- Batches ---- */
-
-/* Orders what follows after all earlier work on the queue, the program's own too. */
-static void barrier(vulkan_device *gpu, VkPipelineStageFlags stages, VkAccessFlags access) {
-    const VkMemoryBarrier memory = {VK_STRUCTURE_TYPE_MEMORY_BARRIER, NULL, VK_ACCESS_MEMORY_WRITE_BIT, access};
-    gpu->vkCmdPipelineBarrier(gpu->commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, stages, 0, 1, &memory, 0, NULL, 0,
-                              NULL);
-}
-
-static spvforge_status submit(vulkan_device *gpu) {
-    const VkSubmitInfo info = {
-        .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = 1, .pCommandBuffers = &gpu->commands};
-    barrier(gpu, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT | VK_PIPELINE_STAGE_HOST_BIT,
-            VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT | VK_ACCESS_HOST_READ_BIT);
-    VK_TRY(vkEndCommandBuffer, gpu->commands);
-    VK_TRY(vkQueueSubmit, gpu->queue, 1, &info, gpu->fence);
-    VK_TRY(vkWaitForFences, gpu->device, 1, &gpu->fence, true, UINT64_MAX);
-    VK_TRY(vkResetFences, gpu->device, 1, &gpu->fence);
-    VK_TRY(vkResetCommandPool, gpu->device, gpu->command_pool, 0);
-    VK_TRY(vkResetDescriptorPool, gpu->device, gpu->descriptor_pool, 0);
-    return SPVFORGE_OK;
-}
-
-/* After a failed batch no buffer can be trusted, so every later call fails too. */
-static spvforge_status finish(spvforge_device *device) {
-    vulkan_device *gpu = (vulkan_device *)device;
-    if (gpu->lost) return spvforge_fail(SPVFORGE_DEVICE_ERROR, "earlier work on %s failed", device->name);
-    spvforge_status status = gpu->recording ? submit(gpu) : SPVFORGE_OK;
-    gpu->lost = status != SPVFORGE_OK;
-    gpu->recording = false;
-    gpu->staged = gpu->descriptors = 0;
-    return status;
-}
-
-/* Starts a command that takes so much of the staging buffer and the descriptor pool. */
-static spvforge_status begin(vulkan_device *gpu, VkDeviceSize bytes, uint32_t descriptors) {
-    if (gpu->lost || gpu->staged + bytes > STAGING_SIZE || gpu->descriptors + descriptors > BATCH_DESCRIPTORS)
-        TRY(finish(&gpu->base));
-    if (!gpu->recording) {
-        const VkCommandBufferBeginInfo info = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
-                                               .flags = VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
-        VK_TRY(vkBeginCommandBuffer, gpu->commands, &info);
-        gpu->recording = true;
-    }
-    gpu->descriptors += descriptors;
-    barrier(gpu, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT);
-    return SPVFORGE_OK;
-}
-
-/* Gives the offset of room in the staging buffer, which holds `data` unless that is NULL. */
-static VkDeviceSize stage(vulkan_device *gpu, const void *data, size_t size) {
-    VkDeviceSize offset = gpu->staged;
-    if (data) memcpy((char *)gpu->staging.mapped + offset, data, size);
-    gpu->staged += round_up(size, STAGING_ALIGNMENT);
-    return offset;
-}
 
 /* ---- Buffers ---- */
 
@@ -115,6 +55,7 @@ static void destroy_buffer(vulkan_device *gpu, const vulkan_buffer *buffer) {
 }
 
 static spvforge_status add_storage(spvforge_buffer *buffer) {
+    TRY(spvforge_check_process(buffer->device));
     uint32_t most = ((vulkan_device *)buffer->device)->properties.limits.maxStorageBufferRange;
     if (round_up(buffer->size, 4) > most)
         return UNSUPPORTED("a buffer on %s has at most %u bytes, not %zu", buffer->device->name,
@@ -129,7 +70,7 @@ static spvforge_status allocate(spvforge_buffer *buffer) {
     vulkan_buffer *storage = buffer->storage;
     VkDeviceSize size = buffer->size ? round_up(buffer->size, 4) : 4; /* Vulkan has no empty buffer */
     TRY(create_buffer(gpu, size, 0, VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT, storage));
-    TRY(begin(gpu, 0, 0));
+    TRY(spvforge_vulkan_begin(gpu, 0, 0));
     gpu->vkCmdFillBuffer(gpu->commands, storage->buffer, 0, storage->size, 0);
     return SPVFORGE_OK;
 }
@@ -154,8 +95,10 @@ spvforge_status spvforge_adopt_buffer(spvforge_device *device, uint64_t vk_buffe
 }
 
 static void release(spvforge_buffer *buffer) {
-    finish(buffer->device);
-    destroy_buffer((vulkan_device *)buffer->device, buffer->storage);
+    if (buffer->device->process == spvforge_process()) { /* a forked child must leave the driver alone */
+        spvforge_vulkan_finish(buffer->device);
+        destroy_buffer((vulkan_device *)buffer->device, buffer->storage);
+    }
     free(buffer->storage);
 }
 
@@ -166,13 +109,13 @@ static spvforge_status copy(spvforge_buffer *buffer, size_t offset, size_t size,
     VkBuffer handle = ((vulkan_buffer *)buffer->storage)->buffer, staging = gpu->staging.buffer;
     for (size_t done = 0; done < size; done += STAGING_SIZE) {
         size_t part = size - done < STAGING_SIZE ? size - done : STAGING_SIZE;
-        TRY(begin(gpu, part, 0));
-        VkDeviceSize staged = stage(gpu, source ? source + done : NULL, part);
+        TRY(spvforge_vulkan_begin(gpu, part, 0));
+        VkDeviceSize staged = spvforge_vulkan_stage(gpu, source ? source + done : NULL, part);
         if (source) {
             gpu->vkCmdCopyBuffer(gpu->commands, staging, handle, 1, &(VkBufferCopy){staged, offset + done, part});
         } else {
             gpu->vkCmdCopyBuffer(gpu->commands, handle, staging, 1, &(VkBufferCopy){offset + done, staged, part});
-            TRY(finish(&gpu->base));
+            TRY(spvforge_vulkan_finish(&gpu->base));
             memcpy(destination + done, (char *)gpu->staging.mapped + staged, part);
         }
     }
@@ -196,7 +139,7 @@ static void bind_argument(vulkan_device *gpu, const spvforge_call *call, uint32_
         const vulkan_buffer *storage = ((const spvforge_buffer *)call->values[i])->storage;
         where = (VkDescriptorBufferInfo){storage->buffer, 0, storage->size};
     } else {
-        VkDeviceSize offset = stage(gpu, call->values[i], (size_t)call->sizes[i]);
+        VkDeviceSize offset = spvforge_vulkan_stage(gpu, call->values[i], (size_t)call->sizes[i]);
         where = (VkDescriptorBufferInfo){gpu->staging.buffer, offset, round_up(call->sizes[i], 4)};
     }
     const VkWriteDescriptorSet write = {.sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
@@ -226,7 +169,7 @@ static spvforge_status run(spvforge_device *device, const spvforge_call *call) {
 
     const vulkan_pipeline *made;
     TRY(spvforge_vulkan_pipeline(gpu, call, &made));
-    TRY(begin(gpu, scalars, bound + made->set_count));
+    TRY(spvforge_vulkan_begin(gpu, scalars, bound + made->set_count));
     VkDescriptorSet sets[MOST_SETS];
     const VkDescriptorSetAllocateInfo info = {
         VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO, NULL, gpu->descriptor_pool, made->set_count, made->set_layouts};
@@ -241,28 +184,25 @@ static spvforge_status run(spvforge_device *device, const spvforge_call *call) {
     if (pushed)
         gpu->vkCmdPushConstants(gpu->commands, made->layout, VK_SHADER_STAGE_COMPUTE_BIT, 0, pushed, call->constants);
     gpu->vkCmdDispatch(gpu->commands, call->grid[0], call->grid[1], call->grid[2]);
-    return SPVFORGE_OK;
+    return spvforge_vulkan_end_launch(gpu, call);
 }
 
 /* ---- What batches need ---- */
 
 spvforge_status spvforge_vulkan_start(vulkan_device *gpu) {
     static const spvforge_back_end back_end = {
-        allocate, release, write_buffer, read_buffer, spvforge_vulkan_choose_code, run, finish, spvforge_vulkan_close,
+        allocate, release, write_buffer, read_buffer, spvforge_vulkan_choose_code,
+        run, spvforge_vulkan_finish, spvforge_vulkan_close,
     };
     gpu->base.back_end = &back_end;
 
     const VkCommandPoolCreateInfo pool = {
         .sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO, .queueFamilyIndex = gpu->family};
     VK_TRY(vkCreateCommandPool, gpu->device, &pool, NULL, &gpu->command_pool);
-    const VkCommandBufferAllocateInfo commands = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
-                                                  .commandPool = gpu->command_pool,
-                                                  .commandBufferCount = 1};
-    VK_TRY(vkAllocateCommandBuffers, gpu->device, &commands, &gpu->commands);
-    const VkDescriptorPoolSize sizes[] = {{VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, BATCH_DESCRIPTORS},
-                                          {VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER, BATCH_DESCRIPTORS}};
+    const VkDescriptorPoolSize sizes[] = {{VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, MOST_DESCRIPTORS},
+                                          {VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER, MOST_DESCRIPTORS}};
     const VkDescriptorPoolCreateInfo descriptors = {.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO,
-                                                    .maxSets = BATCH_DESCRIPTORS,
+                                                    .maxSets = MOST_DESCRIPTORS,
                                                     .poolSizeCount = COUNT(sizes),
                                                     .pPoolSizes = sizes};
     VK_TRY(vkCreateDescriptorPool, gpu->device, &descriptors, NULL, &gpu->descriptor_pool);

@@ -1,27 +1,11 @@
-/* Opens, adopts and closes Vulkan devices. The loader is found at run time, so a program starts without one. */
+/* Opens, adopts and closes Vulkan devices. */
 #include "vulkan_device.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#ifdef _WIN32
-#include <windows.h>
-#define LOADER "vulkan-1.dll"
-#define open_library(name) (void *)LoadLibraryA(name)
-#define find_symbol(library, name) (void *)GetProcAddress(library, name)
-#else
-#include <dlfcn.h>
-#ifdef __APPLE__
-#define LOADER "libvulkan.1.dylib"
-#else
-#define LOADER "libvulkan.so.1"
-#endif
-#define open_library(name) dlopen(name, RTLD_NOW | RTLD_LOCAL)
-#define find_symbol dlsym
-#endif
-
-enum { NEWEST_MINOR = 3, MOST_DEVICES = 64, MOST_FAMILIES = 64 };
+enum { NEWEST_MINOR = 3, MOST_DEVICES = 64, MOST_FAMILIES = 64, MOST_INSTANCE_EXTENSIONS = 256 };
 
 static uint32_t minor_of(uint32_t version) { return version >> 12 & 0x3ff; }
 
@@ -33,18 +17,22 @@ spvforge_status spvforge_vulkan_status(const char *function, VkResult result) {
     return spvforge_fail(SPVFORGE_DEVICE_ERROR, "%s returned the VkResult %d", function, (int)result);
 }
 
-/* The loader is never closed: drivers are not reliably safe to unload. */
-static spvforge_status find_loader(PFN_vkGetInstanceProcAddr *find) {
-    void *library = open_library(LOADER);
-    void *address = library ? find_symbol(library, "vkGetInstanceProcAddr") : NULL;
-    memcpy(find, &address, sizeof *find);
-    return address ? SPVFORGE_OK : UNSUPPORTED("there is no Vulkan loader (" LOADER ")");
-}
-
 static void load_functions(vulkan_device *gpu, PFN_vkGetInstanceProcAddr find) {
 #define X(name) gpu->name = (PFN_##name)find(gpu->instance, #name);
     INSTANCE_FUNCTIONS(X)
 #undef X
+}
+
+static bool has_instance_extension(PFN_vkGetInstanceProcAddr find, const char *name) {
+    PFN_vkEnumerateInstanceExtensionProperties enumerate =
+        (PFN_vkEnumerateInstanceExtensionProperties)find(NULL, "vkEnumerateInstanceExtensionProperties");
+    uint32_t count = MOST_INSTANCE_EXTENSIONS;
+    VkExtensionProperties *all = calloc(count, sizeof *all);
+    bool found = false;
+    if (all && enumerate(NULL, &count, all) >= VK_SUCCESS)
+        for (uint32_t i = 0; i < count; i++) found |= !strcmp(all[i].extensionName, name);
+    free(all);
+    return found;
 }
 
 static spvforge_status create_instance(vulkan_device *gpu, PFN_vkGetInstanceProcAddr find) {
@@ -58,12 +46,12 @@ static spvforge_status create_instance(vulkan_device *gpu, PFN_vkGetInstanceProc
                                      .pEngineName = "spvforge",
                                      .apiVersion = 1 << 22 | gpu->minor << 12};
     VkInstanceCreateInfo info = {.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO, .pApplicationInfo = &application};
-#ifdef __APPLE__ /* Otherwise the loader hides MoltenVK. */
-    const char *portability = "VK_KHR_portability_enumeration";
-    info.flags = VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR;
-    info.enabledExtensionCount = 1;
-    info.ppEnabledExtensionNames = &portability;
-#endif
+    const char *portability = "VK_KHR_portability_enumeration"; /* without which a loader hides MoltenVK */
+    if (has_instance_extension(find, portability)) {
+        info.flags = VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR;
+        info.enabledExtensionCount = 1;
+        info.ppEnabledExtensionNames = &portability;
+    }
     VkInstance instance;
     TRY(spvforge_vulkan_status("vkCreateInstance", create(&info, NULL, &instance)));
     gpu->instance = instance;
@@ -141,9 +129,10 @@ static spvforge_status open_device(const spvforge_vulkan *given, unsigned index,
     PFN_vkGetInstanceProcAddr find;
     if (!device) return spvforge_fail(SPVFORGE_INVALID, "the place for the device is NULL");
     *device = NULL;
-    TRY(find_loader(&find));
+    TRY(spvforge_vulkan_find_loader(&find));
     vulkan_device *gpu = calloc(1, sizeof *gpu);
     if (!gpu) return OUT_OF_MEMORY();
+    gpu->base.process = spvforge_process();
     spvforge_status status = given ? adopt(gpu, find, given) : open_own(gpu, find, index);
     if (status == SPVFORGE_OK) {
         gpu->vkGetDeviceQueue(gpu->device, gpu->family, given ? given->queue_index : 0, &gpu->queue);
@@ -168,11 +157,12 @@ spvforge_status spvforge_adopt_vulkan(const spvforge_vulkan *vulkan, spvforge_de
 
 void spvforge_vulkan_close(spvforge_device *device) {
     vulkan_device *gpu = (vulkan_device *)device;
-    if (gpu->device) {
+    bool is_forked = device->process != spvforge_process(); /* then it must leave the driver alone */
+    if (gpu->device && !is_forked) {
         spvforge_vulkan_stop(gpu);
         spvforge_vulkan_destroy_pipelines(gpu);
         if (!gpu->adopted) gpu->vkDestroyDevice(gpu->device, NULL);
     }
-    if (gpu->instance && !gpu->adopted) gpu->vkDestroyInstance(gpu->instance, NULL);
+    if (gpu->instance && !gpu->adopted && !is_forked) gpu->vkDestroyInstance(gpu->instance, NULL);
     free(gpu);
 }

@@ -27,17 +27,27 @@
 /* Names for the features that SPIR-V has no capability for. */
 #define ON_WORKGROUP_MEMORY " on workgroup memory" /* after the name of an atomic capability */
 #define EXTENDED_TYPES "subgroup operations on 8-, 16- and 64-bit types"
+#define SIZE_CONTROL "subgroupSizeControl"
+#define FULL_SUBGROUPS "computeFullSubgroups"
+
+#define SUBGROUP_SIZE_EXTENSION "VK_EXT_subgroup_size_control"
 
 enum {
+    SPIRV_1_6 = 0x10600,     /* as a module's second word */
     MOST_SETS = 32,          /* of one kernel */
-    BATCH_DESCRIPTORS = 4096 /* of each type, and as many sets, between two submissions */
+    STAGING_ALIGNMENT = 256, /* the most that a device may ask of a descriptor's offset */
+
+    /* When the work since the last wait has used up one of these, the host waits for the device. */
+    MOST_BATCHES = 256,
+    MOST_DESCRIPTORS = 4096, /* of each type, and as many sets */
+    STAGING_SIZE = 8 << 20
 };
 
 typedef struct {
     const char *name;
     uint32_t minor;           /* of the Vulkan 1.x that made it core */
     VkStructureType features; /* 0 if it has none */
-    const char *offers;       /* a SPIR-V extension or version, or NULL */
+    const char *offers;       /* its name in `offered`, such as a SPIR-V extension or version; or NULL */
 } vulkan_extension;
 
 typedef struct {
@@ -47,10 +57,35 @@ typedef struct {
     void *mapped;
 } vulkan_buffer;
 
+typedef struct {
+    uint32_t usual, least, most; /* sizes; all 0 on Vulkan 1.0 */
+    bool can_choose;             /* a pipeline may require any of them */
+    uint32_t most_in_workgroup;  /* of a required size */
+} vulkan_subgroups;
+
+typedef struct {
+    uint32_t size; /* 0 leaves it to the driver */
+    bool full;
+} vulkan_subgroup_request;
+
+/* The launches in the batch that is being recorded. */
+typedef struct {
+    uint32_t launches;
+    double invocations;
+    uint64_t bytes;
+} vulkan_batch;
+
+/* What the work since the last wait has used. */
+typedef struct {
+    uint32_t batches; /* that were submitted */
+    uint32_t descriptors;
+    VkDeviceSize staged;
+} vulkan_pending;
+
 typedef struct vulkan_pipeline {
     struct vulkan_pipeline *next;
     const spvforge_code *code;
-    uint32_t block[3];
+    uint32_t block[3], dynamic_memory;
     uint32_t set_count;
     VkDescriptorSetLayout set_layouts[MOST_SETS];
     VkPipelineLayout layout;
@@ -70,17 +105,20 @@ typedef struct {
     uint32_t family;
     uint32_t minor; /* of the Vulkan 1.x that both instance and device have */
     VkPhysicalDeviceProperties properties;
+    vulkan_subgroups subgroups;
     uint32_t offered_count;
     const char *offered[128]; /* the SPIR-V capabilities and extensions that are enabled, and the like */
 
     VkCommandPool command_pool;
-    VkCommandBuffer commands;
+    VkCommandBuffer command_buffers[MOST_BATCHES]; /* each is allocated at its first use */
+    VkCommandBuffer commands;                      /* the one that is being recorded, or NULL */
     VkDescriptorPool descriptor_pool;
     VkFence fence;
-    vulkan_buffer staging; /* holds the scalars and uploads of the batch that is being recorded */
-    VkDeviceSize staged;
-    uint32_t descriptors, allocations;
-    bool recording, lost;
+    vulkan_buffer staging; /* holds the scalars and uploads of pending work */
+    vulkan_batch batch;
+    vulkan_pending pending;
+    uint32_t allocations;
+    bool lost;
     vulkan_pipeline *pipelines;
 } vulkan_device;
 
@@ -106,6 +144,9 @@ static inline bool offers(const vulkan_device *gpu, const char *name) {
     return listed(gpu->offered, gpu->offered_count, name);
 }
 
+/* vulkan_loader.c */
+INTERNAL spvforge_status spvforge_vulkan_find_loader(PFN_vkGetInstanceProcAddr *find);
+
 /* vulkan_device.c */
 INTERNAL spvforge_status spvforge_vulkan_status(const char *function, VkResult result);
 INTERNAL void spvforge_vulkan_close(spvforge_device *device);
@@ -117,6 +158,10 @@ INTERNAL spvforge_status spvforge_vulkan_create_device(vulkan_device *gpu);
 /* vulkan_features.c */
 INTERNAL void spvforge_vulkan_note_features(vulkan_device *gpu, const VkDeviceCreateInfo *enabled);
 
+/* vulkan_subgroups.c */
+INTERNAL spvforge_status spvforge_vulkan_choose_subgroups(const vulkan_device *gpu, const spvforge_call *call,
+                                                          vulkan_subgroup_request *request);
+
 /* vulkan_requirements.c */
 INTERNAL spvforge_status spvforge_vulkan_choose_code(spvforge_device *device, spvforge_call *call);
 
@@ -124,6 +169,16 @@ INTERNAL spvforge_status spvforge_vulkan_choose_code(spvforge_device *device, sp
 INTERNAL spvforge_status spvforge_vulkan_pipeline(vulkan_device *gpu, const spvforge_call *call,
                                                   const vulkan_pipeline **result);
 INTERNAL void spvforge_vulkan_destroy_pipelines(vulkan_device *gpu);
+
+/* vulkan_batches.c */
+/* Starts a command in `gpu->commands`, which takes so much of the staging buffer and the descriptor pool. */
+INTERNAL spvforge_status spvforge_vulkan_begin(vulkan_device *gpu, VkDeviceSize bytes, uint32_t descriptors);
+/* Gives the offset of room in the staging buffer, which holds `data` unless that is NULL. */
+INTERNAL VkDeviceSize spvforge_vulkan_stage(vulkan_device *gpu, const void *data, size_t size);
+/* Follows a recorded launch, and submits the batch if it is due. */
+INTERNAL spvforge_status spvforge_vulkan_end_launch(vulkan_device *gpu, const spvforge_call *call);
+/* Submits what is left, and waits for all work. */
+INTERNAL spvforge_status spvforge_vulkan_finish(spvforge_device *device);
 
 /* vulkan_commands.c */
 INTERNAL spvforge_status spvforge_vulkan_start(vulkan_device *gpu);

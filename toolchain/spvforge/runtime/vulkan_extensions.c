@@ -19,6 +19,7 @@ static const vulkan_extension extensions[] = {
     {"VK_KHR_spirv_1_4", 2, 0, "SPIR-V 1.4"},
     {"VK_KHR_shader_non_semantic_info", 3, 0, "SPV_KHR_non_semantic_info"},
     {"VK_KHR_shader_integer_dot_product", 3, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_INTEGER_DOT_PRODUCT_FEATURES, "SPV_KHR_integer_dot_product"},
+    {SUBGROUP_SIZE_EXTENSION, 3, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES, SUBGROUP_SIZE_EXTENSION},
     {"VK_EXT_shader_atomic_float", NEVER, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_ATOMIC_FLOAT_FEATURES_EXT, "SPV_EXT_shader_atomic_float_add"},
     {"VK_EXT_shader_atomic_float2", NEVER, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_ATOMIC_FLOAT_2_FEATURES_EXT, "SPV_EXT_shader_atomic_float_min_max"},
     {"VK_KHR_shader_subgroup_rotate", NEVER, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SUBGROUP_ROTATE_FEATURES, "SPV_KHR_subgroup_rotate"},

@@ -32,6 +32,8 @@ static const struct {
     CORE("VulkanMemoryModel", 2, VULKAN_MEMORY_MODEL_FEATURES, VulkanMemoryModelFeatures, vulkanMemoryModel),
     CORE("VulkanMemoryModelDeviceScope", 2, VULKAN_MEMORY_MODEL_FEATURES, VulkanMemoryModelFeatures, vulkanMemoryModelDeviceScope),
     CORE("DotProduct", 3, SHADER_INTEGER_DOT_PRODUCT_FEATURES, ShaderIntegerDotProductFeatures, shaderIntegerDotProduct),
+    CORE(SIZE_CONTROL, 3, SUBGROUP_SIZE_CONTROL_FEATURES, SubgroupSizeControlFeatures, subgroupSizeControl),
+    CORE(FULL_SUBGROUPS, 3, SUBGROUP_SIZE_CONTROL_FEATURES, SubgroupSizeControlFeatures, computeFullSubgroups),
     ATOMIC("AtomicFloat32AddEXT", SHADER_ATOMIC_FLOAT_FEATURES_EXT, ShaderAtomicFloatFeaturesEXT, Float32AtomicAdd),
     ATOMIC("AtomicFloat64AddEXT", SHADER_ATOMIC_FLOAT_FEATURES_EXT, ShaderAtomicFloatFeaturesEXT, Float64AtomicAdd),
     ATOMIC("AtomicFloat16AddEXT", SHADER_ATOMIC_FLOAT_2_FEATURES_EXT, ShaderAtomicFloat2FeaturesEXT, Float16AtomicAdd),
@@ -58,6 +60,18 @@ static void note_basic_features(vulkan_device *gpu, const VkPhysicalDeviceFeatur
     offer(gpu, basic->shaderFloat64, "Float64");
 }
 
+static void note_subgroup_sizes(vulkan_device *gpu, uint32_t usual) {
+    VkPhysicalDeviceSubgroupSizeControlProperties sizes = {
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_PROPERTIES,
+        .minSubgroupSize = usual,
+        .maxSubgroupSize = usual};
+    VkPhysicalDeviceProperties2 all = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, .pNext = &sizes};
+    if (offers(gpu, SUBGROUP_SIZE_EXTENSION)) gpu->vkGetPhysicalDeviceProperties2(gpu->physical, &all);
+    bool can_choose = offers(gpu, SIZE_CONTROL) && sizes.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT;
+    gpu->subgroups = (vulkan_subgroups){
+        usual, sizes.minSubgroupSize, sizes.maxSubgroupSize, can_choose, sizes.maxComputeWorkgroupSubgroups};
+}
+
 static void note_properties(vulkan_device *gpu) {
     VkPhysicalDeviceFloatControlsProperties floats = {
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FLOAT_CONTROLS_PROPERTIES};
@@ -65,6 +79,7 @@ static void note_properties(vulkan_device *gpu) {
     VkPhysicalDeviceProperties2 all = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, .pNext = &subgroup};
     if (offers(gpu, "SPV_KHR_float_controls")) subgroup.pNext = &floats;
     gpu->vkGetPhysicalDeviceProperties2(gpu->physical, &all);
+    note_subgroup_sizes(gpu, subgroup.subgroupSize);
     for (size_t bit = 0; bit < COUNT(subgroup_operations); bit++)
         offer(gpu, subgroup.supportedOperations >> bit & 1, subgroup_operations[bit]);
     offer(gpu, floats.shaderSignedZeroInfNanPreserveFloat32, "SignedZeroInfNanPreserve");

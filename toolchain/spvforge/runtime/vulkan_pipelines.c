@@ -1,4 +1,4 @@
-/* Makes a Vulkan pipeline for each code and workgroup size at its first launch, and keeps it. */
+/* Makes a Vulkan pipeline for each code, workgroup size and dynamic memory at its first launch, and keeps it. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -32,15 +32,38 @@ static spvforge_status create_layout(vulkan_device *gpu, const spvforge_call *ca
     return SPVFORGE_OK;
 }
 
+/* Three workgroup sizes and the dynamic memory. */
+typedef struct {
+    uint32_t count, values[4];
+    VkSpecializationMapEntry entries[4];
+} specialization;
+
+static void specialize(specialization *all, uint32_t id, uint32_t value) {
+    for (uint32_t i = 0; i < all->count; i++)
+        if (all->entries[i].constantID == id) return; /* Vulkan takes each id once */
+    all->entries[all->count] = (VkSpecializationMapEntry){id, 4 * all->count, 4};
+    all->values[all->count++] = value;
+}
+
+static specialization launch_constants(const spvforge_call *call) {
+    const spvforge_kernel *kernel = call->kernel;
+    const uint32_t *fixed = spvforge_property(kernel, call->code, SPVFORGE_FIXED_SIZES);
+    const uint32_t *memory = spvforge_property(kernel, call->code, SPVFORGE_DYNAMIC_MEMORY);
+    specialization all = {0};
+    for (int d = 0; d < 3; d++)
+        if (kernel->size_ids[d] >= 0) specialize(&all, (uint32_t)kernel->size_ids[d], call->block[d]);
+    for (uint32_t i = 0; fixed && i < fixed[-1]; i += 2) specialize(&all, fixed[i], fixed[i + 1]);
+    if (memory) specialize(&all, memory[1], call->dynamic_memory);
+    return all;
+}
+
 static spvforge_status create_pipeline(vulkan_device *gpu, const spvforge_call *call, vulkan_pipeline *made) {
-    VkSpecializationMapEntry entries[3];
-    VkSpecializationInfo sizes = {0, entries, sizeof call->block, call->block};
-    const int32_t *ids = call->kernel->size_ids;
-    for (uint32_t d = 0; d < 3; d++) {
-        bool is_repeated = d && (ids[d] == ids[0] || ids[d] == ids[d - 1]); /* Vulkan takes each id once */
-        if (ids[d] >= 0 && !is_repeated)
-            entries[sizes.mapEntryCount++] = (VkSpecializationMapEntry){(uint32_t)ids[d], 4 * d, 4};
-    }
+    const specialization constants = launch_constants(call);
+    const VkSpecializationInfo sizes = {constants.count, constants.entries, 4 * constants.count, constants.values};
+    vulkan_subgroup_request subgroups;
+    TRY(spvforge_vulkan_choose_subgroups(gpu, call, &subgroups));
+    const VkPipelineShaderStageRequiredSubgroupSizeCreateInfo required = {
+        VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO, NULL, subgroups.size};
     const VkShaderModuleCreateInfo words = {
         .sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO, .codeSize = call->code->size, .pCode = call->code->words};
     VkComputePipelineCreateInfo info = {.sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
@@ -49,6 +72,8 @@ static spvforge_status create_pipeline(vulkan_device *gpu, const spvforge_call *
                                                   .pName = call->kernel->entry,
                                                   .pSpecializationInfo = sizes.mapEntryCount ? &sizes : NULL},
                                         .layout = made->layout};
+    if (subgroups.size) info.stage.pNext = &required;
+    if (subgroups.full) info.stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
     VK_TRY(vkCreateShaderModule, gpu->device, &words, NULL, &info.stage.module);
     VkResult result = gpu->vkCreateComputePipelines(gpu->device, 0, 1, &info, NULL, &made->pipeline);
     gpu->vkDestroyShaderModule(gpu->device, info.stage.module, NULL);
@@ -68,11 +93,12 @@ static void destroy_newest(vulkan_device *gpu) {
 spvforge_status spvforge_vulkan_pipeline(vulkan_device *gpu, const spvforge_call *call,
                                          const vulkan_pipeline **result) {
     for (*result = gpu->pipelines; *result; *result = (*result)->next)
-        if ((*result)->code == call->code && !memcmp((*result)->block, call->block, sizeof call->block))
+        if ((*result)->code == call->code && !memcmp((*result)->block, call->block, sizeof call->block) &&
+            (*result)->dynamic_memory == call->dynamic_memory)
             return SPVFORGE_OK;
     vulkan_pipeline *made = malloc(sizeof *made);
     if (!made) return OUT_OF_MEMORY();
-    *made = (vulkan_pipeline){.next = gpu->pipelines, .code = call->code};
+    *made = (vulkan_pipeline){.next = gpu->pipelines, .code = call->code, .dynamic_memory = call->dynamic_memory};
     memcpy(made->block, call->block, sizeof call->block);
     *result = gpu->pipelines = made;
     VkDescriptorSetLayoutBinding *bindings = calloc(call->kernel->argument_count + 1, sizeof *bindings);

@@ -13,16 +13,18 @@ static spvforge_status require(const vulkan_device *gpu, const char *name, const
 }
 
 /* A capability can stand for several features. We ask for each that the code's types and memory could call for. */
-static spvforge_status check_features(const vulkan_device *gpu, const spvforge_code *code) {
+static spvforge_status check_features(const vulkan_device *gpu, const spvforge_call *call) {
+    const spvforge_code *code = call->code;
     static const uint32_t newest_spirv[] = {0, 3, 5, 6};
     uint32_t minor = code->words[1] >> 8 & 0xff;
     if (code->api != SPVFORGE_VULKAN) return UNSUPPORTED("is for OpenCL");
     if (minor > newest_spirv[gpu->minor < 3 ? gpu->minor : 3] && !(minor <= 4 && offers(gpu, "SPIR-V 1.4")))
         return UNSUPPORTED("needs SPIR-V 1.%u, which Vulkan 1.%u lacks", minor, gpu->minor);
     bool extended = needs(code, "Int8") || needs(code, "Int16") || needs(code, "Int64") || needs(code, "Float16");
+    bool shares = code->workgroup_memory || call->dynamic_memory;
     for (const char *const *need = code->needs; *need; need++) {
         TRY(require(gpu, *need, ""));
-        if (code->workgroup_memory && strstr(*need, "Atomic")) TRY(require(gpu, *need, ON_WORKGROUP_MEMORY));
+        if (shares && strstr(*need, "Atomic")) TRY(require(gpu, *need, ON_WORKGROUP_MEMORY));
         if (extended && strstr(*need, "GroupNonUniform") && strcmp(*need, "GroupNonUniform"))
             TRY(require(gpu, EXTENDED_TYPES, ""));
         if (!strcmp(*need, "SignedZeroInfNanPreserve")) {
@@ -48,7 +50,8 @@ static spvforge_status check_limits(const vulkan_device *gpu, const spvforge_cal
     }
     double invocations = (double)block[0] * block[1] * block[2];
     TRY(within(invocations, limits->maxComputeWorkGroupInvocations, "invocations in a workgroup"));
-    TRY(within(code->workgroup_memory, limits->maxComputeSharedMemorySize, "bytes of workgroup memory"));
+    double memory = (double)(code->workgroup_memory + round_up(call->dynamic_memory, 4));
+    TRY(within(memory, limits->maxComputeSharedMemorySize, "bytes of workgroup memory"));
     TRY(within(code->push_constants_size, limits->maxPushConstantsSize, "bytes of push constants"));
     uint32_t storage = 0, uniform = 0;
     uint32_t most_sets = limits->maxBoundDescriptorSets < MOST_SETS ? limits->maxBoundDescriptorSets : MOST_SETS;
@@ -60,7 +63,9 @@ static spvforge_status check_limits(const vulkan_device *gpu, const spvforge_cal
     TRY(within(storage, limits->maxPerStageDescriptorStorageBuffers, "storage buffers"));
     TRY(within(uniform, limits->maxPerStageDescriptorUniformBuffers, "uniform buffers"));
     TRY(within(storage + uniform, limits->maxPerStageResources, "buffers"));
-    return within(storage + uniform, BATCH_DESCRIPTORS - MOST_SETS, "buffers");
+    TRY(within(storage + uniform, MOST_DESCRIPTORS - MOST_SETS, "buffers"));
+    vulkan_subgroup_request request;
+    return spvforge_vulkan_choose_subgroups(gpu, call, &request);
 }
 
 spvforge_status spvforge_vulkan_choose_code(spvforge_device *device, spvforge_call *call) {
@@ -68,7 +73,7 @@ spvforge_status spvforge_vulkan_choose_code(spvforge_device *device, spvforge_ca
     char reasons[MESSAGE_SIZE] = "";
     for (uint32_t i = 0; i < call->kernel->code_count; i++) {
         call->code = &call->kernel->codes[i];
-        if (check_features(gpu, call->code) == SPVFORGE_OK && check_limits(gpu, call) == SPVFORGE_OK)
+        if (check_features(gpu, call) == SPVFORGE_OK && check_limits(gpu, call) == SPVFORGE_OK)
             return SPVFORGE_OK;
         const char *target = call->code->target;
         size_t length = strlen(reasons);

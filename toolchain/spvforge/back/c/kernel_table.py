@@ -7,7 +7,6 @@ from spvforge.back.c.text import braces, string
 
 Reflected = dict[str, Any]
 
-_TABLE_VERSION = 1
 _DYNAMIC = "SPVFORGE_DYNAMIC"
 
 
@@ -45,7 +44,7 @@ def host_sizes(kernel: Reflected) -> tuple[list[int], list[int]]:
     """The default workgroup size, and the specialisation id of each dimension that the host chooses, else -1."""
     if kernel["workgroup_size"]:
         return kernel["workgroup_size"], [-1, -1, -1]
-    named = {each["name"]: each["id"] for each in kernel["specialization_constants"]}
+    named = {each["name"]: each["id"] for each in kernel["specialization_constants"] if "value" not in each}
     ids = [named.get(f"workgroup_size_{axis}", -1) for axis in "xyz"]
     return kernel["default_workgroup_size"], ids if max(ids) >= 0 else [0, 1, 2]  # OpenCL has no such constants.
 
@@ -95,8 +94,14 @@ def define_kernel(codes: Sequence[KernelCode], storage: str, cpu: str) -> list[s
         ]
         arguments.append(braces(fields))
     described = []
+    properties = [_properties(code.kernel) for code in codes]
     for i, code in enumerate(codes):
         needs = [*map(string, code.module["capabilities"] + code.module["extensions"]), "NULL"]
+        if any(properties):
+            rows = [
+                ", ".join(map(str, [f"SPVFORGE_{key}", len(values), *values])) for key, values in properties[i].items()
+            ]
+            needs.append("(const char *)" + array("uint32_t", f"properties{i}", [*rows, 0], True))
         fields = [
             string(code.target),
             f"SPVFORGE_{code.module['api'].upper()}",
@@ -111,7 +116,7 @@ def define_kernel(codes: Sequence[KernelCode], storage: str, cpu: str) -> list[s
         described.append(braces(fields))
     on_vulkan = next((code.kernel for code in codes if code.module["api"] == "vulkan"), kernel)
     fields = [
-        _TABLE_VERSION,
+        "SPVFORGE_VERSION_WITH_PROPERTIES" if any(properties) else 1,  # Any runtime can launch the latter.
         string(kernel["symbol"]),
         string(kernel["name"]),
         len(arguments),
@@ -125,6 +130,23 @@ def define_kernel(codes: Sequence[KernelCode], storage: str, cpu: str) -> list[s
         cpu,
     ]
     return [*lines, f"{storage}const spvforge_kernel {name} = {braces(fields)};"]
+
+
+def _properties(kernel: Reflected) -> dict[str, list[int]]:
+    """What a launch must know beyond the fields of the structs, by key. This is where the table grows."""
+    properties: dict[str, list[int]] = {}
+    constants = kernel["specialization_constants"]
+    if kernel["subgroup_size"]:
+        properties["SUBGROUP_SIZE"] = [kernel["subgroup_size"]]
+    if kernel["least_subgroup_size"] > 1:
+        properties["LEAST_SUBGROUP_SIZE"] = [kernel["least_subgroup_size"]]
+    if kernel["full_subgroups"]:
+        properties["FULL_SUBGROUPS"] = []
+    if fixed := [number for each in constants if "value" in each for number in (each["id"], each["value"])]:
+        properties["FIXED_SIZES"] = fixed
+    if (position := kernel["dynamic_memory_argument"]) is not None:
+        properties["DYNAMIC_MEMORY"] = [position, *(each["id"] for each in constants if "argument" in each)]
+    return properties
 
 
 def _access(argument: Reflected) -> tuple[bool, bool]:

@@ -6,11 +6,14 @@ FOLDER = os.path.join(os.path.dirname(os.path.dirname(os.path.dirname(os.path.ab
 
 _COMMON = ("device", "launch", "cpu")
 _VULKAN = (
+    "vulkan_loader",
     "vulkan_device",
     "vulkan_extensions",
     "vulkan_features",
+    "vulkan_subgroups",
     "vulkan_requirements",
     "vulkan_pipelines",
+    "vulkan_batches",
     "vulkan_commands",
 )
 

@@ -96,6 +96,9 @@ class KernelWriter(BodyWriter):
         type, name = value.type.element, f"%stack{len(self.allocas)}"
         if type.kind != "array" or type.count:
             start = self.allocate(f"[{types.size_of(type) + 2 * self.margin} x i8]")
+        elif types.is_dynamic_memory(value.type):  # with room to round it up to whole elements
+            self.allocas.append(f"  {name}.room = add i32 %arg{self.kernel.dynamic_memory}, {2 * self.margin + 8}")
+            start = self.allocate(f"i8, i32 {name}.room")
         else:  # an element for each invocation of a workgroup whose size the host chooses
             self.allocas += [
                 f"  {name}.plane = mul i32 %size.x, %size.y",

@@ -2,6 +2,7 @@
 
 from spvforge.back.memo import Memo
 from spvforge.back.spirv.block_layout import check_block
+from spvforge.back.spirv.launch_constants import LaunchConstants
 from spvforge.back.spirv.sections import Sections, put
 from spvforge.diagnostics import SourceError
 from spvforge.ir import types
@@ -9,7 +10,7 @@ from spvforge.ir.attributes import Global, Specialization
 from spvforge.ir.layout import footprint, has_natural_offsets
 from spvforge.ir.nodes import Value, constant
 from spvforge.ir.types import BOOL, BUFFER, HOST_VISIBLE, I32, Type
-from spvforge.spec.opcodes import ENUMS
+from spvforge.spec.opcodes import ENUMS, OPCODES
 from spvforge.target import Target
 
 _OPENCL_CLASSES = {BUFFER: "CrossWorkgroup", types.UNIFORM: "CrossWorkgroup", types.CONSTANT: "UniformConstant"}
@@ -23,8 +24,9 @@ _MOST_MEMBERS = 16_383  # SPIR-V 2.17, Universal Limits
 
 
 class Declarations(Sections):
-    def __init__(self, target: Target) -> None:
+    def __init__(self, target: Target, launch: LaunchConstants) -> None:
         super().__init__(target)
+        self.launch = launch
         self.is_opencl = target.api == "opencl"
         self.types: dict[Type, int] = Memo(self._type)
         self.values: dict[Value, int] = Memo(self._value)  # function bodies add their own
@@ -116,6 +118,8 @@ class Declarations(Sections):
             if self.is_wrapped(type) and pointee.stride:  # a pointer steps by its pointee's size in C
                 _check_natural_layout(types.array(pointee.element, 1, pointee.stride))
             return self.pointer_to(self.types[pointee.element if self.is_wrapped(type) else pointee], storage_class)
+        if types.is_dynamic_memory(type):
+            return self.pointer_to(self._dynamic_array(pointee.element), storage_class)
         if type.space not in HOST_VISIBLE:
             return self.part_pointer(type)
         for scalar in sorted(types.scalars_in(pointee), key=str):
@@ -127,6 +131,21 @@ class Declarations(Sections):
             return self.part_pointer(type)
         decoration = "BufferBlock" if type.space == BUFFER and storage_class == "Uniform" else "Block"
         return self.pointer_to(self._blocks[pointee, decoration], storage_class)
+
+    def _dynamic_array(self, element: Type) -> int:
+        """It has the bytes that the launch gives, rounded up to whole elements, and at least one."""
+
+        def computed(name: str, type: Type, *operands: int) -> int:
+            return self.declare("SpecConstantOp", OPCODES[name], *operands, type=self.types[type])
+
+        size, unit = self.dynamic_memory_size(), types.size_of(element)
+        count = computed("UDiv", I32, computed("IAdd", I32, size, self.word(unit - 1)), self.word(unit))
+        length = computed("Select", I32, computed("IEqual", BOOL, size, self.word(0)), self.word(1), count)
+        return self.declare("TypeArray", self.types[element], length)
+
+    def dynamic_memory_size(self) -> int:
+        assert self.launch.memory_id is not None
+        return self.specialization(self.launch.memory_id, constant(I32, 0))
 
     def is_wrapped(self, pointer: Type) -> bool:
         """Whether a pointer that is not an access chain points to other than its element type."""

@@ -162,8 +162,8 @@ class InstructionWriter:
         module, (name, dimension), kernel = self.module, value.attribute(Builtin), self.function.kernel
         if name == "WorkgroupSize" and not module.is_opencl:
             assert dimension is not None
-            spec_id = kernel.size_ids[dimension] if kernel else dimension
-            return module.specialization(spec_id or 0, constant(I32, kernel.workgroup_size[dimension] if kernel else 1))
+            spec_id = module.launch.size_ids[dimension] if kernel else dimension
+            return module.specialization(spec_id or 0, constant(I32, module.launch.sizes[dimension]))
         if "ubgroup" in name and not module.is_opencl:
             module.require("GroupNonUniform", f"the builtin {name}")
         type = value.type if dimension is None else types.vector(value.type, 3)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from spvforge.back.spirv.control_flow import BodyWriter, return_type
 from spvforge.back.spirv.declarations import Declarations
+from spvforge.back.spirv.launch_constants import LaunchConstants, launch_constants
 from spvforge.back.spirv.sections import Words, put, string
 from spvforge.diagnostics import SourceError
 from spvforge.ir import types
@@ -20,6 +21,7 @@ class Binary(NamedTuple):
     data: bytes
     capabilities: list[str]
     extensions: list[str]
+    launch: LaunchConstants
 
 
 def write_spirv(module: Module, debug: DebugInfo | None = None) -> Binary:
@@ -30,33 +32,22 @@ def write_spirv(module: Module, debug: DebugInfo | None = None) -> Binary:
         except SourceError as error:
             raise error.locate(function.at) from None
     out = writer.out
-    return Binary(out.binary(), sorted(out.capabilities), sorted(out.extensions))
+    return Binary(out.binary(), sorted(out.capabilities), sorted(out.extensions), out.launch)
 
 
 class _ModuleWriter:
     def __init__(self, module: Module, debug: DebugInfo | None) -> None:
-        self.out = out = Declarations(module.target)
+        self.out = out = Declarations(module.target, launch_constants(module))
         self.functions: dict[Function, int] = {}
         self.debug = debug and (debug, out.string_id(debug.path))
-        kernels = [(function, function.kernel) for function in module.functions if function.kernel]
-        if not kernels:
+        if not any(function.kernel for function in module.functions):
             out.require("Linkage", "a library")
-        elif not out.is_opencl:
-            self._host_chosen_size(kernels)
+        elif any(id is not None for id in out.launch.size_ids):
+            self._host_chosen_size()
 
-    def _host_chosen_size(self, kernels: list[tuple[Function, Kernel]]) -> None:
+    def _host_chosen_size(self) -> None:
         out = self.out
-        unsized, chosen = next((pair for pair in kernels if not pair[1].sized), (None, None))
-        if not unsized or not chosen:
-            return
-        for function, kernel in kernels:
-            if (kernel.size_ids, kernel.workgroup_size) != (chosen.size_ids, chosen.workgroup_size):
-                message = (
-                    f"'{unsized.name}' has no workgroup size, and on Vulkan one that the host chooses would apply "
-                    "to all kernels of the file; state it, or pass --workgroup-size"
-                )
-                raise SourceError(message, unsized.at, [(f"'{function.name}' has its own", function.at)])
-        sizes = zip(chosen.size_ids, chosen.workgroup_size)
+        sizes = zip(out.launch.size_ids, out.launch.sizes)
         parts = [out.word(size) if id is None else out.specialization(id, constant(I32, size)) for id, size in sizes]
         composite = out.declare("SpecConstantComposite", *parts, type=out.types[types.vector(I32, 3)])
         out.decorate(composite, "BuiltIn", ENUMS["BuiltIn"]["WorkgroupSize"])
@@ -65,6 +56,8 @@ class _ModuleWriter:
         out, kernel = self.out, function.kernel
         id = self.functions[function] = out.id()
         params = [] if kernel and not out.is_opencl else function.block.params
+        if kernel and kernel.dynamic_memory is not None and out.is_opencl:
+            params = [*params, _dynamic_memory(function)]
         if len(params) > _MOST_PARAMETERS:
             raise SourceError(f"this function is above SPIR-V's limit of {_MOST_PARAMETERS} parameters")
         result, param_types = out.types[return_type(function)], [out.types[param.type] for param in params]
@@ -103,7 +96,7 @@ class _ModuleWriter:
             if value.op == "variable":
                 out.values[value] = out.id()
                 put(words, "Variable", out.types[value.type], out.values[value], ENUMS["StorageClass"]["Function"])
-            elif value.op == "global":
+            elif value.op == "global" and not (out.is_opencl and types.is_dynamic_memory(value.type)):
                 used.append(out.values[value])
         return used
 
@@ -125,7 +118,9 @@ class _ModuleWriter:
             if argument.storage == "push_constant":
                 pushed.append((argument.byte_offset, param))
                 continue
-            if argument.storage == "unused":
+            if argument.storage == "value":
+                out.values[param] = out.dynamic_memory_size()
+            if argument.storage in ("value", "unused"):
                 continue
             id = out.values[param] = out.variable(param.type)
             variables.append(id)
@@ -165,12 +160,21 @@ class _ModuleWriter:
 
         if kernel.sized or not out.is_opencl:
             mode("LocalSize", *kernel.workgroup_size)
+        if kernel.subgroup_size and kernel.least_subgroup_size and out.target.states("SubgroupDispatch"):
+            out.require("SubgroupDispatch", "a subgroup size")
+            mode("SubgroupSize", kernel.subgroup_size)
         if out.is_opencl:
             mode("ContractionOff")
         elif out.target.states("SignedZeroInfNanPreserve"):
             for bits in sorted({type.bits for type in function.types if type.kind == "float"}):
                 out.require("SignedZeroInfNanPreserve", "keeping NaNs")
                 mode("SignedZeroInfNanPreserve", bits)
+
+
+def _dynamic_memory(function: Function) -> Value:
+    """OpenCL passes it as a last parameter, also to a kernel that only asks for its size."""
+    unused = Value("param", types.elements_pointer(I32, 0, types.WORKGROUP))
+    return next((value for value in operands_in(function.block) if types.is_dynamic_memory(value.type)), unused)
 
 
 def _coherent(function: Function, kernel: Kernel) -> set[Value]:

@@ -21,13 +21,13 @@ from spvforge.ir import types as ir
 from spvforge.ir.interface import Argument, Constant, Kernel
 from spvforge.ir.layout import round_up
 from spvforge.ir.nodes import Function, Value, constant
+from spvforge.target import SUBGROUP_SIZES
 
 Size3 = tuple[int, int, int]
 KERNEL_MARKS = ("gpu.kernel", "spirv.entry_point_abi")  # either attribute makes a kernel of an ordinary function
 FUNCTION_ATTRIBUTES = "sym_name function_type linkage_attributes known_block_size known_grid_size"  # of any dialect
 
 SIZE_IDS = (0, 1, 2)  # the specialisation constants by which a host chooses a workgroup size that is left open
-SUBGROUP_SIZES = (1, 2, 4, 8, 16, 32, 64, 128)
 
 
 def lower_kernel(file: FileLowering, scope: Scope, op: Operation, name: str) -> Function:
@@ -191,6 +191,20 @@ def with_workgroup_size(file: FileLowering, op: Operation, kernel: Kernel, fallb
         known_grid_size=_known(op, "known_grid_size"),
         subgroup_size=None if subgroup is None else int(subgroup),
     )
+
+
+def warn_of_shared_sizes(file: FileLowering, functions: Sequence[Function]) -> None:
+    """A host may think that a sized kernel needs nothing from it. See `back.spirv.launch_constants`."""
+    kernels = [(function, function.kernel) for function in functions if function.kernel]
+    unsized = next((function for function, kernel in kernels if not kernel.sized), None)
+    sizes = {kernel.workgroup_size for _, kernel in kernels if kernel.sized}
+    if unsized and len(sizes) > 1 and file.target.api == "vulkan":
+        message = (
+            f"the host chooses the workgroup size of '{unsized.name}', and on Vulkan that applies to all kernels of "
+            "the file. spvforge's runtime sets each kernel's own; other Vulkan code must set the reflection's "
+            "specialization_constants. To avoid that, state this size, or pass --workgroup-size"
+        )
+        file.warn(message, unsized.at)
 
 
 def _default_size(file: FileLowering) -> Size3:

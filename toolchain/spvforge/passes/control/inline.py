@@ -12,7 +12,7 @@ from spvforge.ir.nodes import Function, Module, Nest, Value, all_functions, inst
 from spvforge.ir.ops import COLLECTIVE
 from spvforge.ir.rewriter import Rewriter
 
-_NEEDS_KERNEL = COLLECTIVE | {"builtin", "global", "fence"}
+_NEEDS_KERNEL = COLLECTIVE | {"builtin", "global", "fence", "needs_lanes"}
 
 
 class Inline(Rewriter):

@@ -37,7 +37,8 @@ def _retyped(function: Function) -> dict[Value, Value]:
     for memory, scalars in used.items():
         if memory.op in ("variable", "global") and not memory.args and scalars:
             held = scalars.pop() if len(scalars) == 1 else types.integer(min(scalar.bits for scalar in scalars))
-            count = max(1, memory.type.element.count // types.size_of(held))
+            length = memory.type.element.count  # 0 for dynamic memory
+            count = length and max(1, length // types.size_of(held))
             type = types.elements_pointer(held, count, memory.type.space)
             retyped[memory] = Value(memory.op, type, (), memory.attr, memory.at)
     return retyped

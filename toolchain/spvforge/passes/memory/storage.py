@@ -44,6 +44,10 @@ class _Retyping(Rewriter):
             for scalar in self.IF_UNSTORABLE
             if any(scalar in scalars_in(type) for type in pointers) and not _can_store(self.target, scalar)
         }
+        for type in filter(types.is_dynamic_memory, function.types):  # The launch gives no room for wider elements.
+            scalar = type.element.element
+            if scalar in (I8, I16) and scalar in self.IF_UNSTORABLE and not self.target.allows(f"Int{scalar.bits}"):
+                self.held.add((scalar, type.space))
         if "cmpxchg" in function.ops or "atomic_load" in function.ops:
             atomics = (value for value in instructions_in(function.block) if value.op in ("cmpxchg", "atomic_load"))
             self.held |= {(value.type, value.args[0].type.space) for value in atomics if value.type in self.IF_ATOMIC}

@@ -24,7 +24,6 @@ SUBGROUP_USES = COLLECTIVE - {"barrier"} | {
     "NumSubgroups",
 }
 _CPU_SUBGROUP_SIZE = 32  # what MLIR assumes where a target does not say
-_MOST_LANES = 128  # as many as a ballot has bits
 
 
 class _Widening(Rewriter):
@@ -111,17 +110,15 @@ class ForCpu(_Widening):
 
     @property
     def _size(self) -> int:
-        kernel, stated = self.b.function.kernel, self.target.limit("subgroup_size")
-        size = (kernel and kernel.subgroup_size) or (stated[0] if stated else _CPU_SUBGROUP_SIZE)
-        if size > _MOST_LANES or size.bit_count() != 1:
-            raise SourceError(f"a subgroup size must be a power of two up to {_MOST_LANES}, not {size}")
-        return size
+        kernel = self.b.function.kernel
+        assert kernel
+        return kernel.subgroup_size or max(_CPU_SUBGROUP_SIZE, kernel.least_subgroup_size)
 
     def _lane(self) -> Value:
         return self.b("and", workgroups.invocation_index(self.b), self._size - 1)
 
     def reduce(self, value: Value, how: Reduction) -> Value:
-        lanes = 0 if how.scope == "Workgroup" else min(how.cluster or _MOST_LANES, self._size)
+        lanes = 0 if how.scope == "Workgroup" else min(how.cluster or self._size, self._size)
         return super().reduce(value, how._replace(cluster=lanes))
 
     def shuffle(self, value: Value, lane: Value) -> Value:

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-from spvforge.front.abi.kernels import SUBGROUP_SIZES
 from spvforge.front.dialects.builtin import YIELD
 from spvforge.front.lower.elementwise import FLOATS, INTEGERS, each, require_kind
 from spvforge.front.lower.lowering import Lowering
@@ -16,6 +15,7 @@ from spvforge.ir.attributes import Reduction, Scope
 from spvforge.ir.builder import Builder
 from spvforge.ir.formulas import compound, workgroups
 from spvforge.ir.nodes import Value, constant
+from spvforge.target import SUBGROUP_SIZES
 
 # What each kind is on integers, and on floats. The last four are the spellings of LLVM 17 and 18.
 _REDUCTIONS = {
@@ -30,6 +30,10 @@ _BROADCASTS = ("first_active_lane", "specific_lane")
 
 def _lane(b: Builder) -> Value:
     return b.builtin("SubgroupLocalInvocationId", None, ir.I32)
+
+
+def _needs_lanes(b: Builder, count: Value) -> None:
+    b.effect("needs_lanes", ir.VOID, (count,))
 
 
 def _shuffle(b: Builder, value: Value, lane: Value) -> Value:
@@ -112,9 +116,12 @@ def _lower_subgroup_reduce(lowering: Lowering, op: Operation, args: list[Any]) -
     stride = _power_of_two(op, "cluster_stride", 1)
     size = _power_of_two(op, "cluster_size") if "cluster_size" in op.attrs or stride > 1 else 0
 
+    op.require(size * stride in (0, *SUBGROUP_SIZES), "has clusters that span more than 128 lanes")
+
     def reduce(b: Builder, value: Value) -> Value:
         if stride == 1:
             return b.effect("reduce", value.type, (value,), Reduction("Subgroup", reduction, "Reduce", size))
+        _needs_lanes(b, constant(ir.I32, size * stride))
         for bit in range(size.bit_length() - 1):  # SPIR-V's clusters are contiguous, so this is a butterfly
             value = compound.combine(b, reduction, value, _shuffle(b, value, b("xor", _lane(b), stride << bit)))
         return value
@@ -151,7 +158,10 @@ def _parse_shuffle(p: Parser, op: Operation) -> forms.Types:
 def _shuffled_lane(b: Builder, op: Operation, args: list[Any]) -> tuple[Value, Value]:
     step = _SHUFFLES[op.choice("mode", _SHUFFLES)]
     lane = b(step, _lane(b), args[1]) if step else args[1]
-    return lane, b("ult", lane, args[2])
+    _, offset, width = args
+    stays_near = step == "xor" and offset.op == width.op == "const" and width.literal.bit_count() == 1
+    _needs_lanes(b, constant(ir.I32, min(offset.literal + 1, width.literal)) if stays_near else width)
+    return lane, b("ult", lane, width)
 
 
 def _parse_rotate(p: Parser, op: Operation) -> forms.Types:
@@ -172,6 +182,7 @@ def _rotated_lane(b: Builder, op: Operation, args: list[Any]) -> tuple[Value, Va
     else:
         offset = constant(ir.I32, op.attribute("offset", int))
         width = constant(ir.I32, op.attribute("width", int))
+    _needs_lanes(b, width)
     return b("and", b("add", _lane(b), offset), b("sub", width, 1)), b("ult", _lane(b), width)
 
 
@@ -189,6 +200,8 @@ def _lower_broadcast(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
     b = lowering.b
     specific = op.choice("broadcast_type", _BROADCASTS) == "specific_lane"
     _value_type(op, (I32,) if specific else ())
+    if specific:
+        _needs_lanes(b, b("add", args[1], 1))
     lane = args[1] if specific else b.effect("reduce", ir.I32, (_lane(b),), Reduction("Subgroup", "umin"))
     return each(lowering, lambda b, value: _shuffle(b, value, lane), args[:1])
 

@@ -8,12 +8,14 @@ from spvforge.front.dialects.builtin import RETURN, misplaced
 from spvforge.front.lower import memory
 from spvforge.front.lower.converter import MemRef
 from spvforge.front.lower.functions import function_type
+from spvforge.front.lower.layouts import space_of
 from spvforge.front.lower.lowering import Lowering
 from spvforge.front.syntax import forms
 from spvforge.front.syntax.parser import Parameter, Parser
 from spvforge.front.syntax.tree import FunctionRule, Operation, Role, Rule, SourceValue
-from spvforge.front.syntax.types import INDEX
+from spvforge.front.syntax.types import I8, INDEX
 from spvforge.ir import types as ir
+from spvforge.ir.attributes import Global
 from spvforge.ir.nodes import Value
 
 _DIMENSIONS = ("x", "y", "z")
@@ -80,6 +82,25 @@ def _id(builtin: str, has_dimension: bool = True) -> Rule:
     return Rule(parse, lower, 0).reading("dimension")
 
 
+class _DynamicMemory:
+    """All uses in a file are one piece of memory."""
+
+    def __init__(self) -> None:
+        self.base = Value("global", ir.elements_pointer(ir.I8, 0, ir.WORKGROUP), (), Global("dynamic"))
+
+
+def _parse_dynamic_memory(p: Parser, op: Operation) -> forms.Types:
+    return (p.trailing_type(op),)
+
+
+def _lower_dynamic_memory(lowering: Lowering, op: Operation, args: list[Any]) -> MemRef:
+    b, type = lowering.b, op.results[0].type
+    is_bytes = type.kind == "memref" and type.element is I8 and type.shape == (None,) and type.layout is None
+    op.require(is_bytes and space_of(type) == ir.WORKGROUP, "must give a memref<?xi8, #gpu.address_space<workgroup>>")
+    size = b.resize(b.builtin("DynamicMemorySize", None, ir.I32), lowering.types.index)
+    return lowering.types.memref(b, type, lowering.file.states[_DynamicMemory].base, iter([size]))
+
+
 _FUNCTION = FunctionRule("gpu.return", kernel_marks=("gpu.kernel", "kernel"), begin=_allocate_attributions)
 _ATTRIBUTES = f"{FUNCTION_ATTRIBUTES} kernel workgroup_attributions"
 
@@ -88,6 +109,7 @@ RULES = {
     "module_end": Rule(forms.nothing, misplaced, 0, 0, role=Role.DIRECTIVE),
     "func": Rule(_parse_function, misplaced, 0, 0, regions=1, isolated=True, function=_FUNCTION).reading(_ATTRIBUTES),
     "return": RETURN,
+    "dynamic_shared_memory": Rule(_parse_dynamic_memory, _lower_dynamic_memory, 0),
     "thread_id": _id("LocalInvocationId"),
     "block_id": _id("WorkgroupId"),
     "global_id": _id("GlobalInvocationId"),

@@ -28,6 +28,7 @@ from spvforge.ir.attributes import Specialization
 from spvforge.ir.interface import Kernel
 from spvforge.ir.layout import round_up
 from spvforge.ir.nodes import Function
+from spvforge.target import SUBGROUP_SIZES
 
 # Hints, and what the kernel IR does anyway.
 _HARMLESS_MODES = (
@@ -144,7 +145,7 @@ def _with_modes(file: FileLowering, scope: Scope, function: Operation, kernel: K
             kernel = _sized(file, scope, op, kernel)
         elif mode == "SubgroupSize":
             size = op.integers("values")
-            op.require(len(size) == 1 and size[0] in kernels.SUBGROUP_SIZES, "needs a power of two up to 128")
+            op.require(len(size) == 1 and size[0] in SUBGROUP_SIZES, "needs a power of two up to 128")
             kernel = kernel._replace(subgroup_size=size[0])
         elif mode not in _HARMLESS_MODES:
             raise SourceError(f"the execution mode {mode} is not supported", op.at)

@@ -129,6 +129,7 @@ def _lower_rotate(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
     if len(args) == 3:
         check(op, Signature(None, [same, one_int, one_int], same))
         cluster_size = b.resize(args[2], ir.I32)
+        b.effect("needs_lanes", ir.VOID, (cluster_size,))
     else:
         check(op, Signature(None, [same, one_int], same))
         cluster_size = lanes(b)

@@ -1,0 +1,46 @@
+"""Gives a kernel that uses dynamic workgroup memory a last argument: the bytes of it, which each launch chooses.
+
+That memory is the one Workgroup global whose array has no length. Its elements may be retyped, but never widened.
+
+Needs inlined code. Afterwards there is no builtin `DynamicMemorySize`, and `Kernel.dynamic_memory` is set.
+"""
+
+from spvforge.diagnostics import SourceError
+from spvforge.ir import types
+from spvforge.ir.attributes import Builtin
+from spvforge.ir.builder import Values
+from spvforge.ir.interface import Argument
+from spvforge.ir.nodes import Function, Value
+from spvforge.ir.rewriter import Rewriter
+from spvforge.ir.types import I32, Type
+
+SIZE = Builtin("DynamicMemorySize")
+
+
+class DynamicMemory(Rewriter):
+    _size: Value
+
+    def applies(self, function: Function) -> bool:
+        return SIZE.name in function.ops or any(map(types.is_dynamic_memory, function.types))
+
+    def signature(self, old: Function) -> tuple[list[Type], list[Type]]:
+        params, results = super().signature(old)
+        if self.applies(old):
+            if not old.kernel or old.kernel.internal:
+                raise SourceError("only a gpu.func that is a kernel can have dynamic shared memory")
+            params.insert(len(old.kernel.arguments), I32)
+        return params, results
+
+    def body(self, old: Function, params: Values) -> Values:
+        if not old.kernel or not self.applies(old):
+            return super().body(old, params)
+        arguments, name = old.kernel.arguments, "dynamic_shared_memory_size"  # as gpu.launch_func calls it
+        while any(argument.name == name for argument in arguments):
+            name += "_"
+        size, position = Argument(name, "scalar", "i32", "i32", storage="value"), len(arguments)
+        self.b.function.kernel = old.kernel._replace(arguments=(*arguments, size), dynamic_memory=position)
+        self._size = params[position]
+        return super().body(old, [*params[:position], *params[position + 1 :]])
+
+    def instruction(self, old: Value, args: tuple[Value, ...]) -> Value:
+        return self._size if old.op == "builtin" and old.attr == SIZE else super().instruction(old, args)
