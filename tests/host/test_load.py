@@ -133,8 +133,8 @@ def test_large_workgroup_memory_fits_on_the_cpu_and_is_refused_on_vulkan():
         loaded("vulkan", "roomy").roomy(0, value)
 
 
-def test_code_that_cannot_be_linked_in_memory_goes_through_the_c_runtime(monkeypatch):
-    monkeypatch.setattr("spvforge.runtime.jit.can_load", lambda code: False)
+def test_code_that_cannot_be_linked_in_memory_goes_through_the_c_compiler(monkeypatch):
+    monkeypatch.setattr("spvforge.runtime.cpu._has_thread_locals", lambda code: True)
     out = np.zeros(6, np.int32)
     spvforge.load(PROJECT / "unsized.mlir").unsized(out, grid=2, block=3)
     assert out.tolist() == [0, 1, 2] * 2

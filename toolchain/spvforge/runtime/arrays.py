@@ -1,8 +1,11 @@
 """Checks Python values against a kernel's arguments, and finds the memory and constants that the ABI wants."""
 
+import ctypes
 import math
 import numbers
 import re
+import struct
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,10 +15,13 @@ from spvforge.back.c.kernel_table import Reflected, element_size, is_index
 Array = np.ndarray[Any, Any]
 
 _SPECIAL_DTYPES = {"i1": ("bool",), "bf16": ("bfloat16", "uint16")}  # NumPy has no bfloat16; ml_dtypes adds it.
+_PLAIN_SCALARS = {"i8": "b", "i16": "h", "i32": "i", "i64": "q", "f16": "e", "f32": "f", "f64": "d"}  # for `struct`
+_MOST_LAYOUTS = 256
 
 
-class HostArgument(NamedTuple):
-    """An argument, ready for a launch."""
+@dataclass(slots=True)
+class HostArray:
+    """An array, ready for a launch."""
 
     array: Array  # keeps the memory alive
     address: int  # of the buffer: the first element's, less the offset
@@ -24,19 +30,62 @@ class HostArgument(NamedTuple):
     constants: dict[tuple[str, int], int]  # by role and dimension
 
 
+class _Layout(NamedTuple):
+    """What follows from an array's dtype, shape, strides and flags, wherever it lies."""
+
+    offset: int  # in bytes
+    start: int
+    end: int
+    constants: dict[tuple[str, int], int]
+
+
+class Parameter:
+    """Checks the values for one argument. It remembers the layouts that passed, so the next call is quick."""
+
+    def __init__(self, argument: Reflected, index_bits: int) -> None:
+        self._argument = argument
+        self._index_bits = index_bits
+        self._is_scalar = argument["kind"] == "scalar" and bool(argument["element"])
+        code = _PLAIN_SCALARS.get(argument["element"]) if argument["element_count"] == 1 else None
+        self._plain = struct.Struct(f"={code}") if code else None
+        self._layouts: dict[object, _Layout] = {}
+
+    def take(self, value: object) -> HostArray | bytes:
+        """An array in its place, or the bytes of a scalar. Raises TypeError, ValueError or OverflowError."""
+        if self._is_scalar:
+            if self._plain and type(value) in (int, float):
+                try:
+                    return self._plain.pack(value)
+                except (struct.error, OverflowError):
+                    pass  # It is unsigned, rounds to infinity, or is wrong.
+            return _scalar(self._argument, value).tobytes()
+        if not isinstance(value, np.ndarray) or (type(value) is not np.ndarray and np.ma.isMaskedArray(value)):
+            raise TypeError(f"expected a NumPy array, not {type(value).__name__}")
+        key = (value.dtype, value.shape, value.strides, value.flags.num)
+        if not (layout := self._layouts.get(key)):
+            layout = _check_array(self._argument, value)
+            _check_indices(self._argument, layout, self._index_bits)
+            if len(self._layouts) >= _MOST_LAYOUTS:
+                self._layouts.clear()
+            self._layouts[key] = layout
+        offset, start, end, constants = layout
+        return HostArray(value, _address(value) - offset, start, end, constants)
+
+
+def _address(array: Array) -> int:
+    try:
+        return ctypes.addressof(ctypes.c_char.from_buffer(array.data))  # twice as quick, where it works
+    except (TypeError, ValueError):
+        return array.ctypes.data
+
+
 def _dtype_names(element: str) -> tuple[str, ...]:
     """MLIR's integers have no sign, so either of NumPy's will do."""
     bits = element[1:]
     return _SPECIAL_DTYPES.get(element) or ((f"int{bits}", f"uint{bits}") if element[0] == "i" else (f"float{bits}",))
 
 
-def pass_argument(argument: Reflected, value: object) -> HostArgument:
-    """Raises TypeError or ValueError."""
-    if argument["kind"] == "scalar" and argument["element"]:
-        array = _scalar(argument, value)
-        return HostArgument(array, array.ctypes.data, 0, array.nbytes, {})
-    if not isinstance(value, np.ndarray) or np.ma.isMaskedArray(value):
-        raise TypeError(f"expected a NumPy array, not {type(value).__name__}")
+def _check_array(argument: Reflected, value: Array) -> _Layout:
     if "write" in argument["access"] and not value.flags.writeable:
         raise ValueError("the kernel writes it, but the array is read-only")
     if value.dtype.hasobject or not value.dtype.isnative or not value.flags.aligned:
@@ -45,9 +94,15 @@ def pass_argument(argument: Reflected, value: object) -> HostArgument:
         _require_contiguous(value)
         if value.nbytes < argument["fixed_size"]:
             raise ValueError(f"expected at least {argument['fixed_size']:,} bytes, not {value.nbytes:,}")
-        return HostArgument(value, value.ctypes.data, 0, value.nbytes, {})
+        return _Layout(0, 0, value.nbytes, {})
     _check_type(argument, value)
     return _lay_out(argument, value)
+
+
+def _check_indices(argument: Reflected, layout: _Layout, bits: int) -> None:
+    last = layout.end // (element_size(argument) or 4) - 1
+    if any(abs(number) >= 2 ** (bits - 1) for number in (last, *layout.constants.values())):
+        raise ValueError(f"the array is too large for an index of {bits} bits; pass --index-bits 64")
 
 
 def _is_complex(argument: Reflected) -> bool:
@@ -79,7 +134,7 @@ def _require_contiguous(array: Array) -> None:
         raise ValueError("the array must be C-contiguous; copy it with numpy.ascontiguousarray")
 
 
-def _lay_out(argument: Reflected, array: Array) -> HostArgument:
+def _lay_out(argument: Reflected, array: Array) -> _Layout:
     size, rank = element_size(argument), len(argument["shape"])
     shape = array.shape[:rank]
     constants = {("size", d): n for d, n in enumerate(shape)}
@@ -98,12 +153,11 @@ def _lay_out(argument: Reflected, array: Array) -> HostArgument:
             reaches.append((n - 1) * (step // size))
         lowest, highest = sum(min(reach, 0) for reach in reaches), sum(max(reach, 0) for reach in reaches)
     if not array.size:
-        return HostArgument(array, array.ctypes.data, 0, 0, {**constants, ("offset", 0): 0})
+        return _Layout(0, 0, 0, {**constants, ("offset", 0): 0})
     offset = constants["offset", 0] = -lowest if argument["offset"] is None else argument["offset"]
     if offset + lowest < 0:
         raise ValueError("a negative stride needs a dynamic offset in the type")
-    address = array.ctypes.data - offset * size
-    return HostArgument(array, address, (offset + lowest) * size, (offset + highest + 1) * size, constants)
+    return _Layout(offset * size, (offset + lowest) * size, (offset + highest + 1) * size, constants)
 
 
 def _scalar(argument: Reflected, value: object) -> Array:

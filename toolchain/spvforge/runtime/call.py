@@ -2,25 +2,31 @@
 
 import math
 import operator
+import sys
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from spvforge import limits
-from spvforge.back.c.kernel_table import Reflected, element_size, host_sizes, passed_arguments, push_block_size
+from spvforge.back.c.kernel_table import Reflected, host_sizes, passed_arguments, push_block_size
+from spvforge.config.hints import respell
+from spvforge.config.recipe import FrontEnd
 from spvforge.diagnostics import suggest
-from spvforge.runtime.arrays import HostArgument, pass_argument
+from spvforge.runtime.arrays import HostArray, Parameter
 
 
-class Call(NamedTuple):
+@dataclass(slots=True)
+class Call:
     kernel: Reflected
-    arguments: list[HostArgument]
+    arguments: list[HostArray | bytes]  # a scalar is its bytes, and so is an unused binding, which has none
     constants: list[int]
     push_block: bytes
     grid: list[int]
     block: list[int]
+    dynamic_memory: int  # in bytes
 
 
 def bind(kernel: Reflected, positional: Sequence[object], named: Mapping[str, object]) -> list[object]:
@@ -39,59 +45,87 @@ def bind(kernel: Reflected, positional: Sequence[object], named: Mapping[str, ob
     return [*positional, *(named[name] for name in rest)]
 
 
-def make_call(
-    kernel: Reflected, index_bits: int, values: Sequence[object], grid: Any, block: Any, push_block: bytes
-) -> Call:
-    """Raises TypeError or ValueError."""
-    arguments, given = [], iter(values)
-    for argument in kernel["arguments"]:
-        value = np.empty(0) if argument["storage"] == "unused" else next(given)
+class Signature:
+    """Checks the calls of one kernel. What they share is worked out once, since a small launch is little else."""
+
+    def __init__(self, kernel: Reflected, index_bits: int, front_end: FrontEnd) -> None:
+        self._kernel = kernel
+        self._front_end = front_end
+        arguments = kernel["arguments"]
+        self._parameters = [
+            (i, Parameter(argument, index_bits))
+            for i, argument in enumerate(arguments)
+            if argument["storage"] != "unused"
+        ]
+        self._constants = [(each["argument"], (each["role"], each["dimension"])) for each in kernel["constants"]]
+        self._apart = [(i, j) for i, j in written_pairs(kernel) if arguments[i]["restrict"] or arguments[j]["restrict"]]
+        self._push_block_size = push_block_size(kernel)
+        self._sizes = host_sizes(kernel)
+
+    def call(
+        self, positional: Sequence[object], named: Mapping[str, object], grid: Any, block: Any, push_block: bytes
+    ) -> Call:
+        """Raises TypeError or ValueError."""
+        kernel = self._kernel
+        is_bound = not named and len(positional) == len(self._parameters)
+        arguments = self._take(positional if is_bound else bind(kernel, positional, named))
+        constants = [arguments[i].constants[key] for i, key in self._constants]
         try:
-            arguments.append(pass_argument(argument, value))
-            _check_indices(argument, arguments[-1], index_bits)
-        except (TypeError, ValueError, OverflowError) as error:
-            kind = TypeError if isinstance(error, TypeError) else ValueError
-            raise kind(f"{kernel['name']}: '{argument['name']}' is {argument['type']}: {error}") from None
-    constants = [arguments[c["argument"]].constants[c["role"], c["dimension"]] for c in kernel["constants"]]
-    try:
-        if len(push_block) != push_block_size(kernel):
-            raise ValueError(f"push_constants must have {push_block_size(kernel)} bytes, not {len(push_block)}")
-        _check_promises(kernel, arguments)
-        return Call(kernel, arguments, constants, push_block, _grid(kernel, grid), _block(kernel, block))
-    except ValueError as error:
-        raise ValueError(f"{kernel['name']}: {error}") from None
+            if len(push_block) != self._push_block_size:
+                raise ValueError(f"push_constants must have {self._push_block_size} bytes, not {len(push_block)}")
+            for i, j in self._apart:
+                if overlap(arguments[i], arguments[j]):
+                    first, second = (kernel["arguments"][n]["name"] for n in (i, j))
+                    raise ValueError(f"'{first}' and '{second}' must not overlap")
+            grid, block = _grid(kernel, grid), self._sizes[0] if block is None else _block(block, *self._sizes)
+            return Call(kernel, arguments, constants, push_block, grid, block, _dynamic_memory(kernel, arguments))
+        except ValueError as error:
+            raise ValueError(f"{kernel['name']}: {error}") from None
+
+    def _take(self, values: Sequence[object]) -> list[Any]:
+        arguments: list[HostArray | bytes] = [b""] * len(self._kernel["arguments"])
+        for (i, parameter), value in zip(self._parameters, values):
+            try:
+                arguments[i] = parameter.take(value)
+            except (TypeError, ValueError, OverflowError) as error:
+                kind, argument = TypeError if isinstance(error, TypeError) else ValueError, self._kernel["arguments"][i]
+                why = respell(str(error), self._front_end)
+                raise kind(f"{self._kernel['name']}: '{argument['name']}' is {argument['type']}: {why}") from None
+        return arguments
 
 
-def conflicts(kernel: Reflected, arguments: Sequence[HostArgument]) -> list[tuple[int, int]]:
-    """The pairs of arguments whose spans of memory overlap, and of which the kernel writes at least one."""
+def written_pairs(kernel: Reflected) -> list[tuple[int, int]]:
+    """The pairs of arguments of which the kernel writes at least one."""
     written = ["write" in argument["access"] for argument in kernel["arguments"]]
-    return [
-        (i, j)
-        for (i, a), (j, b) in combinations(enumerate(arguments), 2)
-        if (written[i] or written[j])
-        and max(a.address + a.start, b.address + b.start) < min(a.address + a.end, b.address + b.end)
-    ]
+    return [(i, j) for i, j in combinations(range(len(written)), 2) if written[i] or written[j]]
 
 
-def _check_indices(argument: Reflected, passed: HostArgument, bits: int) -> None:
-    last = passed.end // (element_size(argument) or 4) - 1
-    if any(abs(number) >= 2 ** (bits - 1) for number in (last, *passed.constants.values())):
-        raise ValueError(f"the array is too large for an index of {bits} bits; pass index_bits=64")
+def overlap(a: HostArray | bytes, b: HostArray | bytes) -> bool:
+    """Whether they have an element in common. One in the gaps of the other does not count."""
+    if isinstance(a, bytes) or isinstance(b, bytes):
+        return False
+    spans_meet = a.address + a.start < b.address + b.end and b.address + b.start < a.address + a.end
+    return spans_meet and np.shares_memory(a.array, b.array)
 
 
-def _check_promises(kernel: Reflected, arguments: Sequence[HostArgument]) -> None:
-    for i, j in conflicts(kernel, arguments):
-        first, second = kernel["arguments"][i], kernel["arguments"][j]
-        if (first["restrict"] or second["restrict"]) and np.shares_memory(arguments[i].array, arguments[j].array):
-            raise ValueError(f"'{first['name']}' and '{second['name']}' must not overlap")
+def _dynamic_memory(kernel: Reflected, arguments: Sequence[Any]) -> int:
+    if (position := kernel["dynamic_memory_argument"]) is None:
+        return 0
+    size = int.from_bytes(arguments[position], sys.byteorder, signed=True)
+    if not 0 <= size <= limits.LOCAL_MEMORY_BYTES:
+        name = kernel["arguments"][position]["name"]
+        raise ValueError(f"'{name}' must be from 0 to {limits.LOCAL_MEMORY_BYTES:,} bytes, not {size:,}")
+    return size
 
 
 def _read_sizes(what: str, given: Any, least: int) -> list[int]:
+    if type(given) is int and least <= given < 1 << 32:
+        return [given, 1, 1]
     try:
-        sizes = [operator.index(n) for n in (given if hasattr(given, "__iter__") else [given])]
+        sizes = list(map(operator.index, given if hasattr(given, "__iter__") else [given]))
     except TypeError:
         sizes = []
-    if not 1 <= len(sizes) <= 3 or not all(least <= n < 1 << 32 for n in sizes):
+    if not 1 <= len(sizes) <= 3 or min(sizes) < least or max(sizes) >= 1 << 32:
         raise ValueError(f"the {what} must be one to three whole numbers from {least} to 2**32 - 1, not {given!r}")
     return [*sizes, 1, 1][:3]
 
@@ -108,9 +142,8 @@ def _grid(kernel: Reflected, given: Any) -> list[int]:
     return grid
 
 
-def _block(kernel: Reflected, given: Any) -> list[int]:
-    stated, ids = host_sizes(kernel)
-    block = stated if given is None else _read_sizes("block", given, 1)
+def _block(given: Any, stated: list[int], ids: list[int]) -> list[int]:
+    block = _read_sizes("block", given, 1)
     for axis, spec_id, size, fixed in zip("xyz", ids, block, stated):
         if spec_id < 0 and size != fixed:
             raise ValueError(f"the workgroup size in {axis} is fixed at {fixed}")

@@ -11,12 +11,12 @@ from spvforge.build.in_memory import compile_in_memory
 from spvforge.build.jobs import read_source
 from spvforge.config.recipe import Recipe, make_recipe, read_choice
 from spvforge.diagnostics import DeviceError, suggest
-from spvforge.runtime import jit
-from spvforge.runtime.call import Call, bind, make_call
+from spvforge.runtime import cpu
+from spvforge.runtime.call import Call, Signature
 from spvforge.runtime.devices import DEVICES
-from spvforge.runtime.linked import LinkedCode
+from spvforge.runtime.vulkan import VulkanCode
 
-_OPTIONS = ("target", "defines", "index_bits", "workgroup_size", "restrict", "scalars", "spec", "programs", "debug")
+_OPTIONS = "target defines index_bits workgroup_size subgroup_size restrict scalars spec programs debug".split()
 
 Size = int | Sequence[int] | None
 
@@ -24,17 +24,16 @@ Size = int | Sequence[int] | None
 class Kernel:
     """Call it with the kernel's arguments, by position or name. It writes its results into the arrays."""
 
-    def __init__(self, reflection: Reflected, index_bits: int, launch: Callable[[Call], None]) -> None:
+    def __init__(self, reflection: Reflected, signature: Signature, launch: Callable[[Call], None]) -> None:
         self.reflection = reflection
-        self._index_bits = index_bits
+        self._signature = signature
         self._launch = launch
 
     def __call__(
         self, /, *positional: Any, grid: Size = None, block: Size = None, push_constants: bytes = b"", **named: Any
     ) -> None:
-        values = bind(self.reflection, positional, named)
-        pushed = memoryview(push_constants).tobytes()
-        self._launch(make_call(self.reflection, self._index_bits, values, grid, block, pushed))
+        pushed = push_constants if type(push_constants) is bytes else memoryview(push_constants).tobytes()
+        self._launch(self._signature.call(positional, named, grid, block, pushed))
 
     def __repr__(self) -> str:
         arguments = ", ".join(f"{each['name']}: {each['type']}" for each in passed_arguments(self.reflection))
@@ -86,8 +85,15 @@ def load_with_recipe(path: str, device: str, recipe: Recipe) -> Module:
         return Module({})
     if device == "vulkan" and reflection["api"] != "vulkan":
         raise DeviceError(f"{path} is compiled for OpenCL; to run it on Vulkan, give a target such as vulkan1.2")
-    if device == "cpu" and jit.can_load(artifacts["o"]):
-        launch = jit.JitCode(reflection, artifacts["o"]).launch
+    kernels, bits = reflection["kernels"], reflection["index_bits"]
+    if device == "cpu":
+        symbols = cpu.link(artifacts["o"], [name for each in kernels for name in cpu.kernel_symbols(each)])
+        launches = [cpu.CpuKernel(each, bits, symbols).launch for each in kernels]
     else:
-        launch = LinkedCode(path, device, artifacts).launch
-    return Module({each["name"]: Kernel(each, reflection["index_bits"], launch) for each in reflection["kernels"]})
+        launches = [VulkanCode(path, artifacts).launch] * len(kernels)
+    return Module(
+        {
+            each["name"]: Kernel(each, Signature(each, bits, recipe.front_end), launch)
+            for each, launch in zip(kernels, launches)
+        }
+    )

@@ -7,9 +7,11 @@ That is what invocations keep across barriers if the host chooses how many they 
 from spvforge.back.llvm.machine import Vectors
 from spvforge.back.llvm.module import ModuleText
 from spvforge.back.llvm.simd.gangs import GangWriter
+from spvforge.back.llvm.simd.strides import MOST_LANES
+from spvforge.back.llvm.types import symbol
 from spvforge.ir import types
 from spvforge.ir.interface import Kernel
-from spvforge.ir.nodes import Function, Value
+from spvforge.ir.nodes import Function, Value, operands_in
 
 _MOST_STACK_BYTES = 16 << 20  # a quarter of what the runtime's threads have
 _OUT_OF_MEMORY = b"spvforge: out of memory for a workgroup; use a smaller one"
@@ -33,11 +35,33 @@ done:
 }}"""
 
 
+def stack_symbol(prefix: str) -> str:
+    """Of a uint64_t: at least the bytes that a kernel declares on the stack, without its dynamic memory."""
+    return f"spvforge.stack.{prefix}"
+
+
+def _declared_bytes(kernel: Function) -> int:
+    functions = [kernel]
+    for function in functions:
+        functions += (callee for callee in function.callees if callee not in functions)
+    users = [function for function in functions if not function.ops.isdisjoint(("variable", "global"))]
+    memory = {value for user in users for value in operands_in(user.block) if value.op in ("variable", "global")}
+    copies = {types.FUNCTION: MOST_LANES, types.WORKGROUP: 1}
+    return sum(types.size_of(value.type.element) * copies.get(value.type.space, 0) for value in memory)
+
+
 class HeapWriter(GangWriter):
     def __init__(self, module: ModuleText, function: Function, kernel: Kernel, machine: Vectors) -> None:
         super().__init__(module, function, kernel, machine)
         self._stack_bytes = 0
         self._allocated: list[str] = []
+
+    def write(self, prefix: str) -> None:
+        super().write(prefix)
+        if not self.kernel.internal:
+            self.module.globals.append(
+                f"{symbol(stack_symbol(prefix))} = constant i64 {_declared_bytes(self.function)}"
+            )
 
     def write_box(self) -> None:
         super().write_box()
@@ -45,7 +69,7 @@ class HeapWriter(GangWriter):
             self.do(f"call void {self.module.declare('free', 'void', 'ptr')}(ptr {memory})")
 
     def unplaced(self, value: Value) -> str:
-        if value.op != "variable" and value.type.space != types.WORKGROUP:
+        if (value.op != "variable" and value.type.space != types.WORKGROUP) or types.is_dynamic_memory(value.type):
             return super().unplaced(value)
         type = value.type.element
         if type.kind == "array" and not type.count:  # an element for each invocation

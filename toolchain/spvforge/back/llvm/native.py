@@ -1,10 +1,18 @@
-"""LLVM itself, through llvmlite: the verifier, and objects for a CPU."""
+"""LLVM itself, through llvmlite: the verifier, objects for a CPU, and the in-memory linker."""
 
+import os
+import threading
+from collections.abc import Callable, Iterable
 from functools import cache
 from typing import Any
 
 from spvforge.diagnostics import SourceError
 from spvforge.options import Options
+
+# A fork waits for this, or the child could find LLVM's own locks taken for good.
+_in_llvm = threading.RLock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_in_llvm.acquire, after_in_parent=_in_llvm.release, after_in_child=_in_llvm.release)
 
 
 @cache
@@ -41,6 +49,21 @@ def write_object(ll: str, options: Options) -> bytes:
 
     `machine.describe` must have accepted the options.
     """
+    with _in_llvm:
+        return _compile(ll, options)
+
+
+def link_in_memory(code: bytes, symbols: Iterable[str]) -> Callable[[str], int]:
+    """Loads an object without thread-local data. The result finds `symbols`, and owns the code. Raises RuntimeError."""
+    with _in_llvm:
+        builder = _llvm().JITLibraryBuilder().add_object_img(code).add_current_process()
+        for name in symbols:
+            builder.export_symbol(name)
+        library = builder.link(_llvm().create_lljit_compiler(suppress_errors=True), "kernels")
+    return lambda name: int(library[name])
+
+
+def _compile(ll: str, options: Options) -> bytes:
     llvm = _llvm()
     triple = options.triple or default_triple()
     target = llvm.Target.from_triple(triple)
