@@ -6,6 +6,9 @@ import pytest
 
 from harness import kernel
 from harness.compiling import attempt, refusal, rendered
+from spvforge.diagnostics import SourceError
+from spvforge.front import registry
+from spvforge.spec import upstream_ops
 
 
 def test_a_misspelt_op_shows_its_line_and_the_nearest_name():
@@ -173,3 +176,27 @@ def test_a_file_that_is_cut_short_anywhere_gets_a_located_error():
     source = kernel("%x: memref<2xi32>", body, declarations=table).rstrip()
     for length in range(source.index("{") + 1, len(source)):
         assert re.match(r"k.mlir:\d+:\d+: error", refusal(source[:length])), source[:length]
+
+
+def test_an_op_of_upstream_is_never_taken_for_a_misspelling():
+    lacking = []
+    for dialect, names in upstream_ops.OPS.items():
+        for name in names.split():
+            try:
+                registry.find_rule(f"{dialect}.{name}")
+            except SourceError as error:
+                lacking.append(error.message)
+    assert lacking and not [message for message in lacking if "did you mean" in message]
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("memref.dma_start", "the op 'memref.dma_start' exists in MLIR, but is not supported\n"),
+        ("memref.dma_strat", "is not supported; did you mean 'memref.dma_start'?"),
+        ("nvvm.barrier0", "nor is any other of the dialect 'nvvm'\n"),
+        ("llvm.fadd", "nor is any other of the dialect 'llvm'\n"),
+    ],
+)
+def test_what_is_said_of_an_op_that_we_lack(name, message):
+    assert message in refusal(kernel("", f'"{name}"() : () -> ()'))

@@ -14,6 +14,7 @@ from spvforge.front.syntax.source import Source
 from spvforge.front.syntax.tree import Rule
 from spvforge.front.syntax.types import SourceType
 from spvforge.options import Options
+from spvforge.spec import upstream_ops
 
 # The module that defines each one's `DIALECT`.
 DIALECTS = {
@@ -92,9 +93,17 @@ def _refusal(name: str) -> str:
         return f"the op '{name}' is not supported; {_INSTEAD[name]}"
     if prefix in DIALECTS and (why := load(prefix).why_unsupported(bare)):
         return f"'{name}' cannot be compiled: {why}"
+    if bare in _upstream_ops(prefix):
+        return f"the op '{name}' exists in MLIR, but is not supported"
+    if prefix not in DIALECTS and prefix in upstream_ops.OTHER_DIALECTS.split():
+        return f"the op '{name}' is not supported, nor is any other of the dialect '{prefix}'"
     searched = [prefix] if prefix in DIALECTS else list(DIALECTS)
-    known = [f"{dialect}.{op}" for dialect in searched for op in load(dialect).rules]
+    known = [f"{dialect}.{op}" for dialect in searched for op in (*load(dialect).rules, *_upstream_ops(dialect))]
     return f"the op '{name}' is not supported{suggest(name, known)}"
+
+
+def _upstream_ops(dialect: str) -> list[str]:
+    return upstream_ops.OPS.get(dialect, "").split()
 
 
 def parse_type(parser: Parser, name: str, /) -> SourceType | None:

@@ -1,1 +1,1 @@
-"""What is generated from Khronos's grammar for SPIR-V."""
+"""What is generated from Khronos's grammar for SPIR-V, and from MLIR's headers."""
