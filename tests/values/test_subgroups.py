@@ -5,6 +5,7 @@ import pytest
 
 from harness import check, kernel, run
 from harness.comparison import assert_same
+from harness.compiling import compiled, refusal
 from harness.sources import type_of
 
 SIZE = 64
@@ -126,3 +127,64 @@ def test_the_cpu_has_the_subgroups_that_a_kernel_needs(cluster, options, total):
     memref.store %sum, %x[%i] : memref<128xi32>"""
     source = kernel("%x: memref<128xi32>", body, 128)
     check(source, [np.zeros(128, np.int32)], np.full(128, total), targets=["cpu", "object"], **options)
+
+
+SHUFFLE, ARITHMETIC = "vulkan1.1+GroupNonUniformShuffle", "vulkan1.1+GroupNonUniformArithmetic"
+BALLOT = f"{SHUFFLE}+GroupNonUniformBallot"
+
+
+def in_clusters(rows, size, reduce):
+    return reduce(rows.reshape(-1, size), axis=1).repeat(size).reshape(rows.shape)
+
+
+@pytest.mark.parametrize(
+    ("kind", "dtype", "size", "expect"),
+    [("add", np.float32, 4, np.sum), ("minsi", np.int8, 2, np.min), ("maximumf", np.float16, 4, np.max)],
+)
+def test_clusters_where_the_target_has_none(kind, dtype, size, expect):
+    x = X.astype(dtype)
+    x[5] = np.nan if kind == "maximumf" else -0.0
+    type = type_of(x)
+    body = f"""%r = affine.for %k = 0 to %size iter_args(%old = %v) -> {type} {{
+      %new = gpu.subgroup_reduce {kind} %v cluster(size = {size}) : ({type}) -> {type}
+      affine.yield %new : {type}
+    }}"""
+    check_subgroups(body, x, lambda rows: in_clusters(rows, size, expect), (SHUFFLE, ARITHMETIC))
+
+
+def among_the_positive(cluster):
+    return f"""%zero = arith.constant 0 : i32
+    %positive = arith.cmpi sgt, %v, %zero : i32
+    %r = scf.if %positive -> i32 {{
+      %sum = gpu.subgroup_reduce add %v {f"cluster(size = {cluster})" if cluster else ""} : (i32) -> i32
+      scf.yield %sum : i32
+    }} else {{
+      scf.yield %v : i32
+    }}"""
+
+
+@pytest.mark.parametrize("cluster", [4, None])
+def test_a_reduction_from_other_ops_takes_only_the_active_lanes(cluster):
+    def expect(rows):
+        return np.where(rows > 0, in_clusters(rows.clip(0), cluster or rows.shape[1], np.sum), rows)
+
+    check_subgroups(
+        among_the_positive(cluster), X, expect, (BALLOT, ARITHMETIC, f"{SHUFFLE}+GroupNonUniformArithmetic")
+    )
+
+
+def test_a_reduction_from_shuffles_spans_128_lanes():
+    """No driver here has such subgroups, so the CPU runs the binary."""
+    body = f"%v = memref.load %x[%i] : memref<128xi32>\n{among_the_positive(None)}"
+    source = kernel("%x: memref<128xi32>", f"{body}\nmemref.store %r, %x[%i] : memref<128xi32>", 128)
+    binary = compiled(source, BALLOT, emit=("spv",))["spv"]
+    x = np.concatenate([X, -abs(X[:32]), X[32:]])
+    check(binary, [x], np.where(x > 0, x.clip(0).sum(), x).astype(np.int32), 1, "cpu", subgroup_size=128)
+
+
+@pytest.mark.parametrize(
+    ("body", "block"), [(among_the_positive(4), 64), (among_the_positive(4).replace("%v, %zero", "%n, %zero"), 6)]
+)
+def test_shuffles_alone_do_not_serve_where_a_lane_may_be_missing(body, block):
+    body = f"%v = memref.load %x[%i] : memref<?xi32>\n{body}\nmemref.store %r, %x[%i] : memref<?xi32>"
+    assert "GroupNonUniformArithmetic" in refusal(kernel("%x: memref<?xi32>, %n: i32", body, block), SHUFFLE)

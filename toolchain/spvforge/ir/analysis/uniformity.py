@@ -38,6 +38,16 @@ def varying_values(function: Function, varying_builtins: Collection[str], seeds:
     return varying
 
 
+def reached_by_whole_subgroups(kernel: Function) -> set[Value]:
+    """The instructions that each subgroup runs with all of its invocations, or not at all."""
+    varying = varying_values(kernel, ("LocalInvocationId", "GlobalInvocationId", "SubgroupLocalInvocationId"))
+    found = list(kernel.block.body)
+    for value in found:
+        if isinstance(value, Nest) and value not in varying:
+            found += (inner for block in value.blocks for inner in block.body)
+    return set(found)
+
+
 def is_workgroup_reduction(value: Value) -> bool:
     return isinstance(value.attr, Reduction) and (value.attr.scope, value.attr.mode) == ("Workgroup", "Reduce")
 

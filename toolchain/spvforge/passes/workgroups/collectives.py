@@ -5,15 +5,19 @@ none is a minimum or maximum of floats. For the CPU, no elect, ballot or subgrou
 over a subgroup names its number of lanes.
 """
 
+from collections.abc import Collection
 from functools import partial
 
 from spvforge.diagnostics import SourceError
+from spvforge.ir.analysis.uniformity import reached_by_whole_subgroups
 from spvforge.ir.attributes import Builtin, Reduction
-from spvforge.ir.formulas import compound, workgroups
+from spvforge.ir.builder import Values
+from spvforge.ir.formulas import clusters, compound, workgroups
 from spvforge.ir.nodes import Function, Value, constant
 from spvforge.ir.ops import COLLECTIVE, SIGNED
 from spvforge.ir.rewriter import Rewriter
 from spvforge.ir.types import BOOL, F32, I32, I64, Type, integer
+from spvforge.target import SUBGROUP_SIZES
 
 _FLOAT_CHOICES = ("minimum", "maximum", "minnum", "maxnum")
 SUBGROUP_USES = COLLECTIVE - {"barrier"} | {
@@ -63,6 +67,37 @@ class _Widening(Rewriter):
 
 
 class ForSpirv(_Widening):
+    _reached_by_all: Collection[Value] = ()  # of the kernel, if the target cannot reduce clusters
+    _all_are_active = False
+
+    def body(self, old: Function, params: Values) -> Values:
+        if old.kernel and not self._has_clusters():
+            self._reached_by_all = reached_by_whole_subgroups(old)
+        return super().body(old, params)
+
+    def instruction(self, old: Value, args: tuple[Value, ...]) -> Value:
+        self._all_are_active = old in self._reached_by_all
+        return super().instruction(old, args)
+
+    def _has_clusters(self) -> bool:
+        return self.target.allows("GroupNonUniformArithmetic") and self.target.allows("GroupNonUniformClustered")
+
+    def _reduce_subgroup(self, value: Value, how: Reduction) -> Value:
+        """With the ops that the target has. If none serve, the writer names the capability."""
+        b, allows, kernel = self.b, self.target.allows, self.b.function.kernel
+        is_native = self._has_clusters() if how.cluster else allows("GroupNonUniformArithmetic")
+        if is_native or how.mode != "Reduce":
+            return super().reduce(value, how)
+        size = how.cluster or SUBGROUP_SIZES[-1]
+        are_full = kernel and how.cluster and kernel.size_ids[0] is None and kernel.workgroup_size[0] % size == 0
+        if size == 1 or (allows("GroupNonUniformShuffle") and are_full and self._all_are_active):
+            return clusters.by_shuffles(b, value, how.combiner, size)
+        if allows("GroupNonUniformShuffle") and allows("GroupNonUniformBallot"):
+            return clusters.by_shuffles_and_a_ballot(b, value, how.combiner, size)
+        if allows("GroupNonUniformArithmetic"):
+            return clusters.by_turns(b, value, how.combiner, size)
+        return super().reduce(value, how)
+
     def reduce(self, value: Value, how: Reduction) -> Value:
         if how.scope == "Workgroup":
             if how.mode != "Reduce":
@@ -70,7 +105,7 @@ class ForSpirv(_Widening):
             return self._reduce_workgroup(value, how.combiner)
         if how.combiner in _FLOAT_CHOICES:
             return self._choose_float(value, how)
-        return super().reduce(value, how)
+        return self._reduce_subgroup(value, how)
 
     def _reduce_workgroup(self, value: Value, reduction: str) -> Value:
         b, target = self.b, self.target
@@ -96,7 +131,7 @@ class ForSpirv(_Widening):
             b("isnan", value), lowest if reduction in ("minimum", "maxnum") else highest, flip(b.bits(value))
         )
         choice = "smin" if reduction in ("minimum", "minnum") else "smax"
-        chosen = super().reduce(key, how._replace(combiner=choice))
+        chosen = self._reduce_subgroup(key, how._replace(combiner=choice))
         if how.mode == "ExclusiveScan" and reduction in ("minimum", "maximum"):
             chosen = b(choice, chosen, flip(b.bits(compound.identity(reduction, value.type))))
         return b.convert("bitcast", flip(chosen), value.type)
