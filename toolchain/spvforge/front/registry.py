@@ -20,6 +20,7 @@ from spvforge.spec import upstream_ops
 DIALECTS = {
     "affine": "spvforge.front.dialects.affine",
     "arith": "spvforge.front.dialects.arith",
+    "bufferization": "spvforge.front.dialects.bufferization",
     "builtin": "spvforge.front.dialects.builtin",
     "cf": "spvforge.front.dialects.cf",
     "complex": "spvforge.front.dialects.complex",
@@ -29,9 +30,11 @@ DIALECTS = {
     "linalg": "spvforge.front.dialects.linalg",
     "math": "spvforge.front.dialects.math",
     "memref": "spvforge.front.dialects.memref",
+    "ml_program": "spvforge.front.dialects.ml_program",
     "scf": "spvforge.front.dialects.scf",
     "spirv": "spvforge.front.spirv.dialect",
     "tensor": "spvforge.front.dialects.tensor",
+    "tm_tensor": "spvforge.front.dialects.tm_tensor",
     "ub": "spvforge.front.dialects.ub",
     "vector": "spvforge.front.dialects.vector",
 }

@@ -43,6 +43,10 @@ def element(b: Builder, tensor: Value, indices: Values) -> Value:
     return b.pure("element", tensor.type.element, (tensor, *indices))
 
 
+def elements(b: Builder, tensors: Values, indices: Values) -> list[Value]:
+    return [element(b, tensor, indices) for tensor in tensors]
+
+
 def sizes_of(tensor: Value) -> tuple[Value, ...]:
     return tensor.nest.args if isinstance(tensor, Generated) else tensor.args[1:]
 
@@ -62,6 +66,10 @@ def buffer_of(b: Builder, tensor: Value) -> Value:
 
 
 # Indices
+
+
+def replaced(indices: Values, dimension: int, index: Value) -> list[Value]:
+    return [*indices[:dimension], index, *indices[dimension + 1 :]]
 
 
 def divide(b: Builder, index: Value, divisor: Value) -> Value:
@@ -146,6 +154,12 @@ def update(b: Builder, tensors: Values, index_type: Type, change: Callable[[list
     lengths = [product(b, sizes_of(tensor), I64) for tensor in tensors]
     changed = b.nest("update", originals + lengths, [b.block(types_of(originals), body)], types_of(originals))
     return [stored(b, buffer, tensor.type.element, sizes_of(tensor)) for buffer, tensor in zip(changed, tensors)]
+
+
+def filled(b: Builder, models: Values, fill: Callable[[list[Mutable]], object]) -> list[Value]:
+    """New tensors that `fill` writes, each with the type and sizes of a model. The rank must not be 0."""
+    sizes = sizes_of(models[0])
+    return update(b, [empty(b, model.type.element, sizes) for model in models], sizes[0].type, fill)
 
 
 def parallel(b: Builder, extents: Values, body: Callable[[list[Value]], object]) -> None:

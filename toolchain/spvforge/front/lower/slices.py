@@ -13,6 +13,7 @@ from spvforge.ir import types as ir
 from spvforge.ir.builder import Builder, Values
 from spvforge.ir.nodes import Value, constant, signed
 from spvforge.tensors import build
+from spvforge.tensors.build import replaced
 
 _MOST_PIECES = 8  # that one kernel chooses from, since each is an argument of it
 _LEAST_SHARE = 4  # a slice of at least one in so many elements is worth a pass over the whole tensor
@@ -26,10 +27,6 @@ class Slice(NamedTuple):
     def place(self, b: Builder, indices: Values) -> list[Value]:
         """Where an element of the slice lies in the whole."""
         return [b("add", b("mul", i, stride), offset) for i, offset, stride in zip(indices, self.offsets, self.strides)]
-
-
-def replaced(values: Values, position: int, value: Value) -> list[Value]:
-    return [*values[:position], value, *values[position + 1 :]]
 
 
 def all_of(b: Builder, conditions: Values) -> Value:

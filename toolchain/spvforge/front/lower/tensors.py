@@ -108,10 +108,14 @@ class Draft:
             part.store(indices, scalar)
 
 
-def update(lowering: Lowering, tensors: Sequence[Tensor], change: Callable[[list[Draft]], object]) -> list[Tensor]:
-    """The tensors as `change` leaves their copies. It builds host code, such as `parallel` loops that store."""
+def require_host(lowering: Lowering) -> None:
     if not lowering.on_host:
         raise SourceError("this needs a new buffer, which only a program's host code can allocate")
+
+
+def update(lowering: Lowering, tensors: Sequence[Tensor], change: Callable[[list[Draft]], object]) -> list[Tensor]:
+    """The tensors as `change` leaves their copies. It builds host code, such as `parallel` loops that store."""
+    require_host(lowering)
 
     def with_drafts(parts: list[build.Mutable]) -> None:
         remaining = iter(parts)
