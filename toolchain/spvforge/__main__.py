@@ -26,8 +26,11 @@ def _run() -> int:
         finally:
             sys.stdout.flush()
     except KeyboardInterrupt:
-        print("spvforge: interrupted", file=sys.stderr)
-        return 130
+        print("spvforge: interrupted", file=sys.stderr, flush=True)
+        os._exit(130)  # Python would wait for a kernel that is still running.
+    except MemoryError:
+        print("spvforge: error: out of memory", file=sys.stderr)
+        return 1
     except OSError as error:  # Such as standard output on a full disk.
         if not isinstance(error, BrokenPipeError):
             print(f"spvforge: error: {error}", file=sys.stderr)

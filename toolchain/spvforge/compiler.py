@@ -1,5 +1,6 @@
 """The compiler: a pure function from a source's bytes and options to artifacts and diagnostics."""
 
+import gc
 from collections.abc import Collection
 from traceback import extract_tb
 
@@ -7,7 +8,7 @@ from spvforge.back.llvm.objects import compile_object
 from spvforge.back.llvm.writer import write_llvm
 from spvforge.back.reflection import write_reflection
 from spvforge.back.spirv.writer import write_spirv
-from spvforge.diagnostics import CompileError, Diagnostic, SourceError, printable
+from spvforge.diagnostics import OUT_OF_MEMORY, CompileError, Diagnostic, SourceError, printable, tells_of_no_memory
 from spvforge.front.reader import open_source, read_module
 from spvforge.ir.nodes import DebugInfo, Module
 from spvforge.ir.printer import print_module
@@ -28,6 +29,10 @@ def compile_source(
     except RecursionError:  # Python 3.12.1 has a low, fixed limit on calls that pass through C
         message = "this file is nested too deeply for this Python; use a later release of it"
         return Compilation({}, (open_source(source, options).diagnostic("error", message, 0),))
+    except MemoryError:
+        pass  # The traceback holds all that was built, so this is handled once that is gone.
+    gc.collect()
+    return Compilation({}, (Diagnostic("error", OUT_OF_MEMORY),))
 
 
 def _compile(source: bytes, options: Options, emit: Collection[str], observe: pipeline.Observer | None) -> Compilation:
@@ -41,9 +46,11 @@ def _compile(source: bytes, options: Options, emit: Collection[str], observe: pi
                 job.try_to_write(module._replace(functions=[function]), set(emit) - {"o"})
     except SourceError as error:
         job.errors.append(error)
-    except RecursionError:
+    except (RecursionError, MemoryError):
         raise
     except Exception as error:
+        if isinstance(error, OSError | ImportError) and tells_of_no_memory(f"{error} {error.__context__}"):
+            raise MemoryError from None
         return Compilation({}, (*job.diagnostics(), _internal_error(error)))
     return Compilation({} if job.errors else job.artifacts, job.diagnostics(), job.environment)
 

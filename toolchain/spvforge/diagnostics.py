@@ -3,7 +3,10 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+OUT_OF_MEMORY = "out of memory"
+
 _SHOWN_WIDTH = 160
+_SIGNS_OF_NO_MEMORY = ("MemoryError", "out of memory", "bad_alloc", "Cannot allocate memory", "failed to map segment")
 
 
 class Diagnostic(NamedTuple):
@@ -55,6 +58,11 @@ class SourceError(Exception):
         if self.at < 0:
             self.at = at
         return self
+
+
+def tells_of_no_memory(text: str) -> bool:
+    """Whether it is what Python, LLVM, the C library or the loader says when memory or address space runs out."""
+    return any(sign in text for sign in _SIGNS_OF_NO_MEMORY)
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

@@ -76,7 +76,7 @@ def call_with_room(function: Callable[[], Result]) -> Result:
 
 
 def start_with_large_stack(work: Callable[[], object]) -> threading.Thread:
-    """Starts a daemon thread on which `call_with_room` needs no other."""
+    """Starts a daemon thread on which `call_with_room` needs no other. Raises MemoryError."""
 
     def run() -> None:
         _this_thread.has_large_stack = True
@@ -87,6 +87,8 @@ def start_with_large_stack(work: Callable[[], object]) -> threading.Thread:
         usual = threading.stack_size(_STACK_BYTES)
         try:
             thread.start()
+        except RuntimeError as error:
+            raise MemoryError("there is no room for another thread's stack") from error
         finally:
             threading.stack_size(usual)
     return thread

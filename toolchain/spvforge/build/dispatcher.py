@@ -4,7 +4,9 @@ The pools of multiprocessing and concurrent.futures do not serve: when one of th
 hangs, and their workers outlive a killed parent.
 """
 
+import errno
 import pickle
+import signal
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -14,6 +16,7 @@ from typing import Any
 
 from spvforge.build.serving import Item, Reply, WorkerFailed
 from spvforge.build.worker import Worker, fork_worker, spawn_worker
+from spvforge.diagnostics import OUT_OF_MEMORY
 
 _Chunk = deque[tuple[int, Any]]  # items, each with its index
 
@@ -31,6 +34,7 @@ class Dispatcher:
         self._slots = threading.Semaphore(size)
         self._lock = threading.Lock()
         self._closed = False
+        self._interrupted = False  # Ctrl-C has ended a worker. Under SCons, nothing else says so.
 
     def map(
         self, function: Callable[[Item], Reply], items: Sequence[Item], seconds: Sequence[float]
@@ -47,7 +51,10 @@ class Dispatcher:
         for _ in range(wanted):
             threading.Thread(target=self._feed, args=(function, waiting, replies.put), daemon=True).start()
         for _ in items:
-            yield replies.get()
+            reply = replies.get()
+            if self._interrupted:
+                raise KeyboardInterrupt
+            yield reply
 
     def close(self) -> None:
         """Ends the workers, even those that are busy."""
@@ -83,6 +90,8 @@ class Dispatcher:
         self, worker: Worker | None, function: object, chunk: _Chunk, deliver: Callable[[Any], None]
     ) -> str | None:
         """Takes each answered item off `chunk`. Returns why the next one failed, unless it should be tried again."""
+        if self._interrupted:
+            return "interrupted"
         may_have_died_idle = worker is not None
         if worker is None:
             try:
@@ -112,6 +121,10 @@ class Dispatcher:
         worker.kill()
         status = worker.wait() or 0
         worker.close_pipes()
+        if status == -signal.SIGINT:
+            self._interrupted = True
+        if status == errno.ENOMEM:
+            return OUT_OF_MEMORY
         how = f"was killed by signal {-status}" if status < 0 else f"ended with status {status}"
         return f"the worker process that compiled it {how}"
 

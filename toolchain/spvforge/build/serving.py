@@ -1,14 +1,17 @@
 """What a worker process does: it reads pickled chunks of work from one pipe, and writes each reply to another."""
 
+import errno
 import gc
 import os
 import pickle
 import signal
-from collections.abc import Callable
-from contextlib import suppress
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from queue import SimpleQueue
 from typing import TypeVar
 
+from spvforge.diagnostics import OUT_OF_MEMORY
 from spvforge.recursion import start_with_large_stack
 
 Item = TypeVar("Item")
@@ -41,6 +44,8 @@ def die_on_interrupt() -> None:
     """Has Ctrl-C end this process with no traceback, unless it is ignored. The parent reports it."""
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
+    if sys.platform != "win32":
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
 
 
 def serve(requests: int, replies: int) -> None:
@@ -51,10 +56,19 @@ def serve(requests: int, replies: int) -> None:
     gc.disable()
     gc.freeze()
     waiting: _Requests = SimpleQueue()
-    start_with_large_stack(lambda: _answer(waiting, replies))
-    with open(requests, "rb", PIPE_BUFFER_SIZE) as pipe, suppress(EOFError, pickle.UnpicklingError):
-        while True:
-            waiting.put(pickle.load(pipe))
+    with _exit_without_memory():
+        start_with_large_stack(lambda: _answer(waiting, replies))
+        with open(requests, "rb", PIPE_BUFFER_SIZE) as pipe, suppress(EOFError, pickle.UnpicklingError):
+            while True:
+                waiting.put(pickle.load(pipe))
+
+
+@contextmanager
+def _exit_without_memory() -> Iterator[None]:
+    try:
+        yield
+    except MemoryError:
+        os._exit(errno.ENOMEM)
 
 
 def serve_standard_streams() -> None:
@@ -65,13 +79,15 @@ def serve_standard_streams() -> None:
 
 
 def _answer(waiting: _Requests, replies: int) -> None:
-    with suppress(BrokenPipeError), open(replies, "wb", PIPE_BUFFER_SIZE) as pipe:
+    with suppress(BrokenPipeError), open(replies, "wb", PIPE_BUFFER_SIZE) as pipe, _exit_without_memory():
         while True:
             function, items = waiting.get()
             for item in items:
                 try:
                     reply = call_without_collector(function, item)
-                except Exception as error:
+                except MemoryError:
+                    reply = WorkerFailed(OUT_OF_MEMORY)
+                except (Exception, KeyboardInterrupt) as error:
                     reply = WorkerFailed(f"the worker process that compiled it failed: {error!r}")
                 pickle.dump(reply, pipe, pickle.HIGHEST_PROTOCOL)
                 pipe.flush()

@@ -58,7 +58,7 @@ def _spirv_val(name: str) -> Validator:
 
 
 def _run(command: list[str], given: bytes) -> tuple[int, str]:
-    import subprocess  # A cache hit starts no process.
+    from spvforge.children import run_child  # A cache hit starts no process.
 
-    done = subprocess.run(command, input=given, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, check=False)
-    return done.returncode, done.stdout.decode(errors="replace").strip()
+    done = run_child(command, given)
+    return done.returncode, (done.stdout + done.stderr).decode(errors="replace").strip()

@@ -6,8 +6,8 @@ import pickle
 import signal
 import subprocess
 import sys
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from typing import IO, Any, NamedTuple
 
 from spvforge.build.serving import PIPE_BUFFER_SIZE, die_on_interrupt, serve
@@ -37,6 +37,19 @@ class Worker(NamedTuple):
                 pipe.close()
 
 
+@contextmanager
+def _interrupts_blocked() -> Iterator[None]:
+    """A worker inherits this, until `die_on_interrupt`. Before that, Ctrl-C would make it print a traceback."""
+    if sys.platform == "win32":
+        yield
+        return
+    blocked = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
+
+
 def fork_worker(others: Iterable[Worker]) -> Worker:
     """A copy of this process, which must have only one thread. Raises OSError."""
     (worker_reads, parent_writes), (parent_reads, worker_writes) = os.pipe(), os.pipe()
@@ -44,7 +57,6 @@ def fork_worker(others: Iterable[Worker]) -> Worker:
 
     def run() -> None:
         die_on_interrupt()
-        signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
         for descriptor in parents_ends:  # A worker sees its parent end only if no other process holds the pipe open.
             os.close(descriptor)
         serve(worker_reads, worker_writes)
@@ -55,16 +67,15 @@ def fork_worker(others: Iterable[Worker]) -> Worker:
 
     process = multiprocessing.get_context("fork").Process(target=run, daemon=True)
     worker = Worker(os.fdopen(parent_writes, "wb"), os.fdopen(parent_reads, "rb", PIPE_BUFFER_SIZE), process.kill, wait)
-    blocked = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])  # until the worker is ready for it
     try:
-        process.start()
+        with _interrupts_blocked():
+            process.start()
     except OSError:
         worker.close_pipes()
         raise
     finally:
         os.close(worker_reads)
         os.close(worker_writes)
-        signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
     return worker
 
 
@@ -72,6 +83,7 @@ def spawn_worker() -> Worker:
     """A new interpreter. That of multiprocessing would import the main module again. Raises OSError."""
     home = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
     command = [sys.executable, "-S", "-c", _PROGRAM, *map(os.path.abspath, sys.path), home]
-    process = subprocess.Popen(command, PIPE_BUFFER_SIZE, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    with _interrupts_blocked():
+        process = subprocess.Popen(command, PIPE_BUFFER_SIZE, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     assert process.stdin and process.stdout
     return Worker(process.stdin, process.stdout, process.kill, process.wait)

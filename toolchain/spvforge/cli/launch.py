@@ -6,6 +6,8 @@ import os
 import re
 import sys
 import warnings
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -65,7 +67,9 @@ def _launch(kernel: Kernel, arguments: argparse.Namespace) -> dict[str, Any]:
         texts = map(str, bind(kernel.reflection, positional, named))
         values = [_read_value(argument, text) for argument, text in zip(described, texts)]
         pushed = _read_array(arguments.push_constants).tobytes() if arguments.push_constants else b""
-        kernel(*values, grid=arguments.grid, block=arguments.block, push_constants=pushed)
+        # On another thread, since one that is in a driver does not notice Ctrl-C.
+        launch = partial(kernel, *values, grid=arguments.grid, block=arguments.block, push_constants=pushed)
+        ThreadPoolExecutor(1).submit(launch).result()
     except (TypeError, ValueError) as error:
         raise UsageError(error) from None
     return {argument["name"]: value for argument, value in zip(described, values) if "write" in argument["access"]}

@@ -13,7 +13,6 @@ from queue import SimpleQueue
 from time import perf_counter
 
 from spvforge.build.pool import usable_cores
-from spvforge.diagnostics import DeviceError
 from spvforge.recursion import start_with_large_stack
 
 Work = Callable[[int, int], object]  # runs the workgroups from the first up to the second, without the GIL
@@ -139,9 +138,9 @@ class _Pool:
                 while self._threads < wanted:
                     start_with_large_stack(self._serve)  # Workgroup memory is on the stack.
                     self._threads += 1
-            except RuntimeError as error:
+            except MemoryError:
                 if not self._threads:
-                    raise DeviceError(f"cannot start a thread for the kernel: {error}") from None
+                    raise
 
     def _serve(self) -> None:
         while True:

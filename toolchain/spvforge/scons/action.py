@@ -6,6 +6,7 @@ from SCons.Action import FunctionAction
 from SCons.Builder import Builder
 from SCons.Errors import BuildError, UserError
 
+from spvforge.diagnostics import OUT_OF_MEMORY
 from spvforge.scons.declaration import Adapter, Declaration
 from spvforge.scons.run import current_run
 
@@ -18,6 +19,10 @@ def _compile(target: list[Any], source: list[Any], env: Any) -> Any:
         return 0 if run.build(_declarations[target[0]], source[0]) else 1
     except UserError as error:
         return BuildError(errstr=str(error))  # An exception would print a traceback.
+    except KeyboardInterrupt:
+        return BuildError(errstr="interrupted")
+    except MemoryError:
+        return BuildError(errstr=OUT_OF_MEMORY)
 
 
 class _CompileAction(FunctionAction):  # type: ignore[misc]

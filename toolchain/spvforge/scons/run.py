@@ -120,7 +120,7 @@ def _build_prefetches(session: Session, prefetches: list[_Prefetch]) -> None:
     try:
         for result in session.build([prefetch.job for prefetch in prefetches]):
             waiting.pop(result.job.outputs).set_result(result)
-    except Exception as error:
+    except BaseException as error:
         for future in waiting.values():
             future.set_exception(error)
 

@@ -1,13 +1,13 @@
 """The CPU that an object is for: checks that LLVM knows it, and finds what its vectors can do."""
 
 import re
-import subprocess
 import sys
 from functools import cache
 from typing import NamedTuple
 
 from spvforge.back.llvm import native
-from spvforge.diagnostics import SourceError
+from spvforge.children import run_child
+from spvforge.diagnostics import SourceError, tells_of_no_memory
 from spvforge.options import Options
 
 _ARCHITECTURES = re.compile("x86_64|amd64|i[3-6]86|aarch64|arm|thumb|riscv|ppc|powerpc|s390x|loongarch64|wasm")
@@ -82,8 +82,10 @@ def _probe(triple: str, cpu: str, features: str) -> str:
     def attempt(cpu: str, features: str) -> str | None:
         text = _PROBE if triple.startswith(_X86_64) else "define void @probe() { ret void }"
         command = [sys.executable, "-P", "-c", _PROBE_PROGRAM, triple, cpu, features, text]
-        probe = subprocess.run(command, capture_output=True, text=True, errors="replace")
-        return None if probe.returncode or probe.stderr else probe.stdout
+        probe = run_child(command)
+        if tells_of_no_memory(probe.stderr.decode(errors="replace")):
+            raise MemoryError
+        return None if probe.returncode or probe.stderr else probe.stdout.decode(errors="replace")
 
     is_plausible = _ARCHITECTURES.match(triple) and triple.isprintable()
     assembly = attempt(cpu, features) if is_plausible and cpu.isprintable() else None

@@ -1,13 +1,26 @@
 """LLVM itself, through llvmlite: the verifier, objects for a CPU, and the in-memory linker."""
 
 import os
+import pickle
+import signal
+import sys
 import threading
+import time
 from collections.abc import Callable, Iterable
 from functools import cache
 from typing import Any
 
-from spvforge.diagnostics import SourceError
+from spvforge.children import run_child
+from spvforge.diagnostics import SourceError, tells_of_no_memory
 from spvforge.options import Options
+
+# LLVM cannot be interrupted, and aborts when memory runs out. IR of this length takes it a second or more, which is
+# worth the tenth of one that a process costs.
+_MOST_CHARACTERS_IN_PROCESS = 64_000
+_PROGRAM = """import sys
+sys.path[:] = sys.argv[2:]
+from spvforge.back.llvm.native import serve_one_object
+serve_one_object(int(sys.argv[1]))"""
 
 # A fork waits for this, or the child could find LLVM's own locks taken for good.
 _in_llvm = threading.RLock()
@@ -49,8 +62,39 @@ def write_object(ll: str, options: Options) -> bytes:
 
     `machine.describe` must have accepted the options.
     """
+    if len(ll) > _MOST_CHARACTERS_IN_PROCESS and sys.executable:
+        return _compile_in_child(ll, options)
     with _in_llvm:
         return _compile(ll, options)
+
+
+def _compile_in_child(ll: str, options: Options) -> bytes:
+    home = os.path.abspath(os.path.join(__file__, *[os.pardir] * 4))
+    command = [sys.executable, "-S", "-c", _PROGRAM, str(os.getpid()), *map(os.path.abspath, sys.path), home]
+    done = run_child(command, pickle.dumps((ll, options)))
+    if not done.returncode:
+        return done.stdout
+    printed = done.stderr.decode(errors="replace").strip()
+    if tells_of_no_memory(printed):
+        raise MemoryError
+    if os.name == "posix" and done.returncode == -signal.SIGKILL:
+        raise SourceError("LLVM's process was killed, as happens when the system runs out of memory")
+    raise RuntimeError(f"LLVM ended with status {done.returncode}: {printed[-250:]}")
+
+
+def serve_one_object(parent: int) -> None:
+    """The other end of `_compile_in_child`."""
+
+    def end_with_parent() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.1)
+        os._exit(1)
+
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    if os.name == "posix":
+        threading.Thread(target=end_with_parent, daemon=True).start()
+    sys.stdout.buffer.write(_compile(*pickle.load(sys.stdin.buffer)))
 
 
 def link_in_memory(code: bytes, symbols: Iterable[str]) -> Callable[[str], int]:
