@@ -42,7 +42,8 @@ def _llvm() -> Any:
 def verify(ll: bytes) -> str | None:
     """What LLVM's parser or verifier objects to, if anything."""
     try:
-        _llvm().parse_assembly(ll.decode(), _llvm().create_context()).verify()
+        with _in_llvm:
+            _llvm().parse_assembly(ll.decode(), _llvm().create_context()).verify()
     except RuntimeError as error:
         return str(error).strip()
     return None
@@ -50,11 +51,13 @@ def verify(ll: bytes) -> str | None:
 
 def host_cpu() -> tuple[str, str]:
     """This machine's CPU and its features."""
-    return _llvm().get_host_cpu_name(), _llvm().get_host_cpu_features().flatten()
+    with _in_llvm:
+        return _llvm().get_host_cpu_name(), _llvm().get_host_cpu_features().flatten()
 
 
 def default_triple() -> str:
-    return str(_llvm().get_process_triple())
+    with _in_llvm:
+        return str(_llvm().get_process_triple())
 
 
 def write_object(ll: str, options: Options) -> bytes:
