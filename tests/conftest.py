@@ -1,6 +1,7 @@
 """What all tests share: an environment without the developer's own settings, and the option --seeds."""
 
 import os
+import tempfile
 
 
 def pytest_addoption(parser):
@@ -12,6 +13,9 @@ def pytest_configure(config):
     # Otherwise a test could upload to a real cache server.
     for name in [name for name in os.environ if name.startswith("SPVFORGE_")]:
         del os.environ[name]
+    cache = tempfile.TemporaryDirectory(prefix="spvforge-tests-")  # for `spvforge.load`
+    os.environ["SPVFORGE_CACHE_DIR"] = cache.name
+    config.add_cleanup(cache.cleanup)
 
 
 def pytest_generate_tests(metafunc):

@@ -17,5 +17,5 @@ def test_the_table_of_ops():
 def test_the_manual_states_each_limit():
     table = (ROOT / "docs/input.md").read_text(encoding="utf-8").partition("## Limits")[2]
     values = [value for name, value in vars(limits).items() if name.isupper()]
-    expected = [f"{value >> 20} MiB" if value >= 1 << 20 else f"{value:,}" for value in values]
-    assert sorted(re.findall(r"\| ([\d,]+(?: MiB)?)[^|]*\|$", table, re.MULTILINE)) == sorted(expected)
+    expected = [f"{n >> 30} GiB" if n >> 30 else f"{n >> 20} MiB" if n >> 20 else f"{n:,}" for n in values]
+    assert sorted(re.findall(r"\| ([\d,]+(?: [MG]iB)?)[^|]*\|$", table, re.MULTILINE)) == sorted(expected)

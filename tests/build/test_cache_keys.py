@@ -12,7 +12,7 @@ import pytest
 from workspace import TEMPLATE, Workspace, counts, kernel
 
 from spvforge.build import keys
-from spvforge.options import Options
+from spvforge.options import Options, Weight
 from spvforge.target import parse_target
 from spvforge_cache.local import LocalStore
 
@@ -20,6 +20,7 @@ OTHER_VALUES = {
     "target": parse_target("vulkan1.2"),
     "index_bits": 64,
     "workgroup_size": (2, 1, 1),
+    "subgroup_size": 8,
     "restrict": True,
     "scalars": "push-constants",
     "spec": ((0, "1"),),
@@ -32,6 +33,7 @@ OTHER_VALUES = {
     "programs": ("main",),
     "devices": ("gpu",),
     "target_number": 1,
+    "weights": (Weight(0, "f32", 32, 4, 1, 64, (2,)),),
 }
 
 

@@ -105,7 +105,11 @@ def test_a_glob_that_matches_nothing_is_an_error(work):
         ("128, 128, 64", "128, 128", "11:82: error: expected three sizes"),
         (": 128,", ": many,", "11:49: error: expected a positive whole number, not 'many'"),
         ("index_bits: 64", "index_bits: [64]", "6:17: error: expected a single value, not a list"),
-        ("emit: spv", "emit: spirv", "19:11: error: 'spirv' is not one of spv, ll, json, h, o; did you mean 'spv'?"),
+        (
+            "emit: spv",
+            "emit: spirv",
+            "19:11: error: 'spirv' is not one of spv, ll, json, h, o, weights; did you mean 'spv'?",
+        ),
         ("{N: 4}", "4", "22:11: error: expected keys with values, not '4'"),
         ("capabilities: [Int64]", "extensions: [SPV_KHR_8bit_storag]", "5:18: error: unknown SPIR-V extension"),
         ("emit: spv", "emit: !!python/name:os.getcwd", "19:11: error: a YAML tag is not allowed here"),

@@ -221,3 +221,15 @@ def test_a_truncated_bundle_is_refused():
     for length in range(len(bundle)):
         with pytest.raises(ValueError, match="bundle"):
             unpack_bundle(bundle[:length])
+
+
+def test_weights_stay_off_the_server(work, server):
+    program = (
+        "func.func @main() -> tensor<99999xi32> {\n%w = arith.constant dense<VALUES> : tensor<99999xi32>\n"
+        "return %w : tensor<99999xi32>\n}"
+    )
+    for first, expected in [(0, (1, 0, 0)), (7, (0, 1, 0))]:
+        work.write("net.mlir", program.replace("VALUES", str(list(range(first, first + 99999)))))
+        done = work.spvforge("compile", "net.mlir", "--remote-cache", server.url, "--cache-dir", f"cache{first}")
+        assert counts(done) == expected and (work / "net.weights").read_bytes()[64] == first
+    assert sum(map(len, server.files.values())) < 99999

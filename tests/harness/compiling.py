@@ -1,16 +1,25 @@
 """Compiles with every check on: the IR's verifier after each pass, spirv-val, and LLVM's verifier."""
 
 from harness.tools import disassembled, source_bytes, validate_llvm, validate_spirv
+from spvforge.build.sources import prepare_source
 from spvforge.compiler import compile_source
 from spvforge.diagnostics import CompileError
 from spvforge.ir.verify import verify
-from spvforge.options import Options
+from spvforge.options import Compilation, Options
 from spvforge.target import parse_target
 
 
 def attempt(source, target=None, emit=("spv", "ll", "json"), **options):
+    """If the source has weights, they are among the artifacts."""
     options = Options(target=parse_target(target) if target else None, **options)
-    return compile_source(source_bytes(source), options, emit, lambda step, module: verify(module, step.removes))
+    try:
+        source = prepare_source(source_bytes(source), options, {})
+        made = compile_source(source.code, source.options, emit, lambda step, module: verify(module, step.removes))
+        if source.weights and made.artifacts:
+            made.artifacts["weights"] = b"".join(source.weights.chunks())
+    except CompileError as error:
+        return Compilation({}, error.diagnostics)
+    return made._replace(diagnostics=tuple(source.locate(made.diagnostics)))
 
 
 def complaints(compilation):

@@ -24,7 +24,7 @@ def run_program(source, arguments=(), device="standalone", name="main", target=N
     """`options` are the compiler's. The SPIR-V is validated on any device."""
     artifacts = compiled(source, target, **options)
     (program,) = [each for each in json.loads(artifacts["json"])["programs"] if each["name"] == name]
-    answer, printed = execute(device, (artifacts["ll"], program, list(arguments), None), 60)
+    answer, printed = execute(device, (artifacts["ll"], program, list(arguments), artifacts.get("weights")), 60)
     if isinstance(answer, str):
         raise ProgramFailed(answer)
     return Outcome(*answer, printed)

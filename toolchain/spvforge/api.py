@@ -1,18 +1,20 @@
-"""`spvforge.compile` and `spvforge.load`: one source, in memory, with no cache."""
+"""`spvforge.compile` and `spvforge.load`: one source, in the calling process."""
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
-from spvforge.build.in_memory import compile_in_memory
+from spvforge.build.in_memory import compile_text
 from spvforge.config.recipe import make_recipe, read_choice
 from spvforge.diagnostics import Diagnostic
 from spvforge.runtime.devices import require_host_extra
 
 if TYPE_CHECKING:
     from spvforge.runtime.loading import Module
+
+_KINDS = ("spv", "ll", "json", "weights")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +25,7 @@ class Artifacts:
     ll: str
     reflection: dict[str, Any]
     warnings: tuple[Diagnostic, ...]
+    weights: bytes = field(default=b"", repr=False)  # whatever `emit` lists; empty if there are none
 
 
 def compile(
@@ -64,14 +67,17 @@ def compile(
         },
         "python",
     )
-    kinds = [read_choice(kind, ("spv", "ll", "json")) for kind in recipe.emit]
-    artifacts, diagnostics = compile_in_memory(text, recipe._replace(debug=debug), kinds, path)
-    spv, ll, reflection = (artifacts.get(kind, b"") for kind in ("spv", "ll", "json"))
-    return Artifacts(spv=spv, ll=ll.decode(), reflection=json.loads(reflection or b"{}"), warnings=diagnostics)
+    for kind in recipe.emit:
+        read_choice(kind, _KINDS)
+    artifacts, warnings = compile_text(text, recipe._replace(debug=debug), path)
+    spv, ll, reflection, weights = (artifacts.get(kind, b"") for kind in _KINDS)
+    return Artifacts(
+        spv=spv, ll=ll.decode(), reflection=json.loads(reflection or b"{}"), warnings=warnings, weights=weights
+    )
 
 
 def load(path: str | PathLike[str], device: str = "cpu", **options: Any) -> "Module":
-    """Compiles a file, and gives its kernels as functions of NumPy arrays that run on "cpu" or "vulkan".
+    """Builds a file through the caches, and gives its kernels as functions of arrays that run on "cpu" or "vulkan".
 
     `options` are `target` and the others of `compile` that change the code.
     """

@@ -1,7 +1,7 @@
 """The compiler: a pure function from a source's bytes and options to artifacts and diagnostics."""
 
 import gc
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from traceback import extract_tb
 
 from spvforge.back.llvm.objects import compile_object
@@ -10,12 +10,14 @@ from spvforge.back.reflection import write_reflection
 from spvforge.back.spirv.writer import write_spirv
 from spvforge.diagnostics import OUT_OF_MEMORY, CompileError, Diagnostic, SourceError, printable, tells_of_no_memory
 from spvforge.front.reader import open_source, read_module
+from spvforge.front.weights import plan_weights
 from spvforge.ir.nodes import DebugInfo, Module
 from spvforge.ir.printer import print_module
 from spvforge.options import Compilation, Options
 from spvforge.passes import pipeline
 from spvforge.recursion import call_with_room
 from spvforge.target import validator_environment
+from spvforge.weights.plan import Extent, Plan
 
 _MOST_ERRORS = 20
 
@@ -53,6 +55,30 @@ def _compile(source: bytes, options: Options, emit: Collection[str], observe: pi
             raise MemoryError from None
         return Compilation({}, (*job.diagnostics(), _internal_error(error)))
     return Compilation({} if job.errors else job.artifacts, job.diagnostics(), job.environment)
+
+
+def find_weights(source: bytes, options: Options, extents: Sequence[Extent]) -> Plan:
+    """What becomes of each blob that was cut out of `source`. Raises CompileError for one that does not fit its type.
+
+    Any other fault is left for the compilation to report, which meets it before it reads a constant.
+    """
+    opened = open_source(source, options)
+
+    def attempt() -> tuple[Plan, list[SourceError]]:
+        errors: list[SourceError] = []
+        return plan_weights(opened.parse([], []), options, extents, errors), errors
+
+    try:
+        plan, errors = call_with_room(attempt)
+    except (SourceError, RecursionError):
+        return Plan()
+    except MemoryError:
+        raise CompileError([Diagnostic("error", OUT_OF_MEMORY)]) from None
+    except Exception as error:
+        raise CompileError([_internal_error(error)]) from None
+    if errors:
+        raise CompileError(opened.diagnostic("error", error.message, error.at) for error in errors[:_MOST_ERRORS])
+    return plan
 
 
 def dump_ir(source: bytes, options: Options, pass_name: str) -> str:

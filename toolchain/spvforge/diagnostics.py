@@ -17,14 +17,16 @@ class Diagnostic(NamedTuple):
     line: int = 0
     column: int = 0
     source_line: str = ""
+    omitted: int = 0  # characters before the column that `source_line` leaves out
 
     def render(self, path: str) -> str:
         """`path:line:column: error: message`, then the source line and a caret."""
         if not self.line:
             return f"{path}: {self.severity}: {self.message}"
-        start = max(0, self.column - _SHOWN_WIDTH * 3 // 4) if len(self.source_line) > _SHOWN_WIDTH else 0
+        caret = self.column - self.omitted
+        start = max(0, caret - _SHOWN_WIDTH * 3 // 4) if len(self.source_line) > _SHOWN_WIDTH else 0
         shown = "".join(c if c.isprintable() or c == "\t" else "?" for c in self.source_line[start:][:_SHOWN_WIDTH])
-        indent = "".join(c if c == "\t" else " " for c in shown[: self.column - 1 - start])
+        indent = "".join(c if c == "\t" else " " for c in shown[: caret - 1 - start])
         return f"{path}:{self.line}:{self.column}: {self.severity}: {self.message}\n{shown}\n{indent}^"
 
 

@@ -1,6 +1,8 @@
 """The stated limits on input. Each is far above real use; past it, a source is refused at once."""
 
-SOURCE_BYTES = 64 << 20
+SOURCE_BYTES = 64 << 20  # without the weights
+FILE_BYTES = 32 << 30  # with them, which take twice their size in hexadecimal
+WEIGHTS_BYTES = 16 << 30
 NESTING = 1000  # of regions, types, attributes, expressions and calls; SPIR-V allows 1,023 levels of control flow
 ALIAS_USES = 100_000  # in one alias, when it is written out
 INTEGER_BITS = 64

@@ -1,10 +1,31 @@
 """What the compiler takes and gives. The build layer uses these without importing the compiler."""
 
+import math
 import re
 from typing import NamedTuple
 
 from spvforge.diagnostics import Diagnostic
 from spvforge.target import Target
+
+
+class Weight(NamedTuple):
+    """A constant in the file of weights."""
+
+    blob: int  # the number in the marker that stands for its data
+    scalar: str  # as the source spells it
+    bits: int  # of each scalar in the source
+    width: int  # bytes of each in the file
+    parts: int  # scalars in an element: two if it is complex
+    offset: int
+    shape: tuple[int, ...]
+
+    @property
+    def scalars(self) -> int:
+        return math.prod(self.shape) * self.parts
+
+    @property
+    def size(self) -> int:
+        return self.scalars * self.width
 
 
 class Options(NamedTuple):
@@ -26,6 +47,7 @@ class Options(NamedTuple):
     programs: tuple[str, ...] = ()  # the functions that are programs; if empty, they are found
     devices: tuple[str, ...] = ("cpu", "gpu")  # that programs are compiled for; without "cpu", no kernel has CPU code
     target_number: int = 0  # in a library of several targets, each has its own host functions
+    weights: tuple[Weight, ...] = ()  # what `weights.blobs` cut out of the source, in the order of the file
 
 
 class Compilation(NamedTuple):

@@ -31,6 +31,7 @@ def run_standalone(request):
     text, program, values, weights = request
     call = load_text(text)[f"{program['symbol']}_call"]
     call.restype = ctypes.c_char_p
+    weights = weights and np.frombuffer(weights, np.uint8).copy().ctypes  # The data of `bytes` is not aligned.
     arguments = [np.array(value, _dtype(each), order="C") for value, each in zip(values, program["arguments"])]
 
     def constant(argument, role, dimension, **_):

@@ -15,6 +15,7 @@ from spvforge.ir.nodes import Function, Module, Value, all_functions, signed
 from spvforge.ir.types import BOOL
 from spvforge.options import Options, kernel_symbol
 from spvforge.passes.workgroups.device_limits import workgroup_memory
+from spvforge.weights.format import end_of, layout_digest
 
 _VERSION = 1
 _SIZE_NAMES = ("workgroup_size_x", "workgroup_size_y", "workgroup_size_z")
@@ -48,6 +49,8 @@ def write_reflection(module: Module, legal: Module, binary: Binary, options: Opt
     }
     if programs := [_program(each.name, each.program, options) for each in module.functions if each.program]:
         document["programs"] = programs
+    if options.weights:
+        document["weights"] = {"size": end_of(options.weights), "layout": layout_digest(options.weights).hex()}
     return (json.dumps(document, indent=2) + "\n").encode()
 
 

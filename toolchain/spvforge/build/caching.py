@@ -71,6 +71,14 @@ class Caches:
         self._unsaved: dict[bytes, bytes] = {}
         self._unsaved_size = 0
 
+    def recall(self, key: bytes, make: Callable[[], bytes]) -> bytes:
+        """A small record, which is quick enough to make that only the local cache has it."""
+        record = self.local.get([key]).get(key)
+        if record is None:
+            record = make()
+            self._save({key: record})
+        return record
+
     def find_histories(self, units: list[Unit]) -> None:
         keys = [_history_key(unit) for unit in units]
         found = self.local.get(keys)

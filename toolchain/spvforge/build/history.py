@@ -26,6 +26,7 @@ def describe_build(tokens: str | None, kinds: tuple[str, ...], options: Options)
 
 @lru_cache(maxsize=64)
 def _stated_options(options: Options) -> str:
+    options = options._replace(weights=())  # They follow from the source and the other options.
     stated = {name: value for name, value in zip(options._fields, options) if value != Options._field_defaults[name]}
     return ",".join(f"{name}={make_key(ascii(value)).hex()[:12]}" for name, value in stated.items())
 

@@ -1,28 +1,63 @@
-"""Compiles one source in the calling process, with no cache and no files."""
+"""Builds one source in the calling process, and gives its artifacts and weights in memory."""
 
+import mmap
 from collections.abc import Sequence
+from contextlib import closing
+from io import BytesIO
+from typing import NamedTuple
 
-from spvforge.build.text import fill_template, locate_in_template
-from spvforge.compiler import compile_source
+from spvforge.build.jobs import Job, read_text
+from spvforge.build.pool import Pool
+from spvforge.build.session import Session
+from spvforge.build.sources import prepare_source
+from spvforge.build.summary import warn
+from spvforge.build.unit import compiler_kinds
 from spvforge.config.hints import respell_all
 from spvforge.config.recipe import Recipe
+from spvforge.config.settings import make_cache_settings
 from spvforge.diagnostics import CompileError, Diagnostic
 
 
-def compile_in_memory(
-    text: str | bytes, recipe: Recipe, kinds: Sequence[str], path: str
-) -> tuple[dict[str, bytes], tuple[Diagnostic, ...]]:
-    """The artifacts and warnings. Raises CompileError."""
-    template = text.encode(errors="surrogatepass") if isinstance(text, str) else text
-    values = dict(recipe.defines)
+class Built(NamedTuple):
+    artifacts: dict[str, bytes]
+    warnings: tuple[Diagnostic, ...]
+    weights: mmap.mmap | None  # as in `x.weights`; it starts on a page, and ctypes can take its address
+
+
+def build_file(path: str, recipe: Recipe, kinds: Sequence[str]) -> Built:
+    """Through the caches that the environment names. Raises OSError, CompileError or SettingError."""
+    job = Job(path, recipe.emitting(tuple(kinds)), (), read_text(path, recipe))
+    with closing(Session(make_cache_settings({}), Pool(1, may_fork=False), warn)) as session:
+        (result,) = session.build([job])
+    if result.status == "failed":
+        raise CompileError(result.diagnostics, path)
+    if not result.weights:
+        return Built(result.artifacts, result.diagnostics, None)
+    memory = mmap.mmap(-1, result.weights.size, access=mmap.ACCESS_COPY)
     try:
-        source = fill_template(template, values)
+        for chunk in result.weights.chunks():
+            memory.write(chunk)
     except CompileError as error:
         raise CompileError(respell_all(error.diagnostics, recipe.front_end), path) from None
-    made = compile_source(source, recipe.options._replace(debug_path=path if recipe.debug else None), kinds)
-    diagnostics = respell_all(
-        (locate_in_template(each, template, values) for each in made.diagnostics), recipe.front_end
-    )
-    if not made.artifacts:
-        raise CompileError(diagnostics, path)
-    return made.artifacts, diagnostics
+    return Built(result.artifacts, result.diagnostics, memory)
+
+
+def compile_text(text: str | bytes, recipe: Recipe, path: str) -> tuple[dict[str, bytes], tuple[Diagnostic, ...]]:
+    """The artifacts and warnings, with no cache. "weights" is among them if there are any. Raises CompileError."""
+    from spvforge.compiler import compile_source  # A cache hit of `build_file` imports none of the compiler.
+
+    data = text.encode(errors="surrogatepass") if isinstance(text, str) else text
+    options = recipe.options._replace(debug_path=path if recipe.debug else None)
+    try:
+        source = prepare_source(data, options, dict(recipe.defines))
+        artifacts, diagnostics, _ = compile_source(source.code, source.options, compiler_kinds(recipe.emit))
+        if not artifacts:
+            raise CompileError(source.locate(diagnostics))
+        if source.weights:
+            content = BytesIO()  # It gives its bytes without a copy.
+            content.writelines(source.weights.chunks())
+            artifacts["weights"] = content.getvalue()
+    except CompileError as error:
+        raise CompileError(respell_all(error.diagnostics, recipe.front_end), path) from None
+    wanted = {kind: artifacts[kind] for kind in (*recipe.emit, "weights") if kind in artifacts}
+    return wanted, respell_all(source.locate(diagnostics), recipe.front_end)

@@ -2,21 +2,33 @@
 
 import os
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from spvforge.build.text import split_pieces
 from spvforge.config.recipe import Recipe
 from spvforge.diagnostics import Diagnostic
 from spvforge.limits import SOURCE_BYTES
+from spvforge.weights.text import Text, open_text
+
+if TYPE_CHECKING:
+    from spvforge.weights.file import WeightsFile
 
 
 class Job(NamedTuple):
     path: str  # the source, as messages and debug information name it
     recipe: Recipe
     outputs: tuple[str, ...]  # a path for each kind that the recipe emits
-    text: bytes | None = None  # None: read `path` when the job's turn comes
+    text: Text | None = None  # None: read `path` when the job's turn comes
     label: str = ""  # what tells it from the other jobs of its source: a target, a variant or a piece
     piece: int | None = None
+    weights_path: str | None = None  # an output only if the source has weights
+
+    def with_weights(self) -> "Job":
+        """For a source that is known to have some."""
+        if not self.weights_path:
+            return self
+        recipe = self.recipe.emitting((*self.recipe.emit, "weights"))
+        return self._replace(recipe=recipe, outputs=(*self.outputs, self.weights_path), weights_path=None)
 
 
 class Result(NamedTuple):
@@ -25,19 +37,23 @@ class Result(NamedTuple):
     artifacts: dict[str, bytes]  # by kind
     diagnostics: tuple[Diagnostic, ...] = ()
     reason: str = ""  # why it was compiled, or which cache had it
+    weights: "WeightsFile | None" = None  # not yet decoded
 
 
 def failure(job: Job, message: str) -> Result:
     return Result(job, "failed", {}, (Diagnostic("error", message),))
 
 
-def read_source(path: str) -> bytes:
-    """The file's bytes. Raises OSError, also for a file or a pipe that is past the limit."""
-    with open(path, "rb") as file:
-        size = os.fstat(file.fileno()).st_size  # 0 for a pipe
-        if size <= SOURCE_BYTES and len(text := file.read(size or SOURCE_BYTES + 1)) <= SOURCE_BYTES:
-            return text
-    raise OSError(0, f"it is larger than {SOURCE_BYTES >> 20} MiB")
+def read_text(path: str, recipe: Recipe) -> Text:
+    """Raises OSError, also for a file or a pipe that is past its limit."""
+    return read_whole(path) if recipe.split_input_file else open_text(path)
+
+
+def read_whole(path: str) -> bytes:
+    """For a file that is to be split into pieces. Raises OSError."""
+    if not isinstance(text := open_text(path), bytes):
+        raise OSError(0, f"it is larger than {SOURCE_BYTES >> 20} MiB, so it cannot be split into pieces")
+    return text
 
 
 def source_stem(path: str) -> str:
@@ -46,21 +62,19 @@ def source_stem(path: str) -> str:
 
 def plan_jobs(path: str, recipe: Recipe, base: str, label: str = "") -> list[Job]:
     """The jobs that build `path` into `base` plus a suffix for each kind: one, or one for each piece."""
+
+    def job(base: str, text: bytes | None, label: str, piece: int | None) -> Job:
+        outputs = tuple([f"{base}.{kind}" for kind in recipe.emit])
+        return Job(path, recipe, outputs, text, label, piece, f"{base}.weights" if recipe.adds_weights else None)
+
     if recipe.split_input_file:
         try:
-            pieces = split_pieces(read_source(path))
+            pieces = split_pieces(read_whole(path))
         except OSError:
             pass  # The job meets the same error, and reports it.
         else:
-            return [
-                Job(path, recipe, _outputs(f"{base}.{piece}", recipe), text, f"{label} piece {piece}".lstrip(), piece)
-                for piece, text in enumerate(pieces)
-            ]
-    return [Job(path, recipe, _outputs(base, recipe), None, label)]
-
-
-def _outputs(base: str, recipe: Recipe) -> tuple[str, ...]:
-    return tuple([f"{base}.{kind}" for kind in recipe.emit])
+            return [job(f"{base}.{n}", text, f"{label} piece {n}".lstrip(), n) for n, text in enumerate(pieces)]
+    return [job(base, None, label, None)]
 
 
 def check_outputs(jobs: Iterable[Job], report: str | None = None) -> None:
@@ -79,7 +93,7 @@ def check_outputs(jobs: Iterable[Job], report: str | None = None) -> None:
         sources.add(identify(job.path))
         if os.path.islink(job.path):
             sources.add(identify(os.path.realpath(job.path)))
-        for output in job.outputs:
+        for output in filter(None, (*job.outputs, job.weights_path)):
             first, _ = writers.setdefault(identify(output), (job, output))
             if first is not job:
                 raise ValueError(f"{first.path} and {job.path} would both write {output}")

@@ -2,64 +2,92 @@
 
 import os
 import sys
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 from spvforge.build.jobs import Result, failure
+from spvforge.config.hints import respell_all
+from spvforge.diagnostics import CompileError
+from spvforge.weights.format import MAGIC, header
+
+_Chunks = Callable[[], Iterable[bytes]]  # gives a file's content anew at each call
 
 
 def write_outputs(result: Result) -> Result:
     """Returns `result`, or a failure if a file cannot be written. A failed job's old outputs are removed."""
+    if result.weights:
+        result = result._replace(job=result.job.with_weights())
     job = result.job
     if result.status != "failed":
         try:
             for kind, path in zip(job.recipe.emit, job.outputs):
-                write_file(path, result.artifacts[kind])
+                if kind == "weights" and result.weights:
+                    _write(path, result.weights.size, result.weights.chunks)
+                else:
+                    write_file(path, header(()) if kind == "weights" else result.artifacts[kind])
         except OSError as error:
             result = failure(job, f"cannot write {path}: {error.strerror}")
+        except CompileError as error:
+            diagnostics = (*result.diagnostics, *respell_all(error.diagnostics, job.recipe.front_end))
+            result = Result(job, "failed", {}, diagnostics)
     if result.status == "failed":
         for path in job.outputs:
             with suppress(OSError):
                 os.remove(path)
+    if job.weights_path:
+        _remove_stale_weights(job.weights_path)
     return result
+
+
+def _remove_stale_weights(path: str) -> None:
+    """Other programs name their files so too."""
+    if os.path.isfile(path):
+        with suppress(OSError):
+            with open(path, "rb") as file:
+                is_ours = file.read(len(MAGIC)) == MAGIC
+            if is_ours:
+                os.remove(path)
 
 
 def write_file(path: str, content: bytes) -> None:
     """Writes it atomically. A file that already has this content keeps its time, so that nothing is relinked for it."""
+    _write(path, len(content), lambda: [content])
+
+
+def _write(path: str, size: int, chunks: _Chunks) -> None:
     with suppress(OSError):  # `_replace` works everywhere, and says why if it does not.
         if os.path.isfile(path):
-            if _holds(path, content):
+            if os.path.getsize(path) == size and _holds(path, chunks):
                 return
         elif sys.platform == "linux":
-            _create_unnamed(path, content)
+            _create_unnamed(path, chunks)
             return
-    _replace(path, content)
+    _replace(path, chunks)
 
 
-def _holds(path: str, content: bytes) -> bool:
-    if os.path.getsize(path) != len(content):
-        return False
+def _holds(path: str, chunks: _Chunks) -> bool:
     with open(path, "rb") as file:
-        return file.read() == content
+        return all(file.read(len(chunk)) == chunk for chunk in chunks())
 
 
-def _create_unnamed(path: str, content: bytes) -> None:
+def _create_unnamed(path: str, chunks: _Chunks) -> None:
     """The file gets a name only once it is whole, so not even a killed build leaves a temporary one."""
     descriptor = os.open(os.path.dirname(path) or ".", os.O_TMPFILE | os.O_WRONLY, 0o666)
     with open(descriptor, "wb") as file:
-        file.write(content)
+        file.writelines(chunks())
         file.flush()
         # Only with a dir_fd does Python call linkat(2), which can follow the link in /proc.
         os.link(f"/proc/self/fd/{descriptor}", path, src_dir_fd=descriptor)
 
 
-def _replace(path: str, content: bytes) -> None:
+def _replace(path: str, chunks: _Chunks) -> None:
     folder = os.path.dirname(path)
     temporary = os.path.join(folder, f".spvforge-{os.urandom(6).hex()}.tmp")
     if folder and not os.path.exists(folder):
         os.makedirs(folder, exist_ok=True)
     try:
         with open(temporary, "xb") as file:
-            file.write(content)
+            file.writelines(chunks())
         os.replace(temporary, path)
     except BaseException:
         with suppress(OSError):

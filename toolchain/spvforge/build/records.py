@@ -33,7 +33,7 @@ def _encode_warnings(unit: Unit) -> str:
     if unit.tokens:
         positions = _token_positions(unit.source)
         indices = [positions.token_at(each.line, each.column) for each in unit.diagnostics]
-    return json.dumps([unit.source_digest, list(zip(indices, unit.diagnostics))])
+    return json.dumps([unit.source_digest, [(index, each[:5]) for index, each in zip(indices, unit.diagnostics)]])
 
 
 def _decode_warnings(unit: Unit, line: bytes) -> tuple[Diagnostic, ...]:

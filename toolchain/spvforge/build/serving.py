@@ -30,7 +30,8 @@ class WorkerFailed(Exception):
 def call_without_collector(function: Callable[[Item], Reply], item: Item) -> Reply:
     """Calls `function`. A compilation frees little until it ends, so the garbage collector runs only between them."""
     was_enabled = gc.isenabled()
-    gc.disable()
+    if was_enabled:  # If not, another thread may be about to enable it again.
+        gc.disable()
     try:
         return function(item)
     finally:

@@ -38,8 +38,8 @@ class Session:
         size = 0
         for job in jobs:
             try:
-                batch.append(Unit(job))
-                size += len(batch[-1].source)
+                batch.append(Unit(job, self._caches.recall if self._caches else None))
+                size += max(len(batch[-1].source), batch[-1].bytes_held)
             except OSError as error:
                 yield failure(job, f"cannot read it: {error.strerror}")
             except CompileError as error:

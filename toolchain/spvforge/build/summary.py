@@ -29,7 +29,7 @@ class Summary:
         self._results: list[Result] = []
 
     def add(self, result: Result) -> None:
-        self._results.append(result._replace(artifacts={}))
+        self._results.append(result._replace(artifacts={}, weights=None))
 
     def count(self, status: str) -> int:
         return sum(result.status == status for result in self._results)

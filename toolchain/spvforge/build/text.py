@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from spvforge.diagnostics import CompileError, Diagnostic, suggest
 
-_SPIRV_MAGIC = (b"\x03\x02\x23\x07", b"\x07\x23\x02\x03")
+SPIRV_MAGICS = (b"\x03\x02\x23\x07", b"\x07\x23\x02\x03")
 _BOM = b"\xef\xbb\xbf"
 _MARKER = rb"(?m)^[ \t]*// -----[ \t\r]*(?=//|$)"  # mlir-opt's IR dumps put a comment after it
 _STRING_OR_COMMENT_OR_NAME = rb'"(?:[^"\\\n]|\\.)*+"?|//.*|\$\{[^\s{}]*\}?'
@@ -14,7 +14,7 @@ _NAME = rb"\$\{([A-Za-z_][A-Za-z0-9_]*)\}"
 
 def split_pieces(text: bytes) -> list[bytes]:
     """Each piece starts with as many empty lines as lie above it, so that it keeps its line numbers."""
-    if text.startswith(_SPIRV_MAGIC):
+    if text.startswith(SPIRV_MAGICS):
         return [text]
     pieces = []
     lines = 0
@@ -26,7 +26,7 @@ def split_pieces(text: bytes) -> list[bytes]:
 
 def fill_template(template: bytes, defines: Mapping[str, str]) -> bytes:
     """Raises CompileError for names that are not set. A value is one line, so lines keep their numbers."""
-    if b"${" not in template or template.startswith(_SPIRV_MAGIC):
+    if b"${" not in template or template.startswith(SPIRV_MAGICS):
         return template
     lines = template.removeprefix(_BOM).splitlines(keepends=True)
     errors: dict[str, Diagnostic] = {}

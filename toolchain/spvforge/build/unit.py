@@ -2,8 +2,8 @@
 
 from spvforge.back.c.header import Code, Module, standalone_header
 from spvforge.build.history import PastBuild, describe_build
-from spvforge.build.jobs import Job, Result, read_source, source_stem
-from spvforge.build.text import fill_template, locate_in_template
+from spvforge.build.jobs import Job, Result, read_text, source_stem
+from spvforge.build.sources import Recall, prepare_source
 from spvforge.build.validation import find_validators
 from spvforge.config.hints import respell_all
 from spvforge.diagnostics import Diagnostic
@@ -17,23 +17,29 @@ def job_options(job: Job) -> Options:
 
 
 def compiler_kinds(emit: tuple[str, ...]) -> tuple[str, ...]:
-    """The artifacts that the compiler must make. A header is written from two of them."""
-    return tuple(dict.fromkeys(part for kind in emit for part in (("spv", "json") if kind == "h" else (kind,))))
+    """The artifacts that the compiler must make. A header is written from two of them.
+
+    The weights need none, but a source that does not compile must fail.
+    """
+    kinds = [part for kind in emit if kind != "weights" for part in (("spv", "json") if kind == "h" else (kind,))]
+    return tuple(dict.fromkeys(kinds)) or ("spv",)
 
 
 class Unit:
     """Reads the source once, so that the same bytes are hashed and compiled.
 
-    Raises OSError for a source that cannot be read, CompileError for a wrong template, and ValueError for a missing
-    validator.
+    Raises OSError for a source that cannot be read, CompileError for a wrong template or weights, and ValueError for a
+    missing validator.
     """
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, recall: Recall | None = None) -> None:
         self.job = job
-        self.template = read_source(job.path) if job.text is None else job.text
-        self.source = fill_template(self.template, dict(job.recipe.defines))
+        text = read_text(job.path, job.recipe) if job.text is None else job.text
+        self.bytes_held = len(text) if isinstance(text, bytes) else 0
+        self.prepared = prepare_source(text, job_options(job), dict(job.recipe.defines), recall)
+        self.source = self.prepared.code
         self.source_digest = digest(self.source).hex()
-        self.options = job_options(job)
+        self.options = self.prepared.options
         self.kinds = compiler_kinds(job.recipe.emit)
         self.validators = find_validators(job.recipe)
         self.unvalidated = self.validators
@@ -60,9 +66,7 @@ class Unit:
 
     def result(self, status: str, reason: str) -> Result:
         job = self.job
-        defines = dict(job.recipe.defines)
-        located = [locate_in_template(each, self.template, defines) for each in self.diagnostics]
-        diagnostics = respell_all(located, job.recipe.front_end)
+        diagnostics = respell_all(self.prepared.locate(self.diagnostics), job.recipe.front_end)
         if any(each.severity == "error" for each in diagnostics):
             return Result(job, "failed", {}, diagnostics, reason)
         if "h" in job.recipe.emit:
@@ -73,4 +77,4 @@ class Unit:
                 self.artifacts["h"] = standalone_header(module).encode()
             except ValueError as error:
                 return Result(job, "failed", {}, (*diagnostics, Diagnostic("error", str(error))), reason)
-        return Result(job, status, self.artifacts, diagnostics, reason)
+        return Result(job, status, self.artifacts, diagnostics, reason, self.prepared.weights)

@@ -6,7 +6,6 @@ import sys
 from collections.abc import Iterator
 
 from spvforge.build.jobs import Job, plan_jobs
-from spvforge.build.text import locate_in_template
 from spvforge.build.unit import Unit
 from spvforge.cli.batch import run_batch
 from spvforge.cli.flags import UsageError, add_build_flags, add_compiler_flags, read_recipe
@@ -19,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("paths", nargs="+", metavar="PATH", help="a .mlir or .spv file, or a folder to search for .mlir")
     add("-o", "--output", metavar="DIR", help="the folder for the outputs, or the one file to write, such as x.spv")
-    add("--emit", metavar="KINDS", help=f"some of {','.join(KINDS)} (default: spv,ll)")
+    add("--emit", metavar="KINDS", help=f"some of {','.join(KINDS)} (default: spv,ll and any weights)")
     add("--split-input-file", action="store_true", help="compile the pieces between '// -----' lines apart")
     add("--print-ir-after", metavar="PASS", help="print the kernel IR after that pass, and write nothing")
     add_compiler_flags(parser)
@@ -38,7 +37,7 @@ def run(arguments: argparse.Namespace) -> int:
         if len(sources) != 1:
             raise UsageError(f"-o {output} names one file, but there are {len(sources)} inputs")
         if not arguments.emit:
-            recipe = recipe._replace(emit=(kind,))
+            recipe = recipe.emitting((kind,))
         elif kind not in recipe.emit:
             raise UsageError(f"-o {output} names a kind of file that --emit leaves out")
         ((path, _),) = sources
@@ -71,10 +70,9 @@ def _find_sources(path: str) -> Iterator[tuple[str, str]]:
 def _print_ir(job: Job, pass_name: str) -> int:
     from spvforge.compiler import dump_ir  # A cache hit imports none of the compiler.
 
-    template = b""
+    unit = None
     try:
         unit = Unit(job)
-        template = unit.template
         text = dump_ir(unit.source, unit.options, pass_name)
     except ValueError as error:
         raise UsageError(error) from None
@@ -82,8 +80,8 @@ def _print_ir(job: Job, pass_name: str) -> int:
         print(f"{job.path}: error: cannot read it: {error.strerror}", file=sys.stderr)
         return 1
     except CompileError as error:
-        for diagnostic in error.diagnostics:
-            print(locate_in_template(diagnostic, template, dict(job.recipe.defines)).render(job.path), file=sys.stderr)
+        for diagnostic in unit.prepared.locate(error.diagnostics) if unit else error.diagnostics:
+            print(diagnostic.render(job.path), file=sys.stderr)
         return 1
     print(text.rstrip("\n"))
     return 0

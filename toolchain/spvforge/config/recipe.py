@@ -8,7 +8,7 @@ from spvforge.diagnostics import suggest
 from spvforge.options import Options
 from spvforge.target import SUBGROUP_SIZES, Target, parse_target
 
-KINDS = ("spv", "ll", "json", "h", "o")
+KINDS = ("spv", "ll", "json", "h", "o", "weights")
 MANIFEST_NAME = "spvforge.yaml"
 
 FrontEnd = Literal["command", "python", "manifest", "scons", "scons targets"]  # the last is KernelLibrary(targets=...)
@@ -23,6 +23,10 @@ class Recipe(NamedTuple):
     spirv_val: str = "spirv-val"
     split_input_file: bool = False
     front_end: FrontEnd = "command"  # where the user gave the settings, for hints
+    adds_weights: bool = False  # to `emit`, for a source that has any; so it is unless the user names the kinds
+
+    def emitting(self, kinds: tuple[str, ...]) -> "Recipe":
+        return self._replace(emit=kinds, adds_weights=False)
 
     def with_variant(self, name: str, defines: Iterable[tuple[str, str]]) -> "Recipe":
         """The variant's name goes into the C names, so that one program can link several."""
@@ -176,7 +180,7 @@ def make_recipe(settings: Mapping[str, object], front_end: FrontEnd = "command")
     except ValueError as error:
         raise SettingError(name, str(error)) from None
     options = Options(**{name: values.pop(name) for name in Options._fields if name in values})
-    return Recipe(options, **values, front_end=front_end)
+    return Recipe(options, **values, front_end=front_end, adds_weights="emit" not in values)
 
 
 def _host_cpu() -> tuple[str, str]:

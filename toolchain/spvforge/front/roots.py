@@ -22,8 +22,9 @@ from spvforge.front.program_roots import find_programs
 from spvforge.front.syntax.source import ParsedFile
 from spvforge.front.syntax.tree import Operation, Role
 from spvforge.ir.nodes import Module
-from spvforge.ir.types import integer
+from spvforge.ir.types import Type, integer
 from spvforge.options import Options
+from spvforge.target import Target
 
 
 class LoweredFile(NamedTuple):
@@ -33,14 +34,10 @@ class LoweredFile(NamedTuple):
 
 
 def lower_roots(parsed: ParsedFile, options: Options) -> LoweredFile:
-    outline = _outline(parsed.ops, options)
+    outline = find_outline(parsed.ops, options)
     roots = [(scope, op) for scope, op in outline.members if op in outline.roots]
-    kernels = [(scope, op) for scope, op in roots if outline.roots[op].is_kernel]
-    target = options.target or stated_target(kernels or roots or outline.members, outline.warn)
-    if options.subgroup_size:
-        target = target.with_limit("subgroup_size", options.subgroup_size)
-    index = integer(options.index_bits or (64 if target.api == "opencl" else 32))
-    has_kernels = bool(kernels)
+    target, index = target_and_index(outline)
+    has_kernels = any(outline.roots[op].is_kernel for _, op in roots)
     types = Converter(index, target.api, has_kernels, registry.representation)
     file = FileLowering(parsed, options, target, types, outline.renamed)
     functions = []
@@ -58,7 +55,17 @@ def lower_roots(parsed: ParsedFile, options: Options) -> LoweredFile:
     return LoweredFile(Module(functions, target, index), errors, outline.warnings + file.warnings)
 
 
-def _outline(ops: Sequence[Operation], options: Options) -> Outline:
+def target_and_index(outline: Outline) -> tuple[Target, Type]:
+    options = outline.options
+    roots = [(scope, op) for scope, op in outline.members if op in outline.roots]
+    kernels = [(scope, op) for scope, op in roots if outline.roots[op].is_kernel]
+    target = options.target or stated_target(kernels or roots or outline.members, outline.warn)
+    if options.subgroup_size:
+        target = target.with_limit("subgroup_size", options.subgroup_size)
+    return target, integer(options.index_bits or (64 if target.api == "opencl" else 32))
+
+
+def find_outline(ops: Sequence[Operation], options: Options) -> Outline:
     """Finds the roots: the functions that are marked as kernels, and what the dialects add; or else a library's."""
     outline = Outline(list(Scope(ops).members()), options)
     members = [op for _, op in outline.members]

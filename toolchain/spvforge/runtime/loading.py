@@ -7,8 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from spvforge.back.c.kernel_table import Reflected, passed_arguments
-from spvforge.build.in_memory import compile_in_memory
-from spvforge.build.jobs import read_source
+from spvforge.build.in_memory import build_file
 from spvforge.config.recipe import Recipe, make_recipe, read_choice
 from spvforge.diagnostics import DeviceError, suggest
 from spvforge.runtime import cpu
@@ -77,7 +76,7 @@ def load_with_recipe(path: str, device: str, recipe: Recipe) -> Module:
         native = make_recipe({"cpu": "native"}).options
         options = options._replace(cpu=native.cpu, cpu_features=native.cpu_features)
     kinds = ("spv", "json", "o") if device == "cpu" else ("spv", "json")
-    artifacts, diagnostics = compile_in_memory(read_source(path), recipe._replace(options=options), kinds, path)
+    artifacts, diagnostics, _ = build_file(path, recipe._replace(options=options), kinds)
     for diagnostic in diagnostics:
         warnings.warn(diagnostic.render(path), stacklevel=4)
     reflection = json.loads(artifacts["json"])

@@ -10,12 +10,13 @@ from SCons.Node import NodeList
 from SCons.Node.FS import Dir
 from SCons.Util import flatten
 
-from spvforge.build.jobs import check_outputs, read_source
+from spvforge.build.jobs import check_outputs, read_whole
+from spvforge.build.sources import prepare_source
 from spvforge.build.text import split_pieces
 from spvforge.config.recipe import KINDS, MANIFEST_NAME, Recipe, read_defines, read_name
 from spvforge.diagnostics import CompileError
 from spvforge.scons.action import declare
-from spvforge.scons.declaration import original_path
+from spvforge.scons.declaration import original_path, read_piece
 from spvforge.scons.variables import read_recipe, variable, with_overrides
 
 Defines = tuple[tuple[str, str], ...]
@@ -31,7 +32,8 @@ def llvm_ir(env: Any, target: Any, source: Any, variants: Any = None, **override
 
 def kernels(env: Any, target: Any, source: Any, variants: Any = None, **overrides: Any) -> Any:
     env = with_overrides(env, overrides)
-    return _declare_all(env, target, source, variants, read_recipe(env).emit)
+    recipe = read_recipe(env)
+    return _declare_all(env, target, source, variants, recipe.emit, recipe.adds_weights)
 
 
 def kernel_project(env: Any, target: Any, source: Any, **overrides: Any) -> Any:
@@ -52,9 +54,12 @@ def kernel_project(env: Any, target: Any, source: Any, **overrides: Any) -> Any:
         raise UserError(str(error)) from None
     nodes = []
     for job in jobs:
+        file = env.fs.File(job.path)
+        if job.weights_path and _has_weights(env, file, job.recipe, job.piece):
+            job = job.with_weights()
         targets = [env.fs.File(path) for path in job.outputs]
         adapt = partial(_from_manifest, job.recipe)
-        nodes += declare(env, targets, env.fs.File(job.path), adapt, job.label, job.piece)
+        nodes += declare(env, targets, file, adapt, job.label, job.piece)
     return NodeList(nodes)
 
 
@@ -96,21 +101,38 @@ def _count_pieces(env: Any, source: Any) -> int:
     if source.has_builder():
         raise UserError(f"cannot split the generated source {source}: its pieces are not known yet")
     try:
-        return len(split_pieces(read_source(os.path.join(env.fs.Top.abspath, original_path(source)))))
+        return len(split_pieces(read_whole(os.path.join(env.fs.Top.abspath, original_path(source)))))
     except OSError as error:
         raise UserError(f"cannot read {source}: {error.strerror}") from None
 
 
-def _declare_all(env: Any, target: Any, source: Any, variants: Any, emit: tuple[str, ...]) -> Any:
-    read_recipe(env)  # A wrong variable is reported at the line of the call.
+def _declare_all(
+    env: Any, target: Any, source: Any, variants: Any, emit: tuple[str, ...], adds_weights: bool = False
+) -> Any:
+    recipe = read_recipe(env)  # A wrong variable is reported at the line of the call.
     defines = read_variants(variants)
     sources = find_sources(env, source)
     nodes = []
     for each, (folder, stem, suffixes) in zip(sources, _name_outputs(env, target, sources, emit)):
         for infix, label, variant, piece in expand_source(env, each, defines):
-            targets = [folder.File(_literal(stem + infix + suffix)) for suffix in suffixes]
-            nodes += declare(env, targets, each, partial(_adapt, emit, variant, defines[variant]), label, piece)
+            kinds, endings = emit, suffixes
+            if adds_weights and _has_weights(env, each, _adapt(emit, variant, defines[variant], recipe), piece):
+                kinds, endings = (*emit, "weights"), [*suffixes, ".weights"]
+            targets = [folder.File(_literal(stem + infix + ending)) for ending in endings]
+            nodes += declare(env, targets, each, partial(_adapt, kinds, variant, defines[variant]), label, piece)
     return NodeList(nodes)
+
+
+def _has_weights(env: Any, source: Any, recipe: Recipe, piece: int | None) -> bool:
+    """SCons must know each target before it builds any. Only weights let a file be too large to read at once."""
+    if source.has_builder():
+        return False
+    path = os.path.join(env.fs.Top.abspath, original_path(source))
+    try:
+        text = read_piece(path, recipe, piece)
+        return not isinstance(text, bytes) or bool(prepare_source(text, recipe.options, dict(recipe.defines)).weights)
+    except (OSError, CompileError):
+        return False  # Its action reports it.
 
 
 def _literal(name: str) -> str:

@@ -5,12 +5,13 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
-from spvforge.build.jobs import Job, read_source
+from spvforge.build.jobs import Job, read_text, read_whole
 from spvforge.build.keys import make_key, recipe_digest
 from spvforge.build.text import split_pieces
 from spvforge.build.unit import compiler_kinds
 from spvforge.config.recipe import Recipe
 from spvforge.scons.variables import find_spirv_val, read_recipe
+from spvforge.weights.text import Text
 
 # Makes a target's recipe from its environment's. It runs late, so that variables set after the call count.
 Adapter = Callable[[Recipe], Recipe]
@@ -45,11 +46,14 @@ class Declaration:
         recipe = self.adapt(read_recipe(self.env))
         if recipe.validate:
             recipe = recipe._replace(spirv_val=find_spirv_val(self.env))
-        text = read_source(read_from)
-        if self.piece is not None:
-            text = b"".join(split_pieces(text)[self.piece : self.piece + 1])
+        text = read_piece(read_from, recipe, self.piece)
         outputs = tuple(target.get_internal_path() for target in self.targets)
         return Job(self.path(), recipe, outputs, text, self.label, self.piece)
+
+
+def read_piece(path: str, recipe: Recipe, piece: int | None) -> Text:
+    """Raises OSError."""
+    return read_text(path, recipe) if piece is None else b"".join(split_pieces(read_whole(path))[piece : piece + 1])
 
 
 def original_path(node: Any) -> str:

@@ -23,11 +23,17 @@ from spvforge.build.session import Session
 from spvforge.build.summary import Summary, print_result, warn
 from spvforge.config.recipe import Recipe, read_count, read_flag
 from spvforge.config.settings import CacheSettings
+from spvforge.diagnostics import Diagnostic
 from spvforge.scons.declaration import Declaration
 from spvforge.scons.variables import path_variable, read_cache_settings, variable
 
 _ACTIONS_BEFORE_PREFETCHING = 3
 _MOST_PREFETCHED = 128
+_UNDECLARED_WEIGHTS = Diagnostic(
+    "warning",
+    "its weights are not written, since they were not known when its targets were declared; "
+    'set SPVFORGE_EMIT="spv,ll,weights"',
+)
 
 
 class _Prefetch(NamedTuple):
@@ -57,6 +63,8 @@ class Run:
             result = failure(Job(declaration.path(), Recipe(), ()), f"cannot read it: {error.strerror}")
         else:
             result = write_outputs(self._result(declaration, job))
+        if result.weights and result.job.recipe.adds_weights and result.job.recipe.emit == Recipe().emit:
+            result = result._replace(diagnostics=(*result.diagnostics, _UNDECLARED_WEIGHTS))
         print_result(result, _read(declaration.env, "explain", read_flag))
         self._summary.add(result)
         if report := path_variable(declaration.env, "report"):

@@ -6,12 +6,13 @@ from typing import Any
 from spvforge import limits
 from spvforge.diagnostics import SourceError
 from spvforge.front.lower.converter import Converter, fits_in
-from spvforge.front.syntax.attributes import Dense, Number, Sparse
+from spvforge.front.syntax.attributes import Blob, Dense, Number, Sparse
 from spvforge.front.syntax.types import SourceType, tensor_type
 from spvforge.ir import types as ir
-from spvforge.ir.attributes import Span
 from spvforge.ir.nodes import Value, constant, number, signed
 from spvforge.options import Options
+
+NO_DATA = "the data of this constant is not in the file; print it without --mlir-elide-... options"
 
 
 def scalar_constant(types: Converter, value: int | float, type: SourceType) -> Value:
@@ -84,9 +85,11 @@ def dense_constants(types: Converter, dense: Dense) -> list[Value]:
     element = dense.type.element
     parts, scalar = (2, element.element) if element.kind == "complex" else (1, element)
     count = dense.type.element_count * parts
-    _check_count(count)
     if count and dense.values == b"":
-        raise SourceError("the data of this constant is not in the file; print it without --mlir-elide-... options")
+        raise SourceError(NO_DATA)
+    _check_count(count)
+    if isinstance(dense.values, Blob):
+        raise SourceError("this constant is among the weights, so its values are not known until the program runs")
     numbers: Sequence[int | float] = dense.values
     if isinstance(dense.values, bytes):
         numbers = _decode(dense.values, scalar, types.scalar(scalar), count)
@@ -125,7 +128,7 @@ def attribute_constant(types: Converter, attribute: Any, type: SourceType) -> Va
 
 def splat_of(types: Converter, dense: Dense) -> list[Value] | None:
     """The scalars of the one element that a tensor has throughout, if it is written so."""
-    if isinstance(dense.values, Span):
+    if isinstance(dense.values, Blob):
         return None
     scalar, count = types.scalars(dense.type.element)
     one = (

@@ -7,11 +7,12 @@ from spvforge.diagnostics import SourceError
 from spvforge.front.lower.constants import constant_bytes, splat_of
 from spvforge.front.lower.lowering import Lowering
 from spvforge.front.lower.tensor_values import Tensor, from_buffer, joined, scalars_of, sizes_for
-from spvforge.front.syntax.attributes import Dense
+from spvforge.front.lower.weights import span_of
+from spvforge.front.syntax.attributes import Blob, Dense
 from spvforge.front.syntax.tree import Operation
 from spvforge.front.syntax.types import SourceType
 from spvforge.ir import types as ir
-from spvforge.ir.attributes import Span, Text
+from spvforge.ir.attributes import Text
 from spvforge.ir.builder import Values
 from spvforge.ir.nodes import Value, undefined
 from spvforge.tensors import build
@@ -141,8 +142,8 @@ def require(lowering: Lowering, op: Operation, condition: Value, message: str) -
 def constant_buffer(lowering: Lowering, dense: Dense, element: SourceType) -> Value:
     """Of a program: a buffer in the layout of the ABI, which must not be written."""
     type = ir.buffer(lowering.types.scalars(element)[0])
-    if isinstance(dense.values, Span):
-        return lowering.b.pure("weights", type, (), dense.values)
+    if isinstance(dense.values, Blob):
+        return lowering.b.pure("weights", type, (), span_of(lowering.file, dense, dense.values.number))
     return lowering.b.pure("data", type, (), Text(constant_bytes(lowering.types, dense)))
 
 

@@ -8,11 +8,12 @@ from spvforge.diagnostics import SourceError
 from spvforge.front.syntax import types
 from spvforge.front.syntax.affine import parse_affine
 from spvforge.front.syntax.aliases import Aliases
-from spvforge.front.syntax.attributes import UNIT, Dense, DialectAttribute, Number, Sparse, Symbol
+from spvforge.front.syntax.attributes import UNIT, Blob, Dense, DialectAttribute, Number, Sparse, Symbol
 from spvforge.front.syntax.cursor import Cursor, is_identifier, is_number
 from spvforge.front.syntax.lexer import COMMENT
 from spvforge.front.syntax.type_parser import TYPE_WORDS
 from spvforge.front.syntax.types import Size, Strided
+from spvforge.weights.plan import MARKER
 
 # The attributes of other dialects are passed over, whatever they hold.
 _READ_DIALECTS = ("arith", "complex", "gpu", "index", "linalg", "spirv", "ub", "vector")
@@ -26,7 +27,7 @@ TRAILER_TOKENS = 8  # the file's resources are one token, among this many at its
 class _Literal(NamedTuple):
     """Elements, before their type is known."""
 
-    values: bytes | list[int | float]
+    values: bytes | list[int | float] | Blob
     shape: tuple[int, ...] | None  # that of the nested lists, if they are written so
 
 
@@ -205,7 +206,7 @@ class AttributeParser:
         """`literal` was read from the tokens between `start` and `stop`."""
         values, shape = literal
         if type.kind not in ("vector", "tensor", "memref", "complex"):  # the type's dialect makes sense of them
-            return Dense(values if isinstance(values, list) else [], type)
+            return Dense([] if isinstance(values, bytes) else values, type)
         if values and isinstance(values, list):
             self._check_floats(start, stop, type.element.element if type.element.kind == "complex" else type.element)
         if shape and shape != type.shape:
@@ -270,12 +271,14 @@ class AttributeParser:
         row_shape = shapes[0] if shapes else ()
         return (len(shapes), *row_shape)
 
-    def _hexadecimal(self, text: str, at: int) -> bytes:
+    def _hexadecimal(self, text: str, at: int, skipped: int = 0) -> bytes | Blob:
+        if marker := re.fullmatch(MARKER, text):
+            return Blob(int(marker[1]))
         if not re.fullmatch("0x[0-9a-fA-F]*", text) or len(text) % 2:
             raise SourceError("expected data as pairs of hexadecimal digits after '0x'", at)
-        return bytes.fromhex(text[2:])
+        return bytes.fromhex(text[2:])[skipped:]
 
-    def _resource(self) -> bytes:
+    def _resource(self) -> bytes | Blob:
         """The blob in the file's `{-# dialect_resources ... #-}`, less its four bytes of alignment."""
         cursor = self.cursor
         at = cursor.at
@@ -286,7 +289,7 @@ class AttributeParser:
             self._resources = {
                 key: text for key, colon, text in zip(items, items[1:], items[2:]) if colon == ":" and text != "{"
             }
-        return self._hexadecimal(self._resources[name], at)[4:] if name in self._resources else b""
+        return self._hexadecimal(self._resources[name], at, skipped=4) if name in self._resources else b""
 
     def _opaque(self) -> DialectAttribute:
         """An attribute that no lowering reads: `loc(...)` or `distinct[0]<...>`."""

@@ -22,10 +22,19 @@ class Number:
         return str(self.value)
 
 
+class Blob:
+    """Stands for data that `weights.blobs` cut out of the source."""
+
+    __slots__ = ("number",)
+
+    def __init__(self, number: int) -> None:
+        self.number = number
+
+
 class Dense(NamedTuple):
     """`dense<...>`. `values` is the raw data, or numbers in row-major order: two for each complex element."""
 
-    values: bytes | list[int | float]
+    values: bytes | list[int | float] | Blob
     type: SourceType
     splat: bool = False  # one element stands for all
 

@@ -36,11 +36,11 @@ def _listed(types: Converter, attribute: Any) -> list[Value]:
     if attribute.type.kind != "spirv":
         return dense_constants(types, attribute)
     scalars = scalar_types(attribute.type)
-    numbers = list(attribute.values)
-    if isinstance(attribute.values, bytes) or len(numbers) not in (1, len(scalars)):
+    numbers = attribute.values
+    if not isinstance(numbers, list) or len(numbers) not in (1, len(scalars)):
         raise SourceError(f"{attribute.type} needs a list of {len(scalars)} numbers")
     if len(numbers) == 1:
-        numbers *= len(scalars)
+        numbers = numbers * len(scalars)
     return [scalar_constant(types, number, scalar) for number, scalar in zip(numbers, scalars)]
 
 
