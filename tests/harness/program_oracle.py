@@ -1,6 +1,8 @@
 """The oracle for programs: upstream MLIR bufferises `@main`, and lowers it to loops that run in order."""
 
 import re
+import shutil
+from pathlib import Path
 
 import numpy as np
 
@@ -18,9 +20,14 @@ _BUFFERIZE = (
     "--convert-bufferization-to-memref",
 )
 _TO_LLVM = """
---llvm-request-c-wrappers --convert-linalg-to-loops --convert-complex-to-standard --memref-expand
+--llvm-request-c-wrappers --convert-linalg-to-loops --convert-complex-to-standard --memref-expand --expand-realloc
+--scf-forall-to-for --convert-vector-to-scf --convert-vector-to-llvm
 --expand-strided-metadata --lower-affine --convert-scf-to-cf --convert-math-to-funcs --arith-expand
 --convert-math-to-llvm --convert-math-to-libm --convert-to-llvm --reconcile-unrealized-casts
+"""
+_FOR_THE_RUNNER = """
+--one-shot-bufferize=bufferize-function-boundaries --convert-vector-to-scf --expand-strided-metadata --lower-affine
+--convert-scf-to-cf --convert-func-to-llvm --convert-vector-to-llvm --convert-to-llvm --reconcile-unrealized-casts
 """
 _DTYPES = DTYPES | {"index": np.dtype(np.int64), "complex<f32>": np.dtype("c8"), "complex<f64>": np.dtype("c16")}
 _NUMBERS = [number for number in range(-9, 10) if number]
@@ -50,6 +57,15 @@ def lower_upstream(source):
     bufferised = mlir_opt(source.replace("@main(", "@program("), "--mlir-disable-threading", *_BUFFERIZE)
     lowered = mlir_opt(re.sub(*_COPY, bufferised), "--mlir-disable-threading", *_TO_LLVM.split())
     return output_of(["mlir-translate", "--mlir-to-llvmir"], lowered)
+
+
+def printed_by_upstream(source):
+    """What `@main` prints under mlir-runner, with 0 for each address."""
+    tools = Path(shutil.which("mlir-opt")).resolve().parent
+    libraries = [next(tools.parent.glob(f"lib/libmlir_{name}_utils.so*")) for name in ("runner", "c_runner")]
+    lowered = mlir_opt(source, *_FOR_THE_RUNNER.split())
+    command = [tools / "mlir-runner", "-entry-point-result=void", *(f"-shared-libs={each}" for each in libraries)]
+    return re.sub(r"0x[0-9a-f]+", "0x0", output_of(command, lowered).decode())
 
 
 def check_with_upstream(source, sizes=(5,), devices=DEVICES, ours=None, rtol=0, **options):

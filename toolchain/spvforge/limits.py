@@ -7,6 +7,7 @@ NESTING = 1000  # of regions, types, attributes, expressions and calls; SPIR-V a
 ALIAS_USES = 100_000  # in one alias, when it is written out
 INTEGER_BITS = 64
 RANK = 64
+CHOSEN_RANK = 8  # of an unranked memref that passes through a branch, a loop or a kernel's call
 LAYOUT_OPERATORS = 100  # in the affine map of a memref that is not strided
 VECTOR_ELEMENTS = 16_384
 CONSTANT_ELEMENTS = 65_000  # a SPIR-V instruction holds at most 65,535 words

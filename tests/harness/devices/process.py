@@ -32,7 +32,8 @@ class _Process:
     def take_output(self):
         self.output.seek(0)
         text = self.output.read().decode(errors="replace")
-        self.output.truncate(0)
+        self.output.seek(0)  # the device writes at this position too
+        self.output.truncate()
         return text
 
     def stop(self):

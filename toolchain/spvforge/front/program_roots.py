@@ -1,10 +1,10 @@
 """Finds the functions of a file that are programs."""
 
-from spvforge.diagnostics import SourceError, suggest
 from spvforge.front.lower.functions import function_type, is_kernel
 from spvforge.front.lower.outline import Outline
 from spvforge.front.lower.scopes import Scope
 from spvforge.front.syntax.attributes import Symbol
+from spvforge.front.syntax.host_members import no_such_program
 from spvforge.front.syntax.tree import Operation
 
 
@@ -18,7 +18,7 @@ def find_programs(outline: Outline) -> list[Operation]:
     names = {op.attribute("sym_name", str) for _, op in candidates}
     for name in outline.options.programs:
         if name not in names:
-            raise SourceError(f"there is no host function '@{name}' to be a program{suggest(name, names)}")
+            raise no_such_program(name, names)
     if outline.options.programs:
         return [op for _, op in candidates if op.attrs["sym_name"] in outline.options.programs]
     if outline.roots:

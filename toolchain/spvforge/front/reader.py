@@ -28,7 +28,7 @@ class TextSource:
         tokens = respelled(self._data, tokenize(self._data))
         tokenize.cache_clear()  # or the last source would stay in memory
         parser = Parser(tokens, registry, errors)
-        ops = parser.file(bool(self._options.programs))
+        ops = parser.file(self._options.programs)
         warnings += unknown_attributes(parser.with_other_attributes)
         return ParsedFile(ops, tokens, parser.broken)
 

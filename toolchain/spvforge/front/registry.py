@@ -54,7 +54,6 @@ _SEQUENTIAL = " (or, if it is inside a kernel already: --lower-affine --convert-
 
 # What stands above this compiler's level, by op or dialect, and the passes that bring it down.
 _PASSES_FIRST = {
-    "gpu.launch": _OUTLINE,
     "scf.parallel": _TO_KERNELS + _SEQUENTIAL,
     "scf.forall": f"--scf-forall-to-parallel {_TO_KERNELS}{_SEQUENTIAL}",
     "affine.parallel": f"--lower-affine {_TO_KERNELS}{_SEQUENTIAL}",
@@ -62,7 +61,6 @@ _PASSES_FIRST = {
 }
 
 _INSTEAD = {
-    "vector.print": "use gpu.printf",
     "func.call_indirect": "SPIR-V has no function pointers",
     "func.constant": "SPIR-V has no function pointers",
 }
@@ -117,4 +115,5 @@ def parse_type(parser: Parser, name: str, /) -> SourceType | None:
 
 def representation(types: Converter, kind: str) -> Representation | None:
     """How values of a kind of type are lowered, if the dialect of that name says so."""
+    kind = "memref" if kind == "unranked_memref" else kind
     return load(kind).representation(types) if kind in DIALECTS else None

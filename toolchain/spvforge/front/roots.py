@@ -87,8 +87,12 @@ def find_outline(ops: Sequence[Operation], options: Options) -> Outline:
 def _names(file: FileLowering, outline: Outline, roots: Sequence[Member]) -> list[str]:
     """A distinct name for each root. If two kernels have the same, all are prefixed with the names of their modules."""
     names = [outline.roots[op].name(file, op) for _, op in roots]
-    if file.has_kernels and len(set(names)) < len(names):
-        names = [f"{scope.name}_{name}" if scope.name else name for (scope, _), name in zip(roots, names)]
+    are_kernels = [outline.roots[op].is_kernel for _, op in roots]
+    if len(set(names)) < len(names):
+        names = [
+            f"{scope.name}_{name}" if scope.name and is_kernel else name
+            for (scope, _), name, is_kernel in zip(roots, names, are_kernels)
+        ]
     named: dict[str, Operation] = {}
     for (_, op), name in zip(roots, names):
         valid = name and name.isprintable() and len(name.encode()) <= limits.NAME_BYTES

@@ -160,9 +160,11 @@ OPS: dict[str, Op] = {
     "new_buffer": _effect(programs.makes_buffer(I64), effect=Effect.READ),  # (elements,)
     "result_buffer": _effect(programs.makes_buffer(I64), Part),  # (elements,): the caller's, at that position
     "reinterpret": Op(programs.alias),  # (buffer,): the same one, with other elements
+    "identity": Op(programs.identity),  # (buffer,): a number that no other live buffer has
     "deliver": _effect(programs.deliver, Part),  # (buffer, elements): it is the result at that position
     "copy": _effect(programs.copy),  # (target, source, elements)
     "launch": _effect(programs.launch, Launch, Effect.NESTED),  # (grid, workgroup size, work); block: a kernel's body
+    "needs_memory": _effect(rules.fixed(VOID, I32)),  # in a launch: the bytes of its dynamic workgroup memory
     "dispatch": _effect(programs.dispatch, Launch),  # the same operands, and then the named kernel's arguments
     "once": _effect(programs.once, None, Effect.NESTED),  # block: runs at set-up; the buffers that it gives are kept
     "unique": _effect(programs.copied, effect=Effect.READ),  # (buffer, elements): the only reference, or else a copy

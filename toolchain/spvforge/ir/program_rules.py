@@ -82,6 +82,10 @@ def alias(value: Value) -> bool:
     return is_buffer(value.type) and len(value.args) == 1 and is_buffer(value.args[0].type)
 
 
+def identity(value: Value) -> bool:
+    return value.type is I64 and len(value.args) == 1 and is_buffer(value.args[0].type)
+
+
 def copied(value: Value) -> bool:
     return is_buffer(value.type) and types_of(value.args) == [value.type, I64]
 

@@ -6,16 +6,12 @@ Needs `fuse` and `setup`. Afterwards there is no tensor, fold or update: only ho
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, Protocol
 
-from spvforge.diagnostics import SourceError
 from spvforge.ir.builder import Values
 from spvforge.ir.nodes import Block, Module, Nest, Value, constant
 from spvforge.ir.types import I32, I64, Type
 from spvforge.tensors import build
 from spvforge.tensors.indices import Sum
 from spvforge.tensors.rewriter import TensorRewriter
-
-_TOO_LARGE = "a tensor has too many elements for an index of 32 bits; pass --index-bits 64"
-_MOST_ELEMENTS = 1 << 56  # whose size in bytes cannot overflow
 
 
 class Space(NamedTuple):
@@ -93,16 +89,7 @@ class Bufferize(TensorRewriter):
 
     def count(self, sizes: Values) -> Value:
         """The product of the sizes as an i64, after a check that an index can hold it."""
-        b, most = self.b, min(_MOST_ELEMENTS, (1 << self.index_type.bits - 1) - 1)
-        total = constant(I64, 1)
-        for size in sorted(sizes, key=lambda size: size.op != "const"):
-            wide = b.resize(size, I64, signed=True)
-            fits = b("ule", wide, b("udiv", most, b("umax", total, 1)))
-            if fits.is_literal(0):
-                raise SourceError(_TOO_LARGE if self.index_type is not I64 else "this tensor has too many elements")
-            build.require(b, fits, "a tensor has a negative size, or too many elements for its index type")
-            total = b("mul", total, wide)
-        return total
+        return build.checked_count(self.b, sizes, self.index_type)
 
     # What schedules build their kernels with
 

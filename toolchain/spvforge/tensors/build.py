@@ -2,14 +2,16 @@
 
 from collections.abc import Callable, Sequence
 
+from spvforge.diagnostics import SourceError
 from spvforge.ir import types
 from spvforge.ir.attributes import Launch, Rank, Text
 from spvforge.ir.builder import Builder, Values
-from spvforge.ir.nodes import Generated, Value, constant, undefined
+from spvforge.ir.nodes import Generated, Value, constant, signed, undefined
 from spvforge.ir.type_rules import types_of
 from spvforge.ir.types import I32, I64, VOID, Type
 
 UNKNOWN_WORK = constant(I64, 1 << 62)
+_MOST_ELEMENTS = 1 << 56  # whose size in bytes cannot overflow
 MOST_STEPS = 16_384  # of one invocation, since drivers end a kernel that loops for too long
 
 
@@ -209,6 +211,23 @@ def require(b: Builder, condition: Value, message: str) -> None:
     """Ends the run with `message` unless `condition` holds."""
     if not condition.is_literal(1):
         b.effect("assert", VOID, (condition,), Text(message.encode("utf-8", "surrogateescape")))
+
+
+def checked_count(b: Builder, sizes: Values, index_type: Type, what: str = "tensor") -> Value:
+    """The product of the sizes as an i64, after a check that an index can hold it."""
+    most = min(_MOST_ELEMENTS, (1 << index_type.bits - 1) - 1)
+    total = constant(I64, 1)
+    for size in sorted(sizes, key=lambda size: size.op != "const"):
+        wide = b.resize(size, I64, signed=True)
+        fits = b("ule", wide, b("udiv", most, b("umax", total, 1)))
+        if fits.is_literal(0):
+            if signed(wide) < 0:
+                raise SourceError(f"a {what} has a negative size")
+            hint = " for an index of 32 bits; pass --index-bits 64" if index_type is not I64 else ""
+            raise SourceError(f"a {what} has too many elements{hint}")
+        require(b, fits, f"a {what} has a negative size, or too many elements for its index type")
+        total = b("mul", total, wide)
+    return total
 
 
 def new_buffer(b: Builder, scalar: Type, count: Value) -> Value:

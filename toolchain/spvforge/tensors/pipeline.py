@@ -12,31 +12,38 @@ from spvforge.tensors.bufferize import Bufferize
 from spvforge.tensors.carried import UnchangedValues
 from spvforge.tensors.checks import Checks
 from spvforge.tensors.fuse import Fuse
+from spvforge.tensors.graphs import TensorsInGraphs
 from spvforge.tensors.host.grids import Boxes
 from spvforge.tensors.host.mapping import Mapping
 from spvforge.tensors.host.outline import Outline
 from spvforge.tensors.host.references import References
 from spvforge.tensors.host.results import Results
 from spvforge.tensors.host.sizes import Sizes
+from spvforge.tensors.launches import Launches
 from spvforge.tensors.long_folds import LongFolds
 from spvforge.tensors.schedules.invocations import by_invocations
 from spvforge.tensors.schedules.workgroups import for_gpus
 from spvforge.tensors.setup import Setup
+from spvforge.tensors.views import Views
 
 _TENSOR_OPS = ("generate", "fold", "element", "stored", "buffer_of", "update", "parallel")
 
 COMMON = (
     Pass("tensors", lambda module: module),  # stands for the front end
+    rewrite("graph-tensors", TensorsInGraphs),
     rewrite("host-structure", Structure, removes=("graph",)),
     rewrite("host-promote", Promote),
     rewrite("carried", UnchangedValues),
+    rewrite("views", Views),
+    rewrite("views-promote", Promote),
+    rewrite("launches", Launches),
     rewrite("checks", Checks),
 )
 
 
 def _host_passes(device: str) -> tuple[Pass, ...]:
     return (
-        rewrite(f"{device}-outline", Outline, removes=("launch", "index_div", "index_mod")),
+        rewrite(f"{device}-outline", Outline, removes=("launch", "needs_memory", "index_div", "index_mod")),
         rewrite(f"{device}-results", Results, removes=("deliver",)),
         rewrite(f"{device}-mapping", Mapping),
         rewrite(f"{device}-sizes", Sizes),
@@ -63,13 +70,18 @@ CPU = (
 
 def lower_programs(module: Module, devices: Collection[str], observe: Observer | None) -> tuple[Module, Module]:
     """For a GPU: the kernels and host functions. For LLVM: the CPU's kernels, and the host functions of both."""
-    module = run(module, COMMON, observe)
     written = [function for function in module.functions if not function.program]
-    on_cpu = run(module, CPU + passes.COMMON, observe).functions if "cpu" in devices else []
+    programs = run(module._replace(functions=[each for each in module.functions if each.program]), COMMON, observe)
+
+    def lowered(steps: tuple[Pass, ...]) -> Module:
+        made = run(programs, steps, observe).functions
+        return run(module._replace(functions=written + made), passes.COMMON, observe)
+
+    on_cpu = lowered(CPU).functions if "cpu" in devices else []
     if "gpu" not in devices:
         hosts = [function for function in on_cpu if function.program]
         return run(module._replace(functions=written + hosts), passes.COMMON), module._replace(functions=on_cpu)
-    on_gpu = run(module, GPU + passes.COMMON, observe)
+    on_gpu = lowered(GPU)
     kernels = tuple(function.name for function in on_gpu.functions if function.kernel)
     hosts = [function for function in on_gpu.functions if function.program]
     for host in hosts:

@@ -50,9 +50,16 @@ class HostWriter(BodyWriter):
 
     def write(self, symbol: str) -> None:
         self.block(self.function.block)
+        self._flush()
         self.do("ret i32 0")
         self.start("failed")
+        self._flush()
         self.add_definition(f"i32 {symbol}(ptr %run)", "ret i32 1")
+
+    def _flush(self) -> None:
+        """The caller may write to the same file through another buffer, as Python does."""
+        if "printf" in self.function.ops:
+            self.emit(f"call i32 {self.module.declare('fflush', 'i32', 'ptr')}(ptr null)")
 
     def _element(self, array: str, type: str, position: int) -> str:
         return self.emit(f"getelementptr {type}, ptr {array}, i32 {position}")
@@ -107,6 +114,8 @@ class HostWriter(BodyWriter):
                 return self._service("map", self.typed(args[0]), f"i32 {args[1].literal}")
             case "reinterpret":
                 return self.names[args[0]]
+            case "identity":
+                return self.emit(f"ptrtoint {self.typed(args[0])} to i64")
             case "retain" | "release":
                 self.module.declarations["spvforge.count"] = _COUNT
                 return self.do(

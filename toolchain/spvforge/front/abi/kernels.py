@@ -167,29 +167,35 @@ def with_constants(file: FileLowering, arguments: Sequence[Argument], sources: S
     return Kernel(tuple(placed), tuple(constants), end)
 
 
+def stated_sizes(op: Operation) -> tuple[Size3 | None, int | None]:
+    """The workgroup size and the subgroup size in a function's `spirv.entry_point_abi`."""
+    abi = op.attrs.get("spirv.entry_point_abi")
+    if isinstance(abi, DialectAttribute):
+        abi = abi.fields
+    fields = abi if isinstance(abi, dict) else {}
+    size, subgroup = _size(op, "workgroup_size", fields.get("workgroup_size")), plain(fields.get("subgroup_size"))
+    if subgroup is not None and subgroup not in SUBGROUP_SIZES:
+        raise op.error("needs a power of two up to 128 as 'subgroup_size'")
+    return size, None if subgroup is None else int(subgroup)
+
+
 def with_workgroup_size(file: FileLowering, op: Operation, kernel: Kernel, fallback: Size3 | None = None) -> Kernel:
     """Adds what the attributes of the function `op`, or else the options, say about its launch.
 
     If neither gives a size and there is no `fallback`, the host chooses it.
     """
-    abi = op.attrs.get("spirv.entry_point_abi")
-    if isinstance(abi, DialectAttribute):
-        abi = abi.fields
-    fields = abi if isinstance(abi, dict) else {}
-    size = _size(op, "workgroup_size", fields.get("workgroup_size")) or _known(op, "known_block_size")
+    stated, subgroup = stated_sizes(op)
+    size = stated or known_size(op, "known_block_size")
     size = size or file.options.workgroup_size or fallback
     x, y, z = size or _default_size(file)
     op.require(x and y and z, "cannot have a workgroup size of 0")
     if x * y * z > limits.WORKGROUP_INVOCATIONS:
         raise op.error(f"has a workgroup above the limit of {limits.WORKGROUP_INVOCATIONS:,} invocations")
-    subgroup = plain(fields.get("subgroup_size"))
-    if subgroup is not None and subgroup not in SUBGROUP_SIZES:
-        raise op.error("needs a power of two up to 128 as 'subgroup_size'")
     return kernel._replace(
         workgroup_size=(x, y, z),
         size_ids=(None, None, None) if size else SIZE_IDS,
-        known_grid_size=_known(op, "known_grid_size"),
-        subgroup_size=None if subgroup is None else int(subgroup),
+        known_grid_size=known_size(op, "known_grid_size"),
+        subgroup_size=subgroup,
     )
 
 
@@ -215,7 +221,7 @@ def _default_size(file: FileLowering) -> Size3:
     return x, y, z
 
 
-def _known(op: Operation, name: str) -> Size3 | None:
+def known_size(op: Operation, name: str) -> Size3 | None:
     return _size(op, name, op.attrs.get(name, op.attrs.get(f"gpu.{name}")))
 
 

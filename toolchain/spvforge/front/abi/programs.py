@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from spvforge.diagnostics import SourceError
+from spvforge.front.abi.program_writes import checked_writes
 from spvforge.front.lower.converter import unknowns
 from spvforge.front.lower.destinations import snapshot
 from spvforge.front.lower.file import FileLowering
@@ -16,7 +17,6 @@ from spvforge.front.lower.tensor_values import Tensor, dynamic_sizes, from_buffe
 from spvforge.front.syntax.tree import Operation
 from spvforge.front.syntax.types import SourceType
 from spvforge.ir import types as ir
-from spvforge.ir.analysis.pointers import Origins, read_and_written
 from spvforge.ir.attributes import Part
 from spvforge.ir.interface import Argument, Constant, Program
 from spvforge.ir.nodes import Function, Value, constant
@@ -124,20 +124,8 @@ def _lower_program(file: FileLowering, scope: Scope, op: Operation, name: str) -
     for position, (type, value) in enumerate(zip(signature.outputs, returned), len(arguments)):
         boundary.result(position, type, value)
     lowering.b.finish()
-    function.program = program._replace(written=_written_arguments(function))
+    function.program = program._replace(written=checked_writes(file, function))
     return function
-
-
-def _written_arguments(function: Function) -> tuple[int, ...]:
-    origins, pending = Origins(function), list(read_and_written(function)[1])
-    positions = set()
-    while pending:
-        buffer = pending.pop()
-        if buffer.op == "reinterpret":
-            pending += origins.of(buffer.args[0])
-        elif buffer.op == "argument" and buffer.type.space == ir.BUFFER:
-            positions.add(buffer.attribute(Part).position)
-    return tuple(sorted(positions))
 
 
 PROGRAM = RootKind(lambda file, op: op.attribute("sym_name", str), _lower_program, is_kernel=False)

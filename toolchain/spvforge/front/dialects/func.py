@@ -5,6 +5,7 @@ from typing import Any
 from spvforge.front.abi.kernels import FUNCTION_ATTRIBUTES, KERNEL_MARKS
 from spvforge.front.abi.libraries import call_linked, lower_linked
 from spvforge.front.dialects.builtin import RETURN, misplaced
+from spvforge.front.lower import runner_library
 from spvforge.front.lower.dialect import Dialect
 from spvforge.front.lower.functions import (
     call_inline,
@@ -29,8 +30,11 @@ def _lower_call(lowering: Lowering, op: Operation, args: list[Any]) -> None:
     name = op.symbol("callee")
     callee = callee_of(lowering.scope, op)
     signature = checked_signature(op, callee)
-    if lowering.in_program:
-        op.require(callee.regions[0], f"calls '@{name}', which has no body")
+    if lowering.in_program and not callee.regions[0] and (lower := runner_library.find(name)):
+        op.require(lowering.on_host, f"calls '@{name}' inside a kernel; only host code can")
+        lower(lowering, op, args)
+    elif lowering.in_program:
+        op.require(callee.regions[0] or file.is_broken(callee), f"calls '@{name}', which has no body")
         op.require(not is_kernel(callee), f"calls the kernel '@{name}'; launch it with gpu.launch_func")
         set_results(op, call_inline(lowering, op, lowering.scope, callee, args))
     elif callee.regions[0]:

@@ -126,6 +126,7 @@ class Converter:
         hints = {
             "int": f"integers have 1 to {limits.INTEGER_BITS} bits",
             "tensor": "it is a tensor",
+            "unranked_memref": "give it a rank",
         }
         raise SourceError(
             f"the type {type} is not supported here" + (f"; {hints[type.kind]}" if type.kind in hints else "")

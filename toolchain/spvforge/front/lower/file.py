@@ -58,11 +58,15 @@ class FileLowering:
         token = self._parsed.tokens[value.at]
         return token[1:] if token.startswith("%") else ""
 
+    def is_broken(self, function: Operation) -> bool:
+        """Whether its body could not be parsed."""
+        return function in self._parsed.broken
+
     @contextmanager
     def inside(self, user: Operation, function: Operation) -> Iterator[None]:
         """Notes that `function` is being worked on for `user`, such as a call, and refuses a recursion."""
         stack = self._call_stack
-        if function in self._parsed.broken:
+        if self.is_broken(function):
             raise CallsBrokenFunction
         if function in stack:
             cycle = [*stack[stack.index(function) :], function]

@@ -66,6 +66,18 @@ class Lowering:
         finally:
             self.on_host = outer
 
+    @contextmanager
+    def at_entry(self, at: int) -> Iterator[None]:
+        """What is lowered meanwhile is host code that starts the program, so it may use only constants."""
+        outer = (self.b, self.on_host)
+        self.b, self.on_host = Builder(self.b.function), True
+        self.b.body, self.b.at = [], at
+        try:
+            yield
+            self.b.function.block.body[:0] = self.b.body
+        finally:
+            self.b, self.on_host = outer
+
     def flatten(self, types: Iterable[SourceType], values: Iterable[Any]) -> list[Value]:
         return self.types.flatten(self.b, types, values)
 

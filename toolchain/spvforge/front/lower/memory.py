@@ -129,13 +129,20 @@ def allocate(
     if ir.size_of(pointer.element) > limits.LOCAL_MEMORY_BYTES:
         raise SourceError(f"{type} is larger than the limit of {limits.LOCAL_MEMORY_BYTES >> 20} MiB for local memory")
     base = b.variable(pointer.element) if space == ir.FUNCTION else Value("global", pointer, (), Global(), b.at)
-    zero, given = types.index_constant(0), iter(operands)
-    sizes = tuple([next(given) if size is None else types.index_constant(size) for size in type.shape])
-    symbols = tuple([next(given, zero) for _ in range(map.symbols)])
     if mapped:
         types.check_steps(type, map, inputs)
-        strides = types.row_major(b, [types.index_constant(n or 0) for n in extents])
-        return MemRef(base, zero, sizes, strides, map, symbols)
+    return in_new_memory(b, types, type, base, operands, [types.index_constant(n or 0) for n in extents if mapped])
+
+
+def in_new_memory(
+    b: Builder, types: Converter, type: SourceType, base: Value, operands: Sequence[Value], extents: Sequence[Value]
+) -> MemRef:
+    """`operands` are as for `allocate`. `extents` is the shape of the memory, for a layout that is not strided."""
+    map, zero, given = as_map(type), types.index_constant(0), iter(operands)
+    sizes = tuple([next(given) if size is None else types.index_constant(size) for size in type.shape])
+    symbols = tuple([next(given, zero) for _ in range(map.symbols)])
+    if layout_map(type):
+        return MemRef(base, zero, sizes, types.row_major(b, extents), map, symbols)
     if not map.symbols:
         return types.memref(b, type, base, iter(operands))
     return _with_symbols(b, types, type, MemRef(base, zero, sizes, (types.index_constant(1),), map, symbols))

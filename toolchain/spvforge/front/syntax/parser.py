@@ -8,6 +8,7 @@ from spvforge.diagnostics import SourceError, suggest
 from spvforge.front.syntax.aliases import Aliases
 from spvforge.front.syntax.attribute_parser import TRAILER_TOKENS, AttributeParser
 from spvforge.front.syntax.cursor import Cursor, is_identifier
+from spvforge.front.syntax.host_members import HostMembers, no_such_program
 from spvforge.front.syntax.tree import ANY, Operation, Region, Rule, SourceBlock, SourceValue
 from spvforge.front.syntax.type_parser import TypeParser
 from spvforge.front.syntax.types import SourceType
@@ -52,6 +53,7 @@ class Parser(Cursor):
         self._awaited: dict[str, SourceValue] = {}  # used before their definition
         self._labels = _RegionLabels(start=0)
         self._skips_host_code = False
+        self._host_members: list[HostMembers] = []  # of each module
         self._aliases = Aliases(self)
         self._types = TypeParser(self, self._aliases, self.attribute, lambda name: dialects.parse_type(self, name))
         self._attributes = AttributeParser(self, self._aliases, self._types.type)
@@ -378,17 +380,33 @@ class Parser(Cursor):
 
     # Modules
 
-    def file(self, needs_host_code: bool = False) -> list[Operation]:
-        """Reads the operations at the top of the file. Beside a module for a device, host code may be passed over."""
+    def file(self, programs: Sequence[str] = ()) -> list[Operation]:
+        """Reads the operations at the top of the file.
+
+        Of host code beside a module for a device, it reads only what the functions in `programs` reach.
+        """
 
         def has(*names: str) -> bool:
             return any(name in self.tokens or f'"{name}"' in self.tokens for name in names)
 
-        has_device_code = has("gpu.module") or (has("spirv.module") and has("spirv.EntryPoint"))
-        self._skips_host_code = has_device_code and not needs_host_code
+        self._skips_host_code = has("gpu.module") or (has("spirv.module") and has("spirv.EntryPoint"))
         ops = self._module_members("")
         self._check_all_defined()
+        names = {name for members in self._host_members for name in members.unread}
+        for name in programs if self._skips_host_code else ():
+            if name not in names:
+                raise no_such_program(name, names)
+        for members in self._host_members:
+            self._read_host_code(members, list(programs))
         return ops
+
+    def _read_host_code(self, members: HostMembers, wanted: list[str]) -> None:
+        for name in wanted:
+            for start in members.unread.pop(name, ()):
+                self.at = start
+                members.ops.append(self.operation())
+                wanted += members.used_in(start, self.at)
+        members.ops.sort(key=lambda op: op.at)
 
     def _module_region(self, op: Operation) -> Region:
         block = SourceBlock(self.at)
@@ -406,14 +424,18 @@ class Parser(Cursor):
 
     def _module_members(self, closer: str) -> list[Operation]:
         """Reads up to `closer`, which is empty for the end of the file."""
-        ops = []
+        ops: list[Operation] = []
+        skipped = HostMembers(self.tokens, ops)
+        self._host_members.append(skipped)
         while (token := self.peek()) != closer:
             if not closer and self._at_alias_definition():
                 self._aliases.define(self.type if token.startswith("!") else self.attribute)
             elif token.startswith("{-#"):  # resources, which are read where they are used
                 self.at += 1
             elif self._skips_host_code and token not in ("", ")", "]", "}") and token.strip('"') not in _MODULES:
+                start = self.at
                 self._skip_host_code()
+                skipped.note(start, self.at)
             else:
                 ops.append(self.operation())
         return ops

@@ -117,6 +117,8 @@ class TypeParser:
         cursor.expect(">")
         if kind == "tensor" and sizes == ["*"] and not extras:
             return types.unranked_tensor_type(element)
+        if kind == "memref" and sizes == ["*"]:
+            return types.unranked_memref_type(element, _memref_type([], element, extras, start).space)
         is_unranked = "*" in sizes
         is_scalable = any(size.startswith("[") for size in sizes)
         if is_unranked or is_scalable or (kind == "tensor" and extras):

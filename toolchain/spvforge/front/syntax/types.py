@@ -19,7 +19,9 @@ class Strided(NamedTuple):
 
 
 class SourceType:
-    """`kind` is int, index, float, complex, vector, memref, tensor, unranked_tensor, function, or other.
+    """`kind` is int, index, float, complex, vector, memref, tensor, function, or other.
+
+    Without a rank, it is unranked_memref or unranked_tensor.
 
     A dialect's own type has the dialect's name as its kind, and what the dialect needs in `payload`.
     """
@@ -95,6 +97,11 @@ def tensor_type(shape: Iterable[Size], element: SourceType) -> SourceType:
 
 def unranked_tensor_type(element: SourceType) -> SourceType:
     return intern("unranked_tensor", f"tensor<*x{element}>", element=element)
+
+
+def unranked_memref_type(element: SourceType, space: Any = None) -> SourceType:
+    name = memref_type((), element, None, space).name.replace("<", "<*x", 1)
+    return intern("unranked_memref", name, element=element, space=space)
 
 
 def complex_type(element: SourceType) -> SourceType:

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from spvforge.ir.nodes import Function, Nest, Value, instructions_in, root_of
 from spvforge.ir.ops import MEMORY_ACCESS
 
+_VIEWS = ("view", "reinterpret")
+
 
 def memory_of(pointer: Value) -> Value:
     """Like `root_of`, also through views."""
@@ -51,6 +53,16 @@ class Origins:
     def of(self, pointer: Value) -> list[Value]:
         root = root_of(pointer)
         return list(self._origins.get(root, () if root.op == "undef" else (root,)))
+
+    def allocations(self, pointer: Value) -> list[Value]:
+        """Like `of`, also through views of memory as another type."""
+        found = dict.fromkeys(self.of(pointer))
+        pending = list(found)
+        for origin in pending:
+            viewed = self.of(origin.args[0]) if origin.op in _VIEWS else []
+            pending += (each for each in viewed if each not in found)
+            found |= dict.fromkeys(viewed)
+        return [origin for origin in found if origin.op not in _VIEWS]
 
 
 def read_and_written(function: Function) -> tuple[set[Value], set[Value]]:

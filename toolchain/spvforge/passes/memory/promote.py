@@ -10,9 +10,11 @@ from spvforge.ir.builder import Values
 from spvforge.ir.nodes import Block, Function, Nest, Value, exit_operands, root_of, undefined, uses_any
 from spvforge.ir.ops import COLLECTIVE
 from spvforge.ir.rewriter import Rewriter
+from spvforge.ir.type_rules import types_of
 from spvforge.ir.types import Type
 
 Slot = tuple[Value, tuple[int, ...], Type]  # a variable, the path to a part of it, and that part's type
+_SELF_CONTAINED = ("generate", "parallel", "launch", "update")  # no variable is used both inside these and outside
 
 
 class Promote(Rewriter):
@@ -39,7 +41,7 @@ class Promote(Rewriter):
 
     def nest(self, old: Nest, args: tuple[Value, ...]) -> Values:
         slots = [slot for slot in self.uses.stored[old] if slot[0] not in self.uses.escaped]
-        if not slots:
+        if not slots or old.op in _SELF_CONTAINED:
             return super().nest(old, args)
         before = self._read(slots)
 
@@ -55,9 +57,16 @@ class Promote(Rewriter):
         def body(*_: Values) -> Values:
             return [*self.inline(old.blocks[1]), *self._read(slots)]
 
+        def step(params: Values) -> Values:
+            self.current.update(zip(slots, params[len(args) :]))
+            return [*self.inline(old.blocks[0], params[: len(args)]), *self._read(slots)]
+
         arms = [partial(arm, block) for block in old.blocks]
         if old.op == "loop":
             results = self.b.loop([*args, *before], head, body, old.blocks[0].exit.weights)
+        elif old.op == "fold":
+            block = self.b.block(types_of([*args, *before]), step)
+            results = self.b.nest(old.op, [*args, *before], [block], types_of(block.exit.args), old.attr)
         elif old.op == "if":
             results = self.b.if_(args[0], arms[0], arms[1], old.weights)
         else:
@@ -98,7 +107,7 @@ class _Uses:
                 inner = self.stored[value] = {}
                 for nested in value.blocks:
                     self._scan(nested, inner)
-                stored.update(inner)
+                stored.update({} if value.op in _SELF_CONTAINED else inner)
         self._escape(exit_operands(block.exit))
 
     def _escape(self, operands: Values) -> None:

@@ -21,12 +21,14 @@ class DynamicMemory(Rewriter):
     _size: Value
 
     def applies(self, function: Function) -> bool:
+        if function.kernel and function.kernel.internal:  # its program has given it the argument
+            return False
         return SIZE.name in function.ops or any(map(types.is_dynamic_memory, function.types))
 
     def signature(self, old: Function) -> tuple[list[Type], list[Type]]:
         params, results = super().signature(old)
         if self.applies(old):
-            if not old.kernel or old.kernel.internal:
+            if not old.kernel:
                 raise SourceError("only a gpu.func that is a kernel can have dynamic shared memory")
             params.insert(len(old.kernel.arguments), I32)
         return params, results

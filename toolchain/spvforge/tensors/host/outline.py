@@ -24,6 +24,11 @@ class _PlainDivisions(Rewriter):
         return self.b(_DIVISIONS[old.op], *args) if old.op in _DIVISIONS else super().instruction(old, args)
 
 
+class _KernelBody(_PlainDivisions):
+    def instruction(self, old: Value, args: tuple[Value, ...]) -> Value:
+        return old if old.op == "needs_memory" else super().instruction(old, args)
+
+
 class Outline(_PlainDivisions):
     def __init__(self, module: Module) -> None:
         super().__init__(module)
@@ -43,6 +48,8 @@ class Outline(_PlainDivisions):
         inputs: dict[Value, None] = {}
         for value in captured(old):
             _note(value, addresses, inputs)
+        if memory := _dynamic_memory(old):
+            inputs[memory] = None
         kernel = self._kernel(old, list(addresses), list(inputs))
         passed = [_widened(self.b, value) for value in self.operands(inputs)]
         self.b.effect("dispatch", VOID, (*args, *passed), old.attribute(Launch)._replace(name=kernel.name))
@@ -53,7 +60,7 @@ class Outline(_PlainDivisions):
         param_types = [_parameter_type(value.type, argument) for value, argument in zip(inputs, interface.arguments)]
         function = Function("kernel", param_types, (), "kernel", interface, launch.at)
         function.names = self.b.function.names
-        body = _PlainDivisions(self.module)
+        body = _KernelBody(self.module)
         b = body.b = Builder(function)
         body.values.update(
             (value, _received(b, param, value.type)) for value, param in zip(inputs, function.block.params)
@@ -67,7 +74,7 @@ class Outline(_PlainDivisions):
 
     def _interface(self, launch: Nest, inputs: list[Value]) -> Kernel:
         is_opencl, are_distinct = self.target.api == "opencl", _are_distinct(launch, inputs)
-        arguments, pushed = [], 0
+        arguments, pushed, memory = [], 0, _dynamic_memory(launch)
         for i, value in enumerate(inputs):
             scalar = value.type.element.element if is_buffer(value.type) else _passed_type(value.type)
             argument = Argument(f"arg{i}", "scalar", scalar.name, scalar.name, binding=i)
@@ -77,7 +84,7 @@ class Outline(_PlainDivisions):
                     kind="buffer", type=f"memref<?x{scalar}>", shape=(None,), restrict=are_distinct
                 )
                 argument = argument._replace(storage="pointer") if is_opencl else argument
-            elif is_opencl:
+            elif is_opencl or value is memory:
                 argument = argument._replace(storage="value")
             elif start + types.size_of(scalar) <= _MOST_PUSHED_BYTES:
                 argument, pushed = (
@@ -88,10 +95,15 @@ class Outline(_PlainDivisions):
         kernel = Kernel(
             tuple(arguments), (), pushed, subgroup_size=launch.attribute(Launch).subgroup_size, internal=True
         )
+        kernel = kernel._replace(dynamic_memory=inputs.index(memory) if memory else None)
         x, y, z = launch.args[3:6]
         if x.op == y.op == z.op == "const":
             return kernel._replace(workgroup_size=(x.literal, y.literal, z.literal))
         return kernel._replace(size_ids=(0, 1, 2))
+
+
+def _dynamic_memory(launch: Nest) -> Value | None:
+    return next((value.args[0] for value in instructions_in(launch.blocks[0]) if value.op == "needs_memory"), None)
 
 
 def _note(value: Value, addresses: dict[Value, None], inputs: dict[Value, None]) -> None:

@@ -1,24 +1,30 @@
 """Loads, stores and copies, and what a memref tells about its shape."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
-from spvforge.front.lower import memory
-from spvforge.front.lower.converter import MemRef
+from spvforge.front.lower import buffers, memory, tensors
 from spvforge.front.lower.lowering import Lowering
+from spvforge.front.lower.unranked import any_rank
 from spvforge.front.syntax import forms
 from spvforge.front.syntax.attributes import DYNAMIC
 from spvforge.front.syntax.parser import Parser
 from spvforge.front.syntax.tree import Operation, Rule, SourceValue
 from spvforge.front.syntax.types import INDEX, SourceType
-from spvforge.ir.builder import Builder
-from spvforge.ir.nodes import Value
+from spvforge.ir.nodes import Value, constant
+from spvforge.ir.types import BOOL
 
 
 def ranked(op: Operation, type: SourceType) -> SourceType:
     """`type`, which must be a memref."""
     if type.kind != "memref":
         raise op.error(f"needs a ranked memref, not {type}")
+    return type
+
+
+def any_memref(op: Operation, type: SourceType) -> SourceType:
+    """`type`, which must be a memref, with a rank or without."""
+    op.require(type.kind in ("memref", "unranked_memref"), f"needs a memref, not {type}")
     return type
 
 
@@ -87,66 +93,27 @@ def _parse_copy(p: Parser, op: Operation) -> forms.Types:
     return ()
 
 
-class _CopyLoop(NamedTuple):
-    size: Value
-    read_stride: Value
-    write_stride: Value
-
-
-def _copy_loops(b: Builder, origin: MemRef, target: MemRef) -> list[_CopyLoop]:
-    """The loops of a copy, innermost first. Dimensions without a gap between them share one."""
-    sizes = [size if size.op == "const" else other for size, other in zip(origin.sizes, target.sizes)]
-    loops: list[_CopyLoop] = []
-    for size, read_stride, write_stride in reversed(list(zip(sizes, origin.strides, target.strides))):
-        if loops and (read_stride, write_stride) == _spans(b, loops[-1]):
-            loops[-1] = loops[-1]._replace(size=b("mul", loops[-1].size, size))
-        elif not size.is_literal(1):
-            loops.append(_CopyLoop(size, read_stride, write_stride))
-    return loops
-
-
-def _spans(b: Builder, loop: _CopyLoop) -> tuple[Value, Value]:
-    """How far a whole loop moves in the origin, and in the target."""
-    return b("mul", loop.read_stride, loop.size), b("mul", loop.write_stride, loop.size)
-
-
-def _copy_by_indices(
-    lowering: Lowering, element: SourceType, origin: MemRef, target: MemRef, indices: list[Value]
-) -> None:
-    """Copies the elements whose indices start with these. A size that follows from whole tiles may be the larger."""
-    b, depth = lowering.b, len(indices)
-    if depth == len(origin.sizes):
-        value = memory.load(b, lowering.types, element, origin.base, memory.position(b, origin, indices))
-        memory.store(b, value, target.base, memory.position(b, target, indices))
-        return
-    zero, one = map(lowering.types.index_constant, (0, 1))
-    bounds = (zero, b("smin", origin.sizes[depth], target.sizes[depth]), one)
-    b.for_(bounds, (), lambda i, _: _copy_by_indices(lowering, element, origin, target, [*indices, i]))
+def copy_memref(lowering: Lowering, op: Operation, source: SourceValue, destination: SourceValue) -> None:
+    b, old, new = lowering.b, any_memref(op, source.type), any_memref(op, destination.type)
+    have_ranks = old.kind == new.kind == "memref"
+    alike = old.element is new.element and (not have_ranks or may_be_equal(old.shape, new.shape))
+    op.require(alike, f"cannot copy {old} to {new}")
+    origin, target = any_rank(source.lowered), any_rank(destination.lowered)
+    tensors.require(lowering, op, b("eq", origin.rank, target.rank), "needs memrefs of one rank")
+    pairs = list(zip(origin.memref.sizes, target.memref.sizes))
+    if origin.memref.map or target.memref.map:  # a size that follows from whole tiles may be the larger
+        sizes = [b("smin", *pair) for pair in pairs]
+    else:
+        sizes = [size if size.op == "const" else other for size, other in pairs]
+        for size, other in pairs if lowering.on_host else ():
+            tensors.require(
+                lowering, op, constant(BOOL, 1) if size is other else b("eq", size, other), "needs memrefs of one shape"
+            )
+    buffers.copy(lowering, old.element, origin.memref, target.memref, sizes)
 
 
 def _lower_copy(lowering: Lowering, op: Operation, args: list[Any]) -> None:
-    source, result = (ranked(op, operand.type) for operand in op.operands)
-    alike = source.element is result.element and may_be_equal(source.shape, result.shape)
-    op.require(alike, f"cannot copy {source} to {result}")
-    b = lowering.b
-    index = lowering.types.index_constant
-    origin, target = args
-    if origin.map or target.map:
-        return _copy_by_indices(lowering, source.element, origin, target, [])
-    loops = _copy_loops(b, origin, target)
-
-    def copy(depth: int, read: Value, write: Value) -> None:
-        if not depth:
-            memory.store(b, memory.load(b, lowering.types, source.element, origin.base, read), target.base, write)
-            return
-        size, read_stride, write_stride = loops[depth - 1]
-
-        def body(i: Value, _: Sequence[Value]) -> None:
-            copy(depth - 1, b("add", read, b("mul", i, read_stride)), b("add", write, b("mul", i, write_stride)))
-
-        b.for_((index(0), size, index(1)), (), body)
-
-    copy(len(loops), origin.offset, target.offset)
+    copy_memref(lowering, op, *op.operands)
 
 
 def parse_prefetch_hints(p: Parser) -> None:
@@ -179,9 +146,10 @@ def parse_dim(p: Parser, op: Operation) -> forms.Types:
 
 
 def _lower_dim(lowering: Lowering, op: Operation, args: list[Any]) -> Value:
-    rank = len(memref_operand(op, op.operands).shape)
+    any_memref(op, op.operands[0].type)
+    memref, dimension = any_rank(args[0]).memref, args[1]
+    rank = len(memref.sizes)
     op.require_types([op.operands[1], *op.results], [INDEX, INDEX], "its dimension and result")
-    memref, dimension = args
     op.require(rank > (dimension.literal if dimension.op == "const" else 0), f"asks for a dimension beyond rank {rank}")
     size: Value = memref.sizes[0]
     for i in range(1, rank):
@@ -196,7 +164,8 @@ def parse_rank(p: Parser, op: Operation) -> forms.Types:
 
 def _lower_rank(lowering: Lowering, op: Operation, args: list[Any]) -> Value:
     op.require_types(op.results, [INDEX], "its result")
-    return lowering.types.index_constant(len(memref_operand(op, op.operands).shape))
+    any_memref(op, op.operands[0].type)
+    return any_rank(args[0]).rank
 
 
 RULES = {

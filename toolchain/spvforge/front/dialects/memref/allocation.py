@@ -1,43 +1,56 @@
-"""Memory that a kernel allocates."""
+"""Memory that a kernel or a host allocates. It lives as long as it is used, so freeing it does nothing."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from spvforge.front.dialects.builtin import YIELD
-from spvforge.front.dialects.memref.access import memref_operand
-from spvforge.front.lower import memory
+from spvforge.front.dialects.memref.access import any_memref, memref_operand
+from spvforge.front.lower import buffers
 from spvforge.front.lower.converter import MemRef
-from spvforge.front.lower.layouts import as_map, space_of
+from spvforge.front.lower.layouts import as_map
 from spvforge.front.lower.lowering import Lowering, set_results, types_of
 from spvforge.front.syntax import forms
 from spvforge.front.syntax.parser import Parser
-from spvforge.front.syntax.tree import ANY, Operation, Rule
+from spvforge.front.syntax.tree import ANY, Operation, Rule, SourceValue
 from spvforge.front.syntax.types import INDEX
-from spvforge.ir import types as ir
-from spvforge.ir.analysis.ranges import Ranges
 
 _SCOPE_END = "memref.alloca_scope.return"
 
 
-def _parse_alloc(p: Parser, op: Operation) -> forms.Types:
+def parse_alloc(p: Parser, op: Operation) -> forms.Types:
     sizes = p.uses_in("(")
     symbols = p.uses_in("[") if p.peek() == "[" else []
     op.operands = p.resolve_all(sizes + symbols, INDEX)
     return (p.trailing_type(op),)
 
 
-def _lower_alloc(lowering: Lowering, op: Operation, args: list[Any]) -> MemRef:
-    """Memory that is not the workgroup's can reach no other invocation, so it is private, also from the heap."""
-    b = lowering.b
+def new_memref(lowering: Lowering, op: Operation, operands: Sequence[SourceValue]) -> MemRef:
+    """The op's first result."""
     type = memref_operand(op, op.results)
-    space = ir.WORKGROUP if space_of(type) == ir.WORKGROUP else ir.FUNCTION
     expected = type.shape.count(None) + as_map(type).symbols
-    op.require_types(op.operands, [INDEX] * expected, "its dynamic sizes and its layout's symbols")
-    # Tiling gives the last tile the size `min(tile, rest)`, and the tiles of its inputs sizes made from that.
-    memref = memory.allocate(b, lowering.types, type, space, args, Ranges(lowering.counters, b.function.kernel))
-    may_run_again = b.function.linkage == "internal" or b.body is not b.function.block.body
-    if may_run_again:
-        b.effect("allocate", ir.VOID, (memref.base,))
-    return memref
+    op.require_types(operands, [INDEX] * expected, "its dynamic sizes and its layout's symbols")
+    return buffers.allocate(lowering, type, [operand.lowered for operand in operands])
+
+
+def _lower_alloc(lowering: Lowering, op: Operation, args: list[Any]) -> MemRef:
+    return new_memref(lowering, op, op.operands)
+
+
+def _parse_realloc(p: Parser, op: Operation) -> forms.Types:
+    source = p.use()
+    sizes = p.resolve_all(p.uses_in("("), INDEX) if p.peek() == "(" else []
+    op.operands = [p.resolve(source, p.trailing_type(op)), *sizes]
+    p.expect("to")
+    return (p.type(),)
+
+
+def _lower_realloc(lowering: Lowering, op: Operation, args: list[Any]) -> MemRef:
+    source, result = memref_operand(op, op.operands), memref_operand(op, op.results)
+    are_rows = all(len(type.shape) == 1 and type.layout is None for type in (source, result))
+    op.require(are_rows and source.element is result.element, "needs memrefs of rank 1, with one type of element")
+    old, new = args[0], new_memref(lowering, op, op.operands[1:])
+    buffers.copy(lowering, source.element, old, new, [lowering.b("smin", old.sizes[0], new.sizes[0])])
+    return new
 
 
 def _parse_dealloc(p: Parser, op: Operation) -> forms.Types:
@@ -46,7 +59,7 @@ def _parse_dealloc(p: Parser, op: Operation) -> forms.Types:
 
 
 def _lower_dealloc(lowering: Lowering, op: Operation, args: list[Any]) -> None:
-    memref_operand(op, op.operands)
+    any_memref(op, op.operands[0].type)
 
 
 def _parse_scope(p: Parser, op: Operation) -> forms.Types:
@@ -67,8 +80,9 @@ def _lower_scope(lowering: Lowering, op: Operation, args: list[Any]) -> None:
 
 
 RULES = {
-    "alloc": Rule(_parse_alloc, _lower_alloc),
-    "alloca": Rule(_parse_alloc, _lower_alloc),
+    "alloc": Rule(parse_alloc, _lower_alloc),
+    "alloca": Rule(parse_alloc, _lower_alloc),
+    "realloc": Rule(_parse_realloc, _lower_realloc),
     "dealloc": Rule(_parse_dealloc, _lower_dealloc, 1, 0),
     "alloca_scope": Rule(_parse_scope, _lower_scope, 0, ANY, regions=1),
     "alloca_scope.return": YIELD,

@@ -1,4 +1,4 @@
-"""Globals: constant tables, and workgroup memory that has a name."""
+"""Globals: constant tables, workgroup memory that has a name, and what a program keeps from run to run."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -6,25 +6,27 @@ from typing import Any
 from spvforge.diagnostics import SourceError
 from spvforge.front.dialects.builtin import misplaced
 from spvforge.front.dialects.memref.access import ranked
-from spvforge.front.lower import memory
+from spvforge.front.lower import memory, tensors
 from spvforge.front.lower.constant_memory import constant_memory
 from spvforge.front.lower.constants import expanded
 from spvforge.front.lower.converter import MemRef, unknowns
 from spvforge.front.lower.layouts import space_of
 from spvforge.front.lower.lowering import Lowering
+from spvforge.front.lower.tensor_values import interleaved
 from spvforge.front.syntax import forms
-from spvforge.front.syntax.attributes import Dense, Symbol
+from spvforge.front.syntax.attributes import Dense, Sparse, Symbol
 from spvforge.front.syntax.parser import Parser
 from spvforge.front.syntax.tree import Operation, Rule
 from spvforge.front.syntax.types import SourceType, tensor_type
 from spvforge.ir import types as ir
-from spvforge.ir.attributes import Global
-from spvforge.ir.nodes import Value
+from spvforge.ir.attributes import Global, Text
+from spvforge.ir.nodes import Value, constant
+from spvforge.tensors import build
 
 
 @dataclass
 class _Globals:
-    """The globals of a file that are in use."""
+    """The globals that are in use. Kernels share theirs, and each program has its own."""
 
     bases: dict[Operation, Value] = field(default_factory=dict)
 
@@ -48,19 +50,49 @@ def _parse_elements(p: Parser, type: SourceType) -> Any:
     return p.attribute() if p.peek().startswith("#") else p.elements_of(tensor_type(type.shape, type.element))
 
 
+def _is_workgroup_memory(op: Operation) -> bool:
+    type = ranked(op, op.attribute("type", SourceType))
+    return space_of(type) == ir.WORKGROUP and not isinstance(op.attrs.get("initial_value"), Dense | Sparse)
+
+
 def _define_global(lowering: Lowering, op: Operation) -> Value:
     """Gives a global's base."""
     type = ranked(op, op.attribute("type", SourceType))
     initial = expanded(lowering.types, op.attrs.get("initial_value"))
     op.require(None not in type.shape and not unknowns(type), "needs a static shape and layout")
     name = Global(op.attribute("sym_name", str))
-    if space_of(type) == ir.WORKGROUP and not isinstance(initial, Dense):
+    if _is_workgroup_memory(op):
         unnamed = memory.allocate(lowering.b, lowering.types, type, ir.WORKGROUP).base
         return Value("global", unnamed.type, (), name, op.at)
+    if isinstance(initial, Dense):
+        fits = initial.type is tensor_type(type.shape, type.element)
+        op.require(fits, f"needs elements of the shape and type of {type}")
+    if lowering.in_program:
+        op.require(initial, "is only declared; give it a value, or make it uninitialized")
+        with lowering.at_entry(op.at):
+            return _in_program(lowering, op, type, initial if isinstance(initial, Dense) else None)
     if not isinstance(initial, Dense):
         raise op.error("needs dense elements or the workgroup memory space; pass other memory as a kernel's argument")
-    op.require(initial.type is tensor_type(type.shape, type.element), f"needs elements of the shape and type of {type}")
     return constant_memory(lowering.types, type, initial, name, op.at)
+
+
+def _in_program(lowering: Lowering, op: Operation, type: SourceType, initial: Dense | None) -> Value:
+    """A buffer. One that is uninitialized starts as zeros, as it does under upstream."""
+    b, types = lowering.b, lowering.types
+    scalar, count = types.stored(type.element)
+    length = types.index_constant(memory.extent(type) * count)
+    if initial is None:
+        buffer = build.buffer_of(b, build.generate(b, [length], lambda _: [constant(scalar, 0)])[0])
+    elif type.layout:
+        elements = constant_memory(types, type, initial, Global(), op.at).args[0].args
+        data = b"".join(element.literal.to_bytes(ir.size_of(scalar), "little") for element in elements)
+        buffer = b.pure("data", ir.buffer(scalar), (), Text(data))
+    else:
+        buffer = build.buffer_of(b, interleaved(b, types, tensors.constant(lowering, initial)))
+    if "constant" in op.attrs:
+        return buffer
+    name = "::@".join(filter(None, [lowering.scope.name, op.attribute("sym_name", str)]))
+    return b.pure("state", buffer.type, (buffer, b.resize(length, ir.I64)), Global(name))
 
 
 def _parse_get_global(p: Parser, op: Operation) -> forms.Types:
@@ -72,8 +104,10 @@ def _parse_get_global(p: Parser, op: Operation) -> forms.Types:
 
 def _lower_get_global(lowering: Lowering, op: Operation, args: list[Any]) -> MemRef:
     definition = lowering.scope.lookup(op, op.symbol("name"))
-    bases = lowering.file.states[_Globals].bases
+    bases = (lowering.states if lowering.in_program else lowering.file.states)[_Globals].bases
     op.require(definition.name == "memref.global", f"needs a 'memref.global', not a '{definition.name}'")
+    if lowering.on_host:
+        op.require(not _is_workgroup_memory(definition), "cannot give host code a global in workgroup memory")
     if definition not in bases:
         try:
             bases[definition] = _define_global(lowering, definition)

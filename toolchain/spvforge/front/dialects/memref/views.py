@@ -5,11 +5,13 @@ from functools import partial, reduce
 from itertools import pairwise
 from typing import Any
 
-from spvforge.front.dialects.memref.access import may_be_equal, memref_operand, mixed_values, ranked
-from spvforge.front.lower import memory
+from spvforge import limits
+from spvforge.front.dialects.memref.access import any_memref, may_be_equal, memref_operand, mixed_values, ranked
+from spvforge.front.lower import memory, tensors
 from spvforge.front.lower.converter import MemRef
 from spvforge.front.lower.layouts import layout_map, static_layout, strided_layout
 from spvforge.front.lower.lowering import Lowering, set_results, types_of
+from spvforge.front.lower.unranked import Unranked, any_rank
 from spvforge.front.syntax import forms
 from spvforge.front.syntax.affine import AffineMap, parse_map
 from spvforge.front.syntax.parser import Parser
@@ -35,11 +37,16 @@ def parse_after_parts(p: Parser, op: Operation, source: int, groups: Sequence[li
     return _parse_types(p, op, source, [value for group in groups for value in group])
 
 
-def _source_and_result(op: Operation) -> tuple[SourceType, SourceType]:
-    source = memref_operand(op, op.operands)
-    result = memref_operand(op, op.results)
+def _any_source_and_result(op: Operation) -> tuple[SourceType, SourceType]:
+    op.require(op.operands and op.results, "needs a memref")
+    source, result = any_memref(op, op.operands[0].type), any_memref(op, op.results[0].type)
     op.require(source.element is result.element, "cannot change the element type")
     return source, result
+
+
+def _source_and_result(op: Operation) -> tuple[SourceType, SourceType]:
+    source, result = _any_source_and_result(op)
+    return ranked(op, source), ranked(op, result)
 
 
 def _strided_source_and_result(op: Operation) -> tuple[SourceType, SourceType]:
@@ -80,8 +87,23 @@ def _checked(lowering: Lowering, op: Operation, view: MemRef, may_refine: bool =
     return stated
 
 
-def _lower_cast(lowering: Lowering, op: Operation, args: list[Any]) -> MemRef:
+def _cast_unranked(lowering: Lowering, op: Operation, given: MemRef | Unranked) -> MemRef | Unranked:
+    source, result = _any_source_and_result(op)
+    strided_layout(source)
+    unranked = any_rank(given)
+    if result.kind != "memref":
+        return unranked
+    strided_layout(result)
+    rank = len(result.shape)
+    if lowering.on_host:
+        tensors.require(lowering, op, lowering.b("eq", unranked.rank, rank), f"needs a source of rank {rank}")
+    return _as_stated(lowering, result, unranked.with_rank(rank))
+
+
+def _lower_cast(lowering: Lowering, op: Operation, args: list[Any]) -> MemRef | Unranked:
     """Also changes the memory space, since a base knows the space that it really is in."""
+    if "unranked_memref" in (op.operands[0].type.kind, op.results[0].type.kind):
+        return _cast_unranked(lowering, op, args[0])
     source, result = _source_and_result(op)
     if layout_map(source) or layout_map(result):
         fits = layout_map(source) == layout_map(result) and may_be_equal(source.shape, result.shape)
@@ -109,10 +131,10 @@ def _parse_reinterpret_cast(p: Parser, op: Operation) -> forms.Types:
 
 def _lower_reinterpret_cast(lowering: Lowering, op: Operation, args: list[Any]) -> MemRef:
     """The operands decide. Some pipelines leave a dynamic offset out of the result's type."""
-    _source_and_result(op)
+    ranked(op, _any_source_and_result(op)[1])
     offsets, sizes, strides = _offsets_sizes_strides(lowering, op)
     op.require(len(offsets) == 1, "needs one offset")
-    view = MemRef(args[0].base, offsets[0], sizes, strides)
+    view = MemRef(any_rank(args[0]).memref.base, offsets[0], sizes, strides)
     _checked(lowering, op, view, may_refine=True)  # as LLVM 17 to 19 allow
     return view
 
@@ -261,11 +283,30 @@ def parse_reshape(p: Parser, op: Operation) -> forms.Types:
     return type.outputs
 
 
-def _lower_reshape(lowering: Lowering, op: Operation, args: list[Any]) -> MemRef:
-    source, result = _source_and_result(op)
+def _reshape_unranked(lowering: Lowering, op: Operation, memref: MemRef, shape: MemRef) -> Unranked:
+    b, types, element = lowering.b, lowering.types, op.operands[1].type.element
+    op.require(len(shape.sizes) == 1 and element.kind in ("int", "index"), "needs a row of integers as its shape")
+    op.require(op.operands[0].type.layout is None, "needs memrefs with the row-major layout")
+    (rank,) = shape.sizes
+    most = min(rank.literal, limits.RANK) if rank.op == "const" else limits.CHOSEN_RANK
+    tensors.require(lowering, op, b("ule", rank, most), f"may give a rank of at most {most}")
+
+    def size(index: Value) -> list[Value]:
+        held = memory.load(b, types, element, shape.base, memory.position(b, shape, [index]))
+        return [b.resize(held, types.index, signed=True)]
+
+    indices = [types.index_constant(i) for i in range(most)]
+    sizes = [b.if_(b("ult", i, rank), partial(size, i), lambda: [types.index_constant(1)])[0] for i in indices]
+    return Unranked(rank, MemRef(memref.base, memref.offset, tuple(sizes), types.row_major(b, sizes)))
+
+
+def _lower_reshape(lowering: Lowering, op: Operation, args: list[Any]) -> MemRef | Unranked:
+    source, result = _any_source_and_result(op)
     b = lowering.b
     types = lowering.types
     shape = ranked(op, op.operands[1].type)
+    if result.kind != "memref":
+        return _reshape_unranked(lowering, op, any_rank(args[0]).memref, args[1])
     op.require(source.layout is None and result.layout is None, "needs memrefs with the row-major layout")
     fits = shape.shape == (len(result.shape),) and shape.element.kind in ("int", "index")
     op.require(fits, f"needs a memref of {len(result.shape)} integers as its shape")
@@ -273,7 +314,8 @@ def _lower_reshape(lowering: Lowering, op: Operation, args: list[Any]) -> MemRef
     sizes = (
         b.resize(memory.load(b, types, shape.element, args[1].base, at), types.index, signed=True) for at in places
     )
-    return types.memref(b, result, args[0].base, sizes)._replace(offset=args[0].offset)
+    memref = any_rank(args[0]).memref
+    return types.memref(b, result, memref.base, sizes)._replace(offset=memref.offset)
 
 
 def _parse_view(p: Parser, op: Operation) -> forms.Types:
@@ -293,6 +335,10 @@ def _lower_view(lowering: Lowering, op: Operation, args: list[Any]) -> MemRef:
     shift = b("add", args[0].offset, args[1])
     size = ir.size_of(scalar)
     op.require(shift.op != "const" or shift.literal % size == 0, f"needs a shift that is a multiple of {size} bytes")
+    if lowering.on_host:
+        tensors.require(
+            lowering, op, b("eq", b("and", shift, size - 1), 0), f"needs a shift that is a multiple of {size} bytes"
+        )
     # The shift moves the base, as upstream's does: a reinterpret_cast of the result counts from there.
     base = b.pure("view", ir.elements_pointer(scalar, 0, ir.GENERIC), (b.access(args[0].base, shift),))
     return lowering.types.memref(b, result, base, iter(args[2:]))
@@ -313,6 +359,23 @@ def _lower_metadata(lowering: Lowering, op: Operation, args: list[Any]) -> list[
     memref = args[0]
     zero = lowering.types.index_constant(0)
     return [MemRef(memref.base, zero, (), ()), memref.offset, *memref.sizes, *memref.strides]
+
+
+def _parse_pointer(p: Parser, op: Operation) -> forms.Types:
+    forms.same_type(p, op)
+    p.expect("->")
+    result = p.type()
+    p.attribute_dictionary(op.attrs)
+    return (result,)
+
+
+def _lower_pointer(lowering: Lowering, op: Operation, args: list[Any]) -> Value:
+    """Upstream's deallocation compares these to tell buffers apart, and that is all that the number is good for."""
+    any_memref(op, op.operands[0].type)
+    op.require_types(op.results, [INDEX], "its result")
+    op.require(lowering.on_host, "cannot be inside a kernel, where memory has no address")
+    identity = lowering.b.pure("identity", ir.I64, (any_rank(args[0]).memref.base,))
+    return lowering.b.resize(identity, lowering.types.index)
 
 
 def _parse_assume_alignment(p: Parser, op: Operation) -> forms.Types:
@@ -350,6 +413,7 @@ RULES = {
     "reshape": Rule(parse_reshape, _lower_reshape, 2),
     "view": Rule(_parse_view, _lower_view),
     "extract_strided_metadata": Rule(_parse_metadata, _lower_metadata, 1, ANY),
+    "extract_aligned_pointer_as_index": Rule(_parse_pointer, _lower_pointer, 1),
     "assume_alignment": Rule(_parse_assume_alignment, _lower_assumption, 1, ANY),
     "distinct_objects": Rule(_parse_distinct_objects, _lower_assumption, ANY, ANY),
 }
