@@ -21,6 +21,7 @@ OTHER_VALUES = {
     "index_bits": 64,
     "workgroup_size": (2, 1, 1),
     "subgroup_size": 8,
+    "demote_f64": True,
     "restrict": True,
     "scalars": "push-constants",
     "spec": ((0, "1"),),

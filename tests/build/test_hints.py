@@ -15,6 +15,7 @@ NEEDS_FLOAT64 = kernel().replace("f32", "f64")
 @pytest.mark.parametrize(
     ("command", "python", "manifest"),
     [
+        ("pass --demote-f64", "pass demote_f64=True", "set demote_f64: true"),
         ("pass --index-bits 64", "pass index_bits=64", "set index_bits: 64"),
         ("(--target vulkan1.2+Int64), and", '(target="vulkan1.2+Int64"), and', "(targets: vulkan1.2+Int64), and"),
         ("pass --target vulkan1.1.", 'pass target="vulkan1.1".', "set targets: vulkan1.1."),

@@ -103,7 +103,7 @@ def test_a_missing_capability_names_the_flag_that_adds_it():
     )
     first = refusal(source, "vulkan1.2+VariablePointers+Int64").splitlines()[0]
     assert "f64 needs the capability Float64, which the target lacks" in first
-    assert first.endswith("pass --target vulkan1.2+Int64+VariablePointers+Float64")
+    assert "pass --target vulkan1.2+Int64+VariablePointers+Float64;" in first
 
 
 @pytest.mark.parametrize(

@@ -29,6 +29,7 @@ def add_compiler_flags(parser: argparse.ArgumentParser) -> None:
     add("--index-bits", metavar="32|64", help="the width of index (default: 32 on Vulkan, 64 on OpenCL)")
     add("--workgroup-size", metavar="X,Y,Z", help="for kernels that state none")
     add("--subgroup-size", metavar="N", help="for kernels that have subgroup ops and state none")
+    add("--demote-f64", action="store_true", help="compute in f32 where the source has f64")
     add("--restrict", action="store_true", help="promise that buffer arguments never overlap")
     add("--scalars", metavar="HOW", help="pass scalars on Vulkan as buffers (the default) or push-constants")
     add("--spec", action="append", metavar="ID=VALUE", help="set a specialisation constant")

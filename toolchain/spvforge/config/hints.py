@@ -15,7 +15,7 @@ from spvforge.target import parse_target
 
 _IRREGULAR_FLAGS = {"defines": "-D", "debug": "-g", "programs": "--program"}
 _WORD = r"(?!-)[^\s();:]*[^\s();:,.]"  # without the punctuation after it
-_FLAG_AND_NEXT_WORD = rf"(?<![^\s(])(pass )?(--[a-z][a-z-]*|-[Dg])(?![\w=-])(?: ({_WORD}))?"
+_FLAG_AND_NEXT_WORD = rf"(?<![^\s(])(pass )?(--[a-z][a-z0-9-]*|-[Dg])(?![\w=-])(?: ({_WORD}))?"
 
 
 class _Spelling(NamedTuple):

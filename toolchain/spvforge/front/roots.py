@@ -52,7 +52,7 @@ def lower_roots(parsed: ParsedFile, options: Options) -> LoweredFile:
         except SourceError as error:
             errors.append(error.locate(op.at))
     warn_of_shared_sizes(file, functions)
-    return LoweredFile(Module(functions, target, index), errors, outline.warnings + file.warnings)
+    return LoweredFile(Module(functions, target, index, options.demote_f64), errors, outline.warnings + file.warnings)
 
 
 def target_and_index(outline: Outline) -> tuple[Target, Type]:

@@ -184,6 +184,7 @@ class Module(NamedTuple):
     functions: list[Function]
     target: Target
     index_type: Type
+    demotes_f64: bool = False  # its `f64` is to be computed in `f32`
 
 
 class DebugInfo(NamedTuple):

@@ -84,6 +84,10 @@ class Rewriter:
             self._types[old] = self.scalar_type(old) if old.bits else self.composite_type(old)
         return self._types[old]
 
+    def type_of(self, old: Value) -> Type:
+        """For a pass that gives values of one type different ones. Such a pass calls it for instructions itself."""
+        return self.type(old.type)
+
     def composite_type(self, old: Type) -> Type:
         if old.kind == "pointer":
             return types.pointer(self.type(old.element), old.space)
@@ -116,7 +120,7 @@ class Rewriter:
 
     def unplaced(self, old: Value) -> Value:
         """The new form of a value that stands in no block."""
-        type = self.type(old.type)
+        type = self.type_of(old)
         if old.op == "const":
             return constant(type, old.literal)
         if old.op == "aggregate":
@@ -187,8 +191,8 @@ class Rewriter:
         if old.op == "switch":
             return b.switch(args[0], old.cases, arms)
         (block,) = old.blocks
-        new = b.block([self.type(param.type) for param in block.params], partial(self.inline, block))
-        return b.nest(old.op, args, [new], [self.type(result.type) for result in old.results], old.attr)
+        new = b.block([self.type_of(param) for param in block.params], partial(self.inline, block))
+        return b.nest(old.op, args, [new], [self.type_of(result) for result in old.results], old.attr)
 
     def loop_head(self, head: Block, params: Values) -> tuple[Value, Values]:
         results = self.inline(head, params)
@@ -196,7 +200,7 @@ class Rewriter:
         return self.value(head.exit.selector), results
 
     def _graph(self, old: Nest) -> Values:
-        blocks = {block: Block([self.type(param.type) for param in block.params]) for block in old.blocks}
+        blocks = {block: Block([self.type_of(param) for param in block.params]) for block in old.blocks}
         for source, block in blocks.items():
             outer = self.b.enter(block)
             args = tuple(self.inline(source, block.params))
@@ -207,4 +211,4 @@ class Rewriter:
             )
             self.b.leave(outer)
         self.b.at = old.at
-        return self.b.nest("graph", (), list(blocks.values()), [self.type(result.type) for result in old.results])
+        return self.b.nest("graph", (), list(blocks.values()), [self.type_of(result) for result in old.results])

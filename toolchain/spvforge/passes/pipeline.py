@@ -15,6 +15,7 @@ from spvforge.passes.memory.generic_pointers import GenericPointers
 from spvforge.passes.memory.promote import Promote, PromoteAroundCollectives
 from spvforge.passes.numbers import half_floats
 from spvforge.passes.numbers.bit_counts import BitCounts
+from spvforge.passes.numbers.demoted_doubles import DemotedDoubles
 from spvforge.passes.numbers.exact_floats import ExactFloats
 from spvforge.passes.numbers.narrow_integers import NarrowIntegers
 from spvforge.passes.numbers.needless_doubles import NeedlessDoubles
@@ -43,6 +44,7 @@ COMMON = (
     rewrite("inline", Inline),
     rewrite("allocations", Allocations, removes=("allocate",)),
     rewrite("byte-views", ByteViews, removes=("view",)),
+    rewrite("demote-f64", DemotedDoubles),
     rewrite("dynamic-memory", DynamicMemory, removes=("DynamicMemorySize",)),
     Pass("subgroup-needs", note_subgroup_needs, removes=("needs_lanes",)),
     Pass("limits", check_limits),

@@ -15,7 +15,9 @@ from spvforge.runtime.call import Call, Signature
 from spvforge.runtime.devices import DEVICES
 from spvforge.runtime.vulkan import VulkanCode
 
-_OPTIONS = "target defines index_bits workgroup_size subgroup_size restrict scalars spec programs debug".split()
+_OPTIONS = (
+    "target defines index_bits workgroup_size subgroup_size restrict demote_f64 scalars spec programs debug".split()
+)
 
 Size = int | Sequence[int] | None
 

@@ -11,6 +11,7 @@ from spvforge.passes.pipeline import Observer, Pass, rewrite, run
 from spvforge.tensors.bufferize import Bufferize
 from spvforge.tensors.carried import UnchangedValues
 from spvforge.tensors.checks import Checks
+from spvforge.tensors.doubles import DemotedTensors
 from spvforge.tensors.fuse import Fuse
 from spvforge.tensors.graphs import TensorsInGraphs
 from spvforge.tensors.host.grids import Boxes
@@ -36,6 +37,7 @@ COMMON = (
     rewrite("carried", UnchangedValues),
     rewrite("views", Views),
     rewrite("views-promote", Promote),
+    rewrite("demote-tensors", DemotedTensors),
     rewrite("launches", Launches),
     rewrite("checks", Checks),
 )

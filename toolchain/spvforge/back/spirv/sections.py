@@ -71,7 +71,9 @@ class Sections:
 
     def _lacks(self, message: str, suffix: str) -> SourceError:
         flag = f"--target {self.target.spelling()}+{suffix}"
-        return SourceError(f"{message}, which the target lacks; add it where the target is stated, or pass {flag}")
+        advice = f"add it where the target is stated, or pass {flag}"
+        advice += "; to compute in f32 instead, pass --demote-f64" if suffix == "Float64" else ""
+        return SourceError(f"{message}, which the target lacks; {advice}")
 
     def instruction_set(self, name: str) -> int:
         if name not in self._sets:

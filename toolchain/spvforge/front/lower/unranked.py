@@ -55,7 +55,8 @@ class UnrankedValues:
         return Unranked.of(padded.with_rank(rank.literal)) if rank.op == "const" else padded
 
     def packed_type(self, type: SourceType) -> NoReturn:
-        raise SourceError(f"a function that others call cannot take or return {type}; give it a rank")
+        advice = "give it a rank, or name the host's function with --program NAME"
+        raise SourceError(f"a library's function cannot take or return {type}; {advice}")
 
     def pack(self, b: Builder, type: SourceType, value: Unranked) -> Value:
         self.packed_type(type)

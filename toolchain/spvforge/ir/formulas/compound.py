@@ -70,6 +70,8 @@ def is_finite(b: Builder, x: Value) -> Value:
 
 def is_normal(b: Builder, x: Value) -> Value:
     smallest = constant(x.type, 1 << FRACTION_BITS[x.type])
+    if x.type.bits == 64:  # the bound is 0 once it is demoted, so it must not be included
+        return b("and", b("fogt", b("fabs", x), constant(x.type, smallest.literal - 1)), is_finite(b, x))
     return b("and", b("foge", b("fabs", x), smallest), is_finite(b, x))
 
 
