@@ -202,6 +202,22 @@ def test_linalg_in_a_kernel_is_loops():
     check(source, [a, b, a + 1], a + 1 + abs(a) @ b)
 
 
+def test_tensors_and_softmax_in_a_kernel():
+    t, m = "tensor<3x3xf32>", "memref<3x3xf32>"
+    doubling = "\n".join(f"%d{k + 1} = arith.maximumf %d{k}, %d{k} : {t}" for k in range(40))
+    body = f"""
+      %t = bufferization.to_tensor %a restrict writable : {m} to {t}
+      %d0 = linalg.matmul ins(%t, %t : {t}, {t}) outs(%t : {t}) -> {t}
+      {doubling}
+      %sum = arith.addf %d40, %t : {t}
+      %moved = linalg.transpose ins(%sum : {t}) outs(%t : {t}) permutation = [1, 0]
+      bufferization.materialize_in_destination %moved in writable %a : ({t}, {m}) -> ()
+      linalg.softmax dimension(0) ins(%b : memref<?x?xf32>) outs(%b : memref<?x?xf32>)"""
+    a, b = np.arange(9, dtype=np.float32).reshape(3, 3), np.float32([[1, 2], [0, 5], [3, 3]])
+    expected = [(a @ a + 2 * a).T, np.exp(b) / np.exp(b).sum(0)]
+    check(kernel(f"%a: {m}, %b: memref<?x?xf32>", body), [a, b], expected, targets=["vulkan", "cpu"], rtol=1e-5)
+
+
 def test_linalg_beside_a_kernel_is_no_program():
     clear = """func.func @clear(%m: memref<2xi32>, %v: i32) {
       linalg.fill ins(%v : i32) outs(%m : memref<2xi32>)

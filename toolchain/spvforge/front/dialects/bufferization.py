@@ -138,6 +138,7 @@ def _lower_materialize(lowering: Lowering, op: Operation, args: list[Any]) -> No
     shapes = [destinations.sizes(op, operand) for operand in op.operands]
     _require_alike(op, ranked(op, source.type), target.type)
     contents = args[0]._replace(sizes=agreed_shape(lowering, op, shapes, "has a destination of another shape"))
+    contents = destinations.kept(lowering, contents)  # in a kernel it may still have to read the destination
     destinations.deliver(lowering, op, [target], [contents])
     if origin := lowering.states[_Origins].memrefs.get(target):
         destinations.write(lowering, contents, origin)

@@ -13,11 +13,14 @@ def region_body(lowering: Lowering, op: Operation, inputs: Types, end: str, outp
     """A function that lowers the op's only region for the given arguments, as often as it is called.
 
     Inside a kernel a tensor is computed where it is read. By then the function that holds the region may have been
-    inlined again, so there the body keeps what the region's names stand for.
+    inlined again, so the body keeps what the region's names stand for. Memory may have changed, so it can use none.
     """
     op.require(len(op.regions) == 1, "needs one region")
     region, scope = op.regions[0], lowering.scope
-    captured = {} if lowering.on_host else {value: value.lowered for value in _values_in(region)}
+    is_deferred = op.results and not lowering.on_host
+    captured = {value: value.lowered for value in _values_in(region)} if is_deferred else {}
+    uses_memory = any(value.type.kind == "memref" for value in captured)
+    op.require(not uses_memory, "makes a tensor inside a kernel, so its region cannot use a memref")
 
     def body(arguments: Sequence[Any]) -> list[Any]:
         outer = (lowering.scope, lowering.b.at)

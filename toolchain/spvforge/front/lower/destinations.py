@@ -1,5 +1,6 @@
 """For ops in destination-passing style, which give a new tensor for each `outs` tensor and write each memref."""
 
+import math
 from collections.abc import Sequence
 
 from spvforge.front.lower import memory, tensors
@@ -7,10 +8,13 @@ from spvforge.front.lower.converter import MemRef
 from spvforge.front.lower.lowering import Lowering, set_results
 from spvforge.front.lower.tensor_values import Tensor
 from spvforge.front.syntax.tree import Operation, SourceValue
-from spvforge.front.syntax.types import SourceType
+from spvforge.front.syntax.types import SourceType, memref_type
+from spvforge.ir import types as ir
+from spvforge.ir.analysis.ranges import Ranges
 from spvforge.ir.nodes import Value
 
 SHAPED = ("tensor", "memref")
+_MOST_KEPT = 4096  # scalars
 
 
 def result_types(outputs: Sequence[SourceValue]) -> list[SourceType]:
@@ -35,7 +39,7 @@ def viewed(lowering: Lowering, element: SourceType, memref: MemRef) -> Tensor:
 
 
 def snapshot(lowering: Lowering, element: SourceType, memref: MemRef) -> Tensor:
-    """What the memref holds now."""
+    """What the memref holds now. Inside a kernel nothing is copied, so it must not change while that is in use."""
     view = viewed(lowering, element, memref)
     return tensors.make(lowering, element, memref.sizes, lambda indices: view.read(lowering.b, indices))
 
@@ -57,6 +61,20 @@ def write(lowering: Lowering, tensor: Tensor, memref: MemRef) -> None:
         tensor.sizes,
         lambda at: memory.store(b, tensor.read(b, at), memref.base, memory.position(b, memref, at)),
     )
+
+
+def kept(lowering: Lowering, tensor: Tensor) -> Tensor:
+    """Inside a kernel, a costly tensor is better computed once into private memory, if it is known to be small."""
+    if lowering.on_host:
+        return tensor
+    ranges = Ranges(lowering.counters, lowering.b.function.kernel)
+    bounds = [ranges.of(size)[1] for size in tensor.sizes]
+    if not math.prod(bounds) * lowering.types.scalars(tensor.element)[1] <= _MOST_KEPT:
+        return tensor
+    type = memref_type([None] * len(bounds), tensor.element)
+    memref = memory.allocate(lowering.b, lowering.types, type, ir.FUNCTION, tensor.sizes, ranges)
+    write(lowering, tensor, memref)
+    return viewed(lowering, tensor.element, memref)
 
 
 def deliver(lowering: Lowering, op: Operation, outputs: Sequence[SourceValue], values: Sequence[Tensor]) -> None:

@@ -13,7 +13,7 @@ from spvforge.front.syntax.tree import Operation
 from spvforge.front.syntax.types import SourceType
 from spvforge.ir import types as ir
 from spvforge.ir.attributes import Text
-from spvforge.ir.builder import Values
+from spvforge.ir.builder import Builder, Values
 from spvforge.ir.nodes import Value, undefined
 from spvforge.tensors import build
 
@@ -24,12 +24,26 @@ def make_all(lowering: Lowering, elements: Sequence[SourceType], sizes: Values, 
     """Tensors of one shape. `body(indices)` gives an element of each."""
     b, sizes = lowering.b, tuple(sizes)
     if not lowering.on_host:
-        return [Tensor(type, sizes, (), _one_of(body, position)) for position, type in enumerate(elements)]
+        shared = _once_for_each_block(b, body)
+        return [Tensor(type, sizes, (), _one_of(shared, position)) for position, type in enumerate(elements)]
     with lowering.in_kernel():
         parts = iter(build.generate(b, sizes, lambda indices: lowering.flatten(elements, body(indices))))
     return [
         Tensor(type, sizes, tuple([next(parts) for _ in range(lowering.types.scalars(type)[1])])) for type in elements
     ]
+
+
+def _once_for_each_block(b: Builder, body: Body) -> Body:
+    """Otherwise a chain of tensors that each have two readers would take exponential time."""
+    known: dict[tuple[int, tuple[Value, ...]], tuple[list[Value], Any]] = {}  # holding the block keeps its id unique
+
+    def remembered(indices: list[Value]) -> Any:
+        key = (id(b.body), tuple(indices))
+        if key not in known:
+            known[key] = (b.body, body(indices))
+        return known[key][1]
+
+    return remembered
 
 
 def _one_of(body: Body, position: int) -> Body:

@@ -176,7 +176,8 @@ def _fold_group(lowering: Lowering, nest: Structured, extents: Values, group: li
         return tensors.fold(lowering, [extents[loop] for loop in reduced], types, initial, step)
 
     sizes = [lowering.types.index_constant(1) if loop is None else extents[loop] for loop in layout]
-    return tensors.make_all(lowering, types, sizes, elements)
+    totals = tensors.make_all(lowering, types, sizes, elements)
+    return [destinations.kept(lowering, each) for each in totals] if reduced else totals
 
 
 def _written_place(lowering: Lowering, output: Operand, indices: Values) -> list[Value]:

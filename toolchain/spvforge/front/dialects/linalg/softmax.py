@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from spvforge.front.dialects.linalg.structured import parse_operands, parse_results
-from spvforge.front.lower import destinations, tensor_checks, tensors
+from spvforge.front.lower import destinations, memory, tensor_checks, tensors
+from spvforge.front.lower.converter import MemRef
 from spvforge.front.lower.lowering import Lowering
 from spvforge.front.lower.tensor_values import Tensor
 from spvforge.front.syntax import forms
@@ -15,6 +17,7 @@ from spvforge.front.syntax.types import F32, SourceType
 from spvforge.ir.builder import Values
 from spvforge.ir.formulas import compound
 from spvforge.ir.nodes import Value, number
+from spvforge.tensors.build import replaced
 
 
 def working_type(element: SourceType) -> SourceType:
@@ -39,7 +42,7 @@ def softmax(lowering: Lowering, source: Tensor, dimension: int, allows_empty_row
 
             return tensors.fold(lowering, [source.sizes[dimension]], [working], [number(scalar, initial)], step)[0]
 
-        return tensors.make(lowering, working, row(source.sizes), total)
+        return destinations.kept(lowering, tensors.make(lowering, working, row(source.sizes), total))
 
     def widened(indices: Values) -> Value:
         return b.convert("fpext", source.read(b, indices), scalar)
@@ -62,6 +65,20 @@ def softmax(lowering: Lowering, source: Tensor, dimension: int, allows_empty_row
     return tensors.make(lowering, source.element, source.sizes, quotient)
 
 
+def _write_row(lowering: Lowering, source: Tensor, target: MemRef, dimension: int, row: list[Value]) -> None:
+    """Inside a kernel. The row's maximum and sum are known before it is written, so the two may be the same memory."""
+    b, length = lowering.b, [source.sizes[dimension]]
+
+    def place(at: list[Value]) -> list[Value]:
+        return replaced(row, dimension, at[0])
+
+    def store(at: list[Value]) -> None:
+        memory.store(b, result.read(b, at), target.base, memory.position(b, target, place(at)))
+
+    result = softmax(lowering, tensors.rearranged(lowering, source, length, place), 0)
+    tensors.parallel(lowering, length, store)
+
+
 def _parse(p: Parser, op: Operation) -> forms.Types:
     p.attribute_dictionary(op.attrs)
     op.attrs["dimension"] = forms.keyword_number(p, "dimension")
@@ -76,7 +93,11 @@ def _lower(lowering: Lowering, op: Operation, args: list[Any]) -> None:
     op.require(source.element.kind == "float" and target.type.element is source.element, "needs floats of one type")
     sizes = tensor_checks.agreed_shape(lowering, op, shapes, "has an input and an output of different shapes")
     dimension = tensor_checks.dimension(op, "dimension", len(sizes))
-    destinations.deliver(lowering, op, [target], [softmax(lowering, source._replace(sizes=sizes), dimension)])
+    if lowering.on_host or op.results or target.type.kind == "tensor":
+        destinations.deliver(lowering, op, [target], [softmax(lowering, source._replace(sizes=sizes), dimension)])
+    else:
+        rows = replaced(sizes, dimension, lowering.types.index_constant(1))
+        tensors.parallel(lowering, rows, partial(_write_row, lowering, source, target.lowered, dimension))
 
 
 RULES = {"softmax": Rule(_parse, _lower, 2, ANY).reading("dimension")}
