@@ -97,6 +97,14 @@ def test_casts_complex_numbers_and_whole_choices():
     check_program(source, [x, y, False], [x.view(np.int32), 2 * x * x, y])
 
 
+def test_a_poison_tensor_can_be_filled():
+    body = """
+      %room = ub.poison : tensor<9xi32>
+      %r = tensor.insert_slice %x into %room[3] [1] [1] : tensor<1xi32> into tensor<9xi32>"""
+    expected = np.ma.masked_equal(np.int32([0, 0, 0, 7, 0, 0, 0, 0, 0]), 0)
+    check_program(function("%x: tensor<1xi32>", body, {"%r": "tensor<9xi32>"}), [np.int32([7])], expected)
+
+
 def test_the_forms_of_earlier_and_later_releases():
     t = "tensor<2x2xf32>"
     maps = "[affine_map<(m, n, k) -> (k, m)>, affine_map<(m, n, k) -> (k, n)>, affine_map<(m, n, k) -> (m, n)>]"
@@ -106,11 +114,12 @@ def test_the_forms_of_earlier_and_later_releases():
       %b = linalg.elemwise_binary ins(%a, %k : {t}, i8) outs(%x : {t}) -> {t}
       %c = linalg.matmul ins(%x, %b : {t}, {t}) outs(%x : {t}) -> {t} indexing_maps = {maps}
       %d = linalg.map ins(%c : {t}) outs(%x : {t}) (%in: f32, %init: f32) {{ linalg.yield %in : f32 }}
-      %buffer = bufferization.to_memref %d : memref<2x2xf32>
+      %f = linalg.elementwise <sub> ins(%d, %x : {t}, {t}) outs(%x : {t}) -> {t}
+      %buffer = bufferization.to_memref %f : memref<2x2xf32>
       %e = bufferization.to_tensor %buffer : memref<2x2xf32>"""
     x, m = np.float32([[1, 2], [3, 4]]), np.float32([[5, 6], [7, 9]])
     source = function(f"%x: {t}, %m: memref<2x2xf32>, %k: i8", body, {"%e": t})
-    check_program(source, [x, m, -2], x + x.T @ (-m - 2))
+    check_program(source, [x, m, -2], x.T @ (-m - 2))
 
 
 ROW = "tensor<?xf32>"

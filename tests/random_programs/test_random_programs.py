@@ -14,13 +14,17 @@ def test_a_random_program_agrees_with_numpy(seed):
     assert not failure, f"./dev fuzz --programs --seed {seed} -n 1 shrinks this: {failure}"
 
 
-def test_a_wrong_value_is_found_and_shrunk():
+def test_shrinking_keeps_only_what_the_failure_needs():
     def has_fault(case):
-        return "arith.addi" in case.source
+        return "tensor.pad" in case.source
 
     case = next(case for case in map(write_case, count()) if has_fault(case) and "scf." not in case.source)
-    case = case.shrunk(has_fault, 10)
-    assert len(case.results) == 1
-    assert sum(line.startswith("  %v") for line in case.source.splitlines()) == 1
-    case.statements[-1].text = case.statements[-1].text.replace("arith.addi", "arith.subi")
+    shrunk = case.shrunk(has_fault, 10)
+    assert sum(line.startswith("  %v") for line in shrunk.source.splitlines()) == 1
+    assert shrunk.failure(DEVICES[:1]) is None
+
+
+def test_a_wrong_value_is_found():
+    case = next(case for case in map(write_case, count()) if case.results[0].data.size)
+    case.results[0].data = case.results[0].data == 0
     assert "values are wrong" in case.failure(DEVICES[:1])

@@ -8,7 +8,7 @@ import numpy as np
 from harness.devices.cpu import load_text
 
 _DTYPES = {"i1": np.bool_, "bf16": ml_dtypes.bfloat16, **{f"f{n}": f"f{n // 8}" for n in (16, 32, 64)}}
-_ROOM = 1 << 16  # elements, for a result whose size depends on data
+_ROOM = 1 << 18  # elements, for a result whose size depends on data
 
 
 def _dtype(described):

@@ -5,7 +5,7 @@ from typing import Any
 
 from spvforge.front.dialects.memref.access import may_be_equal, memref_operand
 from spvforge.front.dialects.tensor.elements import result_sizes
-from spvforge.front.lower import destinations, memory, tensors
+from spvforge.front.lower import buffers, destinations, tensors
 from spvforge.front.lower.converter import MemRef, unknowns
 from spvforge.front.lower.dialect import Dialect
 from spvforge.front.lower.layouts import static_layout
@@ -19,7 +19,6 @@ from spvforge.front.syntax.tree import ANY, Operation, Rule, SourceValue
 from spvforge.front.syntax.types import I1, INDEX, SourceType, memref_type, tensor_type
 from spvforge.ir import types as ir
 from spvforge.ir.nodes import constant
-from spvforge.tensors import build
 
 _FLAGS = ("restrict", "writable", "read_only")
 
@@ -74,21 +73,12 @@ def _allows_row_major(type: SourceType) -> bool:
 
 
 def _new_memref(lowering: Lowering, op: Operation, contents: Tensor) -> MemRef:
-    b, types, type = lowering.b, lowering.types, memref_operand(op, op.results)
+    type = memref_operand(op, op.results)
     sizes = stated_shape(lowering, op, contents.sizes, type.shape)
-    is_static = not unknowns(type)
-    op.require(is_static or _allows_row_major(type), f"cannot choose a layout for {type}")
-    scalar, count = types.stored(type.element)
-    if lowering.on_host:
-        length = constant(ir.I64, memory.extent(type)) if is_static else build.product(b, sizes, ir.I64)
-        base = build.new_buffer(b, scalar, b("mul", length, count))
-    else:
-        plain = memref_type([size.literal if size.op == "const" else None for size in sizes], type.element)
-        base = memory.allocate(b, types, type if is_static else plain, ir.FUNCTION).base
-    if is_static:
-        memref = types.memref(b, type, base, iter(()))
-    else:
-        memref = MemRef(base, types.index_constant(0), sizes, types.row_major(b, sizes))
+    if unknowns(type):
+        op.require(_allows_row_major(type), f"cannot choose a layout for {type}")
+        type = memref_type(type.shape, type.element)
+    memref = buffers.allocate(lowering, type, [size for size, stated in zip(sizes, type.shape) if stated is None])
     destinations.write(lowering, contents._replace(sizes=sizes), memref)
     return memref
 

@@ -10,6 +10,7 @@ from spvforge.front.lower.converter import MemRef
 from spvforge.front.lower.dialect import Dialect
 from spvforge.front.lower.lowering import Lowering
 from spvforge.front.lower.tensor_checks import agreed_shape, stated_shape
+from spvforge.front.lower.tensor_values import interleaved
 from spvforge.front.syntax import forms
 from spvforge.front.syntax.attributes import UNIT, Dense, Number, Symbol
 from spvforge.front.syntax.parser import Parser
@@ -17,14 +18,15 @@ from spvforge.front.syntax.tree import Operation, Rule, SourceValue
 from spvforge.front.syntax.types import SourceType, memref_type, tensor_type
 from spvforge.ir import types as ir
 from spvforge.ir.attributes import Global
-from spvforge.ir.nodes import Function, constant
+from spvforge.ir.nodes import Function, Value
+from spvforge.tensors import build
 
 
 @dataclass
 class _Users:
-    """The program that has each mutable global."""
+    """The program that has each mutable global, and the buffer that it has there."""
 
-    programs: dict[Operation, Function] = field(default_factory=dict)
+    programs: dict[Operation, tuple[Function, Value]] = field(default_factory=dict)
 
 
 def _parse_global(p: Parser, op: Operation) -> forms.Types:
@@ -70,15 +72,17 @@ def _definition(lowering: Lowering, op: Operation, value: SourceValue) -> tuple[
 
 
 def _memory(lowering: Lowering, op: Operation, definition: Operation, initial: Dense) -> MemRef:
-    b, type = lowering.b, initial.type
+    name, type, users = op.symbol("global"), initial.type, lowering.file.states[_Users].programs
     op.require(lowering.on_host, "can use a mutable global only in a program's host code")
-    if lowering.file.states[_Users].programs.setdefault(definition, b.function) is not b.function:
-        message = f"'@{op.symbol('global')}' is mutable, so only one program can use it; name one with --program NAME"
-        raise SourceError(message)
-    first = tensors.constant_buffer(lowering, initial, type.element)
-    count = constant(ir.I64, type.element_count * lowering.types.scalars(type.element)[1])
-    base = b.pure("state", first.type, (first, count), Global(op.symbol("global")))
-    return lowering.types.memref(b, memref_type(type.shape, type.element), base, iter(()))
+    if definition not in users:
+        with lowering.at_entry(definition.at):
+            b, first = lowering.b, interleaved(lowering.b, lowering.types, tensors.constant(lowering, initial))
+            buffer, count = build.buffer_of(b, first), build.product(b, build.sizes_of(first), ir.I64)
+            users[definition] = (b.function, b.pure("state", buffer.type, (buffer, count), Global(name)))
+    program, base = users[definition]
+    if program is not lowering.b.function:
+        raise SourceError(f"'@{name}' is mutable, so only one program can use it; name one with --program NAME")
+    return lowering.types.memref(lowering.b, memref_type(type.shape, type.element), base, iter(()))
 
 
 def _lower_load(lowering: Lowering, op: Operation, args: list[Any]) -> Any:

@@ -3,8 +3,10 @@
 from typing import Any
 
 from spvforge.front.dialects.builtin import UNREACHABLE
+from spvforge.front.lower import tensors
 from spvforge.front.lower.dialect import Dialect
 from spvforge.front.lower.lowering import Lowering, types_of
+from spvforge.front.lower.tensor_values import Tensor
 from spvforge.front.syntax import forms
 from spvforge.front.syntax.parser import Parser
 from spvforge.front.syntax.tree import Operation, Rule
@@ -24,8 +26,13 @@ def _lower_poison(lowering: Lowering, op: Operation, args: list[Any]) -> None:
     lowering.bind(op.results, map(undefined, flat))
 
 
+def _lower_poison_tensor(lowering: Lowering, op: Operation, args: list[Any]) -> Tensor:
+    type = op.results[0].type
+    return tensors.empty(lowering, type.element, [lowering.types.index_constant(size) for size in type.dimensions])
+
+
 RULES = {
-    "poison": Rule(_parse_poison, _lower_poison, 0),
+    "poison": Rule(_parse_poison, _lower_poison, 0, on_tensors=_lower_poison_tensor),
     "unreachable": UNREACHABLE,
 }
 

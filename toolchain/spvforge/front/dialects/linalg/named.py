@@ -32,6 +32,8 @@ Formula = Callable[[Lowering, Operation, list[Value], list[Any]], Any]  # from t
 
 
 def _parse(p: Parser, op: Operation) -> forms.Types:
+    if p.peek() == "<" and p.peek(2) == ">":  # the kind, as releases after LLVM 22 print it
+        (op.attrs["kind"],) = p.bracketed("<", p.identifier)
     while p.peek() in ("kind", "indexing_maps"):
         name = p.take()
         p.expect("=")
