@@ -3,7 +3,9 @@
 import ctypes
 import json
 import os
+import pty
 import sys
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -144,6 +146,19 @@ def test_a_large_source_is_never_in_memory(work):
     os.truncate(work / "net.mlir", 1000)
     with pytest.raises(spvforge.CompileError, match="it changed during the build"):
         list(weights.chunks())
+
+
+def test_a_terminal_shows_each_long_step(work):
+    work.write("net[red].mlir", model(0, 1 << 19))
+    ours, theirs = pty.openpty()
+    shown = b""
+    with work.start([*COMMAND, "compile", "net[red].mlir"], stderr=theirs, env={"TERM": "xterm"}) as process:
+        os.close(theirs)
+        with suppress(OSError):  # when it has ended
+            while part := os.read(ours, 1 << 16):
+                shown += part
+    os.close(ours)
+    assert process.returncode == 0 and b"Compiling net[red].mlir" in shown and b"Writing net[red].weights" in shown
 
 
 def test_limits(work, monkeypatch):

@@ -12,6 +12,7 @@ import pytest
 import spvforge
 from harness import check
 from harness.compiling import attempt, compiled, refusal
+from harness.devices.process import execute
 from harness.programs import check_program
 from harness.tools import mlir_opt
 from spvforge.build.sources import prepare_source
@@ -157,6 +158,29 @@ def test_the_file_and_the_reflection_agree():
     assert (retrained.spv, retrained.ll, retrained.reflection) == (made.spv, made.ll, made.reflection)
     reshaped = spvforge.compile(in_each_form(NUMBERS.reshape(2, 150), "tensor<2x150xf32>"))
     assert reshaped.weights[64:] == made.weights[64:] and reshaped.reflection["weights"]["layout"] != layout.hex()
+
+
+def test_the_entry_refuses_other_weights():
+    made = spvforge.compile(returning((hexadecimal(NUMBERS), TYPE)))
+    other = spvforge.compile(returning((hexadecimal(NUMBERS), "tensor<300xi32>"))).weights
+    for weights in (None, other, made.weights.replace(b"SPFW\1", b"SPFW\2")):
+        answer, _ = execute("standalone", (made.ll.encode(), made.reflection["programs"][0], [], weights), 60)
+        assert answer == "the weights are missing, or were written for another program"
+
+
+@pytest.mark.parametrize(("element", "values"), [("f32", NUMBERS), ("complex<f32>", NUMBERS + np.complex64(1j))])
+def test_a_weight_inside_a_body(element, values):
+    type = f"tensor<300x{element}>"
+    source = f"""func.func @main() -> {type} {{
+      %r = tensor.generate {{
+      ^bb0(%i: index):
+        %table = arith.constant {hexadecimal(values)} : {type}
+        %v = tensor.extract %table[%i] : {type}
+        tensor.yield %v : {element}
+      }} : {type}
+      return %r : {type}
+    }}"""
+    check_program(source, [], values)
 
 
 def test_aliases_templates_calls_and_the_generic_form():

@@ -4,16 +4,21 @@ import os
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from spvforge.build.jobs import Result, failure
+from spvforge.build.watching import Watcher, unwatched, watched
 from spvforge.config.hints import respell_all
 from spvforge.diagnostics import CompileError
 from spvforge.weights.format import MAGIC, header
 
+if TYPE_CHECKING:
+    from spvforge.weights.file import WeightsFile
+
 _Chunks = Callable[[], Iterable[bytes]]  # gives a file's content anew at each call
 
 
-def write_outputs(result: Result) -> Result:
+def write_outputs(result: Result, watch: Watcher = unwatched) -> Result:
     """Returns `result`, or a failure if a file cannot be written. A failed job's old outputs are removed."""
     if result.weights:
         result = result._replace(job=result.job.with_weights())
@@ -22,7 +27,7 @@ def write_outputs(result: Result) -> Result:
         try:
             for kind, path in zip(job.recipe.emit, job.outputs):
                 if kind == "weights" and result.weights:
-                    _write(path, result.weights.size, result.weights.chunks)
+                    _write_weights(path, result.weights, watch)
                 else:
                     write_file(path, header(()) if kind == "weights" else result.artifacts[kind])
         except OSError as error:
@@ -37,6 +42,11 @@ def write_outputs(result: Result) -> Result:
     if job.weights_path:
         _remove_stale_weights(job.weights_path)
     return result
+
+
+def _write_weights(path: str, weights: "WeightsFile", watch: Watcher) -> None:
+    step = f"Writing {os.path.basename(path)}"
+    _write(path, weights.size, lambda: watched(weights.chunks(), weights.size, step, watch))
 
 
 def _remove_stale_weights(path: str) -> None:

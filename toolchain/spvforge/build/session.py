@@ -1,5 +1,6 @@
 """Turns jobs into results: from the caches where it can, and else through the workers."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 
 from spvforge.build.caching import Caches
@@ -9,6 +10,7 @@ from spvforge.build.pool import Pool
 from spvforge.build.serving import WorkerFailed
 from spvforge.build.tasks import Task, digest_tokens, run_task
 from spvforge.build.unit import Unit
+from spvforge.build.watching import LARGE_WEIGHTS_BYTES, Watcher, unwatched
 from spvforge.config.hints import respell_all
 from spvforge.config.settings import CacheSettings
 from spvforge.diagnostics import CompileError
@@ -28,9 +30,12 @@ _PER_VALIDATION = 0.005
 class Session:
     """Threads may share a session. It writes no outputs."""
 
-    def __init__(self, settings: CacheSettings, pool: Pool, warn: Callable[[str], None]) -> None:
+    def __init__(
+        self, settings: CacheSettings, pool: Pool, warn: Callable[[str], None], watch: Watcher = unwatched
+    ) -> None:
         self._caches = None if settings.no_cache else Caches(settings, warn)
         self._pool = pool
+        self._watch = watch
 
     def build(self, jobs: Sequence[Job]) -> Iterator[Result]:
         """One result for each job, in the order in which they finish."""
@@ -38,7 +43,7 @@ class Session:
         size = 0
         for job in jobs:
             try:
-                batch.append(Unit(job, self._caches.recall if self._caches else None))
+                batch.append(Unit(job, self._caches.recall if self._caches else None, self._watch))
                 size += max(len(batch[-1].source), batch[-1].bytes_held)
             except OSError as error:
                 yield failure(job, f"cannot read it: {error.strerror}")
@@ -69,6 +74,8 @@ class Session:
             if caches and unit in new:
                 caches.keep(unit, (), share=True)
             yield unit.result("cached", unit.origin)
+        if large := [unit.job.path for unit in unfinished if _has_large_weights(unit)]:
+            self._watch(f"Compiling {', '.join(map(os.path.basename, large))}", None)
         tasks = [_task(unit, wants_tokens=caches is not None) for unit in unfinished]
         for index, reply in self._pool.map(run_task, tasks, list(map(_cost, tasks))):
             unit, kinds = unfinished[index], tasks[index].kinds
@@ -107,6 +114,10 @@ class Session:
             caches.find_artifacts(unlexed)
         caches.find_validations(units)
         return set(new)
+
+
+def _has_large_weights(unit: Unit) -> bool:
+    return unit.prepared.weights is not None and unit.prepared.weights.size > LARGE_WEIGHTS_BYTES
 
 
 def _task(unit: Unit, wants_tokens: bool) -> Task:

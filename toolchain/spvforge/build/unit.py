@@ -1,10 +1,13 @@
 """A job on its way through a build: what is known of it so far."""
 
+import os
+
 from spvforge.back.c.header import Code, Module, standalone_header
 from spvforge.build.history import PastBuild, describe_build
 from spvforge.build.jobs import Job, Result, read_text, source_stem
 from spvforge.build.sources import Recall, prepare_source
 from spvforge.build.validation import find_validators
+from spvforge.build.watching import Watcher, unwatched
 from spvforge.config.hints import respell_all
 from spvforge.diagnostics import Diagnostic
 from spvforge.options import Compilation, Options
@@ -32,9 +35,11 @@ class Unit:
     missing validator.
     """
 
-    def __init__(self, job: Job, recall: Recall | None = None) -> None:
+    def __init__(self, job: Job, recall: Recall | None = None, watch: Watcher = unwatched) -> None:
         self.job = job
         text = read_text(job.path, job.recipe) if job.text is None else job.text
+        if not isinstance(text, bytes):
+            watch(f"Reading {os.path.basename(job.path)}", None)
         self.bytes_held = len(text) if isinstance(text, bytes) else 0
         self.prepared = prepare_source(text, job_options(job), dict(job.recipe.defines), recall)
         self.source = self.prepared.code

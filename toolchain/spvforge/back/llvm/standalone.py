@@ -144,8 +144,8 @@ done:
 }}"""
 
 
-def write_call(module: ModuleText, program: Program, entry: str, symbol: str) -> None:
-    """`entry` is the host function for the CPU."""
+def write_call(module: ModuleText, program: Program, entry: str, symbol: str, weights_header: bytes | None) -> None:
+    """`entry` is the host function for the CPU. If it reads weights, they must start with `weights_header`."""
     module.declarations["spvforge.run"] = _RUNTIME.format(
         **{name: position for position, name in enumerate(_FIELDS)},
         malloc=module.declare("malloc", "noalias ptr", "ptr"),
@@ -159,6 +159,7 @@ def write_call(module: ModuleText, program: Program, entry: str, symbol: str) ->
         f"%run = alloca [{len(_FIELDS)} x ptr]",
         f"%values = alloca [{program.query_position + 1} x ptr]",
         "%query = alloca i32",
+        *(_check_weights(module, weights_header) if weights_header else ()),
         "%asks = icmp eq ptr %results, null",
         f"%flag = zext i1 {'%asks' if program.results else 'false'} to i32",
         "store i32 %flag, ptr %query",
@@ -188,6 +189,22 @@ def write_call(module: ModuleText, program: Program, entry: str, symbol: str) ->
     lines += [f"call i32 {entry}(ptr %run)", "%message = call ptr @spvforge.run.finish(ptr %run)", "ret ptr %message"]
     heading = f"define ptr {symbol}(ptr %args, ptr %constants, ptr %results, ptr %sizes, ptr %weights) nounwind {{"
     module.functions.append("\n  ".join([heading, *lines]) + "\n}")
+
+
+def _check_weights(module: ModuleText, header: bytes) -> list[str]:
+    whole = f"i{8 * len(header)}"
+    return [
+        "%lacks = icmp eq ptr %weights, null",
+        "br i1 %lacks, label %refuses, label %compares",
+        "refuses:",
+        f"ret ptr {module.string(b'the weights are missing, or were written for another program')}",
+        "compares:",
+        f"%given = load {whole}, ptr %weights, align 1",
+        f"%needed = load {whole}, ptr {module.aligned_bytes(header)}, align 1",
+        f"%suits = icmp eq {whole} %given, %needed",
+        "br i1 %suits, label %runs, label %refuses",
+        "runs:",
+    ]
 
 
 def _store(pointer: str, array: str, position: int) -> list[str]:

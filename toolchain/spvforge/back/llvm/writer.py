@@ -12,6 +12,7 @@ from spvforge.diagnostics import SourceError
 from spvforge.ir.interface import Kernel, Program
 from spvforge.ir.nodes import DebugInfo, Function, Module, all_functions
 from spvforge.options import Options, kernel_symbol
+from spvforge.weights.format import header
 
 
 def write_llvm(
@@ -48,7 +49,8 @@ def _write_program(text: ModuleText, function: Function, program: Program, optio
         return
     entry = text.link(f"{prefix}_on_cpu", function.at)
     HostWriter(text, function, None).write(entry)
-    write_call(text, program, entry, text.link(f"{prefix}_call", function.at))
+    weights_header = header(options.weights) if "weights" in function.ops else None
+    write_call(text, program, entry, text.link(f"{prefix}_call", function.at), weights_header)
 
 
 def _write_function(text: ModuleText, function: Function) -> None:

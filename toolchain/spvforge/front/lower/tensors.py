@@ -172,4 +172,15 @@ def constant(lowering: Lowering, dense: Dense) -> Tensor:
         return make(lowering, type.element, sizes, lambda _: joined(type.element, splat))
     if not lowering.in_program:
         raise SourceError(f"only a program can have a constant of type {type}; use a vector or a memref.global")
-    return from_buffer(lowering.b, lowering.types, type.element, constant_buffer(lowering, dense, type.element), sizes)
+    b, types, buffer = lowering.b, lowering.types, constant_buffer(lowering, dense, type.element)
+    if lowering.on_host:
+        return from_buffer(b, types, type.element, buffer, sizes)
+    scalar, count = types.scalars(type.element)
+    parts = [types.index_constant(part) for part in range(count)]
+    whole = build.stored(b, buffer, scalar, [*sizes, types.index_constant(count)])
+    return make(
+        lowering,
+        type.element,
+        sizes,
+        lambda at: joined(type.element, [build.element(b, whole, [*at, i]) for i in parts]),
+    )
