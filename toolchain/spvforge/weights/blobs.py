@@ -127,7 +127,8 @@ def _search(text: Text, start: int, pattern: re.Pattern[bytes], room: int) -> re
     size = _FIRST_PART_BYTES
     while True:
         part = read(text, start, start + size)
-        found = pattern.match(part)
+        is_plain = pattern is _IN_CODE and b"dense" not in part and b"{-#" not in part  # which is far quicker to tell
+        found = None if is_plain else pattern.match(part)
         if (found.end() if found else len(part)) > room:
             raise CodeTooLarge
         if found or len(part) < size:
