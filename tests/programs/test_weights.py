@@ -233,6 +233,35 @@ def test_kernels_and_libraries_keep_their_constants(value):
     check(source, [np.zeros(300, "f4")], NUMBERS, grid=300, targets=["cpu"], programs=("main",), kernel="k")
 
 
+@pytest.mark.parametrize("value", [hexadecimal(NUMBERS), listed(NUMBERS), "dense_resource<w>"], ids="hlr")
+def test_globals_of_a_program(value):
+    plain, strided = "memref<300xf32>", "memref<300xf32, strided<[2]>>"
+    source = f"""memref.global "private" constant @fixed : {plain} = {value}
+    memref.global "private" @changed : {plain} = {value}
+    memref.global "private" constant @spaced : {strided} = {value.replace("<w>", "<v>")}
+    func.func @main() -> ({plain}, {plain}) {{
+      %a = memref.get_global @fixed : {plain}
+      %b = memref.get_global @changed : {plain}
+      %c = memref.get_global @spaced : {strided}
+      linalg.add ins(%a, %c : {plain}, {strided}) outs(%b : {plain})
+      return %a, %b : {plain}, {plain}
+    }}{trailer(w=NUMBERS, v=NUMBERS)}"""
+    assert len(prepared(source).options.weights) == (1 if "resource" in value else 2)
+    check_program(source, [], [NUMBERS, 2 * NUMBERS])
+
+
+def test_demoting_f64_leaves_the_file_as_it_is():
+    source = f"""func.func @main(%x: {TYPE}) -> {TYPE} {{
+      %w = arith.constant {hexadecimal(NUMBERS.astype("f8"))} : tensor<300xf64>
+      %wide = arith.extf %x : {TYPE} to tensor<300xf64>
+      %sum = arith.addf %wide, %w : tensor<300xf64>
+      %r = arith.truncf %sum : tensor<300xf64> to {TYPE}
+      return %r : {TYPE}
+    }}"""
+    assert weights_of(source, demote_f64=True) == weights_of(source)
+    check_program(source, [NUMBERS], 2 * NUMBERS, target="vulkan1.1", demote_f64=True)
+
+
 def test_a_vector_in_a_program_is_code():
     source = f"""func.func @main(%i: index) -> f32 {{
       %v = arith.constant {listed(NUMBERS)} : vector<300xf32>

@@ -1,17 +1,21 @@
 """A job on its way through a build: what is known of it so far."""
 
 import os
+from typing import TYPE_CHECKING
 
 from spvforge.back.c.header import Code, Module, standalone_header
 from spvforge.build.history import PastBuild, describe_build
 from spvforge.build.jobs import Job, Result, read_text, source_stem
-from spvforge.build.sources import Recall, prepare_source
+from spvforge.build.sources import prepare_source
 from spvforge.build.validation import find_validators
 from spvforge.build.watching import Watcher, unwatched
 from spvforge.config.hints import respell_all
 from spvforge.diagnostics import Diagnostic
 from spvforge.options import Compilation, Options
 from spvforge_cache.digests import digest
+
+if TYPE_CHECKING:
+    from spvforge.build.splitting import Recall
 
 
 def job_options(job: Job) -> Options:
@@ -35,7 +39,7 @@ class Unit:
     missing validator.
     """
 
-    def __init__(self, job: Job, recall: Recall | None = None, watch: Watcher = unwatched) -> None:
+    def __init__(self, job: Job, recall: "Recall | None" = None, watch: Watcher = unwatched) -> None:
         self.job = job
         text = read_text(job.path, job.recipe) if job.text is None else job.text
         if not isinstance(text, bytes):

@@ -17,6 +17,7 @@ from spvforge.front.roots import find_outline, target_and_index
 from spvforge.front.syntax.attributes import Blob, Dense, Symbol
 from spvforge.front.syntax.source import ParsedFile
 from spvforge.front.syntax.tree import Operation
+from spvforge.front.syntax.types import SourceType
 from spvforge.ir import types as ir
 from spvforge.options import Options, Weight
 from spvforge.weights.format import end_of
@@ -94,8 +95,13 @@ def _leaves(attribute: Any, seen: set[int]) -> Iterator[Symbol | Dense]:
 
 
 def _may_be_weight(use: _Use) -> bool:
-    """Whether it is the tensor of an op that has nothing else to work on, as a constant or a global of any dialect."""
+    """Whether it is the tensor of an op that has nothing else to work on, as a constant or a global of any dialect.
+
+    The lowering must rearrange the elements of a global that has a layout.
+    """
     op = use.op
+    if any(isinstance(attribute, SourceType) and attribute.layout for attribute in op.attrs.values()):
+        return False
     is_own = any(attribute is use.dense for attribute in op.attrs.values())
     return is_own and use.dense.type.kind == "tensor" and not op.operands and not op.regions
 
