@@ -1,13 +1,16 @@
 """The shape of the control flow that reaches SPIR-V. Its values are tested in tests/values and tests/random_kernels."""
 
+import json
 import re
 
 import numpy as np
 import pytest
 
-from harness import check, kernel
+from harness import Program, assert_same, kernel
 from harness.compiling import attempt, compiled, disassembly
 from harness.tools import disassembled
+from spvforge.compiler import compile_source
+from spvforge.options import Options
 
 PARAMETERS = "%m: memref<8xi32>, %n: i32"
 STORE = "memref.store {}, %m[%i] : memref<8xi32>"
@@ -93,13 +96,13 @@ def early_exits(count):
 
 @pytest.mark.parametrize(("count", "device"), [(1100, "cpu"), (60, "vulkan")])
 def test_a_long_chain_of_early_exits_does_not_nest(count, device):
-    """Both pass the depth at which guards take over. lavapipe needs most of a minute for the long one, so the CPU runs
-    that SPIR-V.
-    """
-    binary = compiled(early_exits(count), emit=("spv",))["spv"]
-    assert depth(disassembled(binary)) < 20
+    """Both pass the depth at which guards take over. The CPU runs the long one's SPIR-V, as lavapipe is too slow."""
+    made = compiled(early_exits(count), emit=("spv", "json"))
+    assert depth(disassembled(made["spv"])) < 20
+    code = made["spv"] if device == "vulkan" else compile_source(made["spv"], Options(), ["ll"]).artifacts["ll"]
     x = np.int32([0, 1, 15, 16, 17, count // 2, count - 1, count])
-    check(binary, [x], {0: np.where(x < count, 2 * x, x)}, 1, device)
+    (found,) = Program(device, code, json.loads(made["json"])).run([x])
+    assert_same(found, np.where(x < count, 2 * x, x), "the results")
 
 
 def test_branch_weights_are_kept():
