@@ -75,8 +75,9 @@ class Program(NamedTuple):
     def _launch_constants(self, described, memory, block):
         """The specialisation constants that a Vulkan host must set."""
         sizes = dict(zip(_SIZE_NAMES, three(block or described.get("default_workgroup_size", 1))))
+        usual = [] if described["workgroup_size"] else [{"id": id, "name": name} for id, name in enumerate(sizes)]
         values = {}
-        for each in described.get("specialization_constants", ()):
+        for each in described.get("specialization_constants") or usual:  # A test's own reflection may list none.
             if "argument" in each:
                 values[each["id"]] = memory.arrays[each["argument"]].tobytes()
             elif each["name"] in sizes:
