@@ -23,6 +23,7 @@ OTHER_VALUES = {
     "subgroup_size": 8,
     "demote_f64": True,
     "restrict": True,
+    "fast_math": True,
     "scalars": "push-constants",
     "spec": ((0, "1"),),
     "debug_path": "a.mlir",

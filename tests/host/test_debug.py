@@ -3,8 +3,11 @@
 import re
 import shutil
 
+import numpy as np
 import pytest
 from hosts import COMMAND, ROOT, run
+
+from harness import check, kernel
 
 SOURCE = ROOT / "examples/cmake/saxpy.mlir"
 LINES = {word: n for n, line in enumerate(SOURCE.read_text().splitlines(), 1) for word in line.split()}
@@ -36,3 +39,11 @@ def test_the_optimised_object_keeps_lines_and_arguments(folder):
     entries = run(folder, "objdump", "--dwarf=info", "k.o")
     assert re.search(r"DW_TAG_subprogram\)\n( {4}.*\n)*? {4}.*DW_AT_name.*: saxpy\n", entries)
     assert re.findall(r"DW_TAG_formal_parameter\)\n(?: {4}.*\n)*? {4}.*DW_AT_name.*: (\w+)", entries) == ["x", "y", "a"]
+
+
+def test_an_unused_push_constant_has_no_name():
+    source = kernel("%unused: f32, %x: f32, %m: memref<f32>", "memref.store %x, %m[] : memref<f32>")
+    arguments = [np.float32(1), np.float32(2), np.array(0, np.float32)]
+    check(
+        source, arguments, np.array(2, np.float32), 1, ["vulkan", "cpu"], scalars="push-constants", debug_path="k.mlir"
+    )

@@ -43,9 +43,6 @@ TEXTS = {
     "'spirv.CL.tgamma' cannot be compiled": function("%x: f32", "%y = spirv.CL.tgamma %x : f32"),
     "did you mean 'spirv.IAdd'": function("%x: i32", "%y = spirv.Iadd %x, %x : i32"),
     "'spirv.FAdd' works on floats, not on i32": function("%x: i32", "%y = spirv.FAdd %x, %x : i32"),
-    "can round an integer only to the nearest": function(
-        "%x: i32", "%y = spirv.ConvertSToF %x {fp_rounding_mode = #spirv.fp_rounding_mode<RTZ>} : i32 to f32"
-    ),
     "SaturatedConversion": function("%x: i32", "%y = spirv.SConvert %x {saturated_conversion} : i32 to i8"),
     "may write a part of a scalar": function(
         f"%p: {WORD}, %x: i8",
@@ -64,7 +61,7 @@ TEXTS = {
     "only a kernel can use a barrier": function("", "spirv.ControlBarrier <Workgroup>, <Workgroup>, <None>"),
     "as 'execution_scope', not Device": module("spirv.ControlBarrier <Device>, <Device>, <None>"),
     "a kernel is not linked to others": module("spirv.FunctionCall @g() : () -> ()", 'spirv.func @g() "None"'),
-    "the execution mode RoundingModeRTZ": module("", 'spirv.ExecutionMode @f "RoundingModeRTZ", 32'),
+    "the execution mode RoundingModeRTPINTEL": module("", 'spirv.ExecutionMode @f "RoundingModeRTPINTEL", 32'),
     "a host cannot pass !spirv.ptr<i32, Workgroup>": module("", "", "%p: !spirv.ptr<i32, Workgroup>", "Kernel"),
     "the builtin FragCoord": using("!spirv.ptr<vector<4xf32>, Input>", 'built_in("FragCoord")'),
     "is an Output of a graphics stage": using("!spirv.ptr<f32, Output>", ""),

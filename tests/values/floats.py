@@ -1,5 +1,6 @@
 """The float types, their special values, and exact rounding to them."""
 
+import math
 from fractions import Fraction
 
 import numpy as np
@@ -21,6 +22,26 @@ def rounded(exact, type):
         return float(round(Fraction(value) / unit) * unit)
 
     return np.array([nearest(value) for value in exact]).astype(DTYPES[type])
+
+
+MODES = ("to_nearest_even", "downward", "upward", "toward_zero", "to_nearest_away")
+
+
+def rounded_in_mode(exact, type, mode):
+    """A Fraction that is not zero, as IEEE 754 rounds it. The result is a Python float."""
+    limits, size = finfo(DTYPES[type]), abs(exact)
+    exponent = size.numerator.bit_length() - size.denominator.bit_length()
+    unit = Fraction(2) ** (max(exponent - (size < Fraction(2) ** exponent), limits.minexp) - limits.nmant)
+    is_nearest, outwards = "nearest" in mode, mode == ("upward" if exact > 0 else "downward")
+    if is_nearest:
+        units = round(size / unit) if mode == "to_nearest_even" else math.floor(size / unit + Fraction(1, 2))
+    else:
+        units = math.ceil(size / unit) if outwards else math.floor(size / unit)
+    if units * unit > float(limits.max):
+        result = math.inf if is_nearest or outwards else float(limits.max)
+    else:
+        result = float(units * unit)
+    return result if exact > 0 else -result
 
 
 def normal_only(expected):

@@ -162,7 +162,7 @@ def extended(text):
 @pytest.mark.parametrize("type", TYPES)
 def test_vulkan_code_uses_only_instructions_with_a_tight_bound(type):
     text = disassemble(list(OPS), type)
-    assert set(extended(text)) <= set("FAbs Floor Ceil Trunc RoundEven SMin Fma Sqrt InverseSqrt Exp Exp2".split())
+    assert set(extended(text)) <= set("FAbs Floor Ceil Trunc RoundEven SMin UMax Fma Sqrt InverseSqrt Exp Exp2".split())
     assert "Capability Int64" not in text
 
 

@@ -37,6 +37,7 @@ class Options(NamedTuple):
     subgroup_size: int | None = None  # likewise; None: the target's, if it states one
     restrict: bool = False  # buffer arguments never overlap
     demote_f64: bool = False  # f64 is computed in f32
+    fast_math: bool = False  # floats may be fused, reordered and approximated
     scalars: str = "buffers"  # or "push-constants"
     spec: tuple[tuple[int, str], ...] = ()  # specialisation constants: (id, value as typed), sorted
     debug_path: str | None = None  # the path that debug information names; None without -g

@@ -31,6 +31,7 @@ def add_compiler_flags(parser: argparse.ArgumentParser) -> None:
     add("--subgroup-size", metavar="N", help="for kernels that have subgroup ops and state none")
     add("--demote-f64", action="store_true", help="compute in f32 where the source has f64")
     add("--restrict", action="store_true", help="promise that buffer arguments never overlap")
+    add("--fast-math", action="store_true", help="let floats be fused, reordered and approximated")
     add("--scalars", metavar="HOW", help="pass scalars on Vulkan as buffers (the default) or push-constants")
     add("--spec", action="append", metavar="ID=VALUE", help="set a specialisation constant")
     add("--symbol-prefix", metavar="P", help="start each C name with P")

@@ -145,6 +145,7 @@ SETTINGS: dict[str, Callable[[Any], Any]] = {
     "subgroup_size": lambda value: int(read_choice(value, tuple(map(str, SUBGROUP_SIZES)))),
     "restrict": read_flag,
     "demote_f64": read_flag,
+    "fast_math": read_flag,
     "scalars": lambda value: read_choice(value, ("buffers", "push-constants")),
     "spec": _spec,
     "programs": _programs,

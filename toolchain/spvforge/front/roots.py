@@ -9,7 +9,7 @@ from typing import NamedTuple
 from spvforge import limits
 from spvforge.diagnostics import SourceError
 from spvforge.front import registry
-from spvforge.front.abi.environments import stated_target
+from spvforge.front.abi.environments import stated_target, warn_of_idle_rounding
 from spvforge.front.abi.kernels import KERNEL, warn_of_shared_sizes
 from spvforge.front.abi.libraries import LIBRARY_FUNCTION
 from spvforge.front.abi.programs import PROGRAM
@@ -38,6 +38,7 @@ def lower_roots(parsed: ParsedFile, options: Options) -> LoweredFile:
     roots = [(scope, op) for scope, op in outline.members if op in outline.roots]
     target, index = target_and_index(outline)
     has_kernels = any(outline.roots[op].is_kernel for _, op in roots)
+    warn_of_idle_rounding(target, outline.members, outline.warn)
     types = Converter(index, target.api, has_kernels, registry.representation)
     file = FileLowering(parsed, options, target, types, outline.renamed)
     functions = []
@@ -52,7 +53,8 @@ def lower_roots(parsed: ParsedFile, options: Options) -> LoweredFile:
         except SourceError as error:
             errors.append(error.locate(op.at))
     warn_of_shared_sizes(file, functions)
-    return LoweredFile(Module(functions, target, index, options.demote_f64), errors, outline.warnings + file.warnings)
+    module = Module(functions, target, index, options.demote_f64, options.fast_math)
+    return LoweredFile(module, errors, outline.warnings + file.warnings)
 
 
 def target_and_index(outline: Outline) -> tuple[Target, Type]:

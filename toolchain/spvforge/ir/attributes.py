@@ -18,7 +18,7 @@ class FastMath(NamedTuple):
         return " ".join(name for name, is_set in zip(self._fields, self) if is_set)
 
 
-STRICT = FastMath()
+STRICT = FastMath()  # as an instruction's attribute, it holds even under --fast-math
 
 
 class Builtin(NamedTuple):
@@ -33,7 +33,12 @@ class Part(NamedTuple):
 
 
 class Scope(NamedTuple):
-    name: str  # "Device", "Workgroup" or "Subgroup"
+    """The invocations among which a barrier or fence orders accesses, and the memory whose accesses it orders."""
+
+    name: str  # "Device", "Workgroup" or "Subgroup"; or "Invocation", for a fence that only keeps accesses apart
+    workgroup_memory: bool = True
+    buffers: bool = True
+    sequential: bool = False  # all invocations see such fences in one order; the others only acquire and release
 
 
 class Update(NamedTuple):

@@ -87,12 +87,12 @@ class Builder:
         left, right = (self.resize(operand, I32, op in SIGNED) for operand in (left, right))
         return self.resize(self.binary(op, left, right), BOOL)
 
-    def convert(self, op: str, value: Value, type: Type) -> Value:
+    def convert(self, op: str, value: Value, type: Type, flags: FastMath | None = None) -> Value:
         if op in ("sitofp", "uitofp") and value.type is BOOL:
             return self.select(value, number(type, -1 if op == "sitofp" else 1), 0)
         if op in ("fptosi", "fptoui") and type is BOOL:
             return self.resize(self.convert("fptosi", value, I32), BOOL)
-        return fold.fold_conversion(op, type, value) or self.pure(op, type, (value,))
+        return fold.fold_conversion(op, type, value) or self.pure(op, type, (value,), flags)
 
     def resize(self, value: Value, type: Type, signed: bool = False) -> Value:
         """Truncates or extends an integer, as the widths demand."""

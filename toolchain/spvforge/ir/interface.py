@@ -20,6 +20,7 @@ class Argument(NamedTuple):
     binding: int = 0
     byte_offset: int = 0  # in the push constants
     fixed_size: int = 0  # of a struct, without its runtime array
+    coherent: bool = False  # as SPIR-V input may declare it
 
 
 class Constant(NamedTuple):
@@ -48,6 +49,7 @@ class Kernel(NamedTuple):
     subgroup_size: int | None = None  # if it is stated
     least_subgroup_size: int = 0  # 0 if the kernel has no subgroup op; see `passes.workgroups.subgroup_needs`
     dynamic_memory: int | None = None  # the argument that gives the bytes of dynamic workgroup memory
+    modes: tuple[tuple[str, int], ...] = ()  # kept from SPIR-V input, each with the width of its floats or 0
     internal: bool = False  # only a program launches it
 
     def position(self, index: int) -> int:

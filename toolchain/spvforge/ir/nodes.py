@@ -185,6 +185,7 @@ class Module(NamedTuple):
     target: Target
     index_type: Type
     demotes_f64: bool = False  # its `f64` is to be computed in `f32`
+    fast_math: bool = False
 
 
 class DebugInfo(NamedTuple):

@@ -89,8 +89,8 @@ _FLOAT_COMPARE = {
 _CONVERT = {
     **_rows("zext sext", Op(rules.conversion("int", "int", lt))),
     "trunc": Op(rules.conversion("int", "int", gt)),
-    "fpext": Op(rules.conversion("float", "float", lt)),
-    "fptrunc": Op(rules.conversion("float", "float", gt)),
+    "fpext": Op(rules.conversion("float", "float", lt), FastMath),
+    "fptrunc": Op(rules.conversion("float", "float", gt), FastMath),
     **_rows("sitofp uitofp", Op(rules.conversion("int", "float"))),
     **_rows("fptosi fptoui", Op(rules.conversion("float", "int"))),
     "bitcast": Op(rules.bitcast),
@@ -123,7 +123,7 @@ OPS: dict[str, Op] = {
     "allocate": _effect(rules.allocate),  # (variable or global,): marks where its memory begins a new life
     "fence": _effect(rules.fixed(VOID), Scope),
     # Groups of invocations
-    "barrier": _collective(rules.fixed(VOID), Scope, Effect.WRITE),  # also orders the group's accesses to memory
+    "barrier": _collective(rules.fixed(VOID), Scope, Effect.WRITE),  # also a fence of that scope
     "reduce": _collective(rules.reduce, Reduction),
     "shuffle": _collective(rules.shuffle),  # (value, lane): the value of that lane of the subgroup
     "ballot": _collective(rules.fixed(vector(I32, 4), BOOL)),  # a bit for each active lane where the operand is true
@@ -185,6 +185,7 @@ INT_UNARY = frozenset(_INT_UNARY)
 INT_COMPARE = frozenset(_INT_COMPARE)
 FLOAT_ARITHMETIC = frozenset(_FLOAT_ARITHMETIC)
 FLOAT_COMPARE = frozenset(_FLOAT_COMPARE)
+TAKES_FAST_MATH = FLOAT_ARITHMETIC | {"fpext", "fptrunc"}
 COMPARE = INT_COMPARE | FLOAT_COMPARE
 CONVERT = frozenset(_CONVERT)
 DIVISIONS = INT_BINARY - SPECULATABLE
@@ -194,4 +195,5 @@ MEMORY_ACCESS = ATOMIC | {"load", "store"}
 LOGICAL = frozenset({"and", "or", "xor", "eq", "ne"})
 SIGNED = frozenset("sdiv ashr smin smax smulhi slt sle sgt sge sext sitofp fptosi".split())
 COMMUTATIVE = frozenset("add mul and or xor smin smax umin umax eq ne".split())
-REDUCTIONS = frozenset("add mul and or xor smin smax umin umax fadd fmul minnum maxnum minimum maximum".split())
+FLOAT_CHOICES = frozenset("minnum maxnum minimum maximum minimumnum maximumnum".split())
+REDUCTIONS = FLOAT_CHOICES.union("add mul and or xor smin smax umin umax fadd fmul".split())

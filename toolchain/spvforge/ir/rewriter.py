@@ -166,7 +166,7 @@ class Rewriter:
         if len(args) == 2 and args[0].type.bits:
             return b.binary(op, args[0], args[1], attr if isinstance(attr, FastMath) else None)
         if op in CONVERT:
-            return b.convert(op, args[0], type)
+            return b.convert(op, args[0], type, attr if isinstance(attr, FastMath) else None)
         if op == "select":
             return b.select(*args)
         if op == "extract" and isinstance(attr, Part):

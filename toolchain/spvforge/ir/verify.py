@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from spvforge.ir.analysis.dominance import dominator_tree
 from spvforge.ir.attributes import Reduction, Update
 from spvforge.ir.nodes import Block, Exit, Module, Nest, Value, all_functions, exit_operands, successors
-from spvforge.ir.ops import OPS, OPTIONAL_ATTRIBUTES, REDUCTIONS
+from spvforge.ir.ops import FLOAT_CHOICES, OPS, OPTIONAL_ATTRIBUTES, REDUCTIONS
 from spvforge.ir.type_rules import types_of
 from spvforge.ir.types import BOOL
 
@@ -81,7 +81,7 @@ def _check_row(value: Value) -> None:
     if found is not op.attribute and not (attr is None and op.attribute in OPTIONAL_ATTRIBUTES):
         raise VerifyError(f"'{name}' cannot have {attr!r} as its attribute")
     if isinstance(attr, Update | Reduction) and attr != Update("exchange"):
-        is_for_floats = attr.combiner in ("fadd", "fmul", "minnum", "maxnum", "minimum", "maximum")
+        is_for_floats = attr.combiner in ("fadd", "fmul", *FLOAT_CHOICES)
         if attr.combiner not in REDUCTIONS or is_for_floats != (value.type.kind == "float"):
             raise VerifyError(f"'{name}' cannot combine {value.type} by '{attr.combiner}'")
     if not op.type_rule(value):

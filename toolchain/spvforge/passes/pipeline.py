@@ -13,10 +13,11 @@ from spvforge.passes.memory.allocations import Allocations
 from spvforge.passes.memory.byte_views import ByteViews
 from spvforge.passes.memory.generic_pointers import GenericPointers
 from spvforge.passes.memory.promote import Promote, PromoteAroundCollectives
-from spvforge.passes.numbers import half_floats
+from spvforge.passes.numbers import divisions, float_controls, half_floats
 from spvforge.passes.numbers.bit_counts import BitCounts
 from spvforge.passes.numbers.demoted_doubles import DemotedDoubles
 from spvforge.passes.numbers.exact_floats import ExactFloats
+from spvforge.passes.numbers.fast_math import FastMathFlags
 from spvforge.passes.numbers.narrow_integers import NarrowIntegers
 from spvforge.passes.numbers.needless_doubles import NeedlessDoubles
 from spvforge.passes.numbers.wide_integers import WideIntegers
@@ -57,10 +58,14 @@ SPIRV = (
     rewrite("collectives", collectives.ForSpirv),
     rewrite("choices", GenericPointers, removes=("generic",)),
     rewrite("atomics", atomics.for_spirv),
+    Pass("float-controls", float_controls.for_spirv),
+    rewrite("fast-math", FastMathFlags),
     rewrite("half-floats", half_floats.for_spirv),
     rewrite("half-library", half_floats.HalfLibraryInF32),
+    Pass("divisions", divisions.within_range),
     rewrite("vulkan-math", VulkanMath),
     rewrite("exact-floats", ExactFloats),
+    Pass("nearest-even", float_controls.nearest_even),
     Pass("float-storage", storage.floats_as_integers),
     Pass("storage", storage.packed_in_words),
     rewrite("narrow-integers", NarrowIntegers),
@@ -80,6 +85,8 @@ CPU = (
     rewrite("cpu-promote", PromoteAroundCollectives),
     rewrite("cpu-collectives", collectives.ForCpu),
     rewrite("cpu-atomics", atomics.for_cpu),
+    Pass("cpu-float-controls", float_controls.for_cpu),
+    rewrite("cpu-fast-math", FastMathFlags),
     rewrite("cpu-half-floats", half_floats.for_cpu),
     rewrite("cpu-barriers", Barriers),
 )

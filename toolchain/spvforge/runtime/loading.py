@@ -16,7 +16,8 @@ from spvforge.runtime.devices import DEVICES
 from spvforge.runtime.vulkan import VulkanCode
 
 _OPTIONS = (
-    "target defines index_bits workgroup_size subgroup_size restrict demote_f64 scalars spec programs debug".split()
+    "target defines index_bits workgroup_size subgroup_size restrict fast_math demote_f64 scalars spec programs "
+    "debug".split()
 )
 
 Size = int | Sequence[int] | None

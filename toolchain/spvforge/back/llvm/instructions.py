@@ -25,6 +25,8 @@ INTRINSICS = {
     "roundeven": "rint",  # the same in the default rounding mode, and in every libm
 }
 _ATOMICS = {"smin": "min", "smax": "max", "exchange": "xchg"}
+# One thread runs all of a workgroup, so the scopes between these need nothing.
+_FENCES = {"Device": "fence seq_cst", "Invocation": 'fence syncscope("singlethread") seq_cst'}
 
 
 class InstructionWriter:
@@ -187,6 +189,10 @@ class InstructionWriter:
         found = self.emit(f"extractvalue {{ {word}, i1 }} {pair}, 0")
         return self.emit(f"bitcast {word} {found} to {type}")
 
+    def _fence(self, value: Value) -> str:
+        fence = _FENCES.get(value.attribute(Scope).name)
+        return self.do(fence) if fence else ""
+
     def array_length(self, value: Value) -> str:
         raise SourceError("on the CPU, only a kernel knows the length of a buffer; this file has none")
 
@@ -223,7 +229,7 @@ _WRITERS: dict[str, Callable[[InstructionWriter, Value], str]] = {
     "select": lambda w, v: w.emit(f"select {', '.join(map(w.typed, v.args))}"),
     "generic": lambda w, v: w.names[v.args[0]],
     "store": lambda w, v: w.do(f"store {w.typed(v.args[1])}, {w.pointer(v.args[0])}"),
-    "fence": lambda w, v: w.do("fence seq_cst") if v.attr == Scope("Device") else "",
+    "fence": InstructionWriter._fence,
     "array_length": lambda w, v: w.array_length(v),
     "rsqrt": InstructionWriter._rsqrt,
     "construct": InstructionWriter._construct,

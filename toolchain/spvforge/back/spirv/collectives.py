@@ -1,6 +1,7 @@
 """Writes barriers, subgroup ops and printf."""
 
 from spvforge.back.spirv.instructions import InstructionWriter
+from spvforge.back.spirv.scopes import barrier_scope, barrier_semantics
 from spvforge.back.spirv.sections import put
 from spvforge.diagnostics import SourceError
 from spvforge.ir import types
@@ -42,12 +43,11 @@ def write_collective(writer: InstructionWriter, value: Value) -> int:
 
 
 def _barrier(writer: InstructionWriter, value: Value) -> int:
-    module, semantics, among = writer.module, ENUMS["MemorySemantics"], value.attribute(Scope).name
-    if among == "Subgroup" and not module.is_opencl:
+    module, among = writer.module, value.attribute(Scope)
+    if among.name == "Subgroup" and not module.is_opencl:
         module.require("GroupNonUniform", "a subgroup barrier")
-    order, buffers = ("SequentiallyConsistent", "CrossWorkgroup") if module.is_opencl else ("AcquireRelease", "Uniform")
-    flags = module.word(semantics[order] | semantics["WorkgroupMemory"] | semantics[f"{buffers}Memory"])
-    scope = module.word(ENUMS["Scope"][among])
+    flags = module.word(barrier_semantics(module.target, among))
+    scope = module.word(barrier_scope(module.target, among))
     if value.op == "barrier":
         put(writer.code, "ControlBarrier", scope, scope, flags)
     else:

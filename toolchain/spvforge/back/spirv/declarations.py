@@ -28,6 +28,7 @@ class Declarations(Sections):
         super().__init__(target)
         self.launch = launch
         self.is_opencl = target.api == "opencl"
+        self.has_exact_arithmetic = False  # so far, whether any float instruction must not be fused
         self.types: dict[Type, int] = Memo(self._type)
         self.values: dict[Value, int] = Memo(self._value)  # function bodies add their own
         self.shared: dict[tuple[str | int, ...], int] = Memo(self._shared)

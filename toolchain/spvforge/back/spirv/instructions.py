@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from spvforge.back.spirv.declarations import Declarations
+from spvforge.back.spirv.scopes import atomic_scope
 from spvforge.back.spirv.sections import Words, put
 from spvforge.diagnostics import SourceError
 from spvforge.ir import ops, types
@@ -90,8 +91,11 @@ class InstructionWriter:
         return id
 
     def _keep_exact(self, value: Value, id: int) -> None:
-        # Without NoContraction, Vulkan may both fuse and reassociate.
-        if not self.module.is_opencl and not (value.fastmath.reassoc and value.fastmath.contract):
+        """Vulkan has one switch for fusing and for reassociating, and OpenCL one for a whole kernel."""
+        if value.fastmath.contract:
+            return
+        self.module.has_exact_arithmetic = True
+        if not self.module.is_opencl:
             self.module.annotations += (_NO_CONTRACTION[0], id, _NO_CONTRACTION[1])
 
     def _boolean(self, value: Value) -> int:
@@ -208,7 +212,7 @@ class InstructionWriter:
             module.require(f"AtomicFloat{type.bits}AddEXT", "an atomic addition of floats")
         elif type.bits == 64:
             module.require("Int64Atomics", "a 64-bit atomic")
-        scope = module.word(ENUMS["Scope"]["Workgroup" if value.args[0].type.space == types.WORKGROUP else "Device"])
+        scope = module.word(atomic_scope(module.target, value.args[0].type.space))
         relaxed = module.word(0)
         if value.op == "cmpxchg":
             return self.emit("AtomicCompareExchange", type, pointer, scope, relaxed, relaxed, *reversed(operands))

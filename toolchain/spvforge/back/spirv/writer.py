@@ -8,8 +8,9 @@ from spvforge.back.spirv.launch_constants import LaunchConstants, launch_constan
 from spvforge.back.spirv.sections import Words, put, string
 from spvforge.diagnostics import SourceError
 from spvforge.ir import types
-from spvforge.ir.analysis.pointers import read_and_written
+from spvforge.ir.analysis.coherence import coherent_buffers
 from spvforge.ir.interface import Kernel
+from spvforge.ir.modes import RECONVERGENCE, float_controls
 from spvforge.ir.nodes import DebugInfo, Function, Module, Value, all_functions, constant, operands_in
 from spvforge.ir.types import I32
 from spvforge.spec.opcodes import ENUMS
@@ -37,6 +38,7 @@ def write_spirv(module: Module, debug: DebugInfo | None = None) -> Binary:
 
 class _ModuleWriter:
     def __init__(self, module: Module, debug: DebugInfo | None) -> None:
+        self.module = module
         self.out = out = Declarations(module.target, launch_constants(module))
         self.functions: dict[Function, int] = {}
         self.debug = debug and (debug, out.string_id(debug.path))
@@ -86,7 +88,7 @@ class _ModuleWriter:
         if self.debug:
             put(out.names, "Name", id, *string(function.name))
             for param, argument in zip(function.block.params, kernel.arguments if kernel else ()):
-                if argument.name:
+                if argument.name and param in out.values:  # an unused push constant is never loaded
                     put(out.names, "Name", out.values[param], *string(argument.name))
 
     def _variables(self, function: Function, words: Words) -> list[int]:
@@ -112,7 +114,7 @@ class _ModuleWriter:
         """Makes a variable for each buffer, and one for the push constants, which it loads."""
         out, function = self.out, body.function
         params = function.block.params
-        coherent = _coherent(function, kernel)
+        coherent = coherent_buffers(function, kernel)
         variables, pushed = [], []
         for param, argument in zip(params, kernel.arguments):
             if argument.storage == "push_constant":
@@ -129,7 +131,7 @@ class _ModuleWriter:
             if argument.storage == "storage_buffer":
                 aliasing = "Restrict" if argument.restrict else "Aliased"
                 out.decorate(id, "NonWritable" if argument.kind == "scalar" else aliasing)
-                if param in coherent:
+                if param in coherent or argument.coherent:
                     out.decorate(id, "Coherent")
         rest = params[len(kernel.arguments) :]
         if rest and not kernel.constants:
@@ -163,27 +165,25 @@ class _ModuleWriter:
         if kernel.subgroup_size and kernel.least_subgroup_size and out.target.states("SubgroupDispatch"):
             out.require("SubgroupDispatch", "a subgroup size")
             mode("SubgroupSize", kernel.subgroup_size)
-        if out.is_opencl:
+        if out.is_opencl and out.has_exact_arithmetic:
             mode("ContractionOff")
-        elif out.target.states("SignedZeroInfNanPreserve"):
-            for bits in sorted({type.bits for type in function.types if type.kind == "float"}):
-                out.require("SignedZeroInfNanPreserve", "keeping NaNs")
-                mode("SignedZeroInfNanPreserve", bits)
+        for name, bits in self._modes(function, kernel):
+            if name in RECONVERGENCE:
+                out.require_extension(RECONVERGENCE[name], f"the execution mode {name}")
+                mode(name)
+            else:
+                out.require(name, f"the execution mode {name}")
+                mode(name, bits)
+
+    def _modes(self, function: Function, kernel: Kernel) -> list[tuple[str, int]]:
+        """The kernel's own, and the target's for each float type that it uses."""
+        reached = all_functions(self.module._replace(functions=[function]))
+        widths = {type.bits for each in reached for type in each.types if type.kind == "float"}
+        added = [(name, bits) for bits in widths for name in float_controls(kernel, self.out.target, bits)]
+        return sorted({*kernel.modes, *added})
 
 
 def _dynamic_memory(function: Function) -> Value:
     """OpenCL passes it as a last parameter, also to a kernel that only asks for its size."""
     unused = Value("param", types.elements_pointer(I32, 0, types.WORKGROUP))
     return next((value for value in operands_in(function.block) if types.is_dynamic_memory(value.type)), unused)
-
-
-def _coherent(function: Function, kernel: Kernel) -> set[Value]:
-    """The buffers through which one invocation may read what another has written."""
-    if function.ops.isdisjoint(("barrier", "fence")):
-        return set()
-    read, written = read_and_written(function)
-    return {
-        param
-        for param, argument in zip(function.block.params, kernel.arguments)
-        if argument.kind == "buffer" and param in read and (param in written or (written and not argument.restrict))
-    }

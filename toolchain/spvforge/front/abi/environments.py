@@ -31,6 +31,13 @@ def stated_target(functions: Iterable[Member], warn: Warn) -> Target:
     return _in_common(list(targets.values()))
 
 
+def warn_of_idle_rounding(target: Target, members: Iterable[Member], warn: Warn) -> None:
+    """A user who names the other float controls gets their modes, and may expect this one too."""
+    is_named = target.name and target.states("RoundingModeRTZ") and not target.states("RoundingModeRTE")
+    if is_named and not any(op.name == "spirv.ExecutionMode" for _, op in members):
+        warn("RoundingModeRTZ in a target only lets SPIR-V input keep that mode; MLIR rounds to nearest", -1)
+
+
 def _in_common(targets: list[Target]) -> Target:
     limits: dict[str, tuple[int, ...]] = {}
     for target in targets:

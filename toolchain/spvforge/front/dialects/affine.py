@@ -11,7 +11,8 @@ from spvforge.front.dialects.vector.access import load_block, store_block
 from spvforge.front.lower import memory
 from spvforge.front.lower.affine_maps import evaluate
 from spvforge.front.lower.dialect import Dialect
-from spvforge.front.lower.lowering import Lowering, types_of
+from spvforge.front.lower.elementwise import each
+from spvforge.front.lower.lowering import Lowering, set_results, types_of
 from spvforge.front.syntax import forms
 from spvforge.front.syntax.affine import AffineMap, ExpressionParser, Input
 from spvforge.front.syntax.attributes import DYNAMIC
@@ -19,6 +20,7 @@ from spvforge.front.syntax.cursor import is_number
 from spvforge.front.syntax.parser import Parser
 from spvforge.front.syntax.tree import ANY, Operation, Rule, SourceValue
 from spvforge.front.syntax.types import INDEX, SourceType
+from spvforge.ir.builder import Builder
 from spvforge.ir.formulas import compound
 from spvforge.ir.nodes import Value, constant
 from spvforge.ir.types import BOOL
@@ -214,42 +216,52 @@ def _inner_sizes(lowering: Lowering, op: Operation, dynamic: Sequence[SourceValu
 
 
 def _parse_delinearize(p: Parser, op: Operation) -> forms.Types:
-    op.operands = [p.resolve(p.use(), INDEX)]
+    use = p.use()
     p.expect("into")
-    return _parse_basis(p, op)
+    types = _parse_basis(p, op)
+    op.operands.insert(0, p.resolve(use, types[0]))
+    return types
+
+
+def _index_type(op: Operation) -> SourceType:
+    """An index or, since LLVM 23, a vector of them."""
+    return op.results[0].type if op.results and op.results[0].type.scalar is INDEX else INDEX
 
 
 def _lower_delinearize(lowering: Lowering, op: Operation, args: list[Any]) -> None:
-    op.require_types([*op.operands[:1], *op.results], [INDEX] * (1 + len(op.results)), "its index and results")
-    b = lowering.b
+    op.require_types(
+        [*op.operands[:1], *op.results], [_index_type(op)] * (1 + len(op.results)), "its index and results"
+    )
     rest = args[0]
     indices = []
     for size in reversed(_inner_sizes(lowering, op, op.operands[1:], len(op.results))):
-        indices.append(compound.modulo(b, rest, size))
-        rest = compound.floor_divide(b, rest, size)
-    lowering.bind(op.results, [rest, *reversed(indices)])
+        indices.append(each(lowering, partial(compound.modulo, y=size), [rest]))
+        rest = each(lowering, partial(compound.floor_divide, y=size), [rest])
+    set_results(op, [rest, *reversed(indices)])
 
 
 def _parse_linearize(p: Parser, op: Operation) -> forms.Types:
     p.accept("disjoint")
-    op.operands = p.resolve_all(p.uses_in("["), INDEX)
-    rank = len(op.operands)
+    uses = p.uses_in("[")
     p.expect("by")
     types = _parse_basis(p, op)
     op.require(len(types) == 1, "has one result")
-    op.attrs["operandSegmentSizes"] = (rank, len(op.operands) - rank)
+    op.attrs["operandSegmentSizes"] = (len(uses), len(op.operands))
+    op.operands = p.resolve_all(uses, types[0]) + op.operands
     return types
 
 
-def _lower_linearize(lowering: Lowering, op: Operation, args: list[Any]) -> Value:
+def _lower_linearize(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
     indices, dynamic = op.segments(op.operands, 2)
-    op.require_types([*indices, *op.results], [INDEX] * (len(indices) + 1), "its indices and result")
-    b = lowering.b
+    op.require_types([*indices, *op.results], [_index_type(op)] * (len(indices) + 1), "its indices and result")
     sizes = _inner_sizes(lowering, op, dynamic, len(indices))
-    total: Value = args[0]
-    for size, index in zip(sizes, args[1:]):
-        total = b("add", b("mul", total, size), index)
-    return total
+
+    def linearize(b: Builder, total: Value, *inner: Value) -> Value:
+        for size, index in zip(sizes, inner):
+            total = b("add", b("mul", total, size), index)
+        return total
+
+    return each(lowering, linearize, args[: len(indices)])
 
 
 RULES = {

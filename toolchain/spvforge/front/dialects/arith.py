@@ -7,7 +7,18 @@ from spvforge.front.lower import slices, tensors
 from spvforge.front.lower.constant_memory import constant_memory
 from spvforge.front.lower.constants import attribute_constant, expanded
 from spvforge.front.lower.dialect import Dialect
-from spvforge.front.lower.elementwise import FLOATS, INTEGERS, Kinds, conversion, each, elementwise, require_alike
+from spvforge.front.lower.elementwise import (
+    FLOATS,
+    INTEGERS,
+    Kinds,
+    conversion,
+    each,
+    elementwise,
+    fastmath,
+    require_alike,
+    rounding_mode,
+    with_rounding_modes,
+)
 from spvforge.front.lower.lowering import Lowering
 from spvforge.front.lower.mapped import also_on_tensors, lower_mapped
 from spvforge.front.syntax import forms
@@ -17,9 +28,9 @@ from spvforge.front.syntax.parser import Parser
 from spvforge.front.syntax.tree import Operation, Rule
 from spvforge.front.syntax.types import COMMON, I1, INDEX, SourceType, with_scalar
 from spvforge.ir import types as ir
-from spvforge.ir.attributes import Global
+from spvforge.ir.attributes import STRICT, Global
 from spvforge.ir.builder import Builder
-from spvforge.ir.formulas import compound
+from spvforge.ir.formulas import compound, soft_floats
 from spvforge.ir.nodes import Value, constant
 
 # In the order of their numbers in the generic form.
@@ -144,15 +155,26 @@ def _add_with_carry(b: Builder, x: Value, y: Value) -> tuple[Value, Value]:
     return total, b("ult", total, x)
 
 
-def _lower_truncf(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
-    rounding = op.choice("roundingmode", forms.ROUNDINGS) if "roundingmode" in op.attrs else "to_nearest_even"
-    op.require(rounding != "to_nearest_away", "does not support the rounding mode to_nearest_away")
+def _subtract_with_borrow(b: Builder, x: Value, y: Value) -> tuple[Value, Value]:
+    return b("sub", x, y), b("ult", x, y)
 
-    def truncate(b: Builder, x: Value, type: ir.Type) -> Value:
-        nearest = b.convert("fptrunc", x, type)
-        return nearest if rounding == "to_nearest_even" else compound.round_directed(b, x, nearest, rounding)
 
-    return conversion(truncate, FLOATS, FLOATS, _narrows).lower(lowering, op, args)
+def _float_conversion(widths: Callable[[SourceType, SourceType], bool]) -> Rule:
+    def lower(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
+        mode, flags = rounding_mode(op), fastmath(op)
+
+        def convert(b: Builder, x: Value, type: ir.Type) -> Value:
+            if mode in (None, "to_nearest_even") or type.bits > x.type.bits:
+                return compound.convert_float(b, x, type, STRICT if mode else flags)
+            return soft_floats.convert(b, "fptrunc", x, type, mode)
+
+        return conversion(convert, FLOATS, FLOATS, widths).lower(lowering, op, args)
+
+    return Rule(forms.conversion, lower, 1)
+
+
+def _is_another_of_its_width(source: SourceType, result: SourceType) -> bool:
+    return source.bits == result.bits and source is not result
 
 
 def _widens(source: SourceType, result: SourceType) -> bool:
@@ -199,18 +221,21 @@ RULES = {
     "minui": elementwise("umin", 2, INTEGERS),
     "maxui": elementwise("umax", 2, INTEGERS),
     "addui_extended": _extended(_add_with_carry, carries=True),
+    "subui_extended": _extended(_subtract_with_borrow, carries=True),
     "mulsi_extended": _extended(lambda b, x, y: (b("mul", x, y), b("smulhi", x, y))),
     "mului_extended": _extended(lambda b, x, y: (b("mul", x, y), b("umulhi", x, y))),
     "negf": elementwise("fneg", 1, FLOATS),
-    "addf": elementwise("fadd", 2, FLOATS),
-    "subf": elementwise("fsub", 2, FLOATS),
-    "mulf": elementwise("fmul", 2, FLOATS),
-    "divf": elementwise("fdiv", 2, FLOATS),
+    "addf": with_rounding_modes("fadd", 2),
+    "subf": with_rounding_modes("fsub", 2),
+    "mulf": with_rounding_modes("fmul", 2),
+    "divf": with_rounding_modes("fdiv", 2),
     "remf": elementwise("frem", 2, FLOATS),
     "minimumf": elementwise(compound.minimum, 2, FLOATS),
     "maximumf": elementwise(compound.maximum, 2, FLOATS),
     "minnumf": elementwise(compound.minnum, 2, FLOATS),
     "maxnumf": elementwise(compound.maxnum, 2, FLOATS),
+    "minimumnumf": elementwise(compound.minimumnum, 2, FLOATS),
+    "maximumnumf": elementwise(compound.maximumnum, 2, FLOATS),
     "minf": elementwise(compound.minimum, 2, FLOATS),  # LLVM 17's name for minimumf
     "maxf": elementwise(compound.maximum, 2, FLOATS),
     "cmpi": _comparison(INTEGER_PREDICATES, INTEGERS, Builder.binary).reading("predicate"),
@@ -219,8 +244,10 @@ RULES = {
     "extui": _convert("zext", _SIZED, _SIZED, _widens),
     "extsi": _convert("sext", _SIZED, _SIZED, _widens),
     "trunci": _convert("trunc", _SIZED, _SIZED, _narrows),
-    "extf": _convert("fpext", FLOATS, FLOATS, _widens),
-    "truncf": Rule(forms.conversion, _lower_truncf, 1).reading("roundingmode"),
+    "extf": _float_conversion(_widens),
+    "truncf": _float_conversion(_narrows).reading("roundingmode"),
+    "convertf": _float_conversion(_is_another_of_its_width).reading("roundingmode"),
+    "flush_denormals": elementwise(compound.flush_subnormal, 1, FLOATS),
     "uitofp": _convert("uitofp", _SIZED, FLOATS),
     "sitofp": _convert("sitofp", _SIZED, FLOATS),
     "fptoui": _convert("fptoui", FLOATS, _SIZED),

@@ -4,7 +4,16 @@ from collections.abc import Callable
 from typing import Any
 
 from spvforge.front.lower.dialect import Dialect
-from spvforge.front.lower.elementwise import FLOATS, INTEGERS, each, elementwise, fastmath, require_alike, require_kind
+from spvforge.front.lower.elementwise import (
+    FLOATS,
+    INTEGERS,
+    each,
+    elementwise,
+    fastmath,
+    require_alike,
+    require_kind,
+    with_rounding_modes,
+)
 from spvforge.front.lower.lowering import Lowering
 from spvforge.front.lower.mapped import also_on_tensors
 from spvforge.front.syntax import forms
@@ -86,7 +95,7 @@ RULES = {
     "trunc": elementwise("ftrunc", 1, FLOATS),
     "atan2": elementwise("atan2", 2, FLOATS),
     "powf": elementwise("pow", 2, FLOATS),
-    "fma": elementwise("fma", 3, FLOATS),
+    "fma": with_rounding_modes("fma", 3),
     "copysign": elementwise(compound.copy_sign, 2, FLOATS),
     "clampf": elementwise(_clamp, 3, FLOATS, _parse_clampf),
     "sincos": Rule(_parse_sincos, _lower_sincos, 1, 2),

@@ -10,7 +10,8 @@ from spvforge.front.syntax.parser import Parser
 from spvforge.front.syntax.tree import Operation, Rule
 from spvforge.front.syntax.types import SourceType, with_scalar
 from spvforge.ir import types as ir
-from spvforge.ir.attributes import FastMath
+from spvforge.ir.attributes import STRICT, FastMath
+from spvforge.ir.formulas import soft_floats
 from spvforge.ir.nodes import Value
 
 Kinds = tuple[str, ...]
@@ -49,6 +50,26 @@ def fastmath(op: Operation) -> FastMath | None:
         return None
     flags = FastMath(*(flag in stated.items or "fast" in stated.items for flag in FastMath._fields))
     return flags if any(flags) else None
+
+
+def rounding_mode(op: Operation) -> str | None:
+    return op.choice("roundingmode", forms.ROUNDINGS) if "roundingmode" in op.attrs else None
+
+
+def with_rounding_modes(name: str, arity: int) -> Rule:
+    """Like `elementwise`, for an op of the IR's float arithmetic that may state its rounding."""
+    by_default = elementwise(name, arity, FLOATS)
+
+    def lower(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
+        mode = rounding_mode(op) if op.attrs else None
+        if mode is None:
+            return by_default.lower(lowering, op, args)
+        require_alike(op, op.results[0].type, FLOATS)
+        if mode == "to_nearest_even" and name not in ("fdiv", "fma"):  # a GPU may round those two less well
+            return each(lowering, lambda b, *scalars: b(name, *scalars, flags=STRICT), args)
+        return each(lowering, lambda b, *scalars: soft_floats.arithmetic(b, name, list(scalars), mode), args)
+
+    return by_default._replace(lower=lower).reading("roundingmode")
 
 
 def elementwise(build: str | Callable[..., Value], arity: int, kinds: Kinds, parse: Parse = forms.same_type) -> Rule:

@@ -17,7 +17,7 @@ from spvforge.front.spirv.lower import (
 )
 from spvforge.front.spirv.lower.features import why_unsupported
 from spvforge.front.spirv.lower.modules import find_entry_points
-from spvforge.front.spirv.lower.rules import InstructionRule
+from spvforge.front.spirv.lower.rules import InstructionRule, keeping_precise
 from spvforge.front.spirv.lower.values import SpirvValues
 from spvforge.front.spirv.text import structure
 from spvforge.front.spirv.text.instructions import instruction_parser
@@ -42,16 +42,16 @@ INSTRUCTION_RULES = {
 def _rule(name: str, instruction: InstructionRule) -> Rule:
     parse = structure.PARSERS.get(name) or instruction_parser(name, instruction)
     regions = 1 if name == "SpecConstantOperation" else 0
-    return Rule(parse, instruction.lower, instruction.operands, instruction.results, regions).reading(
-        " ".join([*instruction.attributes, instruction.decorations, structure.ATTRIBUTES.get(name, "")])
-    )
+    rule = Rule(parse, keeping_precise(instruction.lower), instruction.operands, instruction.results, regions)
+    names = [*instruction.attributes, instruction.decorations, structure.ATTRIBUTES.get(name, ""), "no_contraction"]
+    return rule.reading(" ".join(names))
 
 
 RULES = structure.RULES | {name: _rule(name, instruction) for name, instruction in INSTRUCTION_RULES.items()}
 
 _IGNORED = {
     **{decorations.attribute_name(name): reason for name, reason in decorations.IGNORED.items()},
-    **dict.fromkeys(("no_contraction", "fp_fast_math_mode"), "Floats are not fused or reassociated anyway."),
+    "fp_fast_math_mode": decorations.IGNORED["RelaxedPrecision"],
     **dict.fromkeys(("function_control", "selection_control", "loop_control"), "A hint for speed."),
     "source_alignment": "Promises something about memory. An access needs only the alignment of its scalars.",
     "storage_class": "Repeats what the operands' types say.",

@@ -22,6 +22,7 @@ def flags(p: Parser, op: Operation) -> None:
         if word in _FLAG_WORDS:
             op.attrs[_FLAG_WORDS[word]] = DialectAttribute(word, p.bracketed("<", p.identifier), {}, word)
         elif word in ROUNDINGS:
+            op.require("roundingmode" in op.rule.attributes, "takes no rounding mode")
             op.attrs["roundingmode"] = word
 
 

@@ -1,8 +1,11 @@
 """Arithmetic and elementary functions on complex numbers, as formulas in their parts."""
 
+from functools import reduce
 from math import inf
+from operator import or_
 from typing import NamedTuple
 
+from spvforge.ir.floats import exponent_bias
 from spvforge.ir.formulas import compound
 from spvforge.ir.formulas.terms import Term
 
@@ -60,10 +63,18 @@ def multiply(z: Complex, w: Complex) -> Complex:
     return Complex(z.re * w.re - z.im * w.im, z.im * w.re + z.re * w.im)
 
 
+def _with_room(*numbers: Complex) -> list[Complex]:
+    """All of them halved, if the sum of the parts of any could overflow."""
+    parts = [part for z in numbers for part in z]
+    is_huge = reduce(or_, (abs(part) > 2.0 ** (exponent_bias(part.type) - 1) for part in parts))
+    factor = is_huge.select(0.5, parts[0].constant(1))
+    return [Complex(z.re * factor, z.im * factor) for z in numbers]
+
+
 def divide(z: Complex, w: Complex) -> Complex:
     """Smith's method (1962), which squares nothing, with the zeros and infinities of C's Annex G.5.1."""
     steep = abs(w.re) < abs(w.im)
-    top, bottom = (_select(steep, Complex(v.im, -v.re), v) for v in (z, w))
+    top, bottom = (_select(steep, Complex(v.im, -v.re), v) for v in _with_room(z, w))
     ratio = bottom.im / bottom.re
     divisor = bottom.re + bottom.im * ratio
     quotient = Complex((top.re + top.im * ratio) / divisor, (top.im - top.re * ratio) / divisor)
@@ -99,7 +110,8 @@ def angle(z: Complex) -> Term:
 
 
 def sign(z: Complex) -> Complex:
-    return _select(_is_zero(z), z, Complex(z.re / magnitude(z), z.im / magnitude(z)))
+    (w,) = _with_room(z)
+    return _select(_is_zero(z), z, Complex(w.re / magnitude(w), w.im / magnitude(w)))
 
 
 def sqrt(z: Complex) -> Complex:

@@ -3,10 +3,11 @@
 import math
 from collections.abc import Callable
 
+from spvforge.ir.attributes import FastMath
 from spvforge.ir.builder import Builder, Values
-from spvforge.ir.floats import FRACTION_BITS
+from spvforge.ir.floats import FRACTION_BITS, infinity_bits
 from spvforge.ir.nodes import Value, constant, number, signed
-from spvforge.ir.types import BOOL, Type
+from spvforge.ir.types import F32, Type
 
 
 def _log2(value: Value) -> int | None:
@@ -79,14 +80,18 @@ def absolute(b: Builder, x: Value) -> Value:
     return b("smax", x, b("sub", 0, x))
 
 
-def round_directed(b: Builder, x: Value, nearest: Value, direction: str) -> Value:
-    """`x` in a narrower type, rounded "upward", "downward" or "toward_zero", given the nearest value of that type."""
-    back, bits = b.convert("fpext", nearest, x.type), b.bits(nearest)
-    grew, shrank = b("fogt", b("fabs", back), b("fabs", x)), b("folt", b("fabs", back), b("fabs", x))
-    negative = b("slt", bits, 0)
-    outwards = {"toward_zero": constant(BOOL, 0), "downward": negative, "upward": b.not_(negative)}[direction]
-    stepped = b.select(outwards, b("add", bits, b.resize(shrank, bits.type)), b("sub", bits, b.resize(grew, bits.type)))
-    return b.convert("bitcast", stepped, nearest.type)
+def convert_float(b: Builder, x: Value, type: Type, flags: FastMath | None = None) -> Value:
+    """Converts between any two float types. From one of 16 bits to the other, it goes through `f32`."""
+    if x.type.bits == type.bits and x.type is not type:
+        x = b.convert("fpext", x, F32)
+    return b.convert("fpext" if x.type.bits < type.bits else "fptrunc", x, type, flags)
+
+
+def flush_subnormal(b: Builder, x: Value) -> Value:
+    """A zero with the sign of `x`, if that is subnormal."""
+    bits = b.bits(x)
+    is_small = b("eq", b("and", bits, infinity_bits(x.type)), 0)
+    return b.convert("bitcast", b.select(is_small, b("and", bits, 1 << x.type.bits - 1), bits), x.type)
 
 
 def copy_sign(b: Builder, magnitude: Value, sign: Value) -> Value:
@@ -115,6 +120,17 @@ def maxnum(b: Builder, x: Value, y: Value) -> Value:
     return b.select(b("or", b("fogt", x, y), b("isnan", y)), x, y)
 
 
+def minimumnum(b: Builder, x: Value, y: Value) -> Value:
+    """The other one if either is NaN; -0 is below +0."""
+    first = b.select(sign_bit(b, x), b("fole", x, y), b("folt", x, y))
+    return b.select(b("or", first, b("isnan", y)), x, y)
+
+
+def maximumnum(b: Builder, x: Value, y: Value) -> Value:
+    first = b.select(sign_bit(b, x), b("fogt", x, y), b("foge", x, y))
+    return b.select(b("or", first, b("isnan", y)), x, y)
+
+
 def retype(b: Builder, value: Value, type: Type, convert: Callable[[Value, Type], Value]) -> Value:
     """`value` as a `type` of the same shape, with `convert` applied to each scalar that differs."""
     if value.type is type or type.kind == "pointer":
@@ -124,7 +140,7 @@ def retype(b: Builder, value: Value, type: Type, convert: Callable[[Value, Type]
     return b.construct(type, [retype(b, b.extract(value, i), type.part(i), convert) for i in range(type.count)])
 
 
-_FLOAT_CHOICES = {"minimum": minimum, "maximum": maximum, "minnum": minnum, "maxnum": maxnum}
+_FLOAT_CHOICES = {choose.__name__: choose for choose in (minimum, maximum, minnum, maxnum, minimumnum, maximumnum)}
 
 
 def combine(b: Builder, reduction: str, x: Value, y: Value) -> Value:
@@ -140,6 +156,7 @@ def identity(reduction: str, type: Type) -> Value:
     values = {
         "add": 0, "or": 0, "xor": 0, "umax": 0, "mul": 1, "and": -1, "umin": -1, "smin": sign - 1, "smax": sign,
         "fadd": -0.0, "fmul": 1.0, "minimum": math.inf, "maximum": -math.inf, "minnum": math.nan, "maxnum": math.nan,
+        "minimumnum": math.nan, "maximumnum": math.nan,
     }  # fmt: skip
     return number(type, values[reduction])
 

@@ -1,6 +1,7 @@
 """64-bit arithmetic on pairs of 32-bit words. The division is from Warren, "Hacker's Delight", sections 9-4 and 9-5.
 
-Nothing here loops: some drivers end a kernel after a fixed number of iterations in all.
+Sums, comparisons, shifts and counts also take words of 64 bits. Nothing here loops: some drivers end a kernel
+after a fixed number of iterations in all.
 """
 
 from typing import NamedTuple
@@ -18,7 +19,7 @@ class Pair(NamedTuple):
 
 
 def widen(word: Value) -> Pair:
-    return Pair(word, _ZERO)
+    return Pair(word, constant(word.type, 0))
 
 
 def select(b: Builder, condition: Value, x: Pair, y: Pair) -> Pair:
@@ -27,11 +28,12 @@ def select(b: Builder, condition: Value, x: Pair, y: Pair) -> Pair:
 
 def add(b: Builder, x: Pair, y: Pair) -> Pair:
     low = b("add", x.low, y.low)
-    return Pair(low, b("add", b("add", x.high, y.high), b.resize(b("ult", low, x.low), I32)))
+    return Pair(low, b("add", b("add", x.high, y.high), b.resize(b("ult", low, x.low), low.type)))
 
 
 def subtract(b: Builder, x: Pair, y: Pair) -> Pair:
-    return Pair(b("sub", x.low, y.low), b("sub", b("sub", x.high, y.high), b.resize(b("ult", x.low, y.low), I32)))
+    low, high = b("sub", x.low, y.low), b("sub", x.high, y.high)
+    return Pair(low, b("sub", high, b.resize(b("ult", x.low, y.low), low.type)))
 
 
 def is_negative(b: Builder, x: Pair) -> Value:
@@ -39,26 +41,26 @@ def is_negative(b: Builder, x: Pair) -> Value:
 
 
 def negate_if(b: Builder, condition: Value, x: Pair) -> Pair:
-    return select(b, condition, subtract(b, widen(_ZERO), x), x)
+    return select(b, condition, subtract(b, widen(constant(x.low.type, 0)), x), x)
 
 
 def magnitude(b: Builder, x: Pair) -> Pair:
     return negate_if(b, is_negative(b, x), x)
 
 
-def _product(b: Builder, x: Value, y: Value) -> Pair:
+def product(b: Builder, x: Value, y: Value) -> Pair:
     return Pair(b("mul", x, y), b("umulhi", x, y))
 
 
 def multiply(b: Builder, x: Pair, y: Pair) -> Pair:
-    low, carried = _product(b, x.low, y.low)
+    low, carried = product(b, x.low, y.low)
     return Pair(low, b("add", carried, b("add", b("mul", x.low, y.high), b("mul", x.high, y.low))))
 
 
 def multiply_high(b: Builder, x: Pair, y: Pair, signed: bool) -> Pair:
-    first = add(b, _product(b, x.high, y.low), widen(b("umulhi", x.low, y.low)))
-    second = add(b, _product(b, x.low, y.high), widen(first.low))
-    high = add(b, add(b, _product(b, x.high, y.high), widen(first.high)), widen(second.high))
+    first = add(b, product(b, x.high, y.low), widen(b("umulhi", x.low, y.low)))
+    second = add(b, product(b, x.low, y.high), widen(first.low))
+    high = add(b, add(b, product(b, x.high, y.high), widen(first.high)), widen(second.high))
     for one, other in ((x, y), (y, x)) if signed else ():
         high = subtract(b, high, select(b, is_negative(b, one), other, widen(_ZERO)))
     return high
@@ -71,22 +73,23 @@ def compare(b: Builder, predicate: str, x: Pair, y: Pair) -> Value:
 
 
 def shift(b: Builder, op: str, x: Pair, count: Value) -> Pair:
-    within, beyond = b("and", count, 31), b("uge", count, 32)
-    rest = b("xor", within, 31)  # the bits that cross move by 1 and then by this, as a shift by 32 is undefined
+    top, zero = count.type.bits - 1, constant(count.type, 0)
+    within, beyond = b("and", count, top), b("uge", count, top + 1)
+    rest = b("xor", within, top)  # the bits that cross move by 1 and then by this, as a shift by the width is undefined
     if op == "shl":
         low = b("shl", x.low, within)
         near = Pair(low, b("or", b("shl", x.high, within), b("lshr", b("lshr", x.low, 1), rest)))
-        return select(b, beyond, Pair(_ZERO, low), near)
+        return select(b, beyond, Pair(zero, low), near)
     high = b(op, x.high, within)
     near = Pair(b("or", b("lshr", x.low, within), b("shl", b("shl", x.high, 1), rest)), high)
-    return select(b, beyond, Pair(high, b("ashr", x.high, 31) if op == "ashr" else _ZERO), near)
+    return select(b, beyond, Pair(high, b("ashr", x.high, top) if op == "ashr" else zero), near)
 
 
 def count_bits(b: Builder, op: str, x: Pair) -> Value:
     """`ctpop` or `ctlz`, as one word."""
     if op == "ctpop":
         return b("add", b("ctpop", x.low), b("ctpop", x.high))
-    return b.select(b("eq", x.high, 0), b("add", b("ctlz", x.low), 32), b("ctlz", x.high))
+    return b.select(b("eq", x.high, 0), b("add", b("ctlz", x.low), x.low.type.bits), b("ctlz", x.high))
 
 
 def _divide_by_word(b: Builder, x: Pair, divisor: Value) -> Value:

@@ -10,6 +10,7 @@ from spvforge.ir.types import BOOL, I32, VOID, Type
 
 Combine = Callable[[Value, Value], Value]
 _MOST_SLOTS = 256
+_SHARED = Scope("Workgroup", buffers=False)
 _ZERO, _ONE, _TRUE = constant(I32, 0), constant(I32, 1), constant(BOOL, 1)
 
 
@@ -56,7 +57,7 @@ def reduce_workgroup(
 
     def step(condition: Value, slot: Value, new: Callable[[Value], Value]) -> None:
         b.if_(b("and", condition, takes_part), lambda: b.store(b.access(slots, slot), new(b.access(slots, slot))))
-        b.effect("barrier", VOID, attr=Scope("Workgroup"))
+        b.effect("barrier", VOID, attr=_SHARED)
 
     def add_overflow(turn: Value, _: Values) -> None:
         step(b("eq", b("udiv", index, room), turn), b("urem", index, room), lambda slot: combine(b.load(slot), value))
@@ -74,5 +75,5 @@ def reduce_workgroup(
         b.for_((_ONE, turns, _ONE), (), add_overflow)
     each_halving(b, b("umin", count, room), fold)
     result = b.load(b.access(slots, _ZERO))
-    b.effect("barrier", VOID, attr=Scope("Workgroup"))  # in a loop, the slots are soon written again
+    b.effect("barrier", VOID, attr=_SHARED)  # in a loop, the slots are soon written again
     return result

@@ -4,7 +4,7 @@ import math
 
 from spvforge.ir.formulas.terms import Term
 from spvforge.passes.math.coefficients import ASIN, ATAN
-from spvforge.passes.math.representation import high_word, polynomial, with_sign_of
+from spvforge.passes.math.representation import LARGE_DIVISOR, at_most, high_word, polynomial, with_sign_of
 
 
 def _small_angle(x: Term) -> tuple[Term, Term]:
@@ -36,7 +36,7 @@ def _first_quadrant(steep: Term, t: Term) -> Term:
 def atan(x: Term) -> Term:
     size = abs(x)
     steep = size > 1
-    return with_sign_of(_first_quadrant(steep, steep.select(1 / size, size)), x)
+    return with_sign_of(_first_quadrant(steep, steep.select(1 / at_most(size, LARGE_DIVISOR), size)), x)
 
 
 def atan2(y: Term, x: Term) -> Term:

@@ -4,7 +4,7 @@ import math
 
 from spvforge.ir.formulas.terms import Term
 from spvforge.passes.math.coefficients import LN2, LOG, LOG10_2
-from spvforge.passes.math.representation import decompose, polynomial, precision, with_sign_of
+from spvforge.passes.math.representation import LARGE_DIVISOR, at_most, decompose, polynomial, precision, with_sign_of
 
 
 def around_one(x: Term) -> tuple[Term, Term]:
@@ -49,7 +49,7 @@ def approximate_log10(x: Term) -> Term:
 
 def log1p(x: Term) -> Term:
     rounded = 1 + x
-    lost = (x - (rounded - 1)) / rounded
+    lost = (x - (rounded - 1)) / at_most(rounded, LARGE_DIVISOR)
     e, f, small = _parts(rounded)
     high, low = LN2[x.type.bits]
     result = _with_edges(rounded, e * high + (f - (small - (lost + e * low))))

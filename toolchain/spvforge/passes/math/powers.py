@@ -17,6 +17,7 @@ from spvforge.passes.math.representation import (
     polynomial,
     power_of_two,
     precision,
+    reciprocal,
     with_sign_of,
 )
 
@@ -38,10 +39,10 @@ def _long_log(x: Term) -> tuple[Term, Term]:
     """log(x) as a sum of two floats."""
     m, e = around_one(x)
     divisor, divisor_lost = exact_sum(m, 1)
-    reciprocal = 1 / divisor
-    s = (m - 1) * reciprocal
+    inverse = 1 / divisor
+    s = (m - 1) * inverse
     back, back_lost = exact_product(s, divisor)
-    s_lost = (m - 1 - back - back_lost - s * divisor_lost) * reciprocal
+    s_lost = (m - 1 - back - back_lost - s * divisor_lost) * inverse
     tail, tail_lost = _atanh_tail(s)
     high, low = LN2[x.type.bits]
     first, first_lost = exact_sum(e * high, 2 * s)
@@ -78,7 +79,9 @@ def approximate_pow(x: Term, y: Term) -> Term:
 def constant_power(x: Term, y: Value) -> Term | None:
     """For the exponents at which a few instructions are as accurate."""
     exponent = float_value(y.literal, y.type) if y.op == "const" else math.nan
-    if exponent in (-1, 0, 1, 2, 3, 4):
+    if exponent == -1:
+        return reciprocal(x)
+    if exponent in (0, 1, 2, 3, 4):
         return Term(x.b, by_squaring(x.b, x.value, int(exponent)))
     if exponent == 0.5:
         return x.equals(-math.inf).select(math.inf, (x < 0).select(math.nan, abs(x.op("sqrt"))))

@@ -9,6 +9,7 @@ from spvforge.ir.formulas.terms import Term
 from spvforge.ir.types import F32, I32, Type
 from spvforge.passes.math.coefficients import Table
 
+LARGE_DIVISOR = 2.0**100  # Vulkan bounds a division only for a divisor whose reciprocal is normal
 _SIGN = 1 << 31
 
 
@@ -80,6 +81,12 @@ def nearest(x: Term) -> Term:
 def at_most(x: Term, limit: float) -> Term:
     """A NaN stays."""
     return (x > limit).select(limit, x)
+
+
+def reciprocal(x: Term) -> Term:
+    """Of any `x`."""
+    factor = (abs(x) > LARGE_DIVISOR).select(0.25, x.constant(1))
+    return factor / (x * factor)
 
 
 def clamp(x: Term, low: float, high: float) -> Term:

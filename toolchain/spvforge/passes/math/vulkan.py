@@ -83,8 +83,9 @@ class VulkanMath(Rewriter):
         if op in _NATIVE[type] or (approximate and op in _APPROXIMATE):
             return super().instruction(old, args)
         # Even Exp may be off by 23 ULP in f16.
-        wide = [arg if type is F64 else b.convert("fpext", arg, F32) for arg in args]
-        return b.convert("fptrunc", self._expand(op, wide, approximate), type)
+        flags = old.fastmath if approximate else None
+        wide = [arg if type is F64 else b.convert("fpext", arg, F32, flags) for arg in args]
+        return b.convert("fptrunc", self._expand(op, wide, approximate), type, flags)
 
     def _expand(self, op: str, args: list[Value], approximate: bool) -> Value:
         b, type = self.b, args[0].type

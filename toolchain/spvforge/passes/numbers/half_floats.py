@@ -124,7 +124,8 @@ class HalfFloats(Rewriter):
         if op == "fma":
             return _narrow(b, fused_to_odd(b, *(_widen(b, arg, source) for arg in args)), type)
         if op in FLOAT_ARITHMETIC or op in FLOAT_COMPARE:
-            approximate = FastMath(afn=True) if old.fastmath.afn else None
+            stated = old.fastmath  # nothing can be fused across the rounding, so `contract` only spares a decoration
+            approximate = FastMath(afn=stated.afn, contract=stated.contract) if stated.afn or stated.contract else None
             result = b(op, *(_widen(b, arg, source) for arg in args), flags=approximate)
             return result if op in FLOAT_COMPARE else _narrow(b, result, type)
         if op in ("fpext", "fptosi", "fptoui"):

@@ -9,6 +9,8 @@ Needs `promote`. Afterwards a function that has `f64` has no float op on constan
 that of a function such as `exp`, which is what the device would have computed in `f64`.
 """
 
+from functools import cached_property
+
 from spvforge.ir.builder import Builder, Values
 from spvforge.ir.floats import float_value
 from spvforge.ir.fold_floats import fold_float
@@ -25,7 +27,13 @@ _MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "eq": "eq", "ne": "
 
 class NeedlessDoubles(Rewriter):
     def applies(self, function: Function) -> bool:
-        return F64 in function.scalars
+        return F64 in function.scalars and self._has_default_arithmetic
+
+    @cached_property
+    def _has_default_arithmetic(self) -> bool:
+        """Folding rounds to nearest and keeps subnormals."""
+        modes = {name for function in self.module.functions if function.kernel for name, _ in function.kernel.modes}
+        return modes.isdisjoint(("RoundingModeRTZ", "DenormFlushToZero"))
 
     def nest(self, old: Nest, args: tuple[Value, ...]) -> Values:
         """A call is inlined if that leaves constants in place of its `f64` parameters and results."""

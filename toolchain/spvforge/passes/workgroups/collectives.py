@@ -14,12 +14,11 @@ from spvforge.ir.attributes import Builtin, Reduction
 from spvforge.ir.builder import Values
 from spvforge.ir.formulas import clusters, compound, workgroups
 from spvforge.ir.nodes import Function, Value, constant
-from spvforge.ir.ops import COLLECTIVE, SIGNED
+from spvforge.ir.ops import COLLECTIVE, FLOAT_CHOICES, SIGNED
 from spvforge.ir.rewriter import Rewriter
 from spvforge.ir.types import BOOL, F32, I32, I64, Type, integer
 from spvforge.target import SUBGROUP_SIZES
 
-_FLOAT_CHOICES = ("minimum", "maximum", "minnum", "maxnum")
 SUBGROUP_USES = COLLECTIVE - {"barrier"} | {
     "SubgroupSize",
     "SubgroupMaxSize",
@@ -103,7 +102,7 @@ class ForSpirv(_Widening):
             if how.mode != "Reduce":
                 raise SourceError("a scan over a whole workgroup is not supported; scan each subgroup")
             return self._reduce_workgroup(value, how.combiner)
-        if how.combiner in _FLOAT_CHOICES:
+        if how.combiner in FLOAT_CHOICES:
             return self._choose_float(value, how)
         return self._reduce_subgroup(value, how)
 
@@ -127,10 +126,9 @@ class ForSpirv(_Widening):
 
         # Both ends of the integers stand for a NaN. It goes to the end that wins, or to the one that loses.
         lowest, highest = -(1 << width - 1), (1 << width - 1) - 1
-        key = b.select(
-            b("isnan", value), lowest if reduction in ("minimum", "maxnum") else highest, flip(b.bits(value))
-        )
-        choice = "smin" if reduction in ("minimum", "minnum") else "smax"
+        nan = lowest if reduction in ("minimum", "maxnum", "maximumnum") else highest
+        key = b.select(b("isnan", value), nan, flip(b.bits(value)))
+        choice = "smin" if reduction.startswith("min") else "smax"
         chosen = self._reduce_subgroup(key, how._replace(combiner=choice))
         if how.mode == "ExclusiveScan" and reduction in ("minimum", "maximum"):
             chosen = b(choice, chosen, flip(b.bits(compound.identity(reduction, value.type))))

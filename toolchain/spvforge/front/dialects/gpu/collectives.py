@@ -22,10 +22,14 @@ _REDUCTIONS = {
     "add": ("add", "fadd"), "mul": ("mul", "fmul"), "minui": ("umin", ""), "minsi": ("smin", ""),
     "minnumf": ("", "minnum"), "maxui": ("umax", ""), "maxsi": ("smax", ""), "maxnumf": ("", "maxnum"),
     "and": ("and", ""), "or": ("or", ""), "xor": ("xor", ""), "minimumf": ("", "minimum"), "maximumf": ("", "maximum"),
+    "minimumnumf": ("", "minimumnum"), "maximumnumf": ("", "maximumnum"),
     "min": ("smin", "minnum"), "max": ("smax", "maxnum"), "minf": ("", "minnum"), "maxf": ("", "maxnum"),
 }  # fmt: skip
 _SHUFFLES = {"xor": "xor", "down": "add", "up": "sub", "idx": ""}  # the op that applies the offset to the own lane
 _BROADCASTS = ("first_active_lane", "specific_lane")
+_BARRIER_SCOPES = ("subgroup", "workgroup", "cluster")
+_ADDRESS_SPACES = ("global", "workgroup", "private", "constant")
+_NAMED_BARRIER = "cannot wait at a named barrier; Vulkan and OpenCL have none"
 
 
 def _lane(b: Builder) -> Value:
@@ -41,13 +45,41 @@ def _shuffle(b: Builder, value: Value, lane: Value) -> Value:
 
 
 def _parse_barrier(p: Parser, op: Operation) -> forms.Types:
-    if p.accept("memfence"):
-        p.attribute()
+    while (clause := p.peek()) in ("memfence", "scope", "named"):
+        op.require(clause != "named", _NAMED_BARRIER)
+        p.take()
+        if clause == "memfence":
+            op.attrs["address_spaces"] = p.attribute()
+        else:
+            p.accept("#gpu.barrier_scope")
+            p.expect("<")
+            op.attrs["scope"] = p.keyword(_BARRIER_SCOPES, "subgroup, workgroup or cluster")
+            p.expect(">")
     return forms.nothing(p, op)
 
 
 def _lower_barrier(lowering: Lowering, op: Operation, args: list[Any]) -> None:
-    lowering.b.effect("barrier", ir.VOID, attr=Scope("Workgroup"))
+    op.require(not args, _NAMED_BARRIER)
+    scope = op.attribute("scope", str, "workgroup")
+    op.require(scope in ("subgroup", "workgroup"), f"can wait for a subgroup or a workgroup, not for a {scope}")
+    spaces = op.attribute("address_spaces", tuple, _ADDRESS_SPACES)
+    op.require(all(space in _ADDRESS_SPACES for space in spaces), "needs a list of #gpu.address_space to fence")
+    lowering.b.effect("barrier", ir.VOID, attr=Scope(scope.title(), "workgroup" in spaces, "global" in spaces))
+
+
+def _parse_ballot(p: Parser, op: Operation) -> forms.Types:
+    op.operands = [p.resolve(p.use(), I1)]
+    return (p.trailing_type(op),)
+
+
+def _lower_ballot(lowering: Lowering, op: Operation, args: list[Any]) -> Value:
+    """Lanes past the result's width are left out."""
+    op.require_types(op.operands, [I1], "its operand")
+    op.require(op.results[0].type.kind == "int", "needs an integer as its result")
+    b, type = lowering.b, lowering.types.scalar(op.results[0].type)
+    words = b.effect("ballot", ir.vector(ir.I32, 4), (args[0],))
+    low, high = (b.resize(b.extract(words, i), type) for i in range(2))
+    return b("or", low, b("shl", high, 32)) if type.bits > 32 else low
 
 
 def _parse_reduction(p: Parser, op: Operation) -> forms.Types:
@@ -207,7 +239,8 @@ def _lower_broadcast(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
 
 
 RULES = {
-    "barrier": Rule(_parse_barrier, _lower_barrier, 0, 0),
+    "barrier": Rule(_parse_barrier, _lower_barrier, results=0).reading("scope address_spaces"),
+    "ballot": Rule(_parse_ballot, _lower_ballot, 1),
     "all_reduce": Rule(_parse_reduction, _lower_all_reduce, 1, regions=1).reading("op"),
     "subgroup_reduce": Rule(_parse_reduction, _lower_subgroup_reduce, 1).reading("op cluster_size cluster_stride"),
     "shuffle": Rule(_parse_shuffle, _from_lane(_shuffled_lane), 3, 2).reading("mode"),

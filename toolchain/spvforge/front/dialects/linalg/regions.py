@@ -68,7 +68,9 @@ def _parse_generic(p: Parser, op: Operation) -> forms.Types:
     parse_operands(p, op)
     if p.accept("attrs"):
         p.expect("=")
-        p.attribute_dictionary(op.attrs)
+        notes: dict[str, Any] = {}  # the place for those that are no part of the op, so they get no warning
+        p.attribute_dictionary(notes)
+        op.attrs |= {name: notes[name] for name in notes if name in op.rule.attributes}
     op.regions = [p.region()]
     return parse_results(p)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from spvforge.front.dialects.vector.lanes import Lanes, as_lanes, as_result, mask_lanes, projected, vector
 from spvforge.front.dialects.vector.reductions import Combiner
-from spvforge.front.lower.elementwise import FLOATS, elementwise
+from spvforge.front.lower.elementwise import FLOATS, elementwise, fastmath
 from spvforge.front.lower.lowering import Lowering
 from spvforge.front.syntax import forms
 from spvforge.front.syntax.affine import AffineMap
@@ -102,7 +102,8 @@ def lower_contract(lowering: Lowering, op: Operation, args: list[Any], mask: Sou
     shape, picks = _iteration_space(op)
     b.count(math.prod(shape))
     from_left, from_right, into = (projected(shape, picked) for picked in picks)
-    products = [b.binary(_multiplication(result), left[i], right[j]) for i, j in zip(from_left, from_right)]
+    flags = fastmath(op) if result.scalar.kind == "float" else None
+    products = [b.binary(_multiplication(result), left[i], right[j], flags) for i, j in zip(from_left, from_right)]
     active = mask_lanes(op, mask, shape)
     return as_result(op, Combiner(b, op, result.scalar).accumulate(as_lanes(args[2]), into, products, active))
 

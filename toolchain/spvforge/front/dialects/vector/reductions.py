@@ -20,7 +20,8 @@ _ON_INTEGERS = {
 }  # fmt: skip
 _ON_FLOATS = {
     "add": "fadd", "mul": "fmul", "minimumf": "minimum", "maximumf": "maximum", "minnumf": "minnum",
-    "maxnumf": "maxnum", "minf": "minimum", "maxf": "maximum",  # the last two in LLVM 17
+    "maxnumf": "maxnum", "minimumnumf": "minimumnum", "maximumnumf": "maximumnum",
+    "minf": "minimum", "maxf": "maximum",  # the last two in LLVM 17
 }  # fmt: skip
 
 

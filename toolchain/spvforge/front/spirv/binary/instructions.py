@@ -42,6 +42,10 @@ def _extended_names(instruction_set: str) -> dict[int, str]:
     return {number: f"{_PREFIXES[instruction_set]}.{name}" for name, number in EXTENDED[instruction_set].items()}
 
 
+def _is_precise(flags: list[str]) -> bool:
+    return "AllowContract" not in flags and "Fast" not in flags
+
+
 def unwrapped(instruction: Instruction) -> Instruction:
     """The instruction that an OpSpecConstantOp stands for; any other as it is."""
     if instruction.name != "SpecConstantOp":
@@ -172,6 +176,8 @@ class Translator:
             if decoration in _DECORATIONS:
                 op.require(_DECORATIONS[decoration] in op.rule.attributes, f"does not support {decoration}")
                 op.attrs[_DECORATIONS[decoration]] = parameters
+            elif decoration == "NoContraction" or (decoration == "FPFastMathMode" and _is_precise(parameters[0])):
+                op.attrs["no_contraction"] = True
         results = 1 if instruction.type and not self.known.is_void(instruction.type) else 0
         if op.rule.operands not in (ANY, len(op.operands)) or op.rule.results not in (ANY, results):
             raise corrupt(f"'{op.name}' cannot have {len(op.operands)} operands and {results} results")

@@ -15,6 +15,7 @@ from spvforge.front.syntax.source import ParsedFile
 from spvforge.front.syntax.tree import Operation, SourceBlock
 from spvforge.options import Options
 from spvforge.spec.capabilities import CAPABILITIES
+from spvforge.spec.opcodes import ENUMS
 from spvforge.spec.operands import INSTRUCTIONS
 
 _READ_WHERE_USED = ("ExtInstImport", "TypeVoid", "TypeFunction")
@@ -22,6 +23,9 @@ _READ_WHERE_USED = ("ExtInstImport", "TypeVoid", "TypeFunction")
 _SUBGROUP_CAPABILITIES = [f"GroupNonUniform{kind}" for kind in ("Arithmetic", "Ballot", "Shuffle", "Clustered")]
 _VARIABLE_ATTRIBUTES = {"DescriptorSet": "descriptor_set", "Binding": "binding", "BuiltIn": "built_in"}
 
+_FLAGS = "FloatControls2"  # the capability for fast-math flags on Vulkan
+_PRESERVE = "SignedZeroInfNanPreserve"  # the mode that stands for those flags, and its capability
+_NO_SPECIAL_VALUES = sum(ENUMS["FPFastMathMode"][flag] for flag in ("NotNaN", "NotInf", "NSZ"))
 _ALL_FUNCTIONS = 0  # no id is 0
 
 
@@ -66,6 +70,7 @@ class ModuleReader:
             self.warnings.append(SourceError(f"ignoring the unknown decoration {name}", at))
         for_each(self._declare, sections.globals)
         for_each(self._note_mode, header["ExecutionMode"] + header["ExecutionModeId"] + sections.globals)
+        self._note_special_values(sections)
         ops = [op for group in for_each(self._entry_point, header["EntryPoint"]) for op in group]
         ops += for_each(lambda function: self._function(function, sections.bodies[function.id]), sections.functions)
         specializations = [found for found in sections.globals if found.name in SPECIALIZATIONS]
@@ -89,15 +94,19 @@ class ModuleReader:
     def _module(self, sections: Sections) -> Operation:
         """The binary's own version, capabilities and extensions are its target."""
         capabilities = sections.listed("Capability")
+        extensions = sections.listed("Extension")
         (model,) = sections.header["MemoryModel"]
         minor = self.binary.minor_version
         if any(name.startswith(("GroupNonUniform", "Subgroup")) and name != "GroupNonUniform" for name in capabilities):
             capabilities = capabilities + _SUBGROUP_CAPABILITIES
             minor = max(minor, 3)
+        if _FLAGS in capabilities:
+            capabilities.append(_PRESERVE)
+            extensions.append("SPV_KHR_float_controls")
         if "Kernel" in capabilities:
             capabilities.append("Int64")  # the output has 64-bit addresses
         known = [name for name in capabilities if name in CAPABILITIES]
-        target = DialectAttribute("spirv.vce", [f"v1.{minor}", known, sections.listed("Extension")], {}, "")
+        target = DialectAttribute("spirv.vce", [f"v1.{minor}", known, extensions], {}, "")
         return operation("module", model.at, vce_triple=target)
 
     def _translator(self) -> Translator:
@@ -136,12 +145,20 @@ class ModuleReader:
                 attrs["spec_id"] = decorations["SpecId"][0]
             return operation("SpecConstant", instruction.at, default_value=number(known, instruction), **attrs)
         attrs |= {name: decorations[key][0] for key, name in _VARIABLE_ATTRIBUTES.items() if key in decorations}
-        attrs |= {key.lower(): True for key in ("Restrict", "Volatile") if key in decorations}
+        attrs |= {key.lower(): True for key in ("Restrict", "Volatile", "Coherent") if key in decorations}
+        if self._has_coherent_member(instruction):
+            attrs["coherent"] = True
         if len(instruction.values) > 1:  # after the storage class
             translator = self._translator()
             translator.value(instruction.values[1])
             attrs["initializer"] = translator.prologue
         return operation("GlobalVariable", instruction.at, type=known.type(instruction.type), **attrs)
+
+    def _has_coherent_member(self, variable: Instruction) -> bool:
+        known = self.known
+        block = known.defining(known.defining(variable.type, "TypePointer").values[1])
+        members = range(len(block.operands)) if block.name == "TypeStruct" else ()
+        return any(key in known.decorated(block.id, i) for i in members for key in ("Coherent", "Volatile"))
 
     def _fix_specializations(self, defined: list[Instruction], ops: list[Operation]) -> None:
         """Marks those that size an array, and those that share an id but not a value. No host can change them."""
@@ -195,6 +212,10 @@ class ModuleReader:
         if instruction.name.startswith("ExecutionMode"):
             target, kind, *values = instruction.values
             known.defining(target, "Function")
+            if kind == "FPFastMathDefault":
+                if self._translator().integer(values[1]) & _NO_SPECIAL_VALUES == _NO_SPECIAL_VALUES:
+                    return
+                kind, values = _PRESERVE, [known.type(values[0]).bits]
         elif known.decorated(instruction.id).get("BuiltIn") == ["WorkgroupSize"] and instruction.name != "Variable":
             target = _ALL_FUNCTIONS
             kind = "LocalSizeId"
@@ -203,6 +224,19 @@ class ModuleReader:
             return
         values = list(map(self._size, values)) if kind == "LocalSizeId" else values
         self._modes.setdefault(target, []).append(_Mode(instruction.at, kind, values))
+
+    def _note_special_values(self, sections: Sections) -> None:
+        """Flags that rule out less than NaN, infinity and signed zero need those kept. One mode does so for all."""
+        known = self.known
+        if _FLAGS not in sections.listed("Capability"):
+            return
+        for (id, _), decorations in known.decorations.items():
+            if (stated := decorations.get("FPFastMathMode")) and not {"NotNaN", "NotInf", "NSZ"} <= set(stated[0]):
+                instruction = known.defining(id)
+                operands = [known.defining(value) for kind, value in instruction.operands if kind == "IdRef"]
+                types = [known.types[each.type].scalar for each in (instruction, *operands) if each.type in known.types]
+                modes = [_Mode(instruction.at, _PRESERVE, [type.bits]) for type in types if type.kind == "float"]
+                self._modes.setdefault(_ALL_FUNCTIONS, []).extend(modes)
 
     def _size(self, id: int) -> int | Symbol:
         is_specializable = self.known.defining(id).name == "SpecConstant"

@@ -112,7 +112,9 @@ def _variable_slot(file: FileLowering, variable: Operation, place: tuple[int, in
     except SourceError as error:
         raise error.locate(variable.at) from None
     restrict = file.options.restrict or "restrict" in variable.attrs
-    return slot.with_argument(set=place[0], binding=place[1], restrict=restrict)._replace(source=variable)
+    coherent = "coherent" in variable.attrs or "volatile" in variable.attrs
+    slot = slot.with_argument(set=place[0], binding=place[1], restrict=restrict, coherent=coherent)
+    return slot._replace(source=variable)
 
 
 def _sharing(file: FileLowering, views: list[Slot]) -> list[Slot]:

@@ -29,7 +29,7 @@ from spvforge.front.spirv.lower.signatures import (
 from spvforge.front.syntax.tree import Operation
 from spvforge.ir import types as ir
 from spvforge.ir.builder import Builder
-from spvforge.ir.formulas import compound
+from spvforge.ir.formulas import compound, soft_floats
 from spvforge.ir.nodes import Value
 
 Convert = Callable[[Builder, Value, ir.Type], Value]
@@ -60,18 +60,18 @@ _TO_INTEGER = {"RTE": "roundeven", "RTZ": "ftrunc", "RTP": "ceil", "RTN": "floor
 _DIRECTIONS = {"RTZ": "toward_zero", "RTP": "upward", "RTN": "downward"}
 
 
-def _rounded(convert: Convert, mode: str, b: Builder, x: Value, type: ir.Type) -> Value:
-    """Converts the float `x` in one of SPIR-V's rounding modes."""
+def _rounded(op: str, mode: str, b: Builder, x: Value, type: ir.Type) -> Value:
+    """The IR's conversion `op`, in one of SPIR-V's rounding modes."""
     if type.kind == "int":
-        return convert(b, b(_TO_INTEGER[mode], x), type)
-    nearest = convert(b, x, type)
-    if mode == "RTE" or type.bits > x.type.bits:
-        return nearest
-    wide = floats.convert(b, x, ir.F32) if x.type.bits < 32 else x  # neither 16-bit type holds all of the other
-    return compound.round_directed(b, wide, nearest, _DIRECTIONS[mode])
+        return b.convert(op, b(_TO_INTEGER[mode], x), type)
+    if op == "fptrunc" and (type.bits > x.type.bits or type is x.type):
+        return compound.convert_float(b, x, type)
+    return soft_floats.convert(b, op, x, type, _DIRECTIONS.get(mode, "to_nearest_even"))
 
 
-def _conversion(signature: Signature, convert: Convert) -> InstructionRule:
+def _conversion(signature: Signature, convert: Convert, rounding: str = "") -> InstructionRule:
+    """`rounding` is the IR's op for it, if it may round."""
+
     def converting(build: Convert) -> InstructionRule:
         return with_signature(signature, lambda b, operands, type: [build(b, x, type) for x in operands[0]])
 
@@ -80,17 +80,16 @@ def _conversion(signature: Signature, convert: Convert) -> InstructionRule:
     def lower(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
         op.require("saturated_conversion" not in op.attrs, "has SaturatedConversion, which is not supported")
         modes = enumerants(op, "fp_rounding_mode")
-        if signature.kind is Kind.FLOAT and modes:
+        if rounding and modes:
             op.require(modes[0] in _TO_INTEGER, f"has the unknown rounding mode {modes[0]}")
-            return converting(partial(_rounded, convert, modes[0])).lower(lowering, op, args)
-        op.require(modes in ([], ["RTE"]), "can round an integer only to the nearest float (RTE)")
+            return converting(partial(_rounded, rounding, modes[0])).lower(lowering, op, args)
         return by_default.lower(lowering, op, args)
 
     return by_default._replace(lower=lower, decorations="fp_rounding_mode saturated_conversion")
 
 
-def _converts(op: str) -> Convert:
-    return lambda b, x, type: b.convert(op, x, type)
+def _converts(op: str, signature: Signature) -> InstructionRule:
+    return _conversion(signature, lambda b, x, type: b.convert(op, x, type), op)
 
 
 def _integer_dots(name: str, left_signed: bool, right_signed: bool) -> dict[str, InstructionRule]:
@@ -180,10 +179,10 @@ RULES = {
     # Conversions
     "UConvert": _conversion(INT_TO_INT, Builder.resize),
     "SConvert": _conversion(INT_TO_INT, partial(Builder.resize, signed=True)),
-    "FConvert": _conversion(Signature(Kind.FLOAT, [same], as_many_floats), floats.convert),
-    "ConvertFToS": _conversion(Signature(Kind.FLOAT, [same], as_many_ints), _converts("fptosi")),
-    "ConvertFToU": _conversion(Signature(Kind.FLOAT, [same], as_many_ints), _converts("fptoui")),
-    "ConvertSToF": _conversion(Signature(Kind.INTEGER, [same], as_many_floats), _converts("sitofp")),
-    "ConvertUToF": _conversion(Signature(Kind.INTEGER, [same], as_many_floats), _converts("uitofp")),
+    "FConvert": _conversion(Signature(Kind.FLOAT, [same], as_many_floats), compound.convert_float, "fptrunc"),
+    "ConvertFToS": _converts("fptosi", Signature(Kind.FLOAT, [same], as_many_ints)),
+    "ConvertFToU": _converts("fptoui", Signature(Kind.FLOAT, [same], as_many_ints)),
+    "ConvertSToF": _converts("sitofp", Signature(Kind.INTEGER, [same], as_many_floats)),
+    "ConvertUToF": _converts("uitofp", Signature(Kind.INTEGER, [same], as_many_floats)),
     "QuantizeToF16": componentwise(FLOAT_UNARY, floats.quantize_to_half),
 }

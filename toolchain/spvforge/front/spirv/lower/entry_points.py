@@ -23,6 +23,7 @@ from spvforge.front.spirv.lower.types import is_pointer
 from spvforge.front.spirv.lower.variables import declare_in_kernel, declared, space_of
 from spvforge.front.syntax.attributes import Symbol, plain
 from spvforge.front.syntax.tree import Operation
+from spvforge.ir import modes
 from spvforge.ir import types as ir
 from spvforge.ir.attributes import Specialization
 from spvforge.ir.interface import Kernel
@@ -30,11 +31,8 @@ from spvforge.ir.layout import round_up
 from spvforge.ir.nodes import Function
 from spvforge.target import SUBGROUP_SIZES
 
-# Hints, and what the kernel IR does anyway.
-_HARMLESS_MODES = (
-    "LocalSizeHint", "LocalSizeHintId", "VecTypeHint", "ContractionOff", "SignedZeroInfNanPreserve", "RoundingModeRTE",
-    "DenormPreserve", "FPFastMathDefault", "SubgroupUniformControlFlowKHR",
-)  # fmt: skip
+# Hints for speed, and the last is how floats are computed anyway.
+_HARMLESS_MODES = ("LocalSizeHint", "LocalSizeHintId", "VecTypeHint", "ContractionOff")
 
 
 class _ModuleSummary:
@@ -147,9 +145,22 @@ def _with_modes(file: FileLowering, scope: Scope, function: Operation, kernel: K
             size = op.integers("values")
             op.require(len(size) == 1 and size[0] in SUBGROUP_SIZES, "needs a power of two up to 128")
             kernel = kernel._replace(subgroup_size=size[0])
+        elif mode in modes.RECONVERGENCE:
+            kernel = kernel._replace(modes=(*kernel.modes, (mode, 0)))
+        elif mode in modes.FLOAT_CONTROLS:
+            kernel = _with_float_control(op, mode, kernel)
         elif mode not in _HARMLESS_MODES:
             raise SourceError(f"the execution mode {mode} is not supported", op.at)
     return kernel
+
+
+def _with_float_control(op: Operation, control: str, kernel: Kernel) -> Kernel:
+    widths = op.integers("values")
+    op.require(widths in ((16,), (32,), (64,)), "needs the width 16, 32 or 64")
+    stated = dict.fromkeys([*kernel.modes, (control, widths[0])])
+    for first, second in (modes.ROUNDINGS, modes.SUBNORMALS):
+        op.require(not {(first, widths[0]), (second, widths[0])} <= stated.keys(), f"has both {first} and {second}")
+    return kernel._replace(modes=tuple(stated))
 
 
 def _sized(file: FileLowering, scope: Scope, mode: Operation, kernel: Kernel) -> Kernel:

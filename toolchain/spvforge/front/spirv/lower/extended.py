@@ -61,11 +61,14 @@ def _normalised(name: str, count: int, signed: bool) -> dict[str, InstructionRul
 
 
 def _pack_halves(b: Builder, xs: Scalars) -> Scalars:
-    return [integers.join(b, [b.bits(floats.convert(b, x, ir.F16)) for x in xs])]
+    return [integers.join(b, [b.bits(compound.convert_float(b, x, ir.F16)) for x in xs])]
 
 
 def _unpack_halves(b: Builder, xs: Scalars) -> Scalars:
-    return [floats.convert(b, b.convert("bitcast", half, ir.F16), ir.F32) for half in integers.split(b, xs[0], ir.I16)]
+    return [
+        compound.convert_float(b, b.convert("bitcast", half, ir.F16), ir.F32)
+        for half in integers.split(b, xs[0], ir.I16)
+    ]
 
 
 _GLSL = {

@@ -10,7 +10,7 @@ from spvforge.ir.builder import Builder
 from spvforge.ir.floats import FRACTION_BITS, exponent_bias
 from spvforge.ir.formulas import compound
 from spvforge.ir.nodes import Value, number
-from spvforge.ir.types import F16, F32, I32, Type
+from spvforge.ir.types import F16, F32, I32
 
 Vector = Sequence[Value]
 
@@ -19,16 +19,9 @@ def unordered(b: Builder, x: Value, y: Value) -> Value:
     return b("or", b("isnan", x), b("isnan", y))
 
 
-def convert(b: Builder, x: Value, type: Type) -> Value:
-    """Converts between any two float types. From one of 16 bits to the other, it goes through `f32`."""
-    if x.type.bits == type.bits and x.type is not type:
-        x = b.convert("fpext", x, F32)
-    return b.convert("fpext" if x.type.bits < type.bits else "fptrunc", x, type)
-
-
 def quantize_to_half(b: Builder, x: Value) -> Value:
     """Rounds to the precision of `f16`. What would be subnormal there becomes zero."""
-    rounded = convert(b, convert(b, x, F16), x.type)
+    rounded = compound.convert_float(b, compound.convert_float(b, x, F16), x.type)
     return b.select(b("folt", b("fabs", rounded), 2.0**-14), compound.copy_sign(b, number(x.type, 0), x), rounded)
 
 
@@ -148,7 +141,7 @@ def normalize(b: Builder, xs: Vector) -> list[Value]:
 
 def _within_range(b: Builder, xs: Vector) -> tuple[list[Value], Value]:
     """`xs` in at least 32 bits, times a power of two that keeps their squares in range; and that power's inverse."""
-    xs = [convert(b, x, F32) if x.type.bits < 32 else x for x in xs]
+    xs = [compound.convert_float(b, x, F32) if x.type.bits < 32 else x for x in xs]
     type = xs[0].type
     largest = reduce(partial(compound.maxnum, b), (b("fabs", x) for x in xs))
     half = (exponent_bias(type) + 1) // 2  # the exponent at which a square overflows
@@ -163,7 +156,7 @@ def _within_range(b: Builder, xs: Vector) -> tuple[list[Value], Value]:
 def full_range_length(b: Builder, xs: Vector) -> Value:
     """OpenCL's `length`, in which the squares neither overflow nor vanish."""
     scaled, inverse = _within_range(b, xs)
-    return convert(b, b("fmul", length(b, scaled), inverse), xs[0].type)
+    return compound.convert_float(b, b("fmul", length(b, scaled), inverse), xs[0].type)
 
 
 def full_range_normalize(b: Builder, xs: Vector) -> list[Value]:
@@ -173,7 +166,7 @@ def full_range_normalize(b: Builder, xs: Vector) -> list[Value]:
         b.select(compound.is_infinite(b, x), compound.copy_sign(b, number(x.type, 1), x), b("fmul", x, 0)) for x in xs
     )
     scaled = _within_range(b, [b.select(unbounded, limit, x) for limit, x in zip(limits, xs)])[0]
-    return [convert(b, x, xs[0].type) for x in normalize_or_zero(b, scaled)]
+    return [compound.convert_float(b, x, xs[0].type) for x in normalize_or_zero(b, scaled)]
 
 
 def normalize_or_zero(b: Builder, xs: Vector) -> list[Value]:
@@ -208,7 +201,7 @@ def reflect(b: Builder, incident: Vector, normal: Vector) -> list[Value]:
 
 def refract(b: Builder, incident: Vector, normal: Vector, ratios: Vector) -> list[Value]:
     cosine = dot(b, normal, incident)
-    ratio = convert(b, ratios[0], normal[0].type)
+    ratio = compound.convert_float(b, ratios[0], normal[0].type)
     k = b("fsub", 1, b("fmul", b("fmul", ratio, ratio), b("fsub", 1, b("fmul", cosine, cosine))))
     along = b("fadd", b("fmul", ratio, cosine), b("sqrt", k))
     bent = (b("fsub", b("fmul", ratio, i), b("fmul", along, n)) for i, n in zip(incident, normal))

@@ -11,7 +11,7 @@ from spvforge.diagnostics import SourceError
 from spvforge.front.spirv.lower.types import details, scalar_types
 from spvforge.front.syntax.types import SourceType
 from spvforge.ir import types as ir
-from spvforge.ir.attributes import Update
+from spvforge.ir.attributes import Scope, Update
 from spvforge.ir.builder import Builder
 from spvforge.ir.formulas import compound
 from spvforge.ir.nodes import Value, constant, part_at, undefined
@@ -170,8 +170,21 @@ def advance(b: Builder, pointer: Pointer, elements: Value) -> Pointer:
 
 
 def _is_watched(address: Value, pointer: Pointer) -> bool:
-    """Volatile memory that others may change is accessed atomically, so that no access is merged with another."""
-    return pointer.volatile and address.type.space in (ir.BUFFER, ir.WORKGROUP) and address.type.element.bits == 32
+    """Whether it is volatile memory that others may change, so that no access may be merged with another."""
+    return pointer.volatile and address.type.space in (ir.BUFFER, ir.WORKGROUP)
+
+
+def _watched_access(b: Builder, address: Value, stored: Value | None = None) -> Value:
+    """Atomic at the width that all targets have atomics for. At another, a fence keeps it apart from the next."""
+    held = address.type.element
+    if held.bits == 32:
+        if stored is None:
+            return b.effect("atomic_load", held, (address,))
+        return b.effect("atomic", held, (address, stored), Update("exchange"))
+    access = b.load(address) if stored is None else b.effect("store", ir.VOID, (address, stored))
+    in_buffer = address.type.space == ir.BUFFER
+    b.effect("fence", ir.VOID, attr=Scope("Invocation", workgroup_memory=not in_buffer, buffers=in_buffer))
+    return access
 
 
 def load(b: Builder, pointer: AnyPointer, type: SourceType, wanted: Sequence[ir.Type]) -> list[Value]:
@@ -185,7 +198,7 @@ def load(b: Builder, pointer: AnyPointer, type: SourceType, wanted: Sequence[ir.
         if part.root.op == "undef":
             value = undefined(scalar)
         else:
-            value = b.effect("atomic_load" if _is_watched(address, part) else "load", address.type.element, (address,))
+            value = _watched_access(b, address) if _is_watched(address, part) else b.load(address)
         as_byte = scalar is ir.BOOL and value.type is not ir.BOOL
         values.append(b("ne", value, 0) if as_byte else b.convert("bitcast", value, scalar))
     return values
@@ -198,6 +211,6 @@ def store(b: Builder, pointer: AnyPointer, type: SourceType, values: Sequence[Va
         held = address.type.element
         value = b.resize(value, held) if value.type is ir.BOOL else b.convert("bitcast", value, held)
         if _is_watched(address, part):
-            b.effect("atomic", held, (address, value), Update("exchange"))
+            _watched_access(b, address, value)
         elif part.root.op != "undef":
             b.store(address, value)

@@ -3,26 +3,47 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from spvforge.front.lower.lowering import Lowering
+from spvforge.front.lower.lowering import Lowering, types_of
 from spvforge.front.spirv.lower.signatures import Pair, Signature, check
 from spvforge.front.spirv.lower.values import from_scalars, ir_scalars, scalars_of
 from spvforge.front.syntax.tree import ANY, Operation
 from spvforge.ir import types as ir
+from spvforge.ir.attributes import STRICT
 from spvforge.ir.builder import Builder
 from spvforge.ir.nodes import Value
+from spvforge.ir.ops import TAKES_FAST_MATH
 
 Scalars = list[Value]
+Lower = Callable[[Lowering, Operation, list[Any]], Any]
 
 
 class InstructionRule(NamedTuple):
     """A `Rule` without its parser. The readers of text and of binaries both work from the fields after `lower`."""
 
-    lower: Callable[[Lowering, Operation, list[Any]], Any]
+    lower: Lower
     operands: int = ANY
     results: int = 1
     attributes: tuple[str, ...] = ()  # for the operands that are not values, in the order of text and binary alike
     signature: Signature | None = None
     decorations: str = ""  # those that it honours, as the names of attributes with spaces between them
+
+
+def keeping_precise(lower: Lower) -> Lower:
+    """`lower`, but `--fast-math` will leave alone what it builds for an op that has NoContraction."""
+
+    def precisely(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
+        result = lower(lowering, op, args)
+        if lowering.file.options.fast_math and "no_contraction" in op.attrs and result is not None:
+            seen = set(lowering.flatten(types_of(op.operands), args))
+            pending = lowering.flatten(types_of(op.results), [result])
+            for value in pending:
+                if value not in seen:
+                    seen.add(value)
+                    pending += value.args
+                    value.attr = STRICT if value.op in TAKES_FAST_MATH else value.attr
+        return result
+
+    return precisely
 
 
 def with_signature(

@@ -1,6 +1,6 @@
 """Atomics and barriers. The IR's atomics are relaxed, so a stronger order becomes fences around one."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 from spvforge.front.lower.lowering import Lowering, types_of
@@ -24,6 +24,7 @@ _FENCES = {
     "CrossDevice": "Device", "Device": "Device", "QueueFamily": "Device", "Workgroup": "Workgroup",
     "Subgroup": "Subgroup", "Invocation": "",
 }  # fmt: skip
+_WIDTHS = ("Invocation", "Subgroup", "Workgroup", "Device")
 _BOTH_WAYS = ("AcquireRelease", "SequentiallyConsistent")
 AtomicOp = Callable[..., Value]  # (b, address, *operands) gives the old value
 
@@ -33,9 +34,11 @@ def _fence_scope(op: Operation) -> str:
     return _FENCES[enumerant(op, "memory_scope", _FENCES)]
 
 
-def _fence(b: Builder, scope: str) -> None:
-    if scope:
-        b.effect("fence", VOID, attr=Scope(scope))
+def _fence(b: Builder, scope: str, semantics: Collection[str] = (), memory: tuple[bool, bool] = (True, True)) -> None:
+    workgroup_memory, buffers = memory
+    among = "Workgroup" if scope == "Device" and not buffers else scope  # no one else sees a workgroup's memory
+    if among:
+        b.effect("fence", VOID, attr=Scope(among, workgroup_memory, buffers, "SequentiallyConsistent" in semantics))
 
 
 def _atomic(
@@ -59,10 +62,10 @@ def _atomic(
         order = {flag for name in semantics for flag in enumerants(op, name)}
         scope = _fence_scope(op)
         if order & {"Release", *_BOTH_WAYS}:
-            _fence(b, scope)
+            _fence(b, scope, order)
         old = update(b, address, *(b.convert("bitcast", value, held) for value in args[1:]))
         if order & {"Acquire", *_BOTH_WAYS}:
-            _fence(b, scope)
+            _fence(b, scope, order)
         return b.convert("bitcast", old, scalar) if op.results else None
 
     return InstructionRule(lower, 1 + values, attributes=("memory_scope", *semantics))
@@ -76,28 +79,35 @@ def _count(step: int) -> InstructionRule:
     return _atomic(lambda b, address: _combine("add")(b, address, constant(address.type.element, step)), 0)
 
 
+def _ordered_memory(op: Operation) -> tuple[bool, bool]:
+    """Whether a barrier's semantics name workgroup memory, and whether they name buffers."""
+    flags = enumerants(op, "memory_semantics")
+    return "WorkgroupMemory" in flags, "UniformMemory" in flags or "CrossWorkgroupMemory" in flags
+
+
 def _lower_control_barrier(lowering: Lowering, op: Operation, args: list[Any]) -> None:
     b = lowering.b
     scope = enumerant(op, "execution_scope", ("Workgroup", "Subgroup", "Invocation"))
     ordered = _fence_scope(op)
-    memories = {flag for flag in enumerants(op, "memory_semantics") if flag.endswith("Memory")}
-    # A barrier of the IR orders the memory of its own group. Only more than that needs fences.
-    if scope == "Workgroup":
-        memories.discard("WorkgroupMemory")
-    needs_fences = bool(memories) and ordered not in (scope, "Subgroup")
+    workgroup_memory, buffers = _ordered_memory(op)
+    # A barrier of the IR orders memory within its own group. Only more than that needs fences.
+    beyond = (workgroup_memory and scope != "Workgroup", buffers)
+    needs_fences = any(beyond) and _WIDTHS.index(ordered or "Invocation") > _WIDTHS.index(scope)
     if needs_fences:
-        _fence(b, ordered)
+        _fence(b, ordered, memory=beyond)
     if scope != "Invocation":
-        b.effect("barrier", VOID, attr=Scope(scope))
+        b.effect("barrier", VOID, attr=Scope(scope, workgroup_memory, buffers))
         if needs_fences:
-            _fence(b, ordered)
+            _fence(b, ordered, memory=beyond)
 
 
 def _lower_memory_barrier(lowering: Lowering, op: Operation, args: list[Any]) -> None:
+    """One that names neither kind of memory is taken to order both."""
     orders = set(enumerants(op, "memory_semantics")) - {"None", "Relaxed"}
     scope = _fence_scope(op)
+    named = _ordered_memory(op)
     if orders:
-        _fence(lowering.b, scope)
+        _fence(lowering.b, scope, orders, named if any(named) else (True, True))
 
 
 def _load(b: Builder, address: Value) -> Value:

@@ -181,7 +181,7 @@ RULES = {
     "ExecutionMode": _declaration(_parse_execution_mode, Role.DIRECTIVE).reading("fn execution_mode values"),
     "ExecutionModeId": _declaration(_parse_execution_mode, Role.DIRECTIVE).reading("fn execution_mode values"),
     "GlobalVariable": _declaration(_parse_global).reading(
-        "sym_name type initializer descriptor_set binding built_in linkage_attributes restrict volatile"
+        "sym_name type initializer descriptor_set binding built_in linkage_attributes restrict volatile coherent"
     ),
     "SpecConstant": _declaration(_parse_spec_constant).reading("sym_name spec_id default_value"),
     "SpecConstantComposite": _declaration(_parse_spec_composite).reading("sym_name type constituents"),
