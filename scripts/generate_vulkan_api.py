@@ -33,7 +33,7 @@ typedef void (VKAPI_PTR *PFN_vkVoidFunction)(void);
 def names_in_use():
     """Those that the runtime spells out, and those that its tables paste together."""
     text = "".join(path.read_text(encoding="utf-8") for path in sorted(RUNTIME.glob("vulkan_*.[ch]")) if path != OUTPUT)
-    for tag, structure in re.findall(r"\b([0-9A-Z_]+_FEATURES(?:_EXT)?), (\w+Features(?:EXT)?),", text):
+    for tag, structure in re.findall(r"\b([0-9A-Z_]+_FEATURES(?:_EXT|_KHR)?), (\w+Features(?:EXT|KHR)?),", text):
         text += f" VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_{tag} VkPhysicalDevice{structure}"
     for minor in "123":
         text += f" VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_{minor}_FEATURES VkPhysicalDeviceVulkan1{minor}Features"

@@ -23,6 +23,8 @@ static const vulkan_extension extensions[] = {
     {"VK_EXT_shader_atomic_float", NEVER, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_ATOMIC_FLOAT_FEATURES_EXT, "SPV_EXT_shader_atomic_float_add"},
     {"VK_EXT_shader_atomic_float2", NEVER, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_ATOMIC_FLOAT_2_FEATURES_EXT, "SPV_EXT_shader_atomic_float_min_max"},
     {"VK_KHR_shader_subgroup_rotate", NEVER, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SUBGROUP_ROTATE_FEATURES, "SPV_KHR_subgroup_rotate"},
+    {"VK_KHR_shader_maximal_reconvergence", NEVER, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_MAXIMAL_RECONVERGENCE_FEATURES_KHR, NULL},
+    {"VK_KHR_shader_subgroup_uniform_control_flow", NEVER, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SUBGROUP_UNIFORM_CONTROL_FLOW_FEATURES_KHR, NULL},
     {"VK_KHR_portability_subset", NEVER, 0, NULL},
 };
 

@@ -41,6 +41,8 @@ static const struct {
     ATOMIC("AtomicFloat32MinMaxEXT", SHADER_ATOMIC_FLOAT_2_FEATURES_EXT, ShaderAtomicFloat2FeaturesEXT, Float32AtomicMinMax),
     ATOMIC("AtomicFloat64MinMaxEXT", SHADER_ATOMIC_FLOAT_2_FEATURES_EXT, ShaderAtomicFloat2FeaturesEXT, Float64AtomicMinMax),
     {"GroupNonUniformRotateKHR", IN(SHADER_SUBGROUP_ROTATE_FEATURES, ShaderSubgroupRotateFeatures, shaderSubgroupRotate)},
+    {"SPV_KHR_maximal_reconvergence", IN(SHADER_MAXIMAL_RECONVERGENCE_FEATURES_KHR, ShaderMaximalReconvergenceFeaturesKHR, shaderMaximalReconvergence)},
+    {"SPV_KHR_subgroup_uniform_control_flow", IN(SHADER_SUBGROUP_UNIFORM_CONTROL_FLOW_FEATURES_KHR, ShaderSubgroupUniformControlFlowFeaturesKHR, shaderSubgroupUniformControlFlow)},
 };
 
 /* In the order of VkSubgroupFeatureFlagBits. */
@@ -72,6 +74,10 @@ static void note_subgroup_sizes(vulkan_device *gpu, uint32_t usual) {
         usual, sizes.minSubgroupSize, sizes.maxSubgroupSize, can_choose, sizes.maxComputeWorkgroupSubgroups};
 }
 
+#define OFFER_WIDTH(name, bits) \
+    offer(gpu, floats.shader##name##Float##bits, #name), offer(gpu, floats.shader##name##Float##bits, #name " for Float" #bits)
+#define OFFER_FLOAT_CONTROL(name) OFFER_WIDTH(name, 16), OFFER_WIDTH(name, 32), OFFER_WIDTH(name, 64)
+
 static void note_properties(vulkan_device *gpu) {
     VkPhysicalDeviceFloatControlsProperties floats = {
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FLOAT_CONTROLS_PROPERTIES};
@@ -82,9 +88,11 @@ static void note_properties(vulkan_device *gpu) {
     note_subgroup_sizes(gpu, subgroup.subgroupSize);
     for (size_t bit = 0; bit < COUNT(subgroup_operations); bit++)
         offer(gpu, subgroup.supportedOperations >> bit & 1, subgroup_operations[bit]);
-    offer(gpu, floats.shaderSignedZeroInfNanPreserveFloat32, "SignedZeroInfNanPreserve");
-    offer(gpu, floats.shaderSignedZeroInfNanPreserveFloat16, "SignedZeroInfNanPreserve for Float16");
-    offer(gpu, floats.shaderSignedZeroInfNanPreserveFloat64, "SignedZeroInfNanPreserve for Float64");
+    OFFER_FLOAT_CONTROL(DenormPreserve);
+    OFFER_FLOAT_CONTROL(DenormFlushToZero);
+    OFFER_FLOAT_CONTROL(SignedZeroInfNanPreserve);
+    OFFER_FLOAT_CONTROL(RoundingModeRTE);
+    OFFER_FLOAT_CONTROL(RoundingModeRTZ);
 }
 
 void spvforge_vulkan_note_features(vulkan_device *gpu, const VkDeviceCreateInfo *enabled) {

@@ -12,6 +12,25 @@ static spvforge_status require(const vulkan_device *gpu, const char *name, const
     return offers(gpu, whole) ? SPVFORGE_OK : UNSUPPORTED("needs %s", whole);
 }
 
+enum { HEADER_WORDS = 5, OP_EXECUTION_MODE = 16, OP_FUNCTION = 54, FIRST_FLOAT_CONTROL = 4459 };
+
+/* In the order of their numbers as execution modes. */
+static const char *const float_controls[] = {"DenormPreserve", "DenormFlushToZero", "SignedZeroInfNanPreserve",
+                                             "RoundingModeRTE", "RoundingModeRTZ"};
+
+/* A device has a float control for some widths, and only the code's execution modes tell which it uses. */
+static spvforge_status check_widths(const vulkan_device *gpu, const spvforge_code *code, const char *name, uint32_t mode) {
+    const uint32_t *words = code->words;
+    for (size_t at = HEADER_WORDS; at + 4 <= code->size / 4 && words[at] >> 16; at += words[at] >> 16) {
+        if ((words[at] & 0xffff) == OP_FUNCTION) break;
+        if (words[at] != (4u << 16 | OP_EXECUTION_MODE) || words[at + 2] != mode) continue;
+        char width[32];
+        snprintf(width, sizeof width, " for Float%u", words[at + 3]);
+        TRY(require(gpu, name, width));
+    }
+    return SPVFORGE_OK;
+}
+
 /* A capability can stand for several features. We ask for each that the code's types and memory could call for. */
 static spvforge_status check_features(const vulkan_device *gpu, const spvforge_call *call) {
     const spvforge_code *code = call->code;
@@ -27,10 +46,8 @@ static spvforge_status check_features(const vulkan_device *gpu, const spvforge_c
         if (shares && strstr(*need, "Atomic")) TRY(require(gpu, *need, ON_WORKGROUP_MEMORY));
         if (extended && strstr(*need, "GroupNonUniform") && strcmp(*need, "GroupNonUniform"))
             TRY(require(gpu, EXTENDED_TYPES, ""));
-        if (!strcmp(*need, "SignedZeroInfNanPreserve")) {
-            if (needs(code, "Float16")) TRY(require(gpu, *need, " for Float16"));
-            if (needs(code, "Float64")) TRY(require(gpu, *need, " for Float64"));
-        }
+        for (uint32_t i = 0; i < COUNT(float_controls); i++)
+            if (!strcmp(*need, float_controls[i])) TRY(check_widths(gpu, code, *need, FIRST_FLOAT_CONTROL + i));
     }
     return SPVFORGE_OK;
 }
