@@ -10,9 +10,10 @@ Needs `half_floats`. The expansions of `math.vulkan` keep their own divisors in 
 from spvforge.ir.floats import FRACTION_BITS, exponent_bias, float_value
 from spvforge.ir.interface import Kernel
 from spvforge.ir.modes import float_controls
-from spvforge.ir.nodes import Function, Module, Value, instructions_in, number
+from spvforge.ir.nodes import Function, Module, Value, all_functions, instructions_in, number
 from spvforge.ir.rewriter import Rewriter
 from spvforge.ir.types import F16
+from spvforge.passes.numbers.exact_floats import ExactFloats
 from spvforge.passes.numbers.float_controls import for_each_set_of_controls
 
 
@@ -30,8 +31,7 @@ class _Divisions(Rewriter):
         self.kernel = kernel
 
     def applies(self, function: Function) -> bool:
-        is_candidate = self.target.api == "vulkan" and "fdiv" in function.ops
-        return is_candidate and any(map(_may_leave_range, instructions_in(function.block)))
+        return "fdiv" in function.ops and any(map(_may_leave_range, instructions_in(function.block)))
 
     def instruction(self, old: Value, args: tuple[Value, ...]) -> Value:
         if not _may_leave_range(old):
@@ -45,4 +45,7 @@ class _Divisions(Rewriter):
 
 
 def within_range(module: Module) -> Module:
-    return for_each_set_of_controls(module, _Divisions)
+    if module.target.api != "vulkan" or not any("fdiv" in function.ops for function in all_functions(module)):
+        return module
+    # Scaling would hide an operand that comes out as a constant zero.
+    return for_each_set_of_controls(ExactFloats(module).run(), _Divisions)

@@ -6,14 +6,12 @@ anything, and Mesa does. Each is worked out here from the operand's bits. A driv
 """
 
 from spvforge.ir.floats import infinity_bits
-from spvforge.ir.fold_floats import fold_float
 from spvforge.ir.nodes import Function, Value, instructions_in
 from spvforge.ir.rewriter import Rewriter
 from spvforge.ir.types import F16, F64
 from spvforge.passes.numbers.half_floats import round_to_odd
 
 _ARITHMETIC = frozenset({"fadd", "fsub", "fmul", "fdiv"})
-_SCALING = ("fabs", "fogt", "folt")  # of a divisor. Folded, they leave a zero that is found here a constant.
 
 
 def _is_zero(value: Value) -> bool:
@@ -38,8 +36,6 @@ class ExactFloats(Rewriter):
         b = self.b
         if old.op == "fptrunc" and (old.args[0].type, old.type) == (F64, F16):
             return b.convert("fptrunc", round_to_odd(b, args[0]), F16, old.fastmath)
-        if old.op in _SCALING and all(arg.op == "const" for arg in args):
-            return fold_float(old.op, old.type, args) or super().instruction(old, args)
         adds_zero = old.op in ("fadd", "fsub") and args[0] is not args[1]
         relaxed = old.fastmath.nsz and (old.fastmath.nnan or adds_zero)
         if old.op not in _ARITHMETIC or relaxed or not _is_at_risk(old.op, args):
