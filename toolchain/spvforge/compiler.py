@@ -107,6 +107,7 @@ class _Job:
         self.observe = observe
         self.errors: list[SourceError] = []
         self.warnings: list[SourceError] = []
+        self.later_warnings: dict[tuple[str, int], None] = {}  # of passes, which may run more than once
         self.artifacts: dict[str, bytes] = {}
         self.environment = ""
 
@@ -141,10 +142,15 @@ class _Job:
             return module, module if "cpu" in self.options.devices else module._replace(functions=[])
         from spvforge.tensors.pipeline import lower_programs  # most sources have none
 
-        return lower_programs(module, {*self.options.devices} - (set() if needs_cpu else {"cpu"}), self.observe)
+        devices = {*self.options.devices} - (set() if needs_cpu else {"cpu"})
+        on_gpu, on_cpu = lower_programs(module, devices, self.observe)
+        programs = [function.program for function in on_gpu.functions if function.program]
+        self.later_warnings |= dict.fromkeys(warning for program in programs for warning in program.warnings)
+        return on_gpu, on_cpu
 
     def diagnostics(self) -> tuple[Diagnostic, ...]:
         found = [self._diagnostic("warning", warning.message, warning.at) for warning in self.warnings]
+        found += (self._diagnostic("warning", *warning) for warning in self.later_warnings)
         distinct = {(error.at, error.message): error for error in self.errors}
         for _, error in sorted(distinct.items(), key=lambda item: item[0])[:_MOST_ERRORS]:
             found.append(self._diagnostic("error", error.message, error.at))

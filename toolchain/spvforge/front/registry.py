@@ -48,15 +48,8 @@ _UNPREFIXED = {
     "unrealized_conversion_cast": "builtin.unrealized_conversion_cast",
 }
 
-_OUTLINE = "--gpu-kernel-outlining"
-_TO_KERNELS = f"--gpu-map-parallel-loops --convert-parallel-loops-to-gpu {_OUTLINE}"
-_SEQUENTIAL = " (or, if it is inside a kernel already: --lower-affine --convert-scf-to-cf)"
-
 # What stands above this compiler's level, by op or dialect, and the passes that bring it down.
 _PASSES_FIRST = {
-    "scf.parallel": _TO_KERNELS + _SEQUENTIAL,
-    "scf.forall": f"--scf-forall-to-parallel {_TO_KERNELS}{_SEQUENTIAL}",
-    "affine.parallel": f"--lower-affine {_TO_KERNELS}{_SEQUENTIAL}",
     "tosa": "--pass-pipeline='builtin.module(func.func(tosa-to-linalg-named,tosa-to-linalg))'",
 }
 

@@ -150,6 +150,7 @@ OPS: dict[str, Op] = {
     "buffer_of": Op(programs.buffer_of),  # (tensor,): the other way
     "update": _effect(programs.update, None, Effect.CONTAINED),  # buffers, lengths; block: changes their copies
     "parallel": _effect(programs.parallel, None, Effect.NESTED),  # extents; block: runs for all indices, in any order
+    "forall": _effect(programs.fold, Rank, Effect.NESTED),  # a fold of host code, whose steps may run in any order
     "weights": Op(programs.makes_buffer(), Span),
     "data": Op(programs.makes_buffer(), Text),  # a constant that is part of the code
     "state": Op(
@@ -161,6 +162,7 @@ OPS: dict[str, Op] = {
     "result_buffer": _effect(programs.makes_buffer(I64), Part),  # (elements,): the caller's, at that position
     "reinterpret": Op(programs.alias),  # (buffer,): the same one, with other elements
     "identity": Op(programs.identity),  # (buffer,): a number that no other live buffer has
+    "address": Op(programs.identity),  # (argument,): its start, in bytes, such that overlapping ones can be told
     "deliver": _effect(programs.deliver, Part),  # (buffer, elements): it is the result at that position
     "copy": _effect(programs.copy),  # (target, source, elements)
     "launch": _effect(programs.launch, Launch, Effect.NESTED),  # (grid, workgroup size, work); block: a kernel's body

@@ -8,6 +8,7 @@ A program is one function of the kernel IR, with a few more ops. A tensor is a v
 - `update` gives changed copies of buffers. Its body is host code, with `parallel` loops that store. Sorts, scans and
   scatters are built so. The copy is made only if something else still needs the original.
 - Control flow carries buffers and sizes, never tensors: `buffer_of` and `stored` convert.
+- `forall` is a loop of host code whose steps are independent. `loops` finds those, and makes kernels of them.
 
 `build` is what a front end calls, and `pipeline` has the way down.
 """

@@ -3,11 +3,11 @@
 Needs `fuse` and `setup`. Afterwards there is no tensor, fold or update: only host code and `launch` nests.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from typing import NamedTuple, Protocol
 
 from spvforge.ir.builder import Values
-from spvforge.ir.nodes import Block, Module, Nest, Value, constant
+from spvforge.ir.nodes import Block, Module, Nest, Value
 from spvforge.ir.types import I32, I64, Type
 from spvforge.tensors import build
 from spvforge.tensors.indices import Sum
@@ -123,22 +123,3 @@ class Bufferize(TensorRewriter):
 
     def fold(self, extents: Values, initial: Values, step: Callable[[list[Value], list[Value]], Values]) -> list[Value]:
         return self.loops(extents, initial, step)
-
-    def loops(
-        self,
-        extents: Values,
-        initial: Values,
-        step: Callable[[list[Value], list[Value]], Values | None],
-        outer: Sequence[Value] = (),
-    ) -> list[Value]:
-        """A loop nest that carries `initial`. `outer` has the counters of the loops that are built already."""
-        if len(outer) == len(extents):
-            return list(step(list(outer), list(initial)) or ())
-        extent = extents[len(outer)]
-        if extent.is_literal(1):
-            return self.loops(extents, initial, step, [*outer, constant(extent.type, 0)])
-
-        def body(counter: Value, carried: Values) -> Values:
-            return self.loops(extents, carried, step, [*outer, self.indices.declare(counter, extent)])
-
-        return self.b.for_((constant(extent.type, 0), extent, constant(extent.type, 1)), initial, body)

@@ -1,6 +1,7 @@
 """Builds the ops of the tensor IR. Sizes and indices have the module's index type."""
 
 from collections.abc import Callable, Sequence
+from functools import partial, reduce
 
 from spvforge.diagnostics import SourceError
 from spvforge.ir import types
@@ -68,6 +69,10 @@ def buffer_of(b: Builder, tensor: Value) -> Value:
 
 
 # Indices
+
+
+def all_of(b: Builder, conditions: Values) -> Value:
+    return reduce(partial(b, "and"), conditions, constant(types.BOOL, 1))
 
 
 def replaced(indices: Values, dimension: int, index: Value) -> list[Value]:
@@ -205,6 +210,21 @@ def parallel_loops(b: Builder, outer: Values, inner: Values, body: Callable[[Val
 
 
 # The host
+
+
+def forall(
+    b: Builder, extents: Values, initial: Values, step: Callable[[list[Value], list[Value]], Values]
+) -> list[Value]:
+    """Like `fold`, for host code whose steps touch nothing that another writes, except by atomics."""
+    rank = len(extents)
+    block = b.block(types_of([*extents, *initial]), lambda params: step(params[:rank], params[rank:]))
+    return b.nest("forall", [*extents, *initial], [block], types_of(initial), Rank(rank))
+
+
+def trip_count(b: Builder, start: Value, stop: Value, step: Value) -> Value:
+    """Of a loop whose step is above 0."""
+    length = b("sub", b("smax", stop, start), start)
+    return divide(b, b("add", length, b("sub", step, 1)), step)
 
 
 def require(b: Builder, condition: Value, message: str) -> None:

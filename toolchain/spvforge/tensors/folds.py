@@ -34,7 +34,7 @@ class Fold(NamedTuple):
     def terms(self) -> list[Term] | None:
         """One for each total, if all can take in their terms in any order and grouping."""
         carried = dependents(self.block.body, self.totals)
-        found = [_term(total, following) for total, following in zip(self.totals, self.block.exit.args)]
+        found = [term_of(total, following) for total, following in zip(self.totals, self.block.exit.args)]
         terms = [term for term in found if term and term.value not in carried]
         has_effects = any(value.op in EFFECTS for value in instructions_in(self.block))
         return terms if len(terms) == len(found) and not has_effects else None
@@ -78,7 +78,7 @@ def needed(instructions: list[Value], wanted: Iterable[Value]) -> list[Value]:
     return kept[::-1]
 
 
-def _term(total: Value, following: Value) -> Term | None:
+def term_of(total: Value, following: Value) -> Term | None:
     choices = following.args[-2:]
     if total not in choices or len(choices) < 2:
         return None

@@ -22,6 +22,9 @@ from spvforge.tensors.host.results import Results
 from spvforge.tensors.host.sizes import Sizes
 from spvforge.tensors.launches import Launches
 from spvforge.tensors.long_folds import LongFolds
+from spvforge.tensors.loops.distribute import Distribute
+from spvforge.tensors.loops.long_loops import unless_too_long
+from spvforge.tensors.loops.parallelize import Parallelize
 from spvforge.tensors.schedules.invocations import by_invocations
 from spvforge.tensors.schedules.workgroups import for_gpus
 from spvforge.tensors.setup import Setup
@@ -39,6 +42,8 @@ COMMON = (
     rewrite("views-promote", Promote),
     rewrite("demote-tensors", DemotedTensors),
     rewrite("launches", Launches),
+    rewrite("parallelize", Parallelize),
+    rewrite("distribute", Distribute, removes=("forall",)),
     rewrite("checks", Checks),
 )
 
@@ -57,7 +62,7 @@ GPU = (
     rewrite("gpu-long-folds", partial(LongFolds, limits_loops=True)),
     rewrite("gpu-fuse", Fuse),
     rewrite("gpu-setup", Setup, removes=("state",)),
-    rewrite("gpu-bufferize", partial(Bufferize, schedule=for_gpus), removes=_TENSOR_OPS),
+    rewrite("gpu-bufferize", partial(Bufferize, schedule=partial(unless_too_long, for_gpus)), removes=_TENSOR_OPS),
     rewrite("gpu-boxes", Boxes),
     *_host_passes("gpu"),
 )

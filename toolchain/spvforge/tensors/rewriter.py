@@ -1,7 +1,7 @@
 """The base of the passes over tensors. As it copies, it simplifies each index and decides what guards it can."""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from spvforge.ir.attributes import Rank
@@ -49,6 +49,25 @@ class TensorRewriter(Rewriter):
             return step([self.index(0) if extent.is_literal(1) else next(remaining) for extent in extents], totals)
 
         return build.fold(self.b, looping, initial, with_all_indices)
+
+    def loops(
+        self,
+        extents: Values,
+        initial: Values,
+        step: Callable[[list[Value], list[Value]], Values | None],
+        outer: Sequence[Value] = (),
+    ) -> list[Value]:
+        """A loop nest that carries `initial`. `outer` has the counters of the loops that are built already."""
+        if len(outer) == len(extents):
+            return list(step(list(outer), list(initial)) or ())
+        extent = extents[len(outer)]
+        if extent.is_literal(1):
+            return self.loops(extents, initial, step, [*outer, constant(extent.type, 0)])
+
+        def body(counter: Value, carried: Values) -> Values:
+            return self.loops(extents, carried, step, [*outer, self.indices.declare(counter, extent)])
+
+        return self.b.for_((constant(extent.type, 0), extent, constant(extent.type, 1)), initial, body)
 
     def element(self, tensor: Value, indices: Values) -> Value:
         return build.element(self.b, tensor, [self.indices.simplified(self.b, index) for index in indices])

@@ -116,6 +116,13 @@ class HostWriter(BodyWriter):
                 return self.names[args[0]]
             case "identity":
                 return self.emit(f"ptrtoint {self.typed(args[0])} to i64")
+            case "address":
+                memory = (
+                    self._memory(args[0])
+                    if self._gpu_kernels is None
+                    else self._service("map", self.typed(args[0]), "i32 0")
+                )
+                return self.emit(f"ptrtoint ptr {memory} to i64")
             case "retain" | "release":
                 self.module.declarations["spvforge.count"] = _COUNT
                 return self.do(

@@ -12,6 +12,7 @@ from spvforge.front.lower.functions import function_type, lower_body
 from spvforge.front.lower.layouts import memory_type, strided_layout
 from spvforge.front.lower.lowering import Lowering
 from spvforge.front.lower.outline import RootKind
+from spvforge.front.lower.parallel_loops import HostLoops
 from spvforge.front.lower.scopes import Scope
 from spvforge.front.lower.tensor_values import Tensor, dynamic_sizes, from_buffer, interleaved, sizes_for
 from spvforge.front.syntax.tree import Operation
@@ -124,7 +125,9 @@ def _lower_program(file: FileLowering, scope: Scope, op: Operation, name: str) -
     for position, (type, value) in enumerate(zip(signature.outputs, returned), len(arguments)):
         boundary.result(position, type, value)
     lowering.b.finish()
-    function.program = program._replace(written=checked_writes(file, function))
+    function.program = program._replace(
+        written=checked_writes(file, function), plain_loops=frozenset(lowering.states[HostLoops].plain)
+    )
     return function
 
 

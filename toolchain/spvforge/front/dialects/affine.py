@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial, reduce
 from typing import Any
 
-from spvforge.front.dialects import scf
+from spvforge.front.dialects import affine_parallel, scf
 from spvforge.front.dialects.builtin import YIELD
 from spvforge.front.dialects.memref.access import memref_operand, mixed_values, parse_prefetch_hints, ranked
 from spvforge.front.dialects.vector.access import load_block, store_block
@@ -14,7 +14,7 @@ from spvforge.front.lower.dialect import Dialect
 from spvforge.front.lower.elementwise import each
 from spvforge.front.lower.lowering import Lowering, set_results, types_of
 from spvforge.front.syntax import forms
-from spvforge.front.syntax.affine import AffineMap, ExpressionParser, Input
+from spvforge.front.syntax.affine import AffineMap, Input
 from spvforge.front.syntax.attributes import DYNAMIC
 from spvforge.front.syntax.cursor import is_number
 from spvforge.front.syntax.parser import Parser
@@ -90,8 +90,8 @@ def _parse_for(p: Parser, op: Operation) -> forms.Types:
     p.expect("to")
     _parse_bound(p, op, "upperBoundMap", "min")
     op.attrs["step"] = p.integer() if p.accept("step") else 1
-    names, uses = scf.assignments(p) if p.accept("iter_args") else ([], [])
-    results = scf.arrow_types(p)
+    names, uses = forms.assignments(p) if p.accept("iter_args") else ([], [])
+    results = forms.arrow_types(p)
     op.operands += p.resolve_all(uses, results)
     op.regions = [p.region([(counter, INDEX), *zip(names, results)])]
     p.attribute_dictionary(op.attrs)
@@ -132,18 +132,8 @@ def _lower_if(lowering: Lowering, op: Operation, args: list[Any]) -> None:
 
 def _parse_subscripts(p: Parser, op: Operation) -> list[int]:
     """Reads `[%i + 1, symbol(%n)]` into the op's map, and gives the uses. A symbol is made a dimension too."""
-    uses = []
-
-    def read_input() -> Input:
-        if p.accept("symbol"):
-            p.expect("(")
-            uses.append(p.use())
-            p.expect(")")
-        else:
-            uses.append(p.use())
-        return Input(len(uses) - 1)
-
-    results = tuple(p.bracketed("[", ExpressionParser(p, read_input).sum))
+    uses: list[int] = []
+    results = tuple(p.bracketed("[", forms.expression_of_values(p, uses)))
     op.attrs["map"] = AffineMap(len(uses), 0, results)
     return uses
 
@@ -282,4 +272,4 @@ RULES = {
     "linearize_index": Rule(_parse_linearize, _lower_linearize).reading("static_basis"),
 }
 
-DIALECT = Dialect(RULES)
+DIALECT = Dialect(RULES | affine_parallel.RULES)

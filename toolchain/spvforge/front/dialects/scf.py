@@ -4,32 +4,18 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+from spvforge.front.dialects import scf_parallel
 from spvforge.front.dialects.builtin import YIELD
 from spvforge.front.lower.dialect import Dialect
 from spvforge.front.lower.elementwise import INTEGERS
 from spvforge.front.lower.lowering import Lowering, types_of
+from spvforge.front.lower.parallel_loops import HostLoops
 from spvforge.front.syntax import forms
 from spvforge.front.syntax.parser import Parser
 from spvforge.front.syntax.tree import ANY, Operation, Region, Rule
 from spvforge.front.syntax.types import I1, INDEX, SourceType
 from spvforge.ir.builder import Values
 from spvforge.ir.nodes import Value
-
-
-def arrow_types(p: Parser) -> forms.Types:
-    return p.result_types() if p.accept("->") else ()
-
-
-def assignments(p: Parser) -> tuple[list[int], list[int]]:
-    """Reads `(%a = %x, %b = %y)`. Gives the names on the left and the uses on the right."""
-
-    def assignment() -> tuple[int, int]:
-        name = p.use()
-        p.expect("=")
-        return name, p.use()
-
-    pairs = p.bracketed("(", assignment)
-    return [name for name, _ in pairs], [use for _, use in pairs]
 
 
 def _parse_for(p: Parser, op: Operation) -> forms.Types:
@@ -40,8 +26,8 @@ def _parse_for(p: Parser, op: Operation) -> forms.Types:
     for word in ("=", "to", "step"):
         p.expect(word)
         bounds.append(p.use())
-    names, uses = assignments(p) if p.accept("iter_args") else ([], [])
-    results = arrow_types(p)
+    names, uses = forms.assignments(p) if p.accept("iter_args") else ([], [])
+    results = forms.arrow_types(p)
     type = p.type() if p.accept(":") else INDEX
     op.operands = p.resolve_all(bounds, type) + p.resolve_all(uses, results)
     op.regions = [p.region([(counter, type), *zip(names, results)])]
@@ -56,6 +42,8 @@ def lower_loop(
     start, stop, step = bounds
     carried = types_of(op.results)
     compare = "ult" if "unsignedCmp" in op.attrs else "slt"
+    if lowering.on_host and (lowering.file.options.programs or lowering.states[HostLoops].enclosing):
+        lowering.states[HostLoops].plain.add(op.at)
 
     def body(counter: Value, flat: Values) -> Values:
         if compare == "slt":
@@ -79,7 +67,7 @@ def _parse_if(p: Parser, op: Operation) -> forms.Types:
 
 
 def parse_then_else(p: Parser, op: Operation) -> forms.Types:
-    results = arrow_types(p)
+    results = forms.arrow_types(p)
     op.regions = [p.region(), p.region() if p.accept("else") else []]
     p.attribute_dictionary(op.attrs)
     return results
@@ -103,7 +91,7 @@ def _lower_if(lowering: Lowering, op: Operation, args: list[Any]) -> None:
 
 
 def _parse_while(p: Parser, op: Operation) -> forms.Types:
-    names, uses = assignments(p) if p.peek() == "(" else ([], [])
+    names, uses = forms.assignments(p) if p.peek() == "(" else ([], [])
     p.expect(":")
     type = p.type()
     op.require(type.kind == "function", "needs a function type")
@@ -165,7 +153,7 @@ def _lower_index_switch(lowering: Lowering, op: Operation, args: list[Any]) -> N
 
 
 def _parse_execute_region(p: Parser, op: Operation) -> forms.Types:
-    results = arrow_types(p)
+    results = forms.arrow_types(p)
     p.accept("no_inline")
     op.regions = [p.region()]
     p.attribute_dictionary(op.attrs)
@@ -186,4 +174,4 @@ RULES = {
     "yield": YIELD,
 }
 
-DIALECT = Dialect(RULES)
+DIALECT = Dialect(RULES | scf_parallel.RULES)

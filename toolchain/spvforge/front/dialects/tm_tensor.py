@@ -22,6 +22,7 @@ from spvforge.front.syntax.types import I1
 from spvforge.ir import types as ir
 from spvforge.ir.builder import Builder, Values
 from spvforge.ir.nodes import Value, number
+from spvforge.tensors import build
 from spvforge.tensors.algorithms.scatters import Placement
 from spvforge.tensors.build import replaced
 
@@ -160,7 +161,7 @@ def _scatter(lowering: Lowering, op: Operation, inputs: list[Tensor], outputs: l
             moved_index = b("add", b.resize(start, wide, signed=True), b.resize(indices[dimension], wide))
             inside.append(b("ult", moved_index, b.resize(target.sizes[dimension], wide)))
             indices[dimension] = b.resize(moved_index, types.index)
-        return slices.all_of(b, inside), indices
+        return build.all_of(b, inside), indices
 
     is_aligned = all(extents[dimension].is_literal(1) for dimension in moved)
     placement = Placement(place, window if is_aligned else 0, bool(op.attribute("unique_indices", int, 1)))

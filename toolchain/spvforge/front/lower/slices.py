@@ -1,7 +1,7 @@
 """Cuts tensors apart and puts them together, for any dialect. The callers have checked all sizes."""
 
 from collections.abc import Callable, Sequence
-from functools import partial, reduce
+from functools import partial
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -9,9 +9,8 @@ from spvforge.front.lower import tensors
 from spvforge.front.lower.lowering import Lowering
 from spvforge.front.lower.tensor_values import Tensor
 from spvforge.front.syntax.types import SourceType
-from spvforge.ir import types as ir
 from spvforge.ir.builder import Builder, Values
-from spvforge.ir.nodes import Value, constant, signed
+from spvforge.ir.nodes import Value, signed
 from spvforge.tensors import build
 from spvforge.tensors.build import replaced
 
@@ -27,10 +26,6 @@ class Slice(NamedTuple):
     def place(self, b: Builder, indices: Values) -> list[Value]:
         """Where an element of the slice lies in the whole."""
         return [b("add", b("mul", i, stride), offset) for i, offset, stride in zip(indices, self.offsets, self.strides)]
-
-
-def all_of(b: Builder, conditions: Values) -> Value:
-    return reduce(partial(b, "and"), conditions, constant(ir.BOOL, 1))
 
 
 def either(
@@ -63,7 +58,7 @@ def overlaid(lowering: Lowering, piece: Tensor, slice: Slice, sizes: Values, bac
                 inside.append(b("eq", b("urem", distance, stride), 0))
             origin.append(b("udiv", distance, stride))
         return either(
-            lowering, all_of(b, inside), piece.element, lambda: piece.read(b, origin), lambda: background(indices)
+            lowering, build.all_of(b, inside), piece.element, lambda: piece.read(b, origin), lambda: background(indices)
         )
 
     return tensors.make(lowering, piece.element, sizes, element)

@@ -1,8 +1,9 @@
 """Custom forms that many dialects share. Each reads what follows an op's name, and gives its result types."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+from spvforge.front.syntax.affine import Expression, ExpressionParser, Input
 from spvforge.front.syntax.attributes import DYNAMIC, DialectAttribute, Symbol
 from spvforge.front.syntax.parser import Parameter, Parser
 from spvforge.front.syntax.tree import ANY, Operation, SourceValue
@@ -93,6 +94,37 @@ def mixed_list(p: Parser, op: Operation, name: str, opener: str = "[") -> list[S
 
     op.attrs[name] = tuple(p.bracketed(opener, item))
     return values
+
+
+def arrow_types(p: Parser) -> Types:
+    return p.result_types() if p.accept("->") else ()
+
+
+def assignments(p: Parser) -> tuple[list[int], list[int]]:
+    """Reads `(%a = %x, %b = %y)`. Gives the names on the left and the uses on the right."""
+
+    def assignment() -> tuple[int, int]:
+        name = p.use()
+        p.expect("=")
+        return name, p.use()
+
+    pairs = p.bracketed("(", assignment)
+    return [name for name, _ in pairs], [use for _, use in pairs]
+
+
+def expression_of_values(p: Parser, uses: list[int]) -> Callable[[], Expression]:
+    """What reads an expression such as `%i + symbol(%n)`. Each value is a further dimension, and is added to `uses`."""
+
+    def read_input() -> Input:
+        if p.accept("symbol"):
+            p.expect("(")
+            uses.append(p.use())
+            p.expect(")")
+        else:
+            uses.append(p.use())
+        return Input(len(uses) - 1)
+
+    return ExpressionParser(p, read_input).sum
 
 
 def keyword_number(p: Parser, keyword: str) -> int | float:

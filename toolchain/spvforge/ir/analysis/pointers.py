@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from spvforge.ir.nodes import Function, Nest, Value, instructions_in, root_of
+from spvforge.ir.nodes import Block, Function, Nest, Value, instructions_in, root_of
 from spvforge.ir.ops import MEMORY_ACCESS
 
 _VIEWS = ("view", "reinterpret")
@@ -15,8 +15,12 @@ def memory_of(pointer: Value) -> Value:
 
 
 def flows(function: Function) -> Iterator[tuple[Value, Value]]:
+    return flows_in(function.block)
+
+
+def flows_in(body: Block) -> Iterator[tuple[Value, Value]]:
     """Each (receiver, source) where a select, block parameter, result or pointer variable takes on another value."""
-    for value in instructions_in(function.block):
+    for value in instructions_in(body):
         if value.op == "select":
             yield from ((value, choice) for choice in value.args[1:])
         elif value.op == "load" and value.type.kind == "pointer":

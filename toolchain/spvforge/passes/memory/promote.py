@@ -14,7 +14,8 @@ from spvforge.ir.type_rules import types_of
 from spvforge.ir.types import Type
 
 Slot = tuple[Value, tuple[int, ...], Type]  # a variable, the path to a part of it, and that part's type
-_SELF_CONTAINED = ("generate", "parallel", "launch", "update")  # no variable is used both inside these and outside
+# No variable is used both inside these and outside.
+_SELF_CONTAINED = ("generate", "parallel", "forall", "launch", "update")
 
 
 class Promote(Rewriter):

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from spvforge.ir.attributes import Launch, Reduction
 from spvforge.ir.builder import Values
 from spvforge.ir.formulas import compound
-from spvforge.ir.nodes import Value
+from spvforge.ir.nodes import Value, instructions_in
+from spvforge.ir.ops import EFFECTS
 from spvforge.tensors import build, costs
 from spvforge.tensors.bufferize import Bufferize, Space
 from spvforge.tensors.folds import Fold, folds_of
@@ -24,6 +25,7 @@ def for_gpus(code: Bufferize, space: Space) -> None:
     if (
         size >= _LEAST_STEPS
         and all(fold.terms() for fold in folds)
+        and not any(value.op in EFFECTS for value in instructions_in(space.block))  # each invocation would repeat it
         and (row_length > 1 or row_count < _ENOUGH_INVOCATIONS)
     ):
         _by_workgroups(code, space, rows, size)

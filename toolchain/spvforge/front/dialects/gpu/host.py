@@ -12,6 +12,7 @@ from spvforge.front.dialects.memref.access import copy_memref, ranked
 from spvforge.front.dialects.memref.allocation import new_memref, parse_alloc
 from spvforge.front.lower import buffers
 from spvforge.front.lower.lowering import Lowering, set_results
+from spvforge.front.lower.parallel_loops import HostLoops
 from spvforge.front.syntax import forms
 from spvforge.front.syntax.parser import Parser
 from spvforge.front.syntax.tree import ANY, Operation, Rule, SourceValue
@@ -58,6 +59,8 @@ def for_kernels(rule: Rule) -> Rule:
     """The rule of an op that needs a grid around it."""
 
     def lower(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
+        if op.name == "gpu.barrier" and lowering.on_host and lowering.states[HostLoops].enclosing[-1:] == [True]:
+            return None  # the loops over this workgroup's threads run one after another anyway
         is_placed = not lowering.in_program or lowering.states[Launching].is_active
         op.require(is_placed, "cannot be in host code; it must be inside a gpu.launch or a kernel")
         return rule.lower(lowering, op, args)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Sequence
-from functools import partial, reduce
 from typing import NamedTuple
 
 from spvforge import limits
@@ -10,7 +9,6 @@ from spvforge.front.abi.kernels import known_size, stated_sizes
 from spvforge.front.dialects.builtin import YIELD
 from spvforge.front.dialects.gpu.host import Launching, host_rule
 from spvforge.front.dialects.gpu.kernels import allocate_attributions, parse_attributions, read_id
-from spvforge.front.dialects.scf import assignments
 from spvforge.front.lower.functions import call_inline, function_type, is_kernel
 from spvforge.front.lower.lowering import Lowering, types_of
 from spvforge.front.lower.scopes import Scope
@@ -21,7 +19,7 @@ from spvforge.front.syntax.tree import Operation, SourceValue
 from spvforge.front.syntax.types import I32, INDEX
 from spvforge.ir import types as ir
 from spvforge.ir.attributes import Launch
-from spvforge.ir.builder import Builder, Values
+from spvforge.ir.builder import Values
 from spvforge.ir.nodes import Value, constant
 from spvforge.tensors import build
 
@@ -55,10 +53,6 @@ def _split(op: Operation, operands: Sequence[SourceValue], takes_arguments: bool
     return _Operands(values[:3], values[3:6], values[6:], memory, others[0] if others else ())
 
 
-def _all(b: Builder, conditions: Values) -> Value:
-    return reduce(partial(b, "and"), conditions)
-
-
 def _launch(lowering: Lowering, op: Operation, kernel: Launch, given: _Operands, body: Callable[[], object]) -> None:
     """A launch with a size of 0 does nothing."""
     b, state = lowering.b, lowering.states[Launching]
@@ -66,7 +60,7 @@ def _launch(lowering: Lowering, op: Operation, kernel: Launch, given: _Operands,
     if all(size.op == "const" for size in sizes[3:]):
         is_allowed = math.prod(size.literal for size in sizes[3:]) <= limits.WORKGROUP_INVOCATIONS
         op.require(is_allowed, f"needs a block of 0 to {limits.WORKGROUP_INVOCATIONS:,} invocations")
-    are_valid = _all(b, [b("ult", size, 1 << 31) for size in sizes])
+    are_valid = build.all_of(b, [b("ult", size, 1 << 31) for size in sizes])
     build.require(b, are_valid, f"'{op.name}' has a size that is negative, or 2^31 or more")
     build.require(b, b("sge", given.dynamic_memory, 0), f"'{op.name}' has a negative dynamic_shared_memory_size")
 
@@ -76,7 +70,7 @@ def _launch(lowering: Lowering, op: Operation, kernel: Launch, given: _Operands,
             body()
         state.is_active = False
 
-    is_needed = _all(b, [b("ne", size, 0) for size in sizes])
+    is_needed = build.all_of(b, [b("ne", size, 0) for size in sizes])
     b.if_(is_needed, lambda: build.launch(b, kernel, given.grid, given.block, in_kernel))
 
 
@@ -93,7 +87,7 @@ def _parse_launch(p: Parser, op: Operation) -> forms.Types:
         p.expect(keyword)
         ids = p.uses_in("(")
         p.expect("in")
-        names, uses = assignments(p)
+        names, uses = forms.assignments(p)
         op.require(len(ids) == len(names) == 3, f"needs three ids and three sizes for its {keyword}")
         return ids, names, uses
 
@@ -174,7 +168,7 @@ def _block_size(lowering: Lowering, op: Operation, kernel: Operation, given: Val
     known = known_size(kernel, "known_block_size")
     if not known or all(size.op == "const" for size in given):
         return given
-    is_kept = _all(b, [b("eq", size, promised) for size, promised in zip(given, known)])
+    is_kept = build.all_of(b, [b("eq", size, promised) for size, promised in zip(given, known)])
     build.require(b, is_kept, f"'{op.name}' has another block size than its kernel's known_block_size")
     return [constant(ir.I64, size) for size in known]
 

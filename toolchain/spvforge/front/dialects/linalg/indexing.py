@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from spvforge.front.dialects.linalg.structured import Operand, Structured
-from spvforge.front.lower import slices, tensors
+from spvforge.front.lower import tensors
 from spvforge.front.lower.layouts import CONSTANT_TERM, linear_terms
 from spvforge.front.lower.lowering import Lowering
 from spvforge.front.lower.tensor_checks import agreed_size
@@ -94,8 +94,8 @@ def _require_in_range(lowering: Lowering, nest: Structured, number: int, extents
         if not isinstance(result, Input)
     ]
     if inside:
-        runs = slices.all_of(b, [b("ne", extents[loop], 0) for loop in loops])
-        holds = b("or", slices.all_of(b, inside), b.not_(runs))
+        runs = build.all_of(b, [b("ne", extents[loop], 0) for loop in loops])
+        holds = b("or", build.all_of(b, inside), b.not_(runs))
         tensors.require(lowering, nest.op, holds, f"has loops that reach outside its operand {number}")
 
 

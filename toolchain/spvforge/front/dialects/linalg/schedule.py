@@ -196,7 +196,7 @@ def _spread(lowering: Lowering, output: Operand, totals: Tensor) -> Tensor:
     def element(indices: list[Value]) -> Any:
         at = [zero if loop is None else index for loop, index in zip(layout, indices)]
         pairs = zip(indices, _written_place(lowering, output, at))
-        is_written = slices.all_of(b, [b("eq", index, written) for index, written in pairs if index is not written])
+        is_written = build.all_of(b, [b("eq", index, written) for index, written in pairs if index is not written])
         return slices.either(
             lowering, is_written, totals.element, lambda: totals.read(b, at), lambda: output.value.read(b, indices)
         )

@@ -11,7 +11,7 @@ from spvforge.front.syntax import forms
 from spvforge.front.syntax.attributes import plain
 from spvforge.front.syntax.parser import Parser
 from spvforge.front.syntax.tree import Operation, Rule, SourceValue
-from spvforge.front.syntax.types import INDEX
+from spvforge.front.syntax.types import INDEX, SourceType
 from spvforge.ir.attributes import Update
 from spvforge.ir.formulas import compound
 from spvforge.ir.nodes import Value
@@ -45,8 +45,9 @@ def _parse_rmw(p: Parser, op: Operation) -> forms.Types:
     return type.outputs
 
 
-def _kind(op: Operation, kinds: dict[str, str]) -> str:
-    given = plain(op.attrs.get("kind"))
+def combiner_of(op: Operation, kind: Any, type: SourceType) -> str:
+    """The IR's name for a kind of update, which is given by its name or its number."""
+    given, kinds = plain(kind), _ON_FLOATS if type.scalar.kind == "float" else _ON_INTEGERS
     if isinstance(given, int):
         candidates = [names[given] for names in _NUMBERINGS if 0 <= given < len(names) and names[given] in kinds]
         if len(set(candidates)) > 1:
@@ -56,7 +57,7 @@ def _kind(op: Operation, kinds: dict[str, str]) -> str:
             )
         given = candidates[0] if candidates else None
     if not isinstance(given, str) or given not in kinds:
-        raise op.error(f"needs one of {', '.join(kinds)} as its kind, for {op.results[0].type}")
+        raise op.error(f"needs one of {', '.join(kinds)} as its kind, for {type}")
     return kinds[given]
 
 
@@ -73,7 +74,7 @@ def _lower_rmw(lowering: Lowering, op: Operation, args: list[Any]) -> Value:
     address = _address(lowering, op, op.operands[1:])
     op.require_types(op.operands[:1], [op.results[0].type], "its value")
     scalar = args[0].type
-    kind = _kind(op, _ON_FLOATS if scalar.kind == "float" else _ON_INTEGERS)
+    kind = combiner_of(op, op.attrs.get("kind"), op.results[0].type)
     kind = _ON_THE_BYTE_OF_A_BIT.get(kind, kind) if scalar is BOOL else kind
     found = b.effect("atomic", address.type.element, (address, memory.to_memory(b, args[0])), Update(kind))
     return memory.from_memory(b, found, scalar)

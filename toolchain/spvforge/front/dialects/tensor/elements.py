@@ -15,6 +15,7 @@ from spvforge.front.syntax.tree import Operation, Rule, SourceValue
 from spvforge.front.syntax.types import INDEX
 from spvforge.ir.builder import Values
 from spvforge.ir.nodes import Value
+from spvforge.tensors import build
 
 
 def result_sizes(lowering: Lowering, op: Operation, dynamic: Sequence[SourceValue]) -> tuple[Value, ...]:
@@ -123,7 +124,7 @@ def _lower_insert(lowering: Lowering, op: Operation, args: list[Any]) -> Tensor:
         return tensors.update(lowering, [target], lambda drafts: drafts[0].store(indices, element))[0]
 
     def chosen(at: list[Value]) -> Any:
-        is_here = slices.all_of(b, [b("eq", *pair) for pair in zip(at, indices)])
+        is_here = build.all_of(b, [b("eq", *pair) for pair in zip(at, indices)])
         return lowering.select(is_here, type.element, element, target.read(b, at))
 
     return tensors.make(lowering, type.element, target.sizes, chosen)

@@ -98,7 +98,7 @@ def _lower_pack(lowering: Lowering, op: Operation, args: list[Any]) -> None:
             b("slt", at[i], source.sizes[i]) for i in tiling.tiles if padding and covered[i] is not source.sizes[i]
         ]
         return slices.either(
-            lowering, slices.all_of(b, inside), source.element, lambda: source.read(b, at), lambda: args[2]
+            lowering, build.all_of(b, inside), source.element, lambda: source.read(b, at), lambda: args[2]
         )
 
     destinations.deliver(lowering, op, targets, [tensors.make(lowering, source.element, sizes, element)])

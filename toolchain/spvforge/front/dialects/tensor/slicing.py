@@ -8,6 +8,7 @@ from spvforge.front.dialects.memref.access import mixed_values
 from spvforge.front.lower import slices, tensor_checks, tensors
 from spvforge.front.lower.bodies import region_body
 from spvforge.front.lower.lowering import Lowering
+from spvforge.front.lower.parallel_loops import HostLoops
 from spvforge.front.lower.slices import Slice
 from spvforge.front.lower.tensor_checks import agreed_shape, ranked, require_sizes, stated_shape
 from spvforge.front.lower.tensor_values import Tensor
@@ -17,6 +18,7 @@ from spvforge.front.syntax.tree import Operation, Rule, SourceValue
 from spvforge.front.syntax.types import INDEX, SourceType
 from spvforge.ir import types as ir
 from spvforge.ir.nodes import Value
+from spvforge.tensors import build
 from spvforge.tensors.build import replaced
 
 SLICE_ATTRIBUTES = " ".join(views.SLICE_PARTS)
@@ -37,8 +39,8 @@ def _checked_slice(lowering: Lowering, op: Operation, whole: Tensor, dynamic: Se
         limit, offset, size, stride = (b.resize(number, ir.I64, signed=True) for number in numbers)
         last = b("add", offset, b("mul", b("sub", size, 1), stride))
         inside += [b("ult", offset, limit), b("ult", last, limit)]
-    has_elements = slices.all_of(b, [b("ne", size, 0) for size in slice.sizes])
-    fits = b("or", slices.all_of(b, inside), b.not_(has_elements))
+    has_elements = build.all_of(b, [b("ne", size, 0) for size in slice.sizes])
+    fits = b("or", build.all_of(b, inside), b.not_(has_elements))
     tensors.require(lowering, op, fits, "has a slice that does not lie inside its tensor")
     return slice
 
@@ -99,6 +101,19 @@ def _lower_insert_slice(lowering: Lowering, op: Operation, args: list[Any]) -> T
     return slices.inserted(lowering, piece, args[1], slice)
 
 
+def _parse_parallel_insert(p: Parser, op: Operation) -> forms.Types:
+    parse_insert_slice(p, op)
+    return ()
+
+
+def _lower_parallel_insert(lowering: Lowering, op: Operation, args: list[Any]) -> None:
+    b, draft = lowering.b, lowering.states[HostLoops].outputs.get(op.operands[1]) if len(args) >= 2 else None
+    if draft is None:
+        raise op.error("must be in an 'scf.forall.in_parallel', and insert into one of that loop's shared_outs")
+    piece, slice = piece_and_slice(lowering, op, args[1])
+    tensors.parallel(lowering, slice.sizes, lambda at: draft.store(slice.place(b, at), piece.read(b, at)))
+
+
 def _parse_pad(p: Parser, op: Operation) -> forms.Types:
     source = p.use()
     p.accept("nofold")
@@ -149,6 +164,7 @@ def _lower_concat(lowering: Lowering, op: Operation, args: list[Any]) -> Tensor:
 RULES = {
     "extract_slice": Rule(views.parse_slice, _lower_extract_slice).reading(SLICE_ATTRIBUTES),
     "insert_slice": Rule(parse_insert_slice, _lower_insert_slice).reading(SLICE_ATTRIBUTES),
+    "parallel_insert_slice": Rule(_parse_parallel_insert, _lower_parallel_insert, results=0).reading(SLICE_ATTRIBUTES),
     "pad": Rule(_parse_pad, _lower_pad, regions=1).reading("static_low static_high"),
     "concat": Rule(_parse_concat, _lower_concat).reading("dim"),
 }

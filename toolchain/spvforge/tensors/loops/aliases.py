@@ -1,0 +1,58 @@
+"""Tells whether two buffers of a program are different memory. The caller's may overlap, so the run compares those."""
+
+from spvforge.ir import types
+from spvforge.ir.analysis.pointers import Origins
+from spvforge.ir.attributes import Part
+from spvforge.ir.builder import Builder
+from spvforge.ir.interface import Program
+from spvforge.ir.nodes import Function, Value, constant
+from spvforge.ir.types import BOOL, I32, I64
+from spvforge.tensors import build
+
+
+class Aliases:
+    """It must be made where the new function starts."""
+
+    def __init__(self, b: Builder, old: Function, program: Program) -> None:
+        self.origins = Origins(old)
+        self._b = b
+        buffers = [value for value in old.block.body if value.op == "argument" and value.type.space == types.BUFFER]
+        self._spans = {buffer: _span(b, program, buffer) for buffer in buffers}
+
+    def are_apart(self, first: Value, second: Value, new: tuple[Value, Value] | None) -> Value:
+        """`new` has the new forms of the two buffers, if those can be used here."""
+        b, ours, theirs = self._b, self.origins.allocations(first), self.origins.allocations(second)
+        tests = []
+        if any(x is y or (x.op == y.op == "state" and x.attr == y.attr) for x in ours for y in theirs):
+            tests.append(b("ne", *(b.pure("identity", I64, (each,)) for each in new)) if new else constant(BOOL, 0))
+        for pair in ((x, y) for x in ours for y in theirs if x is not y and x in self._spans and y in self._spans):
+            (start, end), (other_start, other_end) = (self._spans[x] for x in sorted(pair, key=_position))
+            tests.append(b("or", b("ule", end, other_start), b("ule", other_end, start)))
+        return build.all_of(b, tests)
+
+
+def _position(argument: Value) -> int:
+    return argument.attribute(Part).position
+
+
+def _span(b: Builder, program: Program, buffer: Value) -> tuple[Value, Value]:
+    """The address of an argument's first byte, and the one after its last."""
+    position = _position(buffer)
+    argument = program.arguments[position]
+    numbers = {(each.role, each.dimension): i for i, each in enumerate(program.constants) if each.argument == position}
+
+    def known(stated: int | None, role: str, dimension: int = 0) -> Value:
+        if stated is not None:
+            return constant(I64, stated)
+        constants = b.pure("argument", types.elements_pointer(I64, 0, types.HOST), (), Part(program.constants_position))
+        return b.load(b.access(constants, constant(I32, numbers[role, dimension])))
+
+    sizes = [known(size, "size", i) for i, size in enumerate(argument.shape)]
+    first = known(argument.offset, "offset")
+    end = b("add", first, 1 if argument.strides else build.product(b, sizes, I64))
+    for i, (size, stride) in enumerate(zip(sizes, argument.strides or ())):
+        reach = b("mul", b("sub", size, 1), known(stride, "stride", i))
+        first, end = b("add", first, b("smin", reach, 0)), b("add", end, b("smax", reach, 0))
+    address = b.pure("address", I64, (b.pure("argument", buffer.type, (), buffer.attr),))
+    size_of_element = types.size_of(buffer.type.element.element) * argument.element_count
+    return b("add", address, b("mul", first, size_of_element)), b("add", address, b("mul", end, size_of_element))
