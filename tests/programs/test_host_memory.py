@@ -1,5 +1,6 @@
 """Memrefs in host code."""
 
+import ctypes
 import json
 import re
 from pathlib import Path
@@ -8,6 +9,7 @@ import numpy as np
 import pytest
 
 from harness.compiling import compiled, refusal
+from harness.devices.cpu import load_text
 from harness.program_oracle import check_with_upstream
 from harness.programs import DEVICES, ProgramFailed, check_program, run_program
 from harness.tools import mlir_opt
@@ -50,6 +52,15 @@ func.func @main(%n: index) -> !m {
 def test_globals():
     table, changing = np.int16([[1, 2], [3, 4]]), np.int16([[5, 6], [7, 8]])
     check_program(GLOBALS, [4], 3 * (changing + 4 * table), **MAIN)
+
+
+def test_a_global_lasts_from_call_to_call_of_the_ll():
+    call = load_text(compiled(GLOBALS, **MAIN)["ll"]).main_call
+    steps, result = np.int64([2]), np.zeros(4, np.int16)
+    arguments, results = ((ctypes.c_void_p * 1)(each.ctypes.data) for each in (steps, result))
+    for total in (2, 4, 6):
+        assert call(arguments, None, results, None, None) == 0
+        assert list(result) == [3 * (first + total * step) for first, step in zip((5, 6, 7, 8), (1, 2, 3, 4))]
 
 
 def test_after_upstreams_deallocation():

@@ -1,12 +1,14 @@
 """Plain loops of named programs: which run in parallel, and that the values are those of running them in order."""
 
+import ctypes
 import random
 import re
 
 import numpy as np
 import pytest
 
-from harness.compiling import attempt, rendered
+from harness.compiling import attempt, compiled, rendered
+from harness.devices.cpu import load_text
 from harness.program_oracle import check_with_upstream
 from harness.programs import DEVICES, kernel_count, run_program
 from spvforge.tensors import build
@@ -181,6 +183,19 @@ def test_buffers_that_the_run_chooses(same):
     }}"""
     assert warnings(source) == []
     check_with_upstream(source, sizes=(9,), **MAIN)
+
+
+@pytest.mark.parametrize("shift", [-40, -39, -1, 0, 1, 39, 40])
+def test_arguments_that_overlap(shift):
+    source = program("for i 0 n {; a[0, i] = b[0, i]; }")
+    call = load_text(compiled(source, **MAIN)["ll"]).main_call
+    memory = np.arange(120, dtype=np.int32) ** 2
+    expected, n, sizes = memory.copy(), np.int64([40]), np.int64([1, 40, 1, 40])
+    for i in range(40, 80):
+        expected[i] = 1 + expected[i + shift]
+    arguments = (ctypes.c_void_p * 3)(*(each.ctypes.data for each in (memory[40:], memory[40 + shift :], n)))
+    assert call(arguments, sizes.ctypes, None, None, None) == 0
+    assert np.array_equal(memory, expected)
 
 
 def random_nest(rng, size):

@@ -78,6 +78,7 @@ class Program(NamedTuple):
     written: tuple[int, ...] = ()  # the positions of the memrefs that it may change
     has_sizes: bool = True  # the results' sizes follow from the arguments' sizes and the scalars
     gpu_kernels: tuple[str, ...] | None = None  # all of the SPIR-V, in order, if the function launches those
+    has_state: bool = False  # it has mutable globals
     plain_loops: frozenset[int] = frozenset()  # the places of the loops that may run in parallel, if that is proved
     warnings: tuple[tuple[str, int], ...] = ()  # of its passes, each with its place
 

@@ -162,7 +162,7 @@ OPS: dict[str, Op] = {
     "result_buffer": _effect(programs.makes_buffer(I64), Part),  # (elements,): the caller's, at that position
     "reinterpret": Op(programs.alias),  # (buffer,): the same one, with other elements
     "identity": Op(programs.identity),  # (buffer,): a number that no other live buffer has
-    "address": Op(programs.identity),  # (argument,): its start, in bytes, such that overlapping ones can be told
+    "distance": Op(programs.distance),  # (argument, argument): the bytes from the first's start to the second's
     "deliver": _effect(programs.deliver, Part),  # (buffer, elements): it is the result at that position
     "copy": _effect(programs.copy),  # (target, source, elements)
     "launch": _effect(programs.launch, Launch, Effect.NESTED),  # (grid, workgroup size, work); block: a kernel's body

@@ -86,6 +86,10 @@ def identity(value: Value) -> bool:
     return value.type is I64 and len(value.args) == 1 and is_buffer(value.args[0].type)
 
 
+def distance(value: Value) -> bool:
+    return value.type is I64 and len(value.args) == 2 and all(is_buffer(arg.type) for arg in value.args)
+
+
 def copied(value: Value) -> bool:
     return is_buffer(value.type) and types_of(value.args) == [value.type, I64]
 

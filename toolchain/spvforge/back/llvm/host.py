@@ -116,13 +116,8 @@ class HostWriter(BodyWriter):
                 return self.names[args[0]]
             case "identity":
                 return self.emit(f"ptrtoint {self.typed(args[0])} to i64")
-            case "address":
-                memory = (
-                    self._memory(args[0])
-                    if self._gpu_kernels is None
-                    else self._service("map", self.typed(args[0]), "i32 0")
-                )
-                return self.emit(f"ptrtoint ptr {memory} to i64")
+            case "distance":
+                return self._distance(*args)
             case "retain" | "release":
                 self.module.declarations["spvforge.count"] = _COUNT
                 return self.do(
@@ -131,6 +126,14 @@ class HostWriter(BodyWriter):
             case "dispatch":
                 return self._dispatch(value.attribute(Launch).name, args[:6], args[6], args[len(GEOMETRY) :])
         return super().instruction(value)
+
+    def _distance(self, first: Value, second: Value) -> str:
+        """A GPU's buffers are either the same one or apart."""
+        if self._gpu_kernels is not None:
+            is_same = self.emit(f"icmp eq {self.typed(first)}, {self.names[second]}")
+            return self.emit(f"select i1 {is_same}, i64 0, i64 {1 << 62}")
+        start, end = (self.emit(f"ptrtoint ptr {self._memory(buffer)} to i64") for buffer in (first, second))
+        return self.emit(f"sub i64 {end}, {start}")
 
     def _dispatch(self, kernel: str, geometry: Sequence[Value], work: Value, passed: Sequence[Value]) -> str:
         for position, size in enumerate(geometry):

@@ -1,6 +1,7 @@
 """Writes a program's entry `_call` (docs/abi.md), which needs no runtime: it brings a small one of its own.
 
 That runs each kernel on the calling thread, and takes memory from malloc. A buffer without references serves again.
+All is freed when the call returns, unless the program has mutable globals, which must last.
 """
 
 from spvforge.back.llvm.host import RUN_FIELDS
@@ -118,12 +119,24 @@ define internal ptr @spvforge.run.spread(ptr %run, ptr %range, ptr %grid, ptr %a
 }}
 
 define internal ptr @spvforge.run.keep(ptr %run, ptr %handles, i32 %count) nounwind {{
+entry:
+  %length = zext i32 %count to i64
+  %size = mul i64 %length, ptrtoint (ptr getelementptr (ptr, ptr null, i32 1) to i64)
+  %list = call ptr @spvforge.run.allocate(ptr %run, i64 %size)
+  %failed = icmp eq ptr %list, null
+  br i1 %failed, label %done, label %fill
+fill:
+  %memory.at = getelementptr i64, ptr %list, i32 1
+  %memory = load ptr, ptr %memory.at
+  call void {memmove}(ptr %memory, ptr %handles, i64 %size, i1 false)
   %kept = getelementptr ptr, ptr %run, i32 {kept}
-  store ptr %handles, ptr %kept
-  ret ptr %run
+  store ptr %memory, ptr %kept
+  br label %done
+done:
+  ret ptr %list
 }}
 
-define internal ptr @spvforge.run.finish(ptr %run) nounwind {{
+define internal void @spvforge.run.free(ptr %run) nounwind {{
 entry:
   %list = getelementptr ptr, ptr %run, i32 {buffers}
   %first = load ptr, ptr %list
@@ -138,9 +151,7 @@ free:
   call void {free}(ptr %handle)
   br label %test
 done:
-  %field = getelementptr ptr, ptr %run, i32 {message}
-  %message = load ptr, ptr %field
-  ret ptr %message
+  ret void
 }}"""
 
 
@@ -155,8 +166,13 @@ def write_call(module: ModuleText, program: Program, entry: str, symbol: str, we
         handle="{ i64, ptr, i64, ptr }",
         never_reused=_NEVER_REUSED,
     )
+    if program.has_state:
+        lasting = f"@spvforge.lasting.{len(module.globals)}"
+        module.globals.append(f"{lasting} = private global [{len(_FIELDS)} x ptr] zeroinitializer")
     lines = [
-        f"%run = alloca [{len(_FIELDS)} x ptr]",
+        f"%run = getelementptr i8, ptr {lasting}, i32 0"
+        if program.has_state
+        else f"%run = alloca [{len(_FIELDS)} x ptr]",
         f"%values = alloca [{program.query_position + 1} x ptr]",
         "%query = alloca i32",
         *(_check_weights(module, weights_header) if weights_header else ()),
@@ -166,7 +182,8 @@ def write_call(module: ModuleText, program: Program, entry: str, symbol: str, we
     ]
     fields = {name: f"@spvforge.run.{name}" for name in _SERVICES} | {"values": "%values", "weights": "%weights"}
     for position, name in enumerate(_FIELDS):
-        lines += _store(fields.get(name, "null"), "%run", position)
+        if not (program.has_state and name in ("kept", "buffers")):
+            lines += _store(fields.get(name, "null"), "%run", position)
     # A query has no results, so it reads any pointers in their place.
     lines.append(
         f"%outputs = select i1 %asks, ptr {module.aligned_bytes(bytes(8 * len(program.results)))}, ptr %results"
@@ -186,7 +203,9 @@ def write_call(module: ModuleText, program: Program, entry: str, symbol: str, we
         values.append(f"{name}.handle" if argument.kind == "buffer" else name)
     for position, value in enumerate([*values, "%constants", "%sizes", "%query"]):
         lines += _store(value, "%values", position)
-    lines += [f"call i32 {entry}(ptr %run)", "%message = call ptr @spvforge.run.finish(ptr %run)", "ret ptr %message"]
+    lines.append(f"call i32 {entry}(ptr %run)")
+    lines += [] if program.has_state else ["call void @spvforge.run.free(ptr %run)"]
+    lines += [f"%message = load ptr, ptr %run.{_FIELDS.index('message')}", "ret ptr %message"]
     heading = f"define ptr {symbol}(ptr %args, ptr %constants, ptr %results, ptr %sizes, ptr %weights) nounwind {{"
     module.functions.append("\n  ".join([heading, *lines]) + "\n}")
 

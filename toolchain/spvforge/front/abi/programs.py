@@ -126,7 +126,9 @@ def _lower_program(file: FileLowering, scope: Scope, op: Operation, name: str) -
         boundary.result(position, type, value)
     lowering.b.finish()
     function.program = program._replace(
-        written=checked_writes(file, function), plain_loops=frozenset(lowering.states[HostLoops].plain)
+        written=checked_writes(file, function),
+        has_state="state" in function.ops,
+        plain_loops=frozenset(lowering.states[HostLoops].plain),
     )
     return function
 

@@ -17,6 +17,7 @@ from spvforge.ir.builder import Builder, Values
 from spvforge.ir.nodes import Value, constant
 from spvforge.tensors import build
 
+_LEAST_BYTES = 16
 _Range = tuple[Value, Value]  # the least and the greatest value, as i64
 
 
@@ -43,6 +44,8 @@ def _in_buffer(lowering: Lowering, type: SourceType, operands: Values) -> MemRef
     extents = _extents(lowering, type, sizes, list(given)) if type.layout else sizes
     scalar, count = types.stored(type.element)
     scalars = build.checked_count(b, [*extents, types.index_constant(count)], types.index, "memref")
+    if scalars.op == "const":  # as from malloc, on whose slack some sources rely
+        scalars = b("umax", scalars, _LEAST_BYTES // ir.size_of(scalar))
     in_index = [b.resize(extent, types.index) for extent in extents] if layout_map(type) else []
     return memory.in_new_memory(b, types, type, build.new_buffer(b, scalar, scalars), operands, in_index)
 

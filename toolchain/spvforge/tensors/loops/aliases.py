@@ -26,9 +26,14 @@ class Aliases:
         if any(x is y or (x.op == y.op == "state" and x.attr == y.attr) for x in ours for y in theirs):
             tests.append(b("ne", *(b.pure("identity", I64, (each,)) for each in new)) if new else constant(BOOL, 0))
         for pair in ((x, y) for x in ours for y in theirs if x is not y and x in self._spans and y in self._spans):
-            (start, end), (other_start, other_end) = (self._spans[x] for x in sorted(pair, key=_position))
-            tests.append(b("or", b("ule", end, other_start), b("ule", other_end, start)))
+            tests.append(self._do_not_overlap(*sorted(pair, key=_position)))
         return build.all_of(b, tests)
+
+    def _do_not_overlap(self, first: Value, second: Value) -> Value:
+        b, (start, end) = self._b, self._spans[first]
+        distance = b.pure("distance", I64, tuple(b.pure(x.op, x.type, (), x.attr) for x in (first, second)))
+        other_start, other_end = (b("add", distance, each) for each in self._spans[second])
+        return b("or", b("sle", end, other_start), b("sle", other_end, start))
 
 
 def _position(argument: Value) -> int:
@@ -36,7 +41,7 @@ def _position(argument: Value) -> int:
 
 
 def _span(b: Builder, program: Program, buffer: Value) -> tuple[Value, Value]:
-    """The address of an argument's first byte, and the one after its last."""
+    """Where in its buffer an argument's first byte is, and the one after its last."""
     position = _position(buffer)
     argument = program.arguments[position]
     numbers = {(each.role, each.dimension): i for i, each in enumerate(program.constants) if each.argument == position}
@@ -53,6 +58,5 @@ def _span(b: Builder, program: Program, buffer: Value) -> tuple[Value, Value]:
     for i, (size, stride) in enumerate(zip(sizes, argument.strides or ())):
         reach = b("mul", b("sub", size, 1), known(stride, "stride", i))
         first, end = b("add", first, b("smin", reach, 0)), b("add", end, b("smax", reach, 0))
-    address = b.pure("address", I64, (b.pure("argument", buffer.type, (), buffer.attr),))
-    size_of_element = types.size_of(buffer.type.element.element) * argument.element_count
-    return b("add", address, b("mul", first, size_of_element)), b("add", address, b("mul", end, size_of_element))
+    element_size = types.size_of(buffer.type.element.element) * argument.element_count
+    return b("mul", first, element_size), b("mul", end, element_size)
