@@ -70,14 +70,18 @@ def _is_extreme(value: Value) -> bool:
     return value.op == "select" and value.args[0].op == "or" and value.args[0].args[0].args == value.args[1:]
 
 
+def _in_software(module: Module, emulated: Collection[Type]) -> Module:
+    if not any(function.kernel and function.kernel.modes for function in module.functions):
+        return module
+    return for_each_set_of_controls(module, partial(_InSoftware, emulated=emulated))
+
+
 def for_spirv(module: Module) -> Module:
-    return for_each_set_of_controls(
-        module, partial(_InSoftware, emulated=() if module.target.allows("Float16") else (F16,))
-    )
+    return _in_software(module, () if module.target.allows("Float16") else (F16,))
 
 
 def for_cpu(module: Module) -> Module:
-    return for_each_set_of_controls(module, partial(_InSoftware, emulated=_IEEE_TYPES))
+    return _in_software(module, _IEEE_TYPES)
 
 
 class NearestEven(Rewriter):
