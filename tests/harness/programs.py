@@ -6,8 +6,12 @@ from typing import NamedTuple
 from harness.comparison import assert_same
 from harness.compiling import compiled
 from harness.devices.process import execute
+from spvforge.back.llvm.native import host_cpu
 
-DEVICES = ("standalone",)
+DEVICES = ("standalone", "cpu", "vulkan")  # the `.ll` alone, and the runtime as `spvforge.load` uses it
+
+_CPU, _FEATURES = host_cpu()
+_FOR_DEVICE = {"cpu": {"devices": ("cpu",), "cpu": _CPU, "cpu_features": _FEATURES}, "vulkan": {"devices": ("gpu",)}}
 
 
 class ProgramFailed(Exception):
@@ -21,10 +25,13 @@ class Outcome(NamedTuple):
 
 
 def run_program(source, arguments=(), device="standalone", name="main", target=None, **options):
-    """`options` are the compiler's. The SPIR-V is validated on any device."""
+    """`options` are the compiler's. What is compiled is validated; only "cpu" has no SPIR-V of the program."""
+    if device != "standalone":
+        options = {"emit": ("spv", "json", "o"), **_FOR_DEVICE[device], **options}
     artifacts = compiled(source, target, **options)
     (program,) = [each for each in json.loads(artifacts["json"])["programs"] if each["name"] == name]
-    answer, printed = execute(device, (artifacts["ll"], program, list(arguments), artifacts.get("weights")), 60)
+    process = "standalone" if device == "standalone" else "loaded"
+    answer, printed = execute(process, (artifacts, program, list(arguments), device), 60)
     if isinstance(answer, str):
         raise ProgramFailed(answer)
     return Outcome(*answer, printed)

@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING
 
 from spvforge.diagnostics import CompileError, DeviceError
 
-__all__ = ["Artifacts", "CompileError", "DeviceError", "compile", "load"]
+__all__ = ["Artifacts", "CompileError", "DeviceError", "compile", "load", "to_device"]
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from spvforge.api import Artifacts, compile, load
+    from spvforge.api import Artifacts, compile, load, to_device
 else:
 
     def __getattr__(name: str) -> object:

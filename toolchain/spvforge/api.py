@@ -1,4 +1,4 @@
-"""`spvforge.compile` and `spvforge.load`: one source, in the calling process."""
+"""`spvforge.compile`, `load` and `to_device`: one source, in the calling process."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -13,6 +13,7 @@ from spvforge.runtime.devices import require_host_extra
 
 if TYPE_CHECKING:
     from spvforge.runtime.loading import Module
+    from spvforge.runtime.vulkan_device import DeviceArray
 
 _KINDS = ("spv", "ll", "json", "weights")
 
@@ -81,11 +82,20 @@ def compile(
 
 
 def load(path: str | PathLike[str], device: str = "cpu", **options: Any) -> "Module":
-    """Builds a file through the caches, and gives its kernels as functions of arrays that run on "cpu" or "vulkan".
+    """Builds a file through the caches, and gives its kernels and programs as functions of arrays.
 
-    `options` are `target` and the others of `compile` that change the code.
+    They run on "cpu" or "vulkan". `options` are `target` and the others of `compile` that change the code, and the
+    number of the CPU's `threads`.
     """
     require_host_extra()
     from spvforge.runtime.loading import load_file  # NumPy is optional.
 
     return load_file(path, device, options)
+
+
+def to_device(array: Any) -> "DeviceArray":
+    """Copies an array to the Vulkan device. A program that is given one leaves its results there too."""
+    require_host_extra()
+    from spvforge.runtime.vulkan_device import upload  # NumPy is optional.
+
+    return upload(array)

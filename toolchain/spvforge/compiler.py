@@ -132,8 +132,9 @@ class _Job:
                 artifacts["json"] = write_reflection(module, legal, binary, options)
         if "ll" in emit:
             artifacts["ll"] = write_llvm(pipeline.run(on_cpu, pipeline.CPU, self.observe), options, debug).encode()
-        if "o" in emit:
-            artifacts["o"] = compile_object(on_cpu, options, debug, self.observe)
+        if "o" in emit:  # Without the CPU it holds only host functions, and without those it needs no LLVM.
+            is_needed = on_cpu.functions or "cpu" in options.devices
+            artifacts["o"] = compile_object(on_cpu, options, debug, self.observe) if is_needed else b""
 
     def _for_devices(self, module: Module, needs_cpu: bool) -> tuple[Module, Module]:
         """What SPIR-V is written from, and what LLVM IR is. They differ only in programs."""

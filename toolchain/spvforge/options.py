@@ -69,3 +69,8 @@ def kernel_symbol(options: Options, entry: str) -> str:
     """What a kernel's C names start with. The stem is left out where it equals the entry."""
     stem = f"{options.symbol_stem}_" if options.symbol_stem not in ("", entry) else ""
     return c_identifier(options.symbol_prefix + stem + entry)
+
+
+def host_symbol(program: str, device: str, target_number: int = 0) -> str:
+    """The C name of the host function that runs a program on "cpu" or "gpu". `program` is its kernel_symbol."""
+    return f"{program}_on_{device}{target_number or ''}"

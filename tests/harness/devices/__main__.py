@@ -15,6 +15,7 @@ MODULES = {
     "object": "cpu",
     "upstream": "cpu",
     "standalone": "programs",
+    "loaded": "programs",
     "upstream_program": "upstream_programs",
 }
 

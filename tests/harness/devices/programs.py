@@ -1,11 +1,15 @@
 """Runs programs. Each function gives the results and the arguments as they are afterwards, or a failure's message."""
 
 import ctypes
+import mmap
 
 import ml_dtypes
 import numpy as np
 
 from harness.devices.cpu import load_text
+from spvforge.build.in_memory import Built
+from spvforge.diagnostics import DeviceError
+from spvforge.runtime.loading import link_module
 
 _DTYPES = {"i1": np.bool_, "bf16": ml_dtypes.bfloat16, **{f"f{n}": f"f{n // 8}" for n in (16, 32, 64)}}
 _ROOM = 1 << 18  # elements, for a result whose size depends on data
@@ -26,13 +30,39 @@ def _pointers(arrays):
     return (ctypes.c_void_p * (len(arrays) + 1))(*(array.ctypes.data for array in arrays))
 
 
+def _arguments(values, program):
+    return [np.array(value, _dtype(each), order="C") for value, each in zip(values, program["arguments"])]
+
+
+def run_loaded(request):
+    """Through the C runtime, on "cpu" or "vulkan". The results get the dtypes that `run_standalone` gives."""
+    artifacts, program, values, device = request
+    weights = None
+    if "weights" in artifacts:
+        weights = mmap.mmap(-1, len(artifacts["weights"]))
+        weights.write(artifacts["weights"])
+    arguments = _arguments(values, program)
+    passed = [
+        array if each["kind"] == "buffer" else array.tolist() for array, each in zip(arguments, program["arguments"])
+    ]
+    try:
+        results = link_module("k.mlir", Built(artifacts, (), weights), device, 0, "python")[program["name"]](*passed)
+    except ValueError as error:
+        return str(error).removeprefix(f"{program['symbol']}: ")
+    except DeviceError as error:
+        raise RuntimeError(error) from None
+    results = [results] if len(program["results"]) == 1 else results or []
+    return [np.asarray(result).view(_dtype(each)) for result, each in zip(results, program["results"])], arguments
+
+
 def run_standalone(request):
     """Through the entry `_call` of the `.ll`, unoptimised. Arguments are in row-major order."""
-    text, program, values, weights = request
-    call = load_text(text)[f"{program['symbol']}_call"]
+    artifacts, program, values, _ = request
+    weights = artifacts.get("weights")
+    call = load_text(artifacts["ll"])[f"{program['symbol']}_call"]
     call.restype = ctypes.c_char_p
     weights = weights and np.frombuffer(weights, np.uint8).copy().ctypes  # The data of `bytes` is not aligned.
-    arguments = [np.array(value, _dtype(each), order="C") for value, each in zip(values, program["arguments"])]
+    arguments = _arguments(values, program)
 
     def constant(argument, role, dimension, **_):
         array = arguments[argument]

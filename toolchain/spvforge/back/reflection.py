@@ -8,10 +8,10 @@ from typing import Any
 from spvforge.back.spirv.launch_constants import LaunchConstants, specializations_in
 from spvforge.back.spirv.writer import Binary
 from spvforge.ir.analysis.pointers import read_and_written
-from spvforge.ir.attributes import Specialization
+from spvforge.ir.attributes import Launch, Specialization
 from spvforge.ir.floats import float_value
 from spvforge.ir.interface import Argument, Kernel, Program
-from spvforge.ir.nodes import Function, Module, Value, all_functions, signed
+from spvforge.ir.nodes import Function, Module, Value, all_functions, instructions_in, signed
 from spvforge.ir.types import BOOL
 from spvforge.options import Options, kernel_symbol
 from spvforge.passes.workgroups.device_limits import workgroup_memory
@@ -47,24 +47,27 @@ def write_reflection(module: Module, legal: Module, binary: Binary, options: Opt
             if function.kernel
         ],
     }
-    if programs := [_program(each.name, each.program, options) for each in module.functions if each.program]:
+    if programs := [_program(each, each.program, options) for each in module.functions if each.program]:
         document["programs"] = programs
     if options.weights:
         document["weights"] = {"size": end_of(options.weights), "layout": layout_digest(options.weights).hex()}
     return (json.dumps(document, indent=2) + "\n").encode()
 
 
-def _program(name: str, program: Program, options: Options) -> dict[str, Any]:
+def _program(function: Function, program: Program, options: Options) -> dict[str, Any]:
     def described(argument: Argument, read: bool, written: bool) -> dict[str, Any]:
         return {**_fields(argument, _VALUE_KEYS), "access": _ACCESS[read, written]}
 
+    launched = {value.attribute(Launch).name for value in instructions_in(function.block) if value.op == "dispatch"}
     return {
-        "name": name,
-        "symbol": kernel_symbol(options, name),
+        "name": function.name,
+        "symbol": kernel_symbol(options, function.name),
         "arguments": [described(each, True, i in program.written) for i, each in enumerate(program.arguments)],
         "constants": [_fields(constant, _CONSTANT_KEYS) for constant in program.constants],
         "results": [described(each, False, True) for each in program.results],
         "has_sizes": program.has_sizes,
+        "has_weights": "weights" in function.ops,
+        "kernels": [name for name in program.gpu_kernels or () if name in launched],
     }
 
 

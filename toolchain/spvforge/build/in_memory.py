@@ -1,21 +1,24 @@
 """Builds one source in the calling process, and gives its artifacts and weights in memory."""
 
 import mmap
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from io import BytesIO
 from typing import NamedTuple
 
+from spvforge.build.caching import Caches
 from spvforge.build.jobs import Job, read_text
 from spvforge.build.pool import Pool
 from spvforge.build.session import Session
 from spvforge.build.sources import prepare_source
 from spvforge.build.summary import warn
 from spvforge.build.unit import compiler_kinds
+from spvforge.build.watching import Watcher, unwatched, watched
 from spvforge.config.hints import respell_all
 from spvforge.config.recipe import Recipe
 from spvforge.config.settings import make_cache_settings
 from spvforge.diagnostics import CompileError, Diagnostic
+from spvforge.weights.text import Text
 
 
 class Built(NamedTuple):
@@ -24,10 +27,12 @@ class Built(NamedTuple):
     weights: mmap.mmap | None  # as in `x.weights`; it starts on a page, and ctypes can take its address
 
 
-def build_file(path: str, recipe: Recipe, kinds: Sequence[str]) -> Built:
+def build_file(
+    path: str, recipe: Recipe, kinds: Sequence[str], text: Text | None = None, watch: Watcher = unwatched
+) -> Built:
     """Through the caches that the environment names. Raises OSError, CompileError or SettingError."""
-    job = Job(path, recipe.emitting(tuple(kinds)), (), read_text(path, recipe))
-    with closing(Session(make_cache_settings({}), Pool(1, may_fork=False), warn)) as session:
+    job = Job(path, recipe.emitting(tuple(kinds)), (), read_text(path, recipe) if text is None else text)
+    with closing(Session(make_cache_settings({}), Pool(1, may_fork=False), warn, watch)) as session:
         (result,) = session.build([job])
     if result.status == "failed":
         raise CompileError(result.diagnostics, path)
@@ -35,11 +40,20 @@ def build_file(path: str, recipe: Recipe, kinds: Sequence[str]) -> Built:
         return Built(result.artifacts, result.diagnostics, None)
     memory = mmap.mmap(-1, result.weights.size, access=mmap.ACCESS_COPY)
     try:
-        for chunk in result.weights.chunks():
+        for chunk in watched(result.weights.chunks(), result.weights.size, "Reading the weights", watch):
             memory.write(chunk)
     except CompileError as error:
         raise CompileError(respell_all(error.diagnostics, recipe.front_end), path) from None
     return Built(result.artifacts, result.diagnostics, memory)
+
+
+def recall(key: bytes, make: Callable[[], bytes]) -> bytes:
+    """What the local cache has under the key, or else what `make` gives. A build has warned of any trouble there."""
+    settings = make_cache_settings({})
+    if settings.no_cache:
+        return make()
+    with closing(Caches(settings, lambda _: None)) as caches:
+        return caches.recall(key, make)
 
 
 def compile_text(text: str | bytes, recipe: Recipe, path: str) -> tuple[dict[str, bytes], tuple[Diagnostic, ...]]:

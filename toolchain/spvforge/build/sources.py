@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 _MAY_START_A_BLOB = rb"dense(?!<[-0-9(>tf]|<\[[^>/]{0,255}>)"
 _GPU_MODULE = rb'(?m)^[ \t]*+(?:gpu\.module[ \t]++@|"gpu\.module"\()'
+_KERNEL = rb'(?m)^[^/"\n]*?(?:\)\s*+kernel\b|[{,]\s*+gpu\.kernel\b|\bspirv\.EntryPoint\b)'  # in no comment or string
+_SEARCHED_BYTES = 1 << 18
 
 
 class Source(NamedTuple):
@@ -34,7 +36,7 @@ class Source(NamedTuple):
 
 def prepare_source(text: Text, options: Options, defines: Mapping[str, str], recall: "Recall | None" = None) -> Source:
     """Raises CompileError, or OSError for a large file."""
-    if isinstance(text, bytes) and not _may_have_weights(text, options):
+    if isinstance(text, bytes) and not may_have_weights(text, options):
         return Source(text, fill_template(text, defines), options, defines)
     from spvforge.build.splitting import split_source  # Most cache hits do without it.
 
@@ -44,7 +46,14 @@ def prepare_source(text: Text, options: Options, defines: Mapping[str, str], rec
     return Source(template, code, options, defines, weights.source, weights if options.weights else None)
 
 
-def _may_have_weights(text: bytes, options: Options) -> bool:
+def may_have_programs(text: Text, options: Options) -> bool:
+    """A quick look, which errs only towards True."""
+    if options.programs or not isinstance(text, bytes):
+        return True
+    return not text.startswith(SPIRV_MAGICS) and not re.search(_KERNEL, text[:_SEARCHED_BYTES])
+
+
+def may_have_weights(text: bytes, options: Options) -> bool:
     """A quick look, which spares most kernels the search for blobs. It errs only towards True."""
     if text.startswith(SPIRV_MAGICS) or b"dense" not in text or not re.search(_MAY_START_A_BLOB, text):
         return False

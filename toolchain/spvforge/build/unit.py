@@ -4,6 +4,7 @@ import os
 from typing import TYPE_CHECKING
 
 from spvforge.back.c.header import Code, Module, standalone_header
+from spvforge.back.c.program_table import WeightsPlace
 from spvforge.build.history import PastBuild, describe_build
 from spvforge.build.jobs import Job, Result, read_text, source_stem
 from spvforge.build.sources import prepare_source
@@ -81,7 +82,7 @@ class Unit:
         if "h" in job.recipe.emit:
             stem = source_stem(job.outputs[job.recipe.emit.index("h")])
             code = Code(self.artifacts["json"], self.artifacts["spv"])
-            module = Module(job.path, self.options.symbol_prefix + stem, [code])
+            module = Module(job.path, self.options.symbol_prefix + stem, [code], WeightsPlace(file=f"{stem}.weights"))
             try:
                 self.artifacts["h"] = standalone_header(module).encode()
             except ValueError as error:

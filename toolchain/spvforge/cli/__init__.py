@@ -22,7 +22,7 @@ class _Subcommand(NamedTuple):
 _SUBCOMMANDS = {
     "compile": _Subcommand("compile files and folders", compile.add_arguments, compile.run),
     "build": _Subcommand("build what a manifest lists", build.add_arguments, build.run),
-    "run": _Subcommand("run a kernel on .npy files", run.add_arguments, run.run),
+    "run": _Subcommand("run a kernel or a program on .npy files", run.add_arguments, run.run),
     "runtime": _Subcommand("list the C runtime's files, for other build systems", runtime.add_arguments, runtime.run),
     "cache": _Subcommand("inspect and tidy the local cache", cache.add_arguments, cache.run),
 }

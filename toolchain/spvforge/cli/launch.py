@@ -1,59 +1,132 @@
-"""Launches a kernel on .npy files, and saves what it writes or compares two devices."""
+"""Runs a kernel or a program on .npy files, and saves what it writes or compares two devices."""
 
 import argparse
 import io
 import os
 import re
 import sys
+import tempfile
 import warnings
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager, nullcontext
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from spvforge.back.c.kernel_table import passed_arguments
 from spvforge.build.outputs import write_file
 from spvforge.cli.flags import UsageError
+from spvforge.cli.progress import ProgressBars
 from spvforge.config.recipe import Recipe
 from spvforge.diagnostics import suggest
 from spvforge.runtime.call import bind
-from spvforge.runtime.comparison import differences
+from spvforge.runtime.comparison import differences, printed_differences
 from spvforge.runtime.devices import DEVICES
-from spvforge.runtime.loading import Kernel, Module, load_with_recipe
+from spvforge.runtime.loading import Kernel, Module, Program, load_with_recipe, prepare_run
 
 
-def run_kernel(recipe: Recipe, arguments: argparse.Namespace) -> int:
+class _Output(NamedTuple):
+    element: str | None
+    array: Any
+
+
+class _RunFailed(Exception):
+    """A program was called rightly, and ended with a message."""
+
+
+def run_function(recipe: Recipe, arguments: argparse.Namespace) -> int:
     """Returns the exit status. Raises OSError or DeviceError."""
-    results: dict[str, dict[str, Any]] = {}
+    outputs: dict[str, dict[str, _Output]] = {}
+    printed: dict[str, bytes] = {}
     for device in DEVICES if arguments.compare else [arguments.device]:
-        with warnings.catch_warnings(record=True) as caught:
-            kernel = _choose(load_with_recipe(arguments.source, device, recipe), arguments)
-        if not results:  # The second device has the same warnings.
+        with warnings.catch_warnings(record=True) as caught, closing(ProgressBars(1)) as bars:
+            module = load_with_recipe(arguments.source, device, recipe, arguments.threads, bars.watch)
+        if not outputs:  # The second device has the same warnings.
             for warning in caught:
                 print(warning.message, file=sys.stderr)
-        results[device] = _launch(kernel, arguments)
+        function = _choose(module, arguments)
+        try:
+            with _captured(printed, device) if arguments.compare and isinstance(function, Program) else nullcontext():
+                outputs[device] = _call(function, arguments)
+        except _RunFailed as error:
+            print(f"spvforge: error: {error}", file=sys.stderr)
+            return 1
     if arguments.output or not arguments.compare:
-        _save(results[arguments.device], arguments)
-    return _compare(kernel, results, arguments) if arguments.compare else 0
+        _save(outputs[arguments.device], arguments)
+    return _compare(outputs, printed, arguments) if arguments.compare else 0
 
 
-def _choose(module: Module, arguments: argparse.Namespace) -> Kernel:
-    names, wanted = list(module), arguments.kernel
+@contextmanager
+def _captured(printed: dict[str, bytes], device: str) -> Iterator[None]:
+    """Keeps what compiled code prints. That of the first device is also shown."""
+    with tempfile.TemporaryFile() as file:
+        usual = os.dup(1)
+        os.dup2(file.fileno(), 1)
+        try:
+            yield
+        finally:
+            os.dup2(usual, 1)
+            os.close(usual)
+            file.seek(0)
+            printed[device] = file.read()
+            if len(printed) == 1:
+                sys.stdout.buffer.write(printed[device])
+                sys.stdout.flush()
+
+
+def _choose(module: Module, arguments: argparse.Namespace) -> Kernel | Program:
+    """A file has programs beside kernels only if they were named."""
+    programs = [name for name in module if isinstance(module[name], Program)]
+    kind, wanted = "program" if programs and not arguments.kernel else "kernel", arguments.kernel
+    names = programs if kind == "program" else [name for name in module if name not in programs]
     if not names:
-        raise UsageError(f"{arguments.source} has no kernel")
+        advice = "" if wanted else "; to run a function on the host, name it with --program"
+        raise UsageError(f"{arguments.source} has no kernel{advice}")
     if wanted is None and len(names) > 1:
-        raise UsageError(f"choose one with --kernel: {', '.join(names)}")
+        raise UsageError(f"choose one with --{kind}: {', '.join(names)}")
     if wanted is not None and wanted not in names:
         raise UsageError(
             f"there is no kernel '{wanted}'{suggest(wanted, names) or '; choose from ' + ', '.join(names)}"
         )
-    return module[wanted or names[0]]
+    function: Kernel | Program = module[wanted or names[0]]
+    return function
 
 
-def _launch(kernel: Kernel, arguments: argparse.Namespace) -> dict[str, Any]:
-    """The buffers that the kernel wrote, by name."""
-    described = passed_arguments(kernel.reflection)
+def _call(function: Kernel | Program, arguments: argparse.Namespace) -> dict[str, _Output]:
+    """The buffers that it wrote and its results, by name."""
+    described, results = passed_arguments(function.reflection), function.reflection.get("results", [])
+    try:
+        texts = map(str, bind(function.reflection, *_split_values(arguments)))
+        values = [_read_value(argument, text) for argument, text in zip(described, texts)]
+        if isinstance(function, Kernel):
+            pushed = _read_array(arguments.push_constants).tobytes() if arguments.push_constants else b""
+            call = partial(function, *values, grid=arguments.grid, block=arguments.block, push_constants=pushed)
+        elif arguments.grid or arguments.block or arguments.push_constants:
+            raise ValueError("--grid, --block and --push-constants are for kernels; a program sizes its own launches")
+        else:
+            call = partial(_run_program, prepare_run(function, values))
+        # On another thread, since one that is in a driver does not notice Ctrl-C.
+        returned = ThreadPoolExecutor(1).submit(call).result()
+    except (TypeError, ValueError) as error:
+        raise UsageError(error) from None
+    outputs: dict[str, _Output] = {}
+    for each, value in zip([*results, *described], [*([returned] if len(results) == 1 else returned or ()), *values]):
+        if "write" in each["access"]:
+            outputs[each["name"] + "_" * (each["name"] in outputs)] = _Output(each["element"], value)
+    return outputs
+
+
+def _run_program(run: Callable[[], Any]) -> Any:
+    try:
+        return run()
+    except ValueError as error:
+        raise _RunFailed(error) from None
+
+
+def _split_values(arguments: argparse.Namespace) -> tuple[list[str], dict[str, str]]:
+    """Those given by position, and by name."""
     positional, named = [], {}
     for text in arguments.values:
         name, equals, value = text.partition("=")
@@ -63,16 +136,7 @@ def _launch(kernel: Kernel, arguments: argparse.Namespace) -> dict[str, Any]:
             raise UsageError(f"'{name}' is given twice")
         else:
             named[name] = value
-    try:
-        texts = map(str, bind(kernel.reflection, positional, named))
-        values = [_read_value(argument, text) for argument, text in zip(described, texts)]
-        pushed = _read_array(arguments.push_constants).tobytes() if arguments.push_constants else b""
-        # On another thread, since one that is in a driver does not notice Ctrl-C.
-        launch = partial(kernel, *values, grid=arguments.grid, block=arguments.block, push_constants=pushed)
-        ThreadPoolExecutor(1).submit(launch).result()
-    except (TypeError, ValueError) as error:
-        raise UsageError(error) from None
-    return {argument["name"]: value for argument, value in zip(described, values) if "write" in argument["access"]}
+    return positional, named
 
 
 def _read_value(argument: dict[str, Any], text: str) -> Any:
@@ -98,8 +162,8 @@ def _read_array(path: str) -> Any:
     return array.astype(array.dtype.newbyteorder("="), order="C")
 
 
-def _save(written: dict[str, Any], arguments: argparse.Namespace) -> None:
-    for name, array in written.items():
+def _save(outputs: dict[str, _Output], arguments: argparse.Namespace) -> None:
+    for name, (_, array) in outputs.items():
         file_name = re.sub(r"[^\w$.-]", "_", name)
         path = os.path.join(arguments.output or "", f"{file_name}.out.npy")
         content = io.BytesIO()
@@ -111,11 +175,14 @@ def _save(written: dict[str, Any], arguments: argparse.Namespace) -> None:
         print(f"{name}: {path}")
 
 
-def _compare(kernel: Kernel, results: dict[str, dict[str, Any]], arguments: argparse.Namespace) -> int:
-    elements = {argument["name"]: argument["element"] for argument in kernel.reflection["arguments"]}
-    agree = True
-    for name, cpu in results["cpu"].items():
-        lines = differences(name, elements[name], cpu, results["vulkan"][name], arguments.rtol, arguments.atol)
+def _compare(outputs: dict[str, dict[str, _Output]], printed: dict[str, bytes], arguments: argparse.Namespace) -> int:
+    agree, tolerances = True, (arguments.rtol, arguments.atol)
+    for name, (element, cpu) in outputs["cpu"].items():
+        lines = differences(name, element, cpu, outputs["vulkan"][name].array, *tolerances)
         print("\n".join(lines) or f"{name}: all {cpu.size} elements agree")
+        agree = agree and not lines
+    if any(printed.values()):
+        lines = printed_differences(printed["cpu"], printed["vulkan"], *tolerances)
+        print("\n".join(lines) or "printed: both devices agree")
         agree = agree and not lines
     return 0 if agree else 1

@@ -5,7 +5,7 @@ import sys
 
 from spvforge.cli.flags import add_compiler_flags, read_recipe
 from spvforge.diagnostics import DeviceError
-from spvforge.runtime.devices import DEVICES, require_host_extra
+from spvforge.runtime.devices import DEVICES, read_threads, require_host_extra
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,7 +18,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--block", type=_sizes, metavar="X,Y,Z", help="the workgroup size of a kernel that states none")
     add("--push-constants", metavar="FILE", help="a .npy file with the push constants of a kernel from SPIR-V")
     add("--device", choices=DEVICES, default="cpu", help="where to run (default: cpu)")
-    add("-o", "--output", metavar="DIR", help="the folder for NAME.out.npy, one for each buffer that is written")
+    add("--threads", type=_threads, default=0, metavar="N", help="of the CPU (default: one for each usable core)")
+    add(
+        "-o",
+        "--output",
+        metavar="DIR",
+        help="the folder for NAME.out.npy: each result, and each buffer that is written",
+    )
     add("--compare", action="store_true", help="run on both devices, and report where they differ")
     add("--rtol", type=float, default=0.0, metavar="R", help="the relative difference that --compare allows")
     add("--atol", type=float, default=0.0, metavar="A", help="the absolute difference that --compare allows")
@@ -29,14 +35,21 @@ def run(arguments: argparse.Namespace) -> int:
     recipe = read_recipe(arguments)
     try:
         require_host_extra()
-        from spvforge.cli.launch import run_kernel  # NumPy is optional.
+        from spvforge.cli.launch import run_function  # NumPy is optional.
 
-        return run_kernel(recipe, arguments)
+        return run_function(recipe, arguments)
     except OSError as error:
         print(f"spvforge: error: {error.filename}: {error.strerror}", file=sys.stderr)
     except DeviceError as error:
         print(f"spvforge: error: {error}", file=sys.stderr)
     return 1
+
+
+def _threads(text: str) -> int:
+    try:
+        return read_threads(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(error) from None
 
 
 def _sizes(text: str) -> list[int]:

@@ -1,4 +1,4 @@
-"""Checks Python values against a kernel's arguments, and finds the memory and constants that the ABI wants."""
+"""Checks Python values against the types of arguments, and finds the memory and constants that the ABI wants."""
 
 import ctypes
 import math
@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from spvforge.back.c.kernel_table import Reflected, element_size, is_index
+from spvforge.runtime.dlpack import view_of
+from spvforge.runtime.vulkan_device import Buffer, DeviceArray, buffer_of
 
 Array = np.ndarray[Any, Any]
 
@@ -30,6 +32,16 @@ class HostArray:
     constants: dict[tuple[str, int], int]  # by role and dimension
 
 
+class ResidentArray(NamedTuple):
+    """A DeviceArray, ready for a launch."""
+
+    buffer: Buffer
+    constants: dict[tuple[str, int], int]
+
+
+Passed = HostArray | ResidentArray | bytes  # a scalar is its bytes, and so is an unused binding, which has none
+
+
 class _Layout(NamedTuple):
     """What follows from an array's dtype, shape, strides and flags, wherever it lies."""
 
@@ -42,15 +54,16 @@ class _Layout(NamedTuple):
 class Parameter:
     """Checks the values for one argument. It remembers the layouts that passed, so the next call is quick."""
 
-    def __init__(self, argument: Reflected, index_bits: int) -> None:
+    def __init__(self, argument: Reflected, index_bits: int, device: str) -> None:
         self._argument = argument
+        self._device = device
         self._index_bits = index_bits
         self._is_scalar = argument["kind"] == "scalar" and bool(argument["element"])
         code = _PLAIN_SCALARS.get(argument["element"]) if argument["element_count"] == 1 else None
         self._plain = struct.Struct(f"={code}") if code else None
         self._layouts: dict[object, _Layout] = {}
 
-    def take(self, value: object) -> HostArray | bytes:
+    def take(self, value: object) -> Passed:
         """An array in its place, or the bytes of a scalar. Raises TypeError, ValueError or OverflowError."""
         if self._is_scalar:
             if self._plain and type(value) in (int, float):
@@ -60,34 +73,55 @@ class Parameter:
                     pass  # It is unsigned, rounds to infinity, or is wrong.
             return _scalar(self._argument, value).tobytes()
         if not isinstance(value, np.ndarray) or (type(value) is not np.ndarray and np.ma.isMaskedArray(value)):
-            raise TypeError(f"expected a NumPy array, not {type(value).__name__}")
+            if isinstance(value, DeviceArray):
+                return self._take_resident(value)
+            value = self._convert(value)
         key = (value.dtype, value.shape, value.strides, value.flags.num)
-        if not (layout := self._layouts.get(key)):
-            layout = _check_array(self._argument, value)
-            _check_indices(self._argument, layout, self._index_bits)
-            if len(self._layouts) >= _MOST_LAYOUTS:
-                self._layouts.clear()
-            self._layouts[key] = layout
-        offset, start, end, constants = layout
-        return HostArray(value, _address(value) - offset, start, end, constants)
+        offset, start, end, constants = self._layouts.get(key) or self._check(key, value)
+        return HostArray(value, address_of(value) - offset, start, end, constants)
+
+    def _convert(self, value: object) -> Array:
+        if isinstance(value, np.generic) and self._argument["type"].startswith("tensor"):
+            return np.asarray(value)  # NumPy's arithmetic makes these of arrays of rank 0.
+        return view_of(value, is_bfloat=self._argument["element"] == "bf16")
+
+    def _take_resident(self, value: DeviceArray) -> ResidentArray:
+        if self._device != "vulkan" or self._argument["kind"] != "buffer":
+            raise TypeError("expected an array on the host, not a DeviceArray; pass its numpy()")
+        key = (value.dtype, value.shape)
+        layout = self._layouts.get(key) or self._check(key, np.empty(value.shape, value.dtype))  # never touched
+        if layout.offset:
+            raise ValueError("a DeviceArray starts at its first element, so the offset must be 0")
+        return ResidentArray(buffer_of(value), layout.constants)
+
+    def _check(self, key: object, array: Array) -> _Layout:
+        layout = _check_array(self._argument, array)
+        _check_indices(self._argument, layout, self._index_bits)
+        if len(self._layouts) >= _MOST_LAYOUTS:
+            self._layouts.clear()
+        self._layouts[key] = layout
+        return layout
 
 
-def _address(array: Array) -> int:
+def address_of(array: Array) -> int:
     try:
         return ctypes.addressof(ctypes.c_char.from_buffer(array.data))  # twice as quick, where it works
     except (TypeError, ValueError):
         return array.ctypes.data
 
 
-def _dtype_names(element: str) -> tuple[str, ...]:
+def dtype_names(argument: Reflected) -> tuple[str, ...]:
     """MLIR's integers have no sign, so either of NumPy's will do."""
+    element = argument["element"]
     bits = element[1:]
+    if _is_complex(argument) and element in ("f32", "f64"):
+        return f"complex{2 * int(bits)}", f"float{bits}"
     return _SPECIAL_DTYPES.get(element) or ((f"int{bits}", f"uint{bits}") if element[0] == "i" else (f"float{bits}",))
 
 
 def _check_array(argument: Reflected, value: Array) -> _Layout:
     if "write" in argument["access"] and not value.flags.writeable:
-        raise ValueError("the kernel writes it, but the array is read-only")
+        raise ValueError("it is written, but the array is read-only")
     if value.dtype.hasobject or not value.dtype.isnative or not value.flags.aligned:
         raise ValueError("the array must hold aligned numbers in this machine's byte order")
     if not argument["element"]:
@@ -100,7 +134,8 @@ def _check_array(argument: Reflected, value: Array) -> _Layout:
 
 
 def _check_indices(argument: Reflected, layout: _Layout, bits: int) -> None:
-    last = layout.end // (element_size(argument) or 4) - 1
+    """Compiled code indexes scalars, of which a vector or complex element has several."""
+    last = layout.end // (element_size(argument) // argument["element_count"] or 4) - 1
     if any(abs(number) >= 2 ** (bits - 1) for number in (last, *layout.constants.values())):
         raise ValueError(f"the array is too large for an index of {bits} bits; pass --index-bits 64")
 
@@ -109,21 +144,18 @@ def _is_complex(argument: Reflected) -> bool:
     return "complex<" in argument["type"]
 
 
-def _check_type(argument: Reflected, array: Array) -> None:
+def inner_shape(argument: Reflected, dtype: np.dtype[Any]) -> list[int]:
     """A vector or complex element takes further dimensions; a complex dtype holds both parts itself."""
-    element, count, shape = argument["element"], argument["element_count"], argument["shape"]
-    names = _dtype_names(element)
-    if _is_complex(argument) and element in ("f32", "f64"):
-        names = (f"complex{2 * int(element[1:])}", *names)
-    if array.dtype.name not in names:
-        raise TypeError(f"expected the dtype {' or '.join(names)}, not {array.dtype.name}")
-    if array.dtype.kind == "c":
-        count //= 2
     if vector := re.search(r"vector<((?:\d+x)*)", argument["type"]):
-        inner = [int(size) for size in vector[1].split("x")[:-1]]
-    else:
-        inner = [count] if count > 1 else []
-    wanted = [*shape, *inner]
+        return [int(size) for size in vector[1].split("x")[:-1]]
+    count = argument["element_count"] // (2 if dtype.kind == "c" else 1)
+    return [count] if count > 1 else []
+
+
+def _check_type(argument: Reflected, array: Array) -> None:
+    if array.dtype.name not in (names := dtype_names(argument)):
+        raise TypeError(f"expected the dtype {' or '.join(names)}, not {array.dtype.name}")
+    wanted = [*argument["shape"], *inner_shape(argument, array.dtype)]
     if array.ndim != len(wanted) or any(size not in (None, actual) for size, actual in zip(wanted, array.shape)):
         spelled = str(tuple(wanted)).replace("None", "any")
         raise ValueError(f"expected the shape {spelled}, not {array.shape}")
@@ -182,7 +214,7 @@ def _scalar(argument: Reflected, value: object) -> Array:
         return np.array([int(part) % (1 << bits) for part in parts], f"uint{max(bits, 8)}")
     with np.errstate(over="ignore", invalid="ignore"):
         exact = np.array(parts, np.float64)
-        return _to_bfloat16(exact) if element == "bf16" else exact.astype(_dtype_names(element)[0])
+        return _to_bfloat16(exact) if element == "bf16" else exact.astype(dtype_names(argument)[-1])
 
 
 def _to_bfloat16(exact: Array) -> Array:

@@ -1,4 +1,4 @@
-"""Turns a Python call of a kernel into a launch, refusing whatever the kernel's type and attributes rule out."""
+"""Checks a Python call of a kernel or a program, refusing whatever its type and attributes rule out."""
 
 import math
 import operator
@@ -15,13 +15,13 @@ from spvforge.back.c.kernel_table import Reflected, host_sizes, passed_arguments
 from spvforge.config.hints import respell
 from spvforge.config.recipe import FrontEnd
 from spvforge.diagnostics import suggest
-from spvforge.runtime.arrays import HostArray, Parameter
+from spvforge.runtime.arrays import HostArray, Parameter, Passed, ResidentArray
 
 
 @dataclass(slots=True)
 class Call:
     kernel: Reflected
-    arguments: list[HostArray | bytes]  # a scalar is its bytes, and so is an unused binding, which has none
+    arguments: list[Passed]
     constants: list[int]
     push_block: bytes
     grid: list[int]
@@ -46,52 +46,63 @@ def bind(kernel: Reflected, positional: Sequence[object], named: Mapping[str, ob
 
 
 class Signature:
-    """Checks the calls of one kernel. What they share is worked out once, since a small launch is little else."""
+    """Checks the arguments of one kernel or program.
 
-    def __init__(self, kernel: Reflected, index_bits: int, front_end: FrontEnd) -> None:
-        self._kernel = kernel
+    What its calls share is worked out once, since a small launch is little else.
+    """
+
+    def __init__(self, function: Reflected, index_bits: int, device: str, front_end: FrontEnd) -> None:
+        self._function = function
         self._front_end = front_end
-        arguments = kernel["arguments"]
+        arguments = function["arguments"]
         self._parameters = [
-            (i, Parameter(argument, index_bits))
+            (i, Parameter(argument, index_bits, device))
             for i, argument in enumerate(arguments)
-            if argument["storage"] != "unused"
+            if argument.get("storage") != "unused"
         ]
-        self._constants = [(each["argument"], (each["role"], each["dimension"])) for each in kernel["constants"]]
-        self._apart = [(i, j) for i, j in written_pairs(kernel) if arguments[i]["restrict"] or arguments[j]["restrict"]]
+        self._constants = [(each["argument"], (each["role"], each["dimension"])) for each in function["constants"]]
+        pairs = written_pairs(function)
+        self._apart = [(i, j) for i, j in pairs if arguments[i]["restrict"] or arguments[j]["restrict"]]
+
+    def take(self, positional: Sequence[object], named: Mapping[str, object]) -> tuple[list[Passed], list[int]]:
+        """The arguments and the constants. Raises TypeError or ValueError."""
+        function = self._function
+        is_bound = not named and len(positional) == len(self._parameters)
+        arguments: list[Any] = [b""] * len(function["arguments"])
+        for (i, parameter), value in zip(
+            self._parameters, positional if is_bound else bind(function, positional, named)
+        ):
+            try:
+                arguments[i] = parameter.take(value)
+            except (TypeError, ValueError, OverflowError) as error:
+                kind, argument = TypeError if isinstance(error, TypeError) else ValueError, function["arguments"][i]
+                why = respell(str(error), self._front_end)
+                raise kind(f"{function['name']}: '{argument['name']}' is {argument['type']}: {why}") from None
+        for i, j in self._apart:
+            if overlap(arguments[i], arguments[j]):
+                first, second = (function["arguments"][n]["name"] for n in (i, j))
+                raise ValueError(f"{function['name']}: '{first}' and '{second}' must not overlap")
+        return arguments, [arguments[i].constants[key] for i, key in self._constants]
+
+
+class Geometry:
+    """Checks what a kernel's launch has besides its arguments."""
+
+    def __init__(self, kernel: Reflected) -> None:
+        self._kernel = kernel
         self._push_block_size = push_block_size(kernel)
         self._sizes = host_sizes(kernel)
 
-    def call(
-        self, positional: Sequence[object], named: Mapping[str, object], grid: Any, block: Any, push_block: bytes
-    ) -> Call:
-        """Raises TypeError or ValueError."""
+    def call(self, arguments: list[Passed], constants: list[int], grid: Any, block: Any, push_block: bytes) -> Call:
+        """Raises ValueError."""
         kernel = self._kernel
-        is_bound = not named and len(positional) == len(self._parameters)
-        arguments = self._take(positional if is_bound else bind(kernel, positional, named))
-        constants = [arguments[i].constants[key] for i, key in self._constants]
         try:
             if len(push_block) != self._push_block_size:
                 raise ValueError(f"push_constants must have {self._push_block_size} bytes, not {len(push_block)}")
-            for i, j in self._apart:
-                if overlap(arguments[i], arguments[j]):
-                    first, second = (kernel["arguments"][n]["name"] for n in (i, j))
-                    raise ValueError(f"'{first}' and '{second}' must not overlap")
             grid, block = _grid(kernel, grid), self._sizes[0] if block is None else _block(block, *self._sizes)
             return Call(kernel, arguments, constants, push_block, grid, block, _dynamic_memory(kernel, arguments))
         except ValueError as error:
             raise ValueError(f"{kernel['name']}: {error}") from None
-
-    def _take(self, values: Sequence[object]) -> list[Any]:
-        arguments: list[HostArray | bytes] = [b""] * len(self._kernel["arguments"])
-        for (i, parameter), value in zip(self._parameters, values):
-            try:
-                arguments[i] = parameter.take(value)
-            except (TypeError, ValueError, OverflowError) as error:
-                kind, argument = TypeError if isinstance(error, TypeError) else ValueError, self._kernel["arguments"][i]
-                why = respell(str(error), self._front_end)
-                raise kind(f"{self._kernel['name']}: '{argument['name']}' is {argument['type']}: {why}") from None
-        return arguments
 
 
 def written_pairs(kernel: Reflected) -> list[tuple[int, int]]:
@@ -100,10 +111,10 @@ def written_pairs(kernel: Reflected) -> list[tuple[int, int]]:
     return [(i, j) for i, j in combinations(range(len(written)), 2) if written[i] or written[j]]
 
 
-def overlap(a: HostArray | bytes, b: HostArray | bytes) -> bool:
+def overlap(a: Passed, b: Passed) -> bool:
     """Whether they have an element in common. One in the gaps of the other does not count."""
-    if isinstance(a, bytes) or isinstance(b, bytes):
-        return False
+    if not isinstance(a, HostArray) or not isinstance(b, HostArray):
+        return isinstance(a, ResidentArray) and isinstance(b, ResidentArray) and a.buffer is b.buffer
     spans_meet = a.address + a.start < b.address + b.end and b.address + b.start < a.address + a.end
     return spans_meet and np.shares_memory(a.array, b.array)
 

@@ -1,10 +1,13 @@
 """Finds where the results of two devices differ."""
 
+import re
+
 import numpy as np
 
 from spvforge.runtime.arrays import Array
 
 _SHOWN = 5
+_NUMBER = re.compile(rb"-?(?:[0-9]+\.?[0-9]*(?:e[-+]?[0-9]+)?|\binf\b|\bnan\b)")
 
 
 def differences(name: str, element: str | None, cpu: Array, vulkan: Array, rtol: float, atol: float) -> list[str]:
@@ -12,6 +15,8 @@ def differences(name: str, element: str | None, cpu: Array, vulkan: Array, rtol:
     if element == "bf16":
         cpu, vulkan = ((each.view(np.uint16).astype(np.uint32) << 16).view(np.float32) for each in (cpu, vulkan))
     cpu, vulkan = np.atleast_1d(cpu, vulkan)
+    if cpu.shape != vulkan.shape:
+        return [f"{name}: the shape is {cpu.shape} on the cpu, and {vulkan.shape} on vulkan"]
     summary = ""
     if cpu.dtype.kind in "fc":
         with np.errstate(all="ignore"):
@@ -27,3 +32,15 @@ def differences(name: str, element: str | None, cpu: Array, vulkan: Array, rtol:
         at = np.unravel_index(flat, cpu.shape)
         lines.append(f"  {name}[{', '.join(map(str, at))}]: cpu {cpu[at]!s}, vulkan {vulkan[at]!s}")
     return lines
+
+
+def printed_differences(cpu: bytes, vulkan: bytes, rtol: float, atol: float) -> list[str]:
+    """Likewise for what a program printed, as a row of numbers."""
+    if _NUMBER.sub(b"0", cpu).split() != _NUMBER.sub(b"0", vulkan).split():
+        return ["printed: the texts differ in more than their numbers"]
+    numbers = [_NUMBER.findall(text) for text in (cpu, vulkan)]
+    is_integral = all(number.lstrip(b"-").isdigit() for each in numbers for number in each) and not (rtol or atol)
+    first, second = (
+        np.array([*map(int, each)], object) if is_integral else np.array([*map(float, each)]) for each in numbers
+    )
+    return differences("printed", None, first, second, rtol, atol)

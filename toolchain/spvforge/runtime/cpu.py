@@ -12,7 +12,7 @@ from spvforge.back.llvm.heap import stack_symbol
 from spvforge.diagnostics import DeviceError
 from spvforge.runtime.call import Call
 from spvforge.runtime.pool import Pace, run_workgroups
-from spvforge.runtime.shared_library import build_library
+from spvforge.runtime.shared_library import load_library
 
 _RANGE = ctypes.CFUNCTYPE(None)  # To convert the arguments by their types would take twice as long.
 _THREE_SIZES = struct.Struct("3I")
@@ -23,7 +23,7 @@ Symbols = Callable[[str], int]  # gives a symbol's address, which is valid as lo
 def link(code: bytes, symbols: list[str]) -> Symbols:
     """Loads an object. That needs a C compiler only for thread-local data. Raises DeviceError."""
     if _has_thread_locals(code):
-        library = build_library([], {"kernels.o": code})
+        library = load_library({"kernels.o": code}, is_shared=False)
         return lambda name: ctypes.addressof(ctypes.c_char.in_dll(library, name))
     try:
         return native.link_in_memory(code, symbols)
@@ -40,7 +40,8 @@ def kernel_symbols(kernel: Reflected) -> tuple[str, str]:
 
 
 class CpuKernel:
-    def __init__(self, kernel: Reflected, index_bits: int, symbols: Symbols) -> None:
+    def __init__(self, kernel: Reflected, index_bits: int, symbols: Symbols, threads: int) -> None:
+        self._threads = threads
         entry, stack = map(symbols, kernel_symbols(kernel))
         self._entry = _RANGE(entry)
         self._stack_bytes = c_uint64.from_address(stack).value
@@ -53,7 +54,8 @@ class CpuKernel:
 
     def launch(self, call: Call) -> None:
         pointers, sizes = [], []
-        for passed in call.arguments:
+        arguments: list[Any] = call.arguments  # None is on a device.
+        for passed in arguments:
             pointer, size = (passed, len(passed)) if isinstance(passed, bytes) else (passed.address, passed.end)
             pointers.append(pointer)
             sizes.append(size)
@@ -70,4 +72,4 @@ class CpuKernel:
             self._entry(*shared, c_uint64(first), c_uint64(last))
 
         x, y, z = call.grid
-        run_workgroups(work, x * y * z, self._pace, self._stack_bytes + call.dynamic_memory)
+        run_workgroups(work, x * y * z, self._pace, self._stack_bytes + call.dynamic_memory, self._threads)

@@ -48,7 +48,9 @@ spvforge_status spvforge_wait(spvforge_device *device) {
 void spvforge_close(spvforge_device *device) {
     if (!device) return;
     device->back_end->wait(device);
+    if (device->free_programs) device->free_programs(device);
     while (device->buffers) spvforge_free(device->buffers);
+    free(device->launch_room);
     device->back_end->close(device);
 }
 
@@ -100,4 +102,15 @@ spvforge_status spvforge_write(spvforge_buffer *buffer, size_t offset, size_t si
 spvforge_status spvforge_read(spvforge_buffer *buffer, size_t offset, size_t size, void *data) {
     TRY(check_copy(buffer, offset, size, data));
     return size ? buffer->device->back_end->read(buffer, offset, size, data) : SPVFORGE_OK;
+}
+
+spvforge_status spvforge_copy(spvforge_buffer *target, size_t target_offset, spvforge_buffer *source,
+                              size_t source_offset, size_t size) {
+    if (!target || !source) return spvforge_fail(SPVFORGE_INVALID, "a buffer is NULL");
+    TRY(check_copy(target, target_offset, size, source));
+    TRY(check_copy(source, source_offset, size, target));
+    if (target->device != source->device) return spvforge_fail(SPVFORGE_INVALID, "the buffers are of two devices");
+    if (target == source && target_offset < source_offset + size && source_offset < target_offset + size)
+        return spvforge_fail(SPVFORGE_INVALID, "the two ranges of the buffer overlap");
+    return size ? target->device->back_end->copy(target, target_offset, source, source_offset, size) : SPVFORGE_OK;
 }

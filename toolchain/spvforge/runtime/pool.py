@@ -32,8 +32,11 @@ class Pace:
     seconds: float = math.inf  # for one workgroup, in the last launch
 
 
-def run_workgroups(work: Work, count: int, pace: Pace, stack_bytes: int) -> None:
-    """Returns when all have run. If it raises, as after Ctrl-C, none is running any more, unless Ctrl-C came twice."""
+def run_workgroups(work: Work, count: int, pace: Pace, stack_bytes: int, threads: int = 0) -> None:
+    """Returns when all have run, on at most `threads` at once, or with 0 on all usable cores.
+
+    If it raises, as after Ctrl-C, none is running any more, unless Ctrl-C came twice.
+    """
     done = 0
     if pace.seconds * count < _SHORT_LAUNCH and _fits_on_this_stack(stack_bytes):
         start, size = perf_counter(), 1
@@ -45,7 +48,7 @@ def run_workgroups(work: Work, count: int, pace: Pace, stack_bytes: int) -> None
             if seconds > _SHORTEST_RANGE and pace.seconds * (count - done) > _SHORT_LAUNCH:
                 break
     if done < count:
-        pace.seconds = _pool.run(work, done, count) / (count - done)
+        pace.seconds = _pool.run(work, done, count, threads or usable_cores()) / (count - done)
 
 
 def _fits_on_this_stack(size: int) -> bool:
@@ -114,9 +117,9 @@ class _Pool:
         self._starting = threading.Lock()
         self._threads = 0
 
-    def run(self, work: Work, first: int, end: int) -> float:
+    def run(self, work: Work, first: int, end: int, most_threads: int) -> float:
         """Gives the seconds that the threads took together."""
-        threads = min(usable_cores(), end - first)
+        threads = min(most_threads, end - first)
         if threads > self._threads:
             self._grow(threads)
         launch = _Launch(work, first, end, threads)

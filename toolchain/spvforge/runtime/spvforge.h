@@ -193,3 +193,69 @@ SPVFORGE_INLINE const uint32_t *spvforge_property(const spvforge_kernel *kernel,
 
 #undef SPVFORGE_INLINE
 #endif
+
+/* ---- Programs, and copies between buffers ---- */
+
+#ifndef SPVFORGE_PROGRAM_VERSION
+#define SPVFORGE_PROGRAM_VERSION 1
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Both buffers are of one device, and the two ranges do not overlap. */
+spvforge_status spvforge_copy(spvforge_buffer *target, size_t target_offset, spvforge_buffer *source,
+                              size_t source_offset, size_t size);
+
+/* A program's compiled body. Only the runtime can call it. */
+typedef int32_t spvforge_host_function(void *run);
+
+/* A program as compiled for one target. */
+typedef struct {
+    spvforge_host_function *host;
+    uint32_t index_bits;
+    uint32_t kernel_count;
+    const spvforge_kernel *const *kernels; /* by their place in the SPIR-V; NULL for those that it does not launch */
+} spvforge_program_code;
+
+typedef struct {
+    const char *file;              /* where they are read from, unless they are embedded or given */
+    const unsigned char *embedded; /* or NULL */
+    uint64_t size;
+    unsigned char layout[32];
+} spvforge_weights;
+
+typedef struct {
+    uint32_t version; /* SPVFORGE_PROGRAM_VERSION */
+    const char *name; /* what its C names start with */
+    uint32_t argument_count, result_count;
+    const spvforge_argument *arguments; /* and then the results */
+    uint32_t constant_count;            /* the `?`s of the arguments */
+    uint32_t size_count;                /* and those of the results */
+    bool has_sizes;                     /* the latter follow from the constants and the scalars */
+    const spvforge_weights *weights;    /* or NULL */
+    const spvforge_program_code *cpu;   /* or NULL */
+    uint32_t code_count;
+    const spvforge_program_code *codes; /* for Vulkan, in order of preference */
+} spvforge_program;
+
+/* `values` and `constants` are as for spvforge_launch. A value for each result follows those of the arguments: its
+ * buffer, or the place for its scalar. Unless `sizes` is NULL, it gets each `?` of the results.
+ * The program's table must outlive the device. */
+spvforge_status spvforge_run(spvforge_device *device, const spvforge_program *program, const void *const *values,
+                             const int64_t *constants, int64_t *sizes);
+/* Gives the sizes without a run. Of `values` it reads only the scalar arguments. */
+spvforge_status spvforge_result_sizes(const spvforge_program *program, const void *const *values,
+                                      const int64_t *constants, int64_t *sizes);
+
+/* Each gives a program other weights on one device, where it is then set up anew. `data` has the bytes of such a file,
+ * is aligned to 16, and must stay as it is while the program has these weights. */
+spvforge_status spvforge_load_weights(spvforge_device *device, const spvforge_program *program, const char *path);
+spvforge_status spvforge_use_weights(spvforge_device *device, const spvforge_program *program, const void *data,
+                                     size_t size);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -130,6 +130,16 @@ static spvforge_status read_buffer(spvforge_buffer *buffer, size_t offset, size_
     return copy(buffer, offset, size, NULL, data);
 }
 
+static spvforge_status copy_buffer(spvforge_buffer *target, size_t target_offset, spvforge_buffer *source,
+                                   size_t source_offset, size_t size) {
+    vulkan_device *gpu = (vulkan_device *)target->device;
+    const vulkan_buffer *from = source->storage, *to = target->storage;
+    const VkBufferCopy range = {source_offset, target_offset, size};
+    TRY(spvforge_vulkan_begin(gpu, 0, 0));
+    gpu->vkCmdCopyBuffer(gpu->commands, from->buffer, to->buffer, 1, &range);
+    return SPVFORGE_OK;
+}
+
 /* ---- Launches ---- */
 
 static void bind_argument(vulkan_device *gpu, const spvforge_call *call, uint32_t i, const VkDescriptorSet *sets) {
@@ -191,7 +201,7 @@ static spvforge_status run(spvforge_device *device, const spvforge_call *call) {
 
 spvforge_status spvforge_vulkan_start(vulkan_device *gpu) {
     static const spvforge_back_end back_end = {
-        allocate, release, write_buffer, read_buffer, spvforge_vulkan_choose_code,
+        allocate, release, write_buffer, read_buffer, copy_buffer, spvforge_vulkan_choose_code,
         run, spvforge_vulkan_finish, spvforge_vulkan_close,
     };
     gpu->base.back_end = &back_end;

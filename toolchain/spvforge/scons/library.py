@@ -137,7 +137,7 @@ def _write_c(target: list[Any], source: list[Any], env: Any) -> Any:
                 Code(each["json"].get_contents(), each["spv"].get_contents(), key) for key, each in outputs.items()
             ]
             modules.append(Module(path, prefix + stem, codes))
-        for node, text in zip(target, library_texts(name, modules, cpu)):
+        for node, text in zip(target, library_texts(name, modules, ("cpu", "gpu") if cpu else ("gpu",))):
             write_file(node.abspath, text.encode())
     except (ValueError, OSError) as error:
         return BuildError(errstr=str(error))

@@ -11,7 +11,7 @@ _DYNAMIC = "SPVFORGE_DYNAMIC"
 
 
 class KernelCode(NamedTuple):
-    """A kernel as compiled for one target."""
+    """A kernel, or a program, as compiled for one target."""
 
     target: str
     module: Reflected
@@ -24,9 +24,14 @@ def is_index(argument: Reflected) -> bool:
     return bool(argument["type"] == "index")
 
 
+def public_kernels(module: Reflected) -> list[Reflected]:
+    """Without those that only programs launch."""
+    return [kernel for kernel in module["kernels"] if not kernel.get("internal")]
+
+
 def passed_arguments(kernel: Reflected) -> list[Reflected]:
     """Without the bindings that a kernel from SPIR-V skips."""
-    return [argument for argument in kernel["arguments"] if argument["storage"] != "unused"]
+    return [argument for argument in kernel["arguments"] if argument.get("storage") != "unused"]
 
 
 def push_block_size(kernel: Reflected) -> int:
@@ -53,46 +58,61 @@ def check_same_data(codes: Sequence[KernelCode]) -> None:
     """The runtime converts indices that it is passed, but not those inside data. Raises ValueError."""
     first = codes[0]
     for code in codes[1:]:
-        for ours, theirs in zip(first.kernel["arguments"], code.kernel["arguments"]):
+        for ours, theirs in zip(*(each.kernel["arguments"] + each.kernel.get("results", []) for each in (first, code))):
             if ours["element"] != theirs["element"] and not is_index(ours):
                 raise ValueError(
-                    f"'{ours['name']}' of the kernel '{first.kernel['name']}' holds indices, which have "
+                    f"'{ours['name']}' of the {'program' if 'results' in first.kernel else 'kernel'} "
+                    f"'{first.kernel['name']}' holds indices, which have "
                     f"{first.module['index_bits']} bits for {first.target} and {code.module['index_bits']} for "
                     f"{code.target}; set SPVFORGE_INDEX_BITS"
                 )
 
 
-def define_kernel(codes: Sequence[KernelCode], storage: str, cpu: str) -> list[str]:
-    """Defines `<symbol>_kernel`. `cpu` is the expression for its CPU entry."""
-    kernel = codes[0].kernel
-    name = f"{kernel['symbol']}_kernel"
-    lines = []
+class Arrays:
+    """The static arrays that one table points to."""
 
-    def array(type: str, part: str, items: Sequence[object], one_a_line: bool = False) -> str:
+    def __init__(self, table: str) -> None:
+        self._table = table
+        self.lines: list[str] = []
+
+    def define(self, type: str, part: str, items: Sequence[object], one_a_line: bool = False) -> str:
+        """Gives the expression that points to them."""
         if not items:
             return "NULL"
         content = "{\n" + "".join(f"    {item},\n" for item in items) + "}" if one_a_line else braces(items)
-        lines.append(f"static {type} const {name}_{part}[] = {content};")
-        return f"{name}_{part}"
+        self.lines.append(f"static {type} const {self._table}_{part}[] = {content};")
+        return f"{self._table}_{part}"
 
-    arguments = []
+
+def describe_argument(arrays: Arrays, position: int, argument: Reflected, has_extent: bool = True) -> str:
+    """A `spvforge_argument`. Its extent is unknown if it has a `?` that no constant gives."""
+    shape, strides = ([_number(n) for n in argument[key] or ()] for key in ("shape", "strides"))
+    size = 8 if is_index(argument) else element_size(argument)
+    fields = [
+        string(argument["name"]),
+        string(argument["type"]),
+        "SPVFORGE_INDEX" if is_index(argument) else f"SPVFORGE_{argument['kind'].upper()}",
+        *(str(flag).lower() for flag in (*_access(argument), argument["restrict"])),
+        size if has_extent else 0,
+        len(shape),
+        arrays.define("int64_t", f"shape{position}", shape),
+        arrays.define("int64_t", f"strides{position}", strides),
+        _number(argument["offset"]),
+        argument.get("fixed_size", 0),
+    ]
+    return braces(fields)
+
+
+def define_kernel(codes: Sequence[KernelCode], name: str, storage: str, cpu: str) -> list[str]:
+    """Defines the `spvforge_kernel` of that name. `cpu` is the expression for its CPU entry."""
+    kernel = codes[0].kernel
+    arrays = Arrays(name)
+    array = arrays.define
     with_constants = {constant["argument"] for constant in kernel["constants"]}
-    for i, argument in enumerate(kernel["arguments"]):
-        shape, strides = ([_number(n) for n in argument[key] or ()] for key in ("shape", "strides"))
-        size = 8 if is_index(argument) else element_size(argument)
-        fields = [
-            string(argument["name"]),
-            string(argument["type"]),
-            "SPVFORGE_INDEX" if is_index(argument) else f"SPVFORGE_{argument['kind'].upper()}",
-            *(str(flag).lower() for flag in (*_access(argument), argument["restrict"])),
-            0 if _DYNAMIC in shape and i not in with_constants else size,
-            len(shape),
-            array("int64_t", f"shape{i}", shape),
-            array("int64_t", f"strides{i}", strides),
-            _number(argument["offset"]),
-            argument["fixed_size"],
-        ]
-        arguments.append(braces(fields))
+    arguments = [
+        describe_argument(arrays, i, argument, i in with_constants or None not in argument["shape"])
+        for i, argument in enumerate(kernel["arguments"])
+    ]
     described = []
     properties = [_properties(code.kernel) for code in codes]
     for i, code in enumerate(codes):
@@ -129,7 +149,7 @@ def define_kernel(codes: Sequence[KernelCode], storage: str, cpu: str) -> list[s
         array("spvforge_code", "codes", described, True),
         cpu,
     ]
-    return [*lines, f"{storage}const spvforge_kernel {name} = {braces(fields)};"]
+    return [*arrays.lines, f"{storage}const spvforge_kernel {name} = {braces(fields)};"]
 
 
 def _properties(kernel: Reflected) -> dict[str, list[int]]:

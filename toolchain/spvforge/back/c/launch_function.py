@@ -3,7 +3,7 @@
 from spvforge.back.c.kernel_table import Reflected, is_index, push_block_size
 from spvforge.back.c.text import braces, local_name
 
-_SCALAR_TYPES = {
+SCALAR_TYPES = {
     "i1": "bool", "i8": "int8_t", "i16": "int16_t", "i32": "int32_t", "i64": "int64_t",
     "f16": "spvforge_f16", "bf16": "spvforge_bf16", "f32": "float", "f64": "double",
 }  # fmt: skip
@@ -19,12 +19,11 @@ def define_launch(kernel: Reflected) -> list[str]:
     rows[0] += [] if kernel["workgroup_size"] else ["const uint32_t block[3]"]
     values, constants = [], []
     for name, argument in zip(names, kernel["arguments"]):
-        parameter, value = _parameter(name, argument)
+        parameter, value = declare_parameter(name, argument)
         rows.append([parameter] if parameter else [])
         values.append(value)
     for constant in kernel["constants"]:
-        role = constant["role"] + ("" if constant["role"] == "offset" else str(constant["dimension"]))
-        constants.append(local_name(f"{names[constant['argument']].rstrip('_')}_{role}", taken))
+        constants.append(constant_name(names[constant["argument"]], constant["role"], constant["dimension"], taken))
         rows[1 + constant["argument"]].append(f"int64_t {constants[-1]}")
 
     body = []
@@ -47,15 +46,19 @@ def define_launch(kernel: Reflected) -> list[str]:
     ]
 
 
-def _parameter(name: str, argument: Reflected) -> tuple[str, str]:
+def constant_name(argument: str, role: str, dimension: int, taken: set[str]) -> str:
+    return local_name(f"{argument.rstrip('_')}_{role}{'' if role == 'offset' else dimension}", taken)
+
+
+def declare_parameter(name: str, argument: Reflected) -> tuple[str, str]:
     """Its declaration, and what `spvforge_launch` takes for it."""
     element, count = argument["element"], argument["element_count"]
-    if argument["storage"] == "unused":
+    if argument.get("storage") == "unused":
         return "", "NULL"
     if not element:
         return f"spvforge_buffer *{name}", name
     if argument["kind"] == "buffer":
         return f"spvforge_{element}_buffer {name}", f"{name}.buffer"
     if count > 1:
-        return f"const {_SCALAR_TYPES[element]} {name}[{count}]", name
-    return f"{'int64_t' if is_index(argument) else _SCALAR_TYPES[element]} {name}", f"&{name}"
+        return f"const {SCALAR_TYPES[element]} {name}[{count}]", name
+    return f"{'int64_t' if is_index(argument) else SCALAR_TYPES[element]} {name}", f"&{name}"

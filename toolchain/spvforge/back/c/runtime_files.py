@@ -4,7 +4,17 @@ import os
 
 FOLDER = os.path.join(os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__)))), "runtime")
 
-_COMMON = ("device", "launch", "cpu")
+_COMMON = (
+    "device",
+    "arguments",
+    "launch",
+    "thread_pool",
+    "cpu",
+    "program",
+    "program_buffers",
+    "program_services",
+    "program_weights",
+)
 _VULKAN = (
     "vulkan_loader",
     "vulkan_device",

@@ -11,7 +11,7 @@ from spvforge.back.llvm.types import spell
 from spvforge.diagnostics import SourceError
 from spvforge.ir.interface import Kernel, Program
 from spvforge.ir.nodes import DebugInfo, Function, Module, all_functions
-from spvforge.options import Options, kernel_symbol
+from spvforge.options import Options, host_symbol, kernel_symbol
 from spvforge.weights.format import header
 
 
@@ -43,11 +43,10 @@ def _write_program(text: ModuleText, function: Function, program: Program, optio
     prefix = kernel_symbol(options, function.name)
     if program.gpu_kernels is not None:
         numbers = {name: number for number, name in enumerate(program.gpu_kernels)}
-        HostWriter(text, function, numbers).write(
-            text.link(f"{prefix}_on_gpu{options.target_number or ''}", function.at)
-        )
+        entry = text.link(host_symbol(prefix, "gpu", options.target_number), function.at)
+        HostWriter(text, function, numbers).write(entry)
         return
-    entry = text.link(f"{prefix}_on_cpu", function.at)
+    entry = text.link(host_symbol(prefix, "cpu"), function.at)
     HostWriter(text, function, None).write(entry)
     weights_header = header(options.weights) if "weights" in function.ops else None
     write_call(text, program, entry, text.link(f"{prefix}_call", function.at), weights_header)
