@@ -23,6 +23,9 @@ export @f(%0: i32, %1: ptr<[? x f32, stride 4], Buffer>) -> f32 {
   %6: ptr<f32, Function> = variable
   printf(b'%d\\n') $0
   %2: ptr<f32, Constant> = access $1, %0
+  vector_store(4) %2, 1.5:<2 x f32>, [true, false]:<2 x i1>
+  vector_store(4) %2, [0.0:f32, 1.0:f32]:<2 x f32>, false:<2 x i1>
+  prefetch(2) %2
   %3: i1, %4: bf16 = call @'a b' undef:{i8 @0, <2 x f16> @4}
   %5: f32 = graph { ^0
     store %6, -inf:f32

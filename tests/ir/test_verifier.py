@@ -8,6 +8,7 @@ from spvforge.ir.verify import VerifyError, verify
 from spvforge.target import parse_target
 
 PARAMETERS = "%i: i32, %f: f32, %b: i1, %p: ptr<[4 x f32], Function>, %q: ptr<f32, Function>, %v: <2 x i32>"
+PARAMETERS += ", %w: <2 x f32>, %m: <2 x i1>, %u: <3 x i1>, %pp: <2 x ptr<f32, Function>>"
 
 # The type of %r, code that is right, and a change that makes it wrong.
 CASES = [
@@ -27,6 +28,19 @@ CASES = [
     ("ptr<f32, Function>", "%r: ptr<f32, Function> = access %p, %i", ("%i", "%f")),
     ("ptr<f32, Function>", "%r: ptr<f32, Function> = access %p, %i", ("%p", "%q")),
     ("f32", "%r: f32 = load %q", ("%q", "%p")),
+    ("<2 x i32>", "%r: <2 x i32> = add %v, 1:<2 x i32>", ("1:<2 x i32>", "1:i32")),
+    ("<2 x i1>", "%r: <2 x i1> = xor %m, %m", ("xor", "add")),
+    ("<2 x i1>", "%r: <2 x i1> = folt %w, %w", ("%w", "%f")),
+    ("<2 x i32>", "%r: <2 x i32> = zext %m", ("%m", "%u")),
+    ("<2 x f32>", "%r: <2 x f32> = select %m, %w, %w", ("%m", "%u")),
+    ("<2 x f32>", "%r: <2 x f32> = splat %f", ("%f", "%i")),
+    ("<3 x i32>", "%r: <3 x i32> = permute((0, 3, 1)) %v, %v", (", %v", "")),
+    ("<2 x f32>", "%r: <2 x f32> = vector_load(8) %q, %m", ("%m", "%u")),
+    ("<2 x f32>", "%r: <2 x f32> = gather(4) %pp", ("%pp", "%q")),
+    ("<2 x f32>", "%a: <2 x ptr<f32, Function>> = access %p, %v\n%r: <2 x f32> = gather(4) %a", ("%v", "%i")),
+    ("f32", "vector_store(4) %q, %w, %m\n%r: f32 = load %q", ("%w", "%v")),
+    ("f32", "scatter(4) %pp, %w\n%r: f32 = load %q", ("%pp", "%q")),
+    ("f32", "prefetch %q\n%r: f32 = load %q", ("prefetch %q", "prefetch %f")),
     ("f32", "store %q, %f\n%r: f32 = load %q", ("%f", "%i")),
     ("f32", "%r: f32 = atomic('fadd') %q, %f", ("fadd", "add")),
     ("f32", "%r: f32 = reduce('Subgroup', 'minnum') %f", ("minnum", "median")),

@@ -32,6 +32,24 @@ class Part(NamedTuple):
     position: int
 
 
+class Positions(NamedTuple):
+    """Where each element of a result comes from, counted through all the operands."""
+
+    sources: tuple[int, ...]
+
+
+class Alignment(NamedTuple):
+    """A power of two that the address is a multiple of. For a gather or scatter, each of the addresses is."""
+
+    bytes: int
+
+
+class Locality(NamedTuple):
+    """The nearest cache that memory is fetched into: 1, 2 or 3."""
+
+    level: int = 1
+
+
 class Scope(NamedTuple):
     """The invocations among which a barrier or fence orders accesses, and the memory whose accesses it orders."""
 
@@ -107,6 +125,9 @@ Attribute = (
     | FastMath
     | Builtin
     | Part
+    | Positions
+    | Alignment
+    | Locality
     | Scope
     | Update
     | Reduction

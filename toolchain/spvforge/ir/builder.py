@@ -1,22 +1,25 @@
 """Builds functions. It folds constants and shares repeated pure instructions as it goes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from spvforge import limits
 from spvforge.diagnostics import SourceError
 from spvforge.ir import fold, types
-from spvforge.ir.attributes import Builtin, Cases, FastMath, Part, Weights
-from spvforge.ir.nodes import Attr, Block, Exit, Function, Nest, Value, constant, number, part_at
+from spvforge.ir.attributes import Alignment, Builtin, Cases, FastMath, Part, Positions, Weights
+from spvforge.ir.nodes import Attr, Block, Exit, Function, Nest, Value, constant, number, part_at, splatted, undefined
 from spvforge.ir.ops import COMMUTATIVE, COMPARE, LOGICAL, SIGNED
 from spvforge.ir.prune import prune
-from spvforge.ir.types import BOOL, I32, VOID, Type
+from spvforge.ir.types import BOOL, I32, VOID, Type, scalar_of, shaped_like
 
 Values = Sequence[Value]
 Arm = Callable[[], Values | None]
 
 
 class Builder:
-    """Appends to the current block. `b("add", x, 1)` is the short way: a number takes the type of its neighbour."""
+    """Appends to the current block. `b("add", x, 1)` is the short way: a number takes the type of its neighbour.
+
+    Arithmetic takes vectors as it takes scalars, so one formula serves both.
+    """
 
     __slots__ = ("_count", "_known", "at", "body", "function")
 
@@ -37,9 +40,9 @@ class Builder:
         args = tuple([operand if isinstance(operand, Value) else number(type, operand) for operand in operands])
         if len(args) == 2:
             return self.binary(op, args[0], args[1], flags)
-        if type is BOOL:
+        if op in ("ctpop", "ctlz") and scalar_of(type) is BOOL:
             return args[0] if op == "ctpop" else self.not_(args[0])
-        return self.pure(op, BOOL if op in COMPARE else type, args, flags)
+        return self.pure(op, shaped_like(type, BOOL) if op in COMPARE else type, args, flags)
 
     def pure(self, op: str, type: Type, args: tuple[Value, ...], attr: Attr = None) -> Value:
         """A pure instruction, without folding."""
@@ -62,9 +65,11 @@ class Builder:
         if self._count > limits.INSTRUCTIONS:
             raise SourceError(f"this function grows past the limit of {limits.INSTRUCTIONS:,} instructions", self.at)
 
-    # Scalars
+    # Arithmetic
 
     def binary(self, op: str, left: Value, right: Value, flags: FastMath | None = None) -> Value:
+        if not left.type.bits:
+            return self._vector_binary(op, left, right, flags)
         type = BOOL if op in COMPARE else left.type
         if type is BOOL and left.type is BOOL and op not in LOGICAL:
             return self._widened(op, left, right)
@@ -79,28 +84,46 @@ class Builder:
             self.body.append(new)
         return value
 
+    def _vector_binary(self, op: str, left: Value, right: Value, flags: FastMath | None) -> Value:
+        type = shaped_like(left.type, BOOL) if op in COMPARE else left.type
+        if left.type.element is BOOL and op not in LOGICAL:
+            return self._widened(op, left, right)
+        if left.op == "aggregate" and op in COMMUTATIVE:
+            left, right = right, left
+        folded = fold.fold_vectors(op, type, left, right) if right.op == "aggregate" else None
+        return folded or self.pure(op, type, (left, right), flags)
+
     def _widened(self, op: str, left: Value, right: Value) -> Value:
         if op in ("add", "sub", "mul"):
             return self.binary("and" if op == "mul" else "xor", left, right)
         if op in ("smulhi", "umulhi"):
-            return constant(BOOL, 0)
+            return constant(left.type, 0)
         left, right = (self.resize(operand, I32, op in SIGNED) for operand in (left, right))
         return self.resize(self.binary(op, left, right), BOOL)
 
     def convert(self, op: str, value: Value, type: Type, flags: FastMath | None = None) -> Value:
-        if op in ("sitofp", "uitofp") and value.type is BOOL:
+        """For a vector, a scalar `type` is that of the new elements, unless a bitcast joins them all in it."""
+        source = value.type
+        if (
+            source.kind == "vector"
+            and type.bits
+            and (op != "bitcast" or source.element.bits * source.count != type.bits)
+        ):
+            type = shaped_like(source, type)
+        if op in ("sitofp", "uitofp") and scalar_of(source) is BOOL:
             return self.select(value, number(type, -1 if op == "sitofp" else 1), 0)
-        if op in ("fptosi", "fptoui") and type is BOOL:
+        if op in ("fptosi", "fptoui") and scalar_of(type) is BOOL:
             return self.resize(self.convert("fptosi", value, I32), BOOL)
         return fold.fold_conversion(op, type, value) or self.pure(op, type, (value,), flags)
 
     def resize(self, value: Value, type: Type, signed: bool = False) -> Value:
         """Truncates or extends an integer, as the widths demand."""
-        return self.convert("trunc" if type.bits < value.type.bits else "sext" if signed else "zext", value, type)
+        narrows = scalar_of(type).bits < scalar_of(value.type).bits
+        return self.convert("trunc" if narrows else "sext" if signed else "zext", value, type)
 
     def bits(self, value: Value) -> Value:
-        """A scalar's bits, as an integer."""
-        return self.convert("bitcast", value, types.integer(value.type.bits))
+        """A scalar's bits, as an integer; or those of each element."""
+        return self.convert("bitcast", value, shaped_like(value.type, types.integer(scalar_of(value.type).bits)))
 
     def select(self, condition: Value, if_true: Value | float, if_false: Value | float) -> Value:
         """At least one of the choices is a Value."""
@@ -133,6 +156,18 @@ class Builder:
             "extract", composite.type.part(index), (composite,), Part(index)
         )
 
+    def splat(self, scalar: Value, count: int) -> Value:
+        type = types.vector(scalar.type, count)
+        if scalar.op in ("const", "undef"):
+            return constant(type, scalar.literal) if scalar.op == "const" else undefined(type)
+        return self.pure("splat", type, (scalar,))
+
+    def permute(self, vectors: Values, positions: Iterable[int]) -> Value:
+        """`positions` count through the elements of one vector, or of two."""
+        args, sources = tuple(vectors), tuple(positions)
+        type = types.vector(args[0].type.element, len(sources))
+        return fold.fold_permute(type, args, sources) or self.pure("permute", type, args, Positions(sources))
+
     def variable(self, type: Type) -> Value:
         return Value("variable", types.pointer(type, types.FUNCTION), at=self.at)
 
@@ -141,11 +176,12 @@ class Builder:
             return pointer
         if pointer.op == "generic":
             pointer = pointer.args[0]
-        type = pointer.type.element
+        base, shape = scalar_of(pointer.type), pointer.type
+        type = base.element
         for index in indices:
-            type = part_at(type, index)
+            type, shape = part_at(type, index), shape if index.type.bits else index.type
         args = pointer.args + indices if pointer.op == "access" else (pointer, *indices)
-        return self.pure("access", types.pointer(type, pointer.type.space), args)
+        return self.pure("access", shaped_like(shape, types.pointer(type, base.space)), args)
 
     def generic(self, pointer: Value) -> Value:
         type = types.generic_pointer(pointer.type.element)
@@ -156,6 +192,16 @@ class Builder:
 
     def store(self, pointer: Value, value: Value) -> None:
         self.effect("store", VOID, (pointer, value))
+
+    def vector_load(self, place: Value, count: int, alignment: int, mask: Value | None = None) -> Value:
+        """`place` points to the first element; or it is a vector of pointers, which makes this a gather."""
+        op = "gather" if place.type.kind == "vector" else "vector_load"
+        type = types.vector(scalar_of(place.type).element, count)
+        return self.effect(op, type, (place, *_if_needed(mask)), Alignment(alignment))
+
+    def vector_store(self, place: Value, vector: Value, alignment: int, mask: Value | None = None) -> None:
+        op = "scatter" if place.type.kind == "vector" else "vector_store"
+        self.effect(op, VOID, (place, vector, *_if_needed(mask)), Alignment(alignment))
 
     # Control flow
 
@@ -255,3 +301,7 @@ class Builder:
             return [self.binary("add", params[0], step), *following]
 
         return self.loop([start, *initial], lambda params: (self.binary(compare, params[0], stop), params[1:]), advance)
+
+
+def _if_needed(mask: Value | None) -> Values:
+    return [mask] if mask and splatted(mask) is not constant(BOOL, 1) else []

@@ -4,7 +4,7 @@ import operator
 from collections.abc import Callable
 
 from spvforge.ir.attributes import Part
-from spvforge.ir.nodes import Value, aggregate, constant, number, signed, undefined
+from spvforge.ir.nodes import Value, aggregate, constant, number, signed, splatted, undefined
 from spvforge.ir.ops import DIVISIONS
 from spvforge.ir.types import BOOL, Type
 
@@ -58,9 +58,29 @@ def fold_binary(op: str, type: Type, left: Value, right: Value) -> Value | None:
     return None
 
 
+def fold_vectors(op: str, type: Type, left: Value, right: Value) -> Value | None:
+    """Like `fold_binary`, where the right operand is a constant vector."""
+    if any(part.op != "const" for part in right.args):
+        return None
+    if left.op == "aggregate":
+        return _all_folded(type, [fold_binary(op, type.element, *pair) for pair in zip(left.args, right.args)])
+    if op == "xor" and left.op == "xor" and left.args[1] is right:
+        return left.args[0]
+    unknown, each = Value("param", left.type.element), splatted(right)
+    folded = each and fold_binary(op, type.element, unknown, each)
+    return left if folded is unknown else folded and constant(type, folded.literal)
+
+
+def _all_folded(type: Type, parts: list[Value | None]) -> Value | None:
+    constants = [part for part in parts if part and part.op == "const"]
+    return aggregate(type, constants) if len(constants) == len(parts) else None
+
+
 def fold_conversion(op: str, type: Type, value: Value) -> Value | None:
     if value.type is type:
         return value
+    if value.op == "aggregate" and type.count == value.type.count:
+        return _all_folded(type, [fold_conversion(op, type.element, part) for part in value.args])
     if value.op == "const" and type.bits:
         if op in ("zext", "trunc", "bitcast"):
             return constant(type, value.literal)
@@ -80,6 +100,8 @@ def fold_conversion(op: str, type: Type, value: Value) -> Value | None:
 
 
 def fold_select(condition: Value, if_true: Value, if_false: Value) -> Value | None:
+    if condition.op == "aggregate":
+        condition = splatted(condition) or condition
     if condition.op == "const":
         return if_true if condition.literal else if_false
     if if_true is if_false or if_false.op == "undef":
@@ -94,6 +116,8 @@ def fold_select(condition: Value, if_true: Value, if_false: Value) -> Value | No
 def fold_extract(composite: Value, index: int) -> Value | None:
     if composite.op in ("construct", "aggregate"):
         return composite.args[index]
+    if composite.op == "splat":
+        return composite.args[0]
     return undefined(composite.type.part(index)) if composite.op == "undef" else None
 
 
@@ -105,3 +129,10 @@ def fold_construct(type: Type, parts: tuple[Value, ...]) -> Value | None:
         part.op == "extract" and part.args[0] is whole and part.attr == Part(i) for i, part in enumerate(parts)
     )
     return whole if rebuilt and whole.type is type else None
+
+
+def fold_permute(type: Type, vectors: tuple[Value, ...], positions: tuple[int, ...]) -> Value | None:
+    count = vectors[0].type.count
+    if all(vector.op == "aggregate" for vector in vectors):
+        return aggregate(type, [vectors[position // count].args[position % count] for position in positions])
+    return vectors[0] if positions == tuple(range(count)) else None

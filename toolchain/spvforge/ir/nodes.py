@@ -196,7 +196,12 @@ class DebugInfo(NamedTuple):
 
 
 def constant(type: Type, number: int) -> Value:
-    """The scalar whose bits are the low bits of `number`. Constants are interned."""
+    """The scalar whose bits are the low bits of `number`. Constants are interned.
+
+    A vector has that scalar in each element.
+    """
+    if not type.bits:
+        return aggregate(type, [constant(type.element, number)] * type.count)
     return _literal(type, number & ((1 << type.bits) - 1))
 
 
@@ -204,7 +209,9 @@ _literal = interned(Literal)
 
 
 def number(type: Type, value: float) -> Value:
-    """The constant of an integer or float type that has this numeric value."""
+    """The constant of an integer or float type that has this numeric value; or a vector of those."""
+    if not type.bits:
+        return aggregate(type, [number(type.element, value)] * type.count)
     return constant(type, float_bits(value, type) if type.kind == "float" else int(value))
 
 
@@ -221,6 +228,12 @@ _aggregates: InternTable[Value] = InternTable()  # without a cache of recent one
 def undefined(type: Type, /) -> Value:
     """A value that nothing may depend on. Writers make it zero."""
     return _Interned("undef", type)
+
+
+def splatted(vector: Value) -> Value | None:
+    """The scalar that is in each element, if the vector is a `splat` or such a constant."""
+    is_splat = vector.op in ("splat", "aggregate") and vector.type.kind == "vector"
+    return vector.args[0] if is_splat and vector.args.count(vector.args[0]) == len(vector.args) else None
 
 
 def signed(value: Value) -> int:

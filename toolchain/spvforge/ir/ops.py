@@ -1,7 +1,10 @@
 """The table of the kernel IR's ops.
 
-All arithmetic is scalar, and means what the op of that name means in LLVM or in C's libm. Of the integer ops, `i1` has
-only those in LOGICAL; `Builder` widens it for the others.
+Arithmetic means what the op of that name means in LLVM or in C's libm. Of the integer ops, `i1` has only those in
+LOGICAL; `Builder` widens it for the others. The ops in ELEMENTWISE also take vectors, all of one length.
+
+A vector in memory is its elements in a row, each as it would lie there alone. Where an access has a mask, an element
+whose bit is false touches no memory, and is loaded as zero.
 
 These values stand in no block, and have no row:
   const      `literal` has its bits                 aggregate  args: its constant parts
@@ -17,12 +20,15 @@ from typing import NamedTuple
 from spvforge.ir import program_rules as programs
 from spvforge.ir import type_rules as rules
 from spvforge.ir.attributes import (
+    Alignment,
     Builtin,
     Cases,
     FastMath,
     Global,
     Launch,
+    Locality,
     Part,
+    Positions,
     Rank,
     Reduction,
     Scope,
@@ -93,7 +99,7 @@ _CONVERT = {
     "fptrunc": Op(rules.conversion("float", "float", gt), FastMath),
     **_rows("sitofp uitofp", Op(rules.conversion("int", "float"))),
     **_rows("fptosi fptoui", Op(rules.conversion("float", "int"))),
-    "bitcast": Op(rules.bitcast),
+    "bitcast": Op(rules.bitcast),  # of all the bits; a vector's first element has the lowest
 }
 _ATOMIC = {  # All are relaxed, and give the old value.
     "atomic": _effect(rules.reads(1), Update),  # (pointer, value)
@@ -108,9 +114,12 @@ OPS: dict[str, Op] = {
     **_FLOAT_ARITHMETIC,
     **_FLOAT_COMPARE,
     **_CONVERT,
-    "select": Op(rules.select),  # (condition, if true, if false)
+    "select": Op(rules.select),  # (condition, if true, if false); a mask chooses element by element
+    "freeze": Op(rules.freeze),  # CPU: its operand, or some fixed value where LLVM takes that for poison
     "construct": Op(rules.construct),  # a vector, array or struct from its parts
     "extract": Op(rules.extract, Part),
+    "splat": Op(rules.splat),  # a vector with the operand in each element
+    "permute": Op(rules.permute, Positions),  # a vector of any length, from the elements of one or two of a type
     "builtin": Op(rules.builtin, Builtin),
     # Memory
     "access": Op(rules.access),  # (pointer, signed index, ...): a pointer to a part. Its operand is never an access.
@@ -119,6 +128,12 @@ OPS: dict[str, Op] = {
     "array_length": Op(rules.array_length),  # (buffer,): of its array, or of its struct's last member
     "load": _effect(rules.reads(0), effect=Effect.READ),
     "store": _effect(rules.store),  # (pointer, value)
+    "vector_load": _effect(rules.vector_load, Alignment, Effect.READ),  # (pointer to the first element[, mask])
+    "vector_store": _effect(rules.vector_store, Alignment),  # (pointer to the first element, vector[, mask])
+    # CPU: an `access` gives a vector of pointers if any of its operands is a vector.
+    "gather": _effect(rules.gather, Alignment, Effect.READ),  # (pointers[, mask])
+    "scatter": _effect(rules.scatter, Alignment),  # (pointers, vector[, mask]), from the first element to the last
+    "prefetch": _effect(rules.allocate, Locality),  # (pointer,): a hint, for any address
     **_ATOMIC,
     "allocate": _effect(rules.allocate),  # (variable or global,): marks where its memory begins a new life
     "fence": _effect(rules.fixed(VOID), Scope),
@@ -190,9 +205,12 @@ FLOAT_COMPARE = frozenset(_FLOAT_COMPARE)
 TAKES_FAST_MATH = FLOAT_ARITHMETIC | {"fpext", "fptrunc"}
 COMPARE = INT_COMPARE | FLOAT_COMPARE
 CONVERT = frozenset(_CONVERT)
+ELEMENTWISE = INT_BINARY | INT_UNARY | FLOAT_ARITHMETIC | COMPARE | CONVERT | {"select", "freeze"}
 DIVISIONS = INT_BINARY - SPECULATABLE
 ATOMIC = frozenset(_ATOMIC)
-MEMORY_ACCESS = ATOMIC | {"load", "store"}
+MEMORY_ACCESS = ATOMIC | {"load", "store"}  # of just what the pointer points to
+VECTOR_LOADS = frozenset({"vector_load", "gather"})
+VECTOR_STORES = frozenset({"vector_store", "scatter"})
 
 LOGICAL = frozenset({"and", "or", "xor", "eq", "ne"})
 SIGNED = frozenset("sdiv ashr smin smax smulhi slt sle sgt sge sext sitofp fptosi".split())

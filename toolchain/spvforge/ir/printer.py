@@ -13,14 +13,15 @@
       yield
     }
 
-An attribute is its record's fields, in Python's notation, after the op's name.
+An attribute is its record's fields, in Python's notation, after the op's name. A constant vector is its elements in
+brackets, or one number for all of them, as in `0:<4 x i32>`.
 """
 
 import math
 from collections.abc import Iterable
 
 from spvforge.ir.floats import float_value
-from spvforge.ir.nodes import Block, Exit, Function, Module, Nest, Value, all_functions, signed
+from spvforge.ir.nodes import Block, Exit, Function, Module, Nest, Value, all_functions, signed, splatted
 from spvforge.ir.types import BOOL, VOID
 
 
@@ -97,6 +98,8 @@ class _Printer:
             return _scalar(value)
         if value.op == "undef":
             return f"undef:{value.type}"
+        if value.op == "aggregate" and (each := splatted(value)) and each.op == "const":
+            return f"{_scalar(each).partition(':')[0]}:{value.type}"
         if value.op == "aggregate":
             return f"[{self._operands(value.args)}]:{value.type}"
         if value.op in ("global", "spec"):

@@ -155,11 +155,12 @@ class _Reader:
         if token in self._values:
             return self._values[token]
         if token in ("true", "false"):
-            return constant(BOOL, token == "true")
+            return constant(self._type() if self._accept(":") else BOOL, token == "true")
         type = self._annotation()
         if token == "undef":
             return undefined(type)
-        return constant(type, int(token, 0)) if type.kind == "int" or "x" in token else number(type, float(token))
+        is_bits = types.scalar_of(type).kind == "int" or "x" in token
+        return constant(type, int(token, 0)) if is_bits else number(type, float(token))
 
     def _symbol(self) -> str:
         self._expect("@")

@@ -21,7 +21,7 @@ from spvforge.ir.nodes import (
     constant,
     undefined,
 )
-from spvforge.ir.ops import CONVERT, PURE
+from spvforge.ir.ops import CONVERT, ELEMENTWISE, PURE
 from spvforge.ir.types import Type
 
 
@@ -99,11 +99,9 @@ class Rewriter:
             return types.array(self.type(old.element), old.count, old.stride)
         if old.kind == "vector":
             element = self.type(old.element)
-            return (
-                types.vector(element, old.count)
-                if element.bits
-                else types.array(element, old.count, types.stride_of(old))
-            )
+            if element.bits or element.kind == "pointer":
+                return types.vector(element, old.count)
+            return types.array(element, old.count, types.stride_of(old))
         return old
 
     # Values
@@ -163,7 +161,7 @@ class Rewriter:
             return b.access(*args)
         if op == "construct":
             return b.construct(type, args)
-        if len(args) == 2 and args[0].type.bits:
+        if len(args) == 2 and (args[0].type.bits or op in ELEMENTWISE):
             return b.binary(op, args[0], args[1], attr if isinstance(attr, FastMath) else None)
         if op in CONVERT:
             return b.convert(op, args[0], type, attr if isinstance(attr, FastMath) else None)
@@ -171,6 +169,8 @@ class Rewriter:
             return b.select(*args)
         if op == "extract" and isinstance(attr, Part):
             return b.extract(args[0], attr.position)
+        if op == "splat" and type.kind == "vector":
+            return b.splat(args[0], type.count)
         if isinstance(attr, Builtin):
             return b.builtin(attr.name, attr.dimension, type)
         return b.generic(args[0]) if op == "generic" else b.pure(op, type, args, attr)

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable
 
 from spvforge.ir import types
-from spvforge.ir.attributes import Cases, Part
+from spvforge.ir.attributes import Cases, Part, Positions
 from spvforge.ir.nodes import Nest, Value, part_at
-from spvforge.ir.types import BOOL, I32, VOID, Type
+from spvforge.ir.types import BOOL, I32, VOID, Type, scalar_of, shaped_like
 
 TypeRule = Callable[[Value], bool]
 _COMPOSITES = ("vector", "array", "struct")
@@ -23,23 +23,28 @@ def fixed(result: Type, *operands: Type) -> TypeRule:
     return lambda value: value.type is result and _takes(value, *operands)
 
 
-# Scalars
+# Scalars, and vectors of them
 
 
 def arithmetic(kind: str, count: int) -> TypeRule:
     """`count` operands and a result of one type, which is not `i1`."""
-    return lambda value: value.type.kind == kind and value.type is not BOOL and _takes(value, *[value.type] * count)
+
+    def rule(value: Value) -> bool:
+        scalar = scalar_of(value.type)
+        return scalar.kind == kind and scalar is not BOOL and _takes(value, *[value.type] * count)
+
+    return rule
 
 
 def bitwise(value: Value) -> bool:
-    return value.type.kind == "int" and _takes(value, value.type, value.type)
+    return scalar_of(value.type).kind == "int" and _takes(value, value.type, value.type)
 
 
 def comparison(kind: str, count: int, takes_booleans: bool = False) -> TypeRule:
     def rule(value: Value) -> bool:
         compared = value.args[0].type if value.args else VOID
-        fits = compared.kind == kind and (takes_booleans or compared is not BOOL)
-        return fits and value.type is BOOL and _takes(value, *[compared] * count)
+        fits = scalar_of(compared).kind == kind and (takes_booleans or scalar_of(compared) is not BOOL)
+        return fits and value.type is shaped_like(compared, BOOL) and _takes(value, *[compared] * count)
 
     return rule
 
@@ -48,8 +53,9 @@ def conversion(source_kind: str, result_kind: str, widths: Callable[[int, int], 
     def rule(value: Value) -> bool:
         if len(value.args) != 1:
             return False
-        source, result = value.args[0].type, value.type
-        return (source.kind, result.kind) == (source_kind, result_kind) and widths(source.bits, result.bits)
+        source, result = scalar_of(value.args[0].type), scalar_of(value.type)
+        fits = (source.kind, result.kind) == (source_kind, result_kind) and widths(source.bits, result.bits)
+        return fits and value.type is shaped_like(value.args[0].type, result)
 
     return rule
 
@@ -63,7 +69,11 @@ def bitcast(value: Value) -> bool:
 
 
 def select(value: Value) -> bool:
-    return _takes(value, BOOL, value.type, value.type)
+    return any(_takes(value, condition, value.type, value.type) for condition in (BOOL, shaped_like(value.type, BOOL)))
+
+
+def freeze(value: Value) -> bool:
+    return _takes(value, value.type)
 
 
 def builtin(value: Value) -> bool:
@@ -84,6 +94,18 @@ def extract(value: Value) -> bool:
     return whole.kind in _COMPOSITES and 0 <= position < whole.count and whole.part(position) is value.type
 
 
+def splat(value: Value) -> bool:
+    return value.type.kind == "vector" and _takes(value, value.type.element)
+
+
+def permute(value: Value) -> bool:
+    if len(value.args) not in (1, 2) or value.args[0].type.kind != "vector":
+        return False
+    source, positions = value.args[0].type, value.attribute(Positions).sources
+    fits = all(0 <= position < len(value.args) * source.count for position in positions)
+    return fits and value.args[-1].type is source and value.type is types.vector(source.element, len(positions))
+
+
 # Memory
 
 
@@ -93,14 +115,18 @@ def _pointee(value: Value) -> Type:
 
 
 def access(value: Value) -> bool:
-    type = _pointee(value)
+    if len(value.args) < 2 or (base := scalar_of(value.args[0].type)).kind != "pointer" or value.args[0].op == "access":
+        return False
+    type = base.element
     for index in value.args[1:]:
         is_member = index.op == "const" and index.literal < type.count
-        if index.type.kind != "int" or type.kind not in _COMPOSITES or (type.kind == "struct" and not is_member):
+        fits = type.kind in _COMPOSITES and (type.kind != "struct" or is_member)
+        if not fits or scalar_of(index.type).kind != "int":
             return False
         type = part_at(type, index)
-    is_flat = len(value.args) > 1 and value.args[0].op != "access"
-    return is_flat and value.type is types.pointer(type, value.args[0].type.space)
+    pointer = types.pointer(type, base.space)
+    results = {shaped_like(arg.type, pointer) for arg in value.args if arg.type.kind == "vector"} or {pointer}
+    return results == {value.type}
 
 
 def generic(value: Value) -> bool:
@@ -127,6 +153,31 @@ def reads(operands: int) -> TypeRule:
 
 def store(value: Value) -> bool:
     return value.type is VOID and _pointee(value) is not VOID and types_of(value.args[1:]) == [_pointee(value)]
+
+
+def _moves(value: Value, vector: Type, has_many_pointers: bool, *stored: Type) -> bool:
+    """Whether the operands are the place of `vector`, then `stored`, and then perhaps a mask."""
+    if vector.kind != "vector" or not value.args:
+        return False
+    pointer = types.pointer(vector.element, scalar_of(value.args[0].type).space)
+    operands = (shaped_like(vector, pointer) if has_many_pointers else pointer, *stored)
+    return _takes(value, *operands) or _takes(value, *operands, shaped_like(vector, BOOL))
+
+
+def vector_load(value: Value) -> bool:
+    return _moves(value, value.type, False)
+
+
+def gather(value: Value) -> bool:
+    return _moves(value, value.type, True)
+
+
+def vector_store(value: Value) -> bool:
+    return value.type is VOID and len(value.args) > 1 and _moves(value, value.args[1].type, False, value.args[1].type)
+
+
+def scatter(value: Value) -> bool:
+    return value.type is VOID and len(value.args) > 1 and _moves(value, value.args[1].type, True, value.args[1].type)
 
 
 def allocate(value: Value) -> bool:

@@ -58,10 +58,20 @@ F64 = Type("float", "f64", 64)
 
 @interned
 def vector(element: Type, count: int, /) -> Type:
-    """Vectors are only built, taken apart, loaded, stored and passed: all arithmetic is scalar."""
+    """Of scalars; on the CPU also of pointers. A vector of `i1` is a mask."""
     result = Type("vector", f"<{count} x {element}>")
     result.element, result.count = element, count
     return result
+
+
+def scalar_of(type: Type) -> Type:
+    """A vector's element, or else `type` itself."""
+    return type.element if type.kind == "vector" else type
+
+
+def shaped_like(model: Type, scalar: Type) -> Type:
+    """A vector of `scalar` that is as long as `model`, if that is a vector."""
+    return vector(scalar, model.count) if model.kind == "vector" else scalar
 
 
 @interned

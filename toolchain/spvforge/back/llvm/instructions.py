@@ -1,16 +1,16 @@
 """Writes the instructions of a block, but for control flow. Most ops are a row in one of the tables."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from spvforge.back.llvm.module import ALIGNMENT, ModuleText
-from spvforge.back.llvm.types import part_path, spell, spell_constant
+from spvforge.back.llvm.types import mangle, part_path, spell, spell_constant
 from spvforge.back.memo import Memo
 from spvforge.diagnostics import SourceError
 from spvforge.ir import ops, types
-from spvforge.ir.attributes import Builtin, Part, Scope, Text, Update
-from spvforge.ir.nodes import Function, Value, part_at, signed
-from spvforge.ir.types import F32, Type
+from spvforge.ir.attributes import Alignment, Builtin, Locality, Part, Positions, Scope, Text, Update
+from spvforge.ir.nodes import Function, Value, constant, number, part_at, signed
+from spvforge.ir.types import BOOL, F32, Type, scalar_of, shaped_like
 
 BINARY = {
     **{op: op for op in "add sub mul sdiv udiv urem and or xor shl lshr ashr fadd fsub fmul fdiv frem".split()},
@@ -108,20 +108,28 @@ class InstructionWriter:
 
     # Scalars
 
+    def call(self, name: str, result: str, operands: Sequence[tuple[str, str]], flags: str = "") -> str:
+        """Of an intrinsic or a function of the C library. Each operand is a type and a name."""
+        callee = self.module.declare(name, result, ", ".join(type for type, _ in operands))
+        text = f"call {flags}{result} {callee}({', '.join(map(' '.join, operands))})"
+        return self.do(text) if result == "void" else self.emit(text)
+
     def _function(self, value: Value) -> str:
-        op, type = value.op, spell(value.type)
+        op, type, flags = value.op, spell(value.type), f"{value.attr} " if value.attr else ""
         if op in ops.COLLECTIVE:
             raise SourceError(f"on the CPU, only a kernel can use a {op} across its invocations; this file has none")
-        operands, parameters = [self.typed(arg) for arg in value.args], [type] * len(value.args)
-        if op == "ctlz":
-            operands.append("i1 false")
-            parameters.append("i1")
-        in_libm = f"{op}f" if value.type is F32 else op
-        name = f"llvm.{INTRINSICS[op]}.{value.type}" if op in INTRINSICS else in_libm
-        flags = f"{value.attr} " if value.attr else ""
-        return self.emit(
-            f"call {flags}{type} {self.module.declare(name, type, ', '.join(parameters))}({', '.join(operands)})"
-        )
+        operands = [(type, self.names[arg]) for arg in value.args] + [("i1", "false")] * (op == "ctlz")
+        if op in INTRINSICS:
+            return self.call(f"llvm.{INTRINSICS[op]}.{mangle(value.type)}", type, operands, flags)
+        name, scalar = f"{op}f" if scalar_of(value.type) is F32 else op, spell(scalar_of(value.type))
+        if value.type.kind != "vector":
+            return self.call(name, type, operands, flags)
+        whole = "poison"
+        for i in range(value.type.count):
+            parts = [(scalar, self.emit(f"extractelement {self.typed(arg)}, i32 {i}")) for arg in value.args]
+            part = self.call(name, scalar, parts, flags)
+            whole = self.emit(f"insertelement {type} {whole}, {scalar} {part}, i32 {i}")
+        return whole
 
     def _convert(self, value: Value) -> str:
         """A float outside an integer's range gives some number on a GPU, where LLVM would give poison."""
@@ -130,14 +138,25 @@ class InstructionWriter:
 
     def _rsqrt(self, value: Value) -> str:
         root = self._function(Value("sqrt", value.type, value.args, value.attr))
-        return self.emit(f"fdiv {spell(value.type)} 1.0, {root}")
+        return self.emit(f"fdiv {self.typed(number(value.type, 1))}, {root}")
 
     def _multiply_high(self, value: Value) -> str:
-        wide, extend = f"i{value.type.bits * 2}", "sext" if value.op == "smulhi" else "zext"
+        bits, extend = scalar_of(value.type).bits, "sext" if value.op == "smulhi" else "zext"
+        wide = shaped_like(value.type, types.integer(2 * bits))
         left, right = (self.emit(f"{extend} {self.typed(arg)} to {wide}") for arg in value.args)
         product = self.emit(f"mul {wide} {left}, {right}")
-        high = self.emit(f"lshr {wide} {product}, {value.type.bits}")
+        high = self.emit(f"lshr {wide} {product}, {self.names[constant(wide, bits)]}")
         return self.emit(f"trunc {wide} {high} to {value.type}")
+
+    def _splat(self, value: Value) -> str:
+        type = spell(value.type)
+        first = self.emit(f"insertelement {type} poison, {self.typed(value.args[0])}, i32 0")
+        return self.emit(f"shufflevector {type} {first}, {type} poison, <{value.type.count} x i32> zeroinitializer")
+
+    def _permute(self, value: Value) -> str:
+        first, second = self.typed(value.args[0]), self.typed(value.args[-1])
+        sources = ", ".join(f"i32 {source}" for source in value.attribute(Positions).sources)
+        return self.emit(f"shufflevector {first}, {second}, <{value.type.count} x i32> <{sources}>")
 
     def _construct(self, value: Value) -> str:
         type, whole = value.type, "zeroinitializer"
@@ -156,14 +175,45 @@ class InstructionWriter:
 
     def _access(self, value: Value) -> str:
         base, *indices = value.args
-        address, type = self.names[base], base.type.element
+        address, spelled, type = self.names[base], spell(base.type), scalar_of(base.type).element
         for index in indices:
             if type.kind == "struct":
-                address = self.emit(f"getelementptr i8, ptr {address}, i64 {types.offsets_of(type)[index.literal]}")
+                step, count = "i8", f"i64 {types.offsets_of(type)[index.literal]}"
             else:
-                address = self.emit(f"getelementptr [{types.stride_of(type)} x i8], ptr {address}, {self.typed(index)}")
-            type = part_at(type, index)
+                step, count = f"[{types.stride_of(type)} x i8]", self.typed(index)
+            address = self.emit(f"getelementptr {step}, {spelled} {address}, {count}")
+            spelled, type = spelled if index.type.bits else spell(value.type), part_at(type, index)
         return address
+
+    def _vector_load(self, value: Value) -> str:
+        place, *mask = value.args
+        held, align = _in_memory(value.type), value.attribute(Alignment).bytes
+        if value.op == "vector_load" and not mask:
+            loaded = self.emit(f"load {spell(held)}, ptr {self.names[place]}, align {align}")
+        else:
+            name = f"llvm.masked.{value.op.removeprefix('vector_')}.{mangle(held)}.{mangle(place.type)}"
+            operands = [*self._masked_place(value, held, mask), (spell(held), "zeroinitializer")]
+            loaded = self.call(name, spell(held), operands)
+        return loaded if held is value.type else self.emit(f"trunc {held} {loaded} to {value.type}")
+
+    def _vector_store(self, value: Value) -> str:
+        place, vector, *mask = value.args
+        held, align = _in_memory(vector.type), value.attribute(Alignment).bytes
+        stored = self.names[vector] if held is vector.type else self.emit(f"zext {self.typed(vector)} to {held}")
+        if value.op == "vector_store" and not mask:
+            return self.do(f"store {spell(held)} {stored}, ptr {self.names[place]}, align {align}")
+        name = f"llvm.masked.{value.op.removeprefix('vector_')}.{mangle(held)}.{mangle(place.type)}"
+        return self.call(name, "void", [(spell(held), stored), *self._masked_place(value, held, mask)])
+
+    def _masked_place(self, value: Value, vector: Type, masks: Sequence[Value]) -> list[tuple[str, str]]:
+        place, mask = value.args[0], masks[0] if masks else constant(shaped_like(vector, BOOL), 1)
+        align = str(value.attribute(Alignment).bytes)
+        return [(spell(place.type), self.names[place]), ("i32", align), (spell(mask.type), self.names[mask])]
+
+    def _prefetch(self, value: Value) -> str:
+        for_reading, nearness, of_data = "0", str(4 - value.attribute(Locality).level), "1"
+        hints = [("i32", hint) for hint in (for_reading, nearness, of_data)]
+        return self.call("llvm.prefetch.p0", "void", [("ptr", self.names[value.args[0]]), *hints])
 
     def pointer(self, value: Value) -> str:
         """The pointer operand of an access to memory, with its alignment."""
@@ -209,6 +259,11 @@ class InstructionWriter:
         )
 
 
+def _in_memory(vector: Type) -> Type:
+    """LLVM would pack a vector's integers bit by bit."""
+    return shaped_like(vector, types.held_as(vector.element))
+
+
 def alignment(pointer: Value) -> int:
     """What is known of an address, given that each buffer is aligned for its scalars."""
     known = types.size_of(pointer.type.element)
@@ -232,6 +287,12 @@ _WRITERS: dict[str, Callable[[InstructionWriter, Value], str]] = {
     "fence": InstructionWriter._fence,
     "array_length": lambda w, v: w.array_length(v),
     "rsqrt": InstructionWriter._rsqrt,
+    "freeze": lambda w, v: w.emit(f"freeze {w.typed(v.args[0])}"),
+    "splat": InstructionWriter._splat,
+    "permute": InstructionWriter._permute,
+    **dict.fromkeys(ops.VECTOR_LOADS, InstructionWriter._vector_load),
+    **dict.fromkeys(ops.VECTOR_STORES, InstructionWriter._vector_store),
+    "prefetch": InstructionWriter._prefetch,
     "construct": InstructionWriter._construct,
     "extract": InstructionWriter._extract,
     "builtin": InstructionWriter._builtin,

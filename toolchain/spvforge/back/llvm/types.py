@@ -35,6 +35,13 @@ def spell(type: Type) -> str:
     return f"{{ {members} }}" if _is_natural(type) else f"<{{ {members} }}>"
 
 
+def mangle(type: Type) -> str:
+    """As the name of an overloaded intrinsic has it."""
+    if type.kind == "vector":
+        return f"v{type.count}{mangle(type.element)}"
+    return "p0" if type.kind == "pointer" else type.name
+
+
 def _element_padding(array: Type) -> int:
     return max(0, array.stride - footprint(array.element, as_stated=True).size)
 

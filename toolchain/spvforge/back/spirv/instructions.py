@@ -223,6 +223,7 @@ class InstructionWriter:
 
 
 _WRITERS: dict[str, Callable[[InstructionWriter, Value], int]] = {
+    "prefetch": lambda writer, value: 0,
     "extract": InstructionWriter._extract,
     "builtin": InstructionWriter._builtin,
     "access": InstructionWriter._access,

@@ -1,0 +1,62 @@
+"""Runs a kernel that is written in the kernel IR's text, for the ops that no source can reach directly."""
+
+from harness.devices.launch import Launch
+from harness.devices.process import execute
+from harness.memory import Memory
+from harness.program import Outputs, three
+from spvforge.back.llvm.objects import compile_object
+from spvforge.back.llvm.writer import write_llvm
+from spvforge.ir.interface import Argument, Kernel
+from spvforge.ir.reader import read_module
+from spvforge.ir.verify import verify
+from spvforge.options import Options
+from spvforge.passes import pipeline
+from spvforge.target import parse_target
+
+
+def element_name(array):
+    names = {"bool": "i1", "bfloat16": "bf16"}
+    return names.get(array.dtype.name) or f"{'f' if array.dtype.kind == 'f' else 'i'}{8 * array.itemsize}"
+
+
+def read_kernel(body, arrays, block=1):
+    """`arrays` are by name. `body` has each as `%NAME`, a pointer to a buffer."""
+    elements = {name: (element_name(array), array.itemsize) for name, array in arrays.items()}
+    parameters = ", ".join(
+        f"%{name}: ptr<[? x {type}, stride {size}], Buffer>" for name, (type, size) in elements.items()
+    )
+    module = read_module(f"kernel @main({parameters}) Kernel(()) {{\n{body}\nyield\n}}", parse_target("vulkan1.1"))
+    arguments = [
+        Argument(name, "buffer", "", type, shape=(None,), binding=i)
+        for i, (name, (type, _)) in enumerate(elements.items())
+    ]
+    module.functions[0].kernel = Kernel(tuple(arguments), workgroup_size=three(block))
+    verify(module)
+    return module
+
+
+def _verify(step, module):
+    verify(module, step.removes)
+
+
+def compile_kernel(module, device, **options):
+    """`device` is "cpu" or "object"."""
+    module = pipeline.run(module, pipeline.COMMON, _verify)
+    if device == "object":
+        return compile_object(module, Options(**options), None, _verify)
+    return write_llvm(pipeline.run(module, pipeline.CPU, _verify), Options(**options)).encode()
+
+
+def run_ir(body, arrays, device="cpu", grid=1, block=1, **options):
+    """Gives the arrays after the run, in their order."""
+    module = read_kernel(body, arrays, block)
+    described = [
+        argument._asdict() | {"shape": list(array.shape)}
+        for argument, array in zip(module.functions[0].kernel.arguments, arrays.values())
+    ]
+    memory, code = Memory(list(arrays.values()), described), compile_kernel(module, device, **options)
+    launch = Launch(code, "main", memory.allocations, memory.arguments, b"", 32, three(grid), three(block), False, {})
+    allocations, printed = execute(device, launch, 60)
+    outputs = Outputs(memory.read(allocations))
+    outputs.printed = printed
+    return outputs
