@@ -2,6 +2,7 @@
 
 import argparse
 import io
+import operator
 import os
 import re
 import sys
@@ -9,15 +10,16 @@ import tempfile
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import closing, contextmanager
 from functools import partial
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
 from spvforge.back.c.kernel_table import passed_arguments
 from spvforge.build.outputs import write_file
 from spvforge.cli.flags import UsageError
+from spvforge.cli.profile import profile_table, profile_trace
 from spvforge.cli.progress import ProgressBars
 from spvforge.config.recipe import Recipe
 from spvforge.diagnostics import suggest
@@ -25,6 +27,7 @@ from spvforge.runtime.call import bind
 from spvforge.runtime.comparison import differences, printed_differences
 from spvforge.runtime.devices import DEVICES
 from spvforge.runtime.loading import Kernel, Module, Program, load_with_recipe, prepare_run
+from spvforge.runtime.recording import Recorder
 
 
 class _Output(NamedTuple):
@@ -40,6 +43,10 @@ def run_function(recipe: Recipe, arguments: argparse.Namespace) -> int:
     """Returns the exit status. Raises OSError or DeviceError."""
     outputs: dict[str, dict[str, _Output]] = {}
     printed: dict[str, bytes] = {}
+    if is_profiled := bool(arguments.profile or arguments.trace):
+        if arguments.compare:
+            raise UsageError("a profile is of one device, so it cannot go with --compare")
+        recipe = recipe._replace(debug=True)
     for device in DEVICES if arguments.compare else [arguments.device]:
         with warnings.catch_warnings(record=True) as caught, closing(ProgressBars(1)) as bars:
             module = load_with_recipe(arguments.source, device, recipe, arguments.threads, bars.watch)
@@ -48,7 +55,12 @@ def run_function(recipe: Recipe, arguments: argparse.Namespace) -> int:
                 print(warning.message, file=sys.stderr)
         function = _choose(module, arguments)
         try:
-            with _captured(printed, device) if arguments.compare and isinstance(function, Program) else nullcontext():
+            if is_profiled:
+                outputs[device] = _profile(function, arguments)
+            elif arguments.compare and isinstance(function, Program):
+                with _captured(printed, device):
+                    outputs[device] = _call(function, arguments)
+            else:
                 outputs[device] = _call(function, arguments)
         except _RunFailed as error:
             print(f"spvforge: error: {error}", file=sys.stderr)
@@ -58,17 +70,40 @@ def run_function(recipe: Recipe, arguments: argparse.Namespace) -> int:
     return _compare(outputs, printed, arguments) if arguments.compare else 0
 
 
+def _profile(function: Kernel | Program, arguments: argparse.Namespace) -> dict[str, _Output]:
+    """Gives the outputs of the first run. The later ones print nothing."""
+    if isinstance(function, Kernel):
+        raise UsageError("a profile lists the kernels of a program, and this is a lone kernel")
+    recorder = Recorder(arguments.device)
+    outputs = _call(function, arguments, recorder.record)
+    with open(os.devnull, "wb") as nowhere, _printing_to(nowhere):
+        for _ in range(arguments.runs):
+            _call(function, arguments, recorder.record)
+    print("\n".join(profile_table(recorder.runs, arguments.source)))
+    if arguments.trace:
+        _write(arguments.trace, profile_trace(recorder.runs, arguments.source))
+    return outputs
+
+
+@contextmanager
+def _printing_to(file: IO[bytes]) -> Iterator[None]:
+    usual = os.dup(1)
+    os.dup2(file.fileno(), 1)
+    try:
+        yield
+    finally:
+        os.dup2(usual, 1)
+        os.close(usual)
+
+
 @contextmanager
 def _captured(printed: dict[str, bytes], device: str) -> Iterator[None]:
     """Keeps what compiled code prints. That of the first device is also shown."""
     with tempfile.TemporaryFile() as file:
-        usual = os.dup(1)
-        os.dup2(file.fileno(), 1)
         try:
-            yield
+            with _printing_to(file):
+                yield
         finally:
-            os.dup2(usual, 1)
-            os.close(usual)
             file.seek(0)
             printed[device] = file.read()
             if len(printed) == 1:
@@ -94,8 +129,10 @@ def _choose(module: Module, arguments: argparse.Namespace) -> Kernel | Program:
     return function
 
 
-def _call(function: Kernel | Program, arguments: argparse.Namespace) -> dict[str, _Output]:
-    """The buffers that it wrote and its results, by name."""
+def _call(
+    function: Kernel | Program, arguments: argparse.Namespace, make: Callable[[Callable[[], Any]], Any] = operator.call
+) -> dict[str, _Output]:
+    """The buffers that it wrote and its results, by name. `make` makes the call, once it is prepared."""
     described, results = passed_arguments(function.reflection), function.reflection.get("results", [])
     try:
         texts = map(str, bind(function.reflection, *_split_values(arguments)))
@@ -108,7 +145,7 @@ def _call(function: Kernel | Program, arguments: argparse.Namespace) -> dict[str
         else:
             call = partial(_run_program, prepare_run(function, values))
         # On another thread, since one that is in a driver does not notice Ctrl-C.
-        returned = ThreadPoolExecutor(1).submit(call).result()
+        returned = ThreadPoolExecutor(1).submit(make, call).result()
     except (TypeError, ValueError) as error:
         raise UsageError(error) from None
     outputs: dict[str, _Output] = {}
@@ -168,11 +205,15 @@ def _save(outputs: dict[str, _Output], arguments: argparse.Namespace) -> None:
         path = os.path.join(arguments.output or "", f"{file_name}.out.npy")
         content = io.BytesIO()
         np.save(content, array)
-        try:
-            write_file(path, content.getvalue())
-        except OSError as error:
-            raise OSError(error.errno, error.strerror, path) from None
+        _write(path, content.getvalue())
         print(f"{name}: {path}")
+
+
+def _write(path: str, content: bytes) -> None:
+    try:
+        write_file(path, content)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, path) from None
 
 
 def _compare(outputs: dict[str, dict[str, _Output]], printed: dict[str, bytes], arguments: argparse.Namespace) -> int:

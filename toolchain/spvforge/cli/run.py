@@ -2,8 +2,11 @@
 
 import argparse
 import sys
+from collections.abc import Callable
+from functools import partial
 
 from spvforge.cli.flags import add_compiler_flags, read_recipe
+from spvforge.config.recipe import read_count
 from spvforge.diagnostics import DeviceError
 from spvforge.runtime.devices import DEVICES, read_threads, require_host_extra
 
@@ -18,7 +21,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--block", type=_sizes, metavar="X,Y,Z", help="the workgroup size of a kernel that states none")
     add("--push-constants", metavar="FILE", help="a .npy file with the push constants of a kernel from SPIR-V")
     add("--device", choices=DEVICES, default="cpu", help="where to run (default: cpu)")
-    add("--threads", type=_threads, default=0, metavar="N", help="of the CPU (default: one for each usable core)")
+    add(
+        "--threads",
+        type=partial(_count, read_threads),
+        default=0,
+        metavar="N",
+        help="of the CPU (default: one for each usable core)",
+    )
     add(
         "-o",
         "--output",
@@ -28,6 +37,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--compare", action="store_true", help="run on both devices, and report where they differ")
     add("--rtol", type=float, default=0.0, metavar="R", help="the relative difference that --compare allows")
     add("--atol", type=float, default=0.0, metavar="A", help="the absolute difference that --compare allows")
+    add("--profile", action="store_true", help="run a program again, and list the time of each of its kernels")
+    add("--trace", metavar="FILE", help="as --profile, and write a trace that Perfetto opens")
+    add(
+        "--runs",
+        type=partial(_count, read_count),
+        default=5,
+        metavar="N",
+        help="that a profile takes after the first (default: 5)",
+    )
     add_compiler_flags(parser)
 
 
@@ -45,9 +63,9 @@ def run(arguments: argparse.Namespace) -> int:
     return 1
 
 
-def _threads(text: str) -> int:
+def _count(read: Callable[[object], int], text: str) -> int:
     try:
-        return read_threads(text)
+        return read(text)
     except ValueError as error:
         raise argparse.ArgumentTypeError(error) from None
 

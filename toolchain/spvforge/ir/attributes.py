@@ -116,6 +116,7 @@ class Launch(NamedTuple):
 
     name: str
     subgroup_size: int | None = None
+    places: tuple[int, ...] = ()  # of a `dispatch` under -g: where in the source its kernel's code is from
 
 
 Attribute = (

@@ -14,14 +14,15 @@ _INVALID = 1  # SPVFORGE_INVALID
 
 
 class Runtime:
-    """The functions of spvforge.h and python.c, named without their `spvforge_`."""
+    """The functions of spvforge.h and python*.c, named without their `spvforge_`."""
 
     def __init__(self, vulkan: bool) -> None:
         folder = Path(runtime_files.FOLDER)
-        paths = [*map(Path, runtime_files.c_sources(vulkan)), folder / "python.c", *sorted(folder.glob("*.h"))]
+        paths = [*map(Path, runtime_files.c_sources(vulkan)), *sorted(folder.glob("python*.c"))]
+        paths += sorted(folder.glob("*.h"))
         self._library = library = load_library({path.name: path.read_bytes() for path in paths}, ["-O1"])
         library.spvforge_error.restype = ctypes.c_char_p
-        for name in ("free", "python_start", "python_free"):
+        for name in ("free", "python_start", "python_free", "python_start_profile", "python_take_profile"):
             getattr(library, f"spvforge_{name}").restype = None
         python = ctypes.pythonapi
         self.call("python_start", python.PyEval_SaveThread, python.PyEval_RestoreThread, python.PyErr_CheckSignals)

@@ -36,10 +36,11 @@ typedef struct {
 } program_services;
 
 struct program_state {
-    program_services services; /* Compiled code reads these four. */
+    program_services services; /* Compiled code knows these five. */
     const void **values;       /* as ir/interface.py lists them */
     const unsigned char *weights;
-    handle **kept; /* NULL until a set-up has succeeded */
+    handle **kept;    /* NULL until a set-up has succeeded */
+    const char *site; /* under -g, describes the launch that follows */
 
     spvforge_status status; /* of the service that failed */
     spvforge_device *device;

@@ -7,6 +7,9 @@
 #include "program.h"
 #include "threads_api.h"
 
+/* python_profile.c */
+INTERNAL void spvforge_python_time_launches(program_state *state);
+
 enum { POLL_NANOSECONDS = 100000000 };
 
 /* PyEval_SaveThread, PyEval_RestoreThread and PyErr_CheckSignals. */
@@ -102,6 +105,7 @@ spvforge_status spvforge_python_run(instance *made, spvforge_device *threads, co
         next_poll = nanoseconds() + POLL_NANOSECONDS;
     }
     device->is_interrupted = is_main_thread ? is_interrupted : NULL;
+    spvforge_python_time_launches(made->state);
     if (device->is_cpu) values = describe_arrays(made, values, bytes);
     spvforge_status status = spvforge_run_state(made->state, values, constants, sizes);
     restore_thread(thread);

@@ -11,12 +11,11 @@ from SCons.Node.FS import Dir
 from SCons.Util import flatten
 
 from spvforge.build.jobs import check_outputs, read_whole
-from spvforge.build.sources import prepare_source
 from spvforge.build.text import split_pieces
 from spvforge.config.recipe import KINDS, MANIFEST_NAME, Recipe, read_defines, read_name
 from spvforge.diagnostics import CompileError
 from spvforge.scons.action import declare
-from spvforge.scons.declaration import original_path, read_piece
+from spvforge.scons.declaration import has_weights, original_path
 from spvforge.scons.variables import read_recipe, variable, with_overrides
 
 Defines = tuple[tuple[str, str], ...]
@@ -55,7 +54,7 @@ def kernel_project(env: Any, target: Any, source: Any, **overrides: Any) -> Any:
     nodes = []
     for job in jobs:
         file = env.fs.File(job.path)
-        if job.weights_path and _has_weights(env, file, job.recipe, job.piece):
+        if job.weights_path and has_weights(env, file, job.recipe, job.piece):
             job = job.with_weights()
         targets = [env.fs.File(path) for path in job.outputs]
         adapt = partial(_from_manifest, job.recipe)
@@ -116,23 +115,11 @@ def _declare_all(
     for each, (folder, stem, suffixes) in zip(sources, _name_outputs(env, target, sources, emit)):
         for infix, label, variant, piece in expand_source(env, each, defines):
             kinds, endings = emit, suffixes
-            if adds_weights and _has_weights(env, each, _adapt(emit, variant, defines[variant], recipe), piece):
+            if adds_weights and has_weights(env, each, _adapt(emit, variant, defines[variant], recipe), piece):
                 kinds, endings = (*emit, "weights"), [*suffixes, ".weights"]
             targets = [folder.File(_literal(stem + infix + ending)) for ending in endings]
             nodes += declare(env, targets, each, partial(_adapt, kinds, variant, defines[variant]), label, piece)
     return NodeList(nodes)
-
-
-def _has_weights(env: Any, source: Any, recipe: Recipe, piece: int | None) -> bool:
-    """SCons must know each target before it builds any. Only weights let a file be too large to read at once."""
-    if source.has_builder():
-        return False
-    path = os.path.join(env.fs.Top.abspath, original_path(source))
-    try:
-        text = read_piece(path, recipe, piece)
-        return not isinstance(text, bytes) or bool(prepare_source(text, recipe.options, dict(recipe.defines)).weights)
-    except (OSError, CompileError):
-        return False  # Its action reports it.
 
 
 def _literal(name: str) -> str:

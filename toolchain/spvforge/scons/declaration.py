@@ -2,14 +2,17 @@
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
 from spvforge.build.jobs import Job, read_text, read_whole
 from spvforge.build.keys import make_key, recipe_digest
+from spvforge.build.sources import prepare_source
 from spvforge.build.text import split_pieces
 from spvforge.build.unit import compiler_kinds
 from spvforge.config.recipe import Recipe
+from spvforge.diagnostics import CompileError
 from spvforge.scons.variables import find_spirv_val, read_recipe
 from spvforge.weights.text import Text
 
@@ -54,6 +57,25 @@ class Declaration:
 def read_piece(path: str, recipe: Recipe, piece: int | None) -> Text:
     """Raises OSError."""
     return read_text(path, recipe) if piece is None else b"".join(split_pieces(read_whole(path))[piece : piece + 1])
+
+
+def peek(env: Any, source: Any, recipe: Recipe, piece: int | None) -> Text | None:
+    """A source's text while targets are declared. None if it is generated, or if its action will fail to read it."""
+    if not source.has_builder():
+        with suppress(OSError):
+            return read_piece(os.path.join(env.fs.Top.abspath, original_path(source)), recipe, piece)
+    return None
+
+
+def has_weights(env: Any, source: Any, recipe: Recipe, piece: int | None) -> bool:
+    """SCons must know each target before it builds any. Only weights let a file be too large to read at once."""
+    text = peek(env, source, recipe, piece)
+    if not isinstance(text, bytes):
+        return text is not None
+    try:
+        return bool(prepare_source(text, recipe.options, dict(recipe.defines)).weights)
+    except CompileError:
+        return False  # Its action reports it.
 
 
 def original_path(node: Any) -> str:

@@ -1,6 +1,7 @@
 """The builder KernelLibrary: a static library of SPIR-V words, CPU code and the runtime, and its header."""
 
 import os
+from collections.abc import Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -10,12 +11,16 @@ from SCons.Util import flatten
 
 from spvforge.back.c import runtime_files
 from spvforge.back.c.header import Code, Module, library_texts
+from spvforge.back.c.program_table import WeightsPlace
 from spvforge.build.keys import compiler_digest
 from spvforge.build.outputs import write_file
+from spvforge.build.sources import may_have_programs
 from spvforge.config.recipe import FrontEnd, Recipe
+from spvforge.options import c_identifier
 from spvforge.scons.action import declare
 from spvforge.scons.builders import Defines, expand_source, find_sources, read_variants, split_target
-from spvforge.scons.declaration import original_path
+from spvforge.scons.declaration import has_weights, original_path, peek
+from spvforge.scons.program_objects import embedded, never_empty
 from spvforge.scons.variables import read_recipe, variable, with_overrides
 
 # Below what cmd.exe takes, and elsewhere below the 128 KiB of Linux for the one argument of `sh -c`.
@@ -27,7 +32,18 @@ class _Member(NamedTuple):
 
     source: str  # for messages
     stem: str
+    weights: WeightsPlace
     outputs: dict[str, dict[str, Any]]  # nodes, by target and kind
+
+
+class _Layout(NamedTuple):
+    """What a library holds, and where its files are."""
+
+    folder: Any
+    private: Any  # for intermediate files
+    prefix: str
+    cpu: bool
+    embeds_weights: bool
 
 
 def kernel_library(
@@ -38,6 +54,7 @@ def kernel_library(
     cpu: bool = True,
     targets: Any = None,
     vulkan: bool = True,
+    embed_weights: bool = True,
     **overrides: Any,
 ) -> Any:
     """Returns the library alone, so that it can be a program's source. The header is beside it."""
@@ -50,15 +67,16 @@ def kernel_library(
     folder, name = split_target(env, str(flatten(target)[0]))
     private = folder.Dir(f"{name}.spvforge")
     prefix = variable(env, "symbol_prefix") or f"{name}_"
-    members = _declare_members(by_target, private, prefix, find_sources(env, source), read_variants(variants), cpu)
+    layout = _Layout(folder, private, prefix, cpu, embed_weights)
+    members = _declare_members(by_target, layout, find_sources(env, source), read_variants(variants))
 
     generated = [folder.File(f"{name}.h"), private.File("host/words.c"), private.File("host/table.c")]
     inputs = [each[kind] for member in members for each in member.outputs.values() for kind in ("json", "spv")]
     inputs.append(env.File(os.path.join(runtime_files.FOLDER, "spvforge.h")))
-    signature = ascii((compiler_digest(), prefix, cpu, [*by_target], [member.stem for member in members]))
+    signature = ascii((compiler_digest(), prefix, cpu, [*by_target], [(each.stem, each.weights) for each in members]))
     action = Action(_write_c, "spvforge -> $TARGETS")
     env.Command(generated, [*inputs, env.Value(signature)], action, _SPVFORGE_LIBRARY=(name, prefix, members, cpu))
-    objects = [each["o"] for member in members for each in member.outputs.values() if "o" in each]
+    objects = [each for member in members for each in _objects(env, member, layout)]
     for file in [*generated[1:], *map(env.File, runtime_files.c_sources(vulkan))]:
         # SharedObject, for position-independent code.
         objects += env.SharedObject(
@@ -69,6 +87,14 @@ def kernel_library(
     library[0].attributes.shared = True
     env.Clean(library, private)
     return library
+
+
+def _objects(env: Any, member: _Member, layout: _Layout) -> Iterator[Any]:
+    for number, outputs in enumerate(member.outputs.values()):
+        if "o" in outputs:
+            yield outputs["o"] if layout.cpu and not number else never_empty(env, outputs["o"], layout.private)
+        if "weights" in outputs and layout.embeds_weights:
+            yield embedded(env, outputs["weights"], member.weights.symbol)
 
 
 def _archive_in_parts(env: Any, objects: list[Any]) -> dict[str, str]:
@@ -98,45 +124,72 @@ def _environments(env: Any, targets: Any) -> dict[str, Any]:
 
 
 def _declare_members(
-    by_target: dict[str, Any], folder: Any, prefix: str, sources: list[Any], variants: dict[str, Defines], cpu: bool
+    by_target: dict[str, Any], layout: _Layout, sources: list[Any], variants: dict[str, Defines]
 ) -> list[_Member]:
     members = []
     taken: set[str] = set()
+    first = next(iter(by_target.values()))
     for source in sources:
-        for infix, label, variant, piece in expand_source(next(iter(by_target.values())), source, variants):
+        for infix, label, variant, piece in expand_source(first, source, variants):
             stem = file_stem = os.path.splitext(source.name)[0] + infix
             while file_stem.casefold() in taken:  # An archive has no folders to tell two members apart.
                 file_stem += "+"
             taken.add(file_stem.casefold())
+            recipe = read_recipe(first).with_variant(stem, variants[variant])
+            needs_hosts = (not layout.cpu or len(by_target) > 1) and _may_have_programs(first, source, recipe, piece)
+            weights, place = None, WeightsPlace()
+            if source.has_builder() or has_weights(first, source, recipe, piece):
+                weights, place = _place_weights(layout, file_stem)
             outputs: dict[str, dict[str, Any]] = {}
             for number, (name, env) in enumerate(by_target.items()):
-                emit = ("spv", "json", "o") if cpu and number == 0 else ("spv", "json")
+                has_cpu = layout.cpu and not number
+                kinds = ("spv", "json", "o") if has_cpu or needs_hosts else ("spv", "json")
                 subfolder = f"target{number}/" if number else ""
-                files = [folder.File(f"./{subfolder}{file_stem}.{kind}") for kind in emit]
-                adapt = partial(_adapt, emit, prefix, stem, variants[variant], "scons targets" if name else "scons")
-                declare(env, files, source, adapt, f"target {name} {label}".strip() if name else label, piece)
-                outputs[name] = dict(zip(emit, files))
+                files = {kind: layout.private.File(f"./{subfolder}{file_stem}.{kind}") for kind in kinds}
+                files |= {"weights": weights} if weights and not number else {}
+                settings: dict[str, Any] = {"symbol_prefix": layout.prefix}
+                settings |= {"devices": ("gpu",), "target_number": number} if needs_hosts and not has_cpu else {}
+                front_end: FrontEnd = "scons targets" if name else "scons"
+                adapt = partial(_adapt, tuple(files), settings, stem, variants[variant], front_end)
+                declare(
+                    env, [*files.values()], source, adapt, f"target {name} {label}".strip() if name else label, piece
+                )
+                outputs[name] = files
             path = original_path(source)
-            members.append(_Member(f"{path} ({label})" if label else path, stem, outputs))
+            members.append(_Member(f"{path} ({label})" if label else path, stem, place, outputs))
     return members
 
 
+def _may_have_programs(env: Any, source: Any, recipe: Recipe, piece: int | None) -> bool:
+    text = peek(env, source, recipe, piece)
+    return text is None or may_have_programs(text, recipe.options)
+
+
+def _place_weights(layout: _Layout, file_stem: str) -> tuple[Any, WeightsPlace]:
+    """Their file, and where the programs find them."""
+    if layout.embeds_weights:
+        symbol = c_identifier(f"{layout.prefix}weights_{os.fsencode(file_stem).hex()}")  # Stems may differ in any way.
+        return layout.private.File(f"./{file_stem}.weights"), WeightsPlace(symbol=symbol)
+    name = f"{layout.prefix}{file_stem}.weights"
+    return layout.folder.File(f"./{name}"), WeightsPlace(file=name)
+
+
 def _adapt(
-    emit: tuple[str, ...], prefix: str, stem: str, defines: Defines, front_end: FrontEnd, recipe: Recipe
+    emit: tuple[str, ...], settings: dict[str, Any], stem: str, defines: Defines, front_end: FrontEnd, recipe: Recipe
 ) -> Recipe:
-    recipe = recipe.with_variant(stem, defines)
-    return recipe._replace(emit=emit, options=recipe.options._replace(symbol_prefix=prefix), front_end=front_end)
+    recipe = recipe.with_variant(stem, defines).emitting(emit)
+    return recipe._replace(options=recipe.options._replace(**settings), front_end=front_end)
 
 
 def _write_c(target: list[Any], source: list[Any], env: Any) -> Any:
     name, prefix, members, cpu = env["_SPVFORGE_LIBRARY"]
     try:
         modules = []
-        for path, stem, outputs in members:
+        for path, stem, weights, outputs in members:
             codes = [
                 Code(each["json"].get_contents(), each["spv"].get_contents(), key) for key, each in outputs.items()
             ]
-            modules.append(Module(path, prefix + stem, codes))
+            modules.append(Module(path, prefix + stem, codes, weights))
         for node, text in zip(target, library_texts(name, modules, ("cpu", "gpu") if cpu else ("gpu",))):
             write_file(node.abspath, text.encode())
     except (ValueError, OSError) as error:

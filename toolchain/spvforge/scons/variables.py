@@ -17,7 +17,7 @@ _OTHER_SETTINGS = ("output_dir", "jobs", "explain", "report", "comstr")
 _VARIABLES = {*_RECIPE_VARIABLES, *map(variable_name, (*CacheSettings._fields, *_OTHER_SETTINGS))}
 
 # SCons takes any other keyword for a construction variable, so these would silently do nothing.
-_LIBRARY_KEYWORDS = ("targets", "cpu", "vulkan")
+_LIBRARY_KEYWORDS = ("targets", "cpu", "vulkan", "embed_weights")
 _VARIABLE_FOR_KEYWORD = {
     "variant": "variants",
     "program": "SPVFORGE_PROGRAMS",

@@ -16,7 +16,7 @@ from spvforge.ir.program_rules import GEOMETRY, is_buffer
 # The first fields of spvforge_run. Each is a pointer.
 RUN_FIELDS = (
     *("allocate", "borrow", "result", "unique", "map", "copy", "launch", "spread", "keep", "fail"),
-    *("values", "weights", "kept"),
+    *("values", "weights", "kept", "site"),
 )
 
 # A handle starts with its count of references, and then has its memory's address on the CPU. It may be null where
@@ -124,6 +124,7 @@ class HostWriter(BodyWriter):
                     f"call void @spvforge.count({self.typed(args[0])}, i64 {1 if value.op == 'retain' else -1})"
                 )
             case "dispatch":
+                self._note_site(value.attribute(Launch))
                 return self._dispatch(value.attribute(Launch).name, args[:6], args[6], args[len(GEOMETRY) :])
         return super().instruction(value)
 
@@ -134,6 +135,13 @@ class HostWriter(BodyWriter):
             return self.emit(f"select i1 {is_same}, i64 0, i64 {1 << 62}")
         start, end = (self.emit(f"ptrtoint ptr {self._memory(buffer)} to i64") for buffer in (first, second))
         return self.emit(f"sub i64 {end}, {start}")
+
+    def _note_site(self, launch: Launch) -> None:
+        """Under -g, tells a profile the kernel's name, and then on a second line its lines in the source."""
+        if debug := self.module.debug:
+            lines = sorted({debug.position(at)[0] for at in launch.places})
+            text = self.module.string(f"{launch.name}\n{' '.join(map(str, lines))}".encode(errors="replace"))
+            self.do(f"store ptr {text}, ptr {self._element('%run', 'ptr', RUN_FIELDS.index('site'))}")
 
     def _dispatch(self, kernel: str, geometry: Sequence[Value], work: Value, passed: Sequence[Value]) -> str:
         for position, size in enumerate(geometry):

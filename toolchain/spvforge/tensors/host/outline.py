@@ -52,7 +52,8 @@ class Outline(_PlainDivisions):
             inputs[memory] = None
         kernel = self._kernel(old, list(addresses), list(inputs))
         passed = [_widened(self.b, value) for value in self.operands(inputs)]
-        self.b.effect("dispatch", VOID, (*args, *passed), old.attribute(Launch)._replace(name=kernel.name))
+        launch = old.attribute(Launch)._replace(name=kernel.name, places=_places(old) if kernel.names else ())
+        self.b.effect("dispatch", VOID, (*args, *passed), launch)
         return ()
 
     def _kernel(self, launch: Nest, addresses: list[Value], inputs: list[Value]) -> Function:
@@ -100,6 +101,10 @@ class Outline(_PlainDivisions):
         if x.op == y.op == z.op == "const":
             return kernel._replace(workgroup_size=(x.literal, y.literal, z.literal))
         return kernel._replace(size_ids=(0, 1, 2))
+
+
+def _places(launch: Nest) -> tuple[int, ...]:
+    return tuple(sorted({value.at for value in (launch, *instructions_in(launch.blocks[0])) if value.at >= 0}))
 
 
 def _dynamic_memory(launch: Nest) -> Value | None:
