@@ -1,9 +1,10 @@
 """The compiler: a pure function from a source's bytes and options to artifacts and diagnostics."""
 
 import gc
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from traceback import extract_tb
 
+from spvforge.back.llvm.machine import Vectors, describe
 from spvforge.back.llvm.objects import compile_object
 from spvforge.back.llvm.writer import write_llvm
 from spvforge.back.reflection import write_reflection
@@ -17,6 +18,7 @@ from spvforge.options import Compilation, Options
 from spvforge.passes import pipeline
 from spvforge.recursion import call_with_room
 from spvforge.target import validator_environment
+from spvforge.tensors.schedules.cpu.registers import Registers
 from spvforge.weights.plan import Extent, Plan
 
 _MOST_ERRORS = 20
@@ -88,7 +90,7 @@ def dump_ir(source: bytes, options: Options, pass_name: str) -> str:
     outputs = {
         "spv": programs.COMMON + programs.GPU + pipeline.COMMON + pipeline.SPIRV,
         "o": pipeline.SIMD,
-        "ll": programs.CPU + pipeline.CPU,
+        "ll": programs.for_cpu(Registers()) + pipeline.CPU,
     }
     names = {step.name: kind for kind, steps in outputs.items() for step in steps}
     if pass_name not in names:
@@ -119,8 +121,7 @@ class _Job:
 
     def _write(self, module: Module, emit: Collection[str]) -> None:
         options, artifacts = self.options, self.artifacts
-        needs_cpu = "ll" in emit or "o" in emit
-        module, on_cpu = self._for_devices(module, needs_cpu)
+        module, for_llvm = self._for_devices(module, emit)
         debug = None if options.debug_path is None else DebugInfo(options.debug_path, self.source.position)
         if "spv" in emit or "json" in emit:
             legal = pipeline.run(_kernels_of(module), pipeline.SPIRV, self.observe)
@@ -131,23 +132,26 @@ class _Job:
             if "json" in emit:
                 artifacts["json"] = write_reflection(module, legal, binary, options)
         if "ll" in emit:
-            artifacts["ll"] = write_llvm(pipeline.run(on_cpu, pipeline.CPU, self.observe), options, debug).encode()
+            portable = pipeline.run(for_llvm(Registers()), pipeline.CPU, self.observe)
+            artifacts["ll"] = write_llvm(portable, options, debug).encode()
         if "o" in emit:  # Without the CPU it holds only host functions, and without those it needs no LLVM.
+            on_cpu = for_llvm(_registers(describe(options)) if "cpu" in options.devices else Registers())
             is_needed = on_cpu.functions or "cpu" in options.devices
             artifacts["o"] = compile_object(on_cpu, options, debug, self.observe) if is_needed else b""
 
-    def _for_devices(self, module: Module, needs_cpu: bool) -> tuple[Module, Module]:
-        """What SPIR-V is written from, and what LLVM IR is. They differ only in programs."""
+    def _for_devices(self, module: Module, emit: Collection[str]) -> tuple[Module, Callable[[Registers], Module]]:
+        """What SPIR-V is written from, and what LLVM IR is for a kind of CPU. They differ only in programs."""
         if not any(function.program for function in module.functions):
             module = pipeline.run(module, pipeline.COMMON, self.observe)
-            return module, module if "cpu" in self.options.devices else module._replace(functions=[])
-        from spvforge.tensors.pipeline import lower_programs  # most sources have none
+            return module, lambda _: module if "cpu" in self.options.devices else module._replace(functions=[])
+        from spvforge.tensors.pipeline import Programs  # most sources have none
 
-        devices = {*self.options.devices} - (set() if needs_cpu else {"cpu"})
-        on_gpu, on_cpu = lower_programs(module, devices, self.observe)
+        devices = {*self.options.devices} - (set() if "ll" in emit or "o" in emit else {"cpu"})
+        lowered = Programs(module, devices, self.observe)
+        on_gpu = lowered.for_spirv(lambda: _registers(describe(self.options)) if "o" in emit else Registers())
         programs = [function.program for function in on_gpu.functions if function.program]
         self.later_warnings |= dict.fromkeys(warning for program in programs for warning in program.warnings)
-        return on_gpu, on_cpu
+        return on_gpu, lowered.for_llvm
 
     def diagnostics(self) -> tuple[Diagnostic, ...]:
         found = [self._diagnostic("warning", warning.message, warning.at) for warning in self.warnings]
@@ -160,6 +164,10 @@ class _Job:
 
     def _diagnostic(self, severity: str, message: str, at: int) -> Diagnostic:
         return Diagnostic(severity, printable(message)) if at < 0 else self.source.diagnostic(severity, message, at)
+
+
+def _registers(machine: Vectors) -> Registers:
+    return Registers(max(machine.lanes, 1), machine.registers)
 
 
 def _kernels_of(module: Module) -> Module:

@@ -1,9 +1,9 @@
 """The passes from a program's tensors down to its kernels and its host function, for a GPU and for the CPU."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from functools import partial
 
-from spvforge.ir.nodes import Module
+from spvforge.ir.nodes import Function, Module
 from spvforge.passes import pipeline as passes
 from spvforge.passes.control.structure import Structure
 from spvforge.passes.memory.promote import Promote
@@ -25,6 +25,7 @@ from spvforge.tensors.long_folds import LongFolds
 from spvforge.tensors.loops.distribute import Distribute
 from spvforge.tensors.loops.long_loops import unless_too_long
 from spvforge.tensors.loops.parallelize import Parallelize
+from spvforge.tensors.schedules.cpu.registers import Registers
 from spvforge.tensors.schedules.invocations import by_invocations
 from spvforge.tensors.schedules.workgroups import for_gpus
 from spvforge.tensors.setup import Setup
@@ -66,31 +67,49 @@ GPU = (
     rewrite("gpu-boxes", Boxes),
     *_host_passes("gpu"),
 )
-CPU = (
-    rewrite("cpu-long-folds", partial(LongFolds, limits_loops=False)),
-    rewrite("cpu-fuse", Fuse),
-    rewrite("cpu-setup", Setup, removes=("state",)),
-    rewrite("cpu-bufferize", partial(Bufferize, schedule=by_invocations), removes=_TENSOR_OPS),
-    *_host_passes("cpu"),
-)
 
 
-def lower_programs(module: Module, devices: Collection[str], observe: Observer | None) -> tuple[Module, Module]:
-    """For a GPU: the kernels and host functions. For LLVM: the CPU's kernels, and the host functions of both."""
-    written = [function for function in module.functions if not function.program]
-    programs = run(module._replace(functions=[each for each in module.functions if each.program]), COMMON, observe)
+def for_cpu(registers: Registers) -> tuple[Pass, ...]:
+    return (
+        rewrite("cpu-long-folds", partial(LongFolds, limits_loops=False)),
+        rewrite("cpu-fuse", Fuse),
+        rewrite("cpu-setup", Setup, removes=("state",)),
+        rewrite("cpu-bufferize", partial(Bufferize, schedule=by_invocations), removes=_TENSOR_OPS),
+        *_host_passes("cpu"),
+    )
 
-    def lowered(steps: tuple[Pass, ...]) -> Module:
-        made = run(programs, steps, observe).functions
-        return run(module._replace(functions=written + made), passes.COMMON, observe)
 
-    on_cpu = lowered(CPU).functions if "cpu" in devices else []
-    if "gpu" not in devices:
-        hosts = [function for function in on_cpu if function.program]
-        return run(module._replace(functions=written + hosts), passes.COMMON), module._replace(functions=on_cpu)
-    on_gpu = lowered(GPU)
-    kernels = tuple(function.name for function in on_gpu.functions if function.kernel)
-    hosts = [function for function in on_gpu.functions if function.program]
-    for host in hosts:
-        host.program = host.program and host.program._replace(gpu_kernels=kernels)
-    return on_gpu, module._replace(functions=on_cpu + hosts)
+class Programs:
+    """Lowers a module's programs for `devices`. Those for the CPU are lowered once for each kind of CPU."""
+
+    def __init__(self, module: Module, devices: Collection[str], observe: Observer | None) -> None:
+        self._module, self._devices, self._observe = module, devices, observe
+        self._written = [function for function in module.functions if not function.program]
+        self._programs = run(module._replace(functions=_hosts(module)), COMMON, observe)
+        self._on_cpu: dict[Registers, Module] = {}
+        self._on_gpu = self._lowered(GPU) if "gpu" in devices else module._replace(functions=[])
+        kernels = tuple(function.name for function in self._on_gpu.functions if function.kernel)
+        for host in _hosts(self._on_gpu):
+            host.program = host.program and host.program._replace(gpu_kernels=kernels)
+
+    def _lowered(self, steps: tuple[Pass, ...]) -> Module:
+        made = run(self._programs, steps, self._observe).functions
+        return run(self._module._replace(functions=self._written + made), passes.COMMON, self._observe)
+
+    def for_llvm(self, registers: Registers) -> Module:
+        """The CPU's kernels, and the host functions of both devices."""
+        if registers not in self._on_cpu:
+            own = self._lowered(for_cpu(registers)).functions if "cpu" in self._devices else []
+            self._on_cpu[registers] = self._module._replace(functions=own + _hosts(self._on_gpu))
+        return self._on_cpu[registers]
+
+    def for_spirv(self, registers: Callable[[], Registers]) -> Module:
+        """A GPU's kernels and host functions. Without a GPU, the host functions of a CPU stand in for reflection."""
+        if "gpu" in self._devices:
+            return self._on_gpu
+        hosts = _hosts(self.for_llvm(registers()))
+        return run(self._module._replace(functions=self._written + hosts), passes.COMMON)
+
+
+def _hosts(module: Module) -> list[Function]:
+    return [function for function in module.functions if function.program]

@@ -54,6 +54,7 @@ class Vectors(NamedTuple):
     masked_bits: int = 0  # the narrowest element that has a masked load and store; 0 if none has
     rounding: bool = False
     fma: bool = False
+    registers: int = 16
 
 
 def describe(options: Options) -> Vectors:
@@ -67,12 +68,12 @@ def describe(options: Options) -> Vectors:
         assembly = _probe(triple, options.cpu or "", options.cpu_features)
         features = {feature for feature, sign in _SIGNS.items() if re.search(sign, assembly)}
     if triple.startswith(("aarch64-", "arm64-", "arm64e-")):
-        return Vectors(4, 0, rounding=True, fma=True)
+        return Vectors(4, 0, rounding=True, fma=True, registers=32)
     if not triple.startswith(_X86_64) or triple.endswith("x32"):
         return Vectors()
     lanes = 16 if "avx512f" in features else 8 if "avx" in features else 4
     masked_bits = 8 if "avx512bw" in features else 32 if "avx" in features else 0
-    return Vectors(lanes, masked_bits, "sse4.1" in features, "fma" in features)
+    return Vectors(lanes, masked_bits, "sse4.1" in features, "fma" in features, 32 if lanes == 16 else 16)
 
 
 @cache
