@@ -1,6 +1,7 @@
 """Prints the tables of docs/math.md: the worst error of each float op, and what the Vulkan expansions cost."""
 
 import argparse
+import platform
 import sys
 import time
 from pathlib import Path
@@ -10,9 +11,10 @@ import numpy as np
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 
 from harness import build, kernel
+from spvforge.back.llvm.native import host_cpu
 from values.math_errors import BINARY, BLOCK, OPS, measure
 
-TARGETS = {"vulkan": "Vulkan", "opencl": "OpenCL", "cpu": "CPU"}
+TARGETS = {"vulkan": "Vulkan", "opencl": "OpenCL", "cpu": "`.ll`"}
 TIMED = "log log2 sin cos tan asin atan atan2 sinh tanh asinh powf".split()
 CALLS, INVOCATIONS = 1000, 1 << 14
 
@@ -31,11 +33,22 @@ def worst(measured, op):
     return "0" if error == 0 else f"{error:.1f}" if error < 1000 else "> 1000"
 
 
+def in_objects(type, count):
+    """The worse of the baseline CPU and this one. With all ops in one kernel, they would stay calls to libm."""
+    cpus = [{"cpu": "x86-64"} if platform.machine() == "x86_64" else {}, dict(zip(("cpu", "cpu_features"), host_cpu()))]
+    errors = {op: [measure(type, ["object"], count, [op], **cpu)["object"][op] for cpu in cpus] for op in OPS}
+    return {"object": {op: max(both, key=lambda each: each[1].max()) for op, both in errors.items()}}
+
+
 def print_errors(count):
     by_type = {type: measure(type, list(TARGETS), count) for type in ("f32", "f64", "f16", "bf16")}
-    heading("Op", *(f"`{type}` {name}" for type in ("f32", "f64") for name in TARGETS.values()), "`f16`", "`bf16`")
+    for type in ("f32", "f16", "bf16"):
+        by_type[type] |= in_objects(type, count)
+    columns = [("f32", *target) for target in (TARGETS | {"object": "object"}).items()]
+    columns += [("f64", *target) for target in TARGETS.items()]
+    heading("Op", *(f"`{type}` {name}" for type, _, name in columns), "`f16`", "`bf16`")
     for op in OPS:
-        wide = [worst(by_type[type][target], op) for type in ("f32", "f64") for target in TARGETS]
+        wide = [worst(by_type[type][target], op) for type, target, _ in columns]
         narrow = [worst(max(by_type[type].values(), key=lambda m: m[op][1].max()), op) for type in ("f16", "bf16")]
         row(f"`{op}`", *wide, *narrow)
 

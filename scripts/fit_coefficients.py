@@ -1,4 +1,4 @@
-"""Derives the polynomials and constants of the Vulkan math expansions.
+"""Derives the polynomials and constants of the math expansions.
 
 Usage: python scripts/fit_coefficients.py [OUTPUT]
 
@@ -19,6 +19,7 @@ OUTPUT = Path(__file__).parent.parent / "toolchain" / "spvforge" / "passes" / "m
 PRECISIONS = {32: 24, 64: 53}
 TWO_OVER_PI_WORDS = 37
 ERFC_LIMITS = {32: 10.5, 64: 27.5}  # erfc is 0 from here on
+ERF_LIMIT = 4  # erf is 1 in f32 from here on
 
 decimal.getcontext().prec = 420  # 1 - erf(27.5) cancels 330 digits
 ONE = Decimal(1)
@@ -66,6 +67,23 @@ def erf_tail(z):
 def scaled_erfc(t):
     x = 2 * (1 + t) / (1 - t)
     return ((x * x).exp() - series(2 * x / ROOT_PI, lambda n: 2 * x * x / (2 * n + 3))) * (x + 2)
+
+
+def exp2_tail(r):
+    ln2 = Decimal(2).ln()
+    return series(ln2, lambda n: r * ln2 / (n + 2))
+
+
+def log_erfc(t):
+    return (1 - (1 + t) * (1 + erf_tail((1 + t) ** 2))).ln() / Decimal(2).ln()
+
+
+def for_short_formulas():
+    """Like `polynomials`. Only f32 has these."""
+    return [
+        ("EXP2", "exp2(r) = 1 + r P(r)", exp2_tail, (-0.5, 0.5), abs, 25),
+        ("LOG_ERFC", "log2(erfc(1 + t)) = P(t)", log_erfc, (0, ERF_LIMIT - 1), lambda t: Decimal(math.erfc(1 + t)), 26),
+    ]
 
 
 def polynomials(bits):
@@ -152,7 +170,8 @@ def wrapped(words, indent):
 def main():
     tables = {}
     for bits in PRECISIONS:
-        fitted = [(name, meaning, fit(*problem)) for name, meaning, *problem in polynomials(bits)]
+        problems = polynomials(bits) + (for_short_formulas() if bits == 32 else [])
+        fitted = [(name, meaning, fit(*problem)) for name, meaning, *problem in problems]
         for name, meaning, values in fitted + constants(bits):
             row = wrapped([spell(value, bits) for value in values], " " * 8)
             tables.setdefault((name, meaning), []).append(f"    {bits}: (\n{row}\n    ),\n")
@@ -164,6 +183,7 @@ def main():
     for (name, meaning), rows in tables.items():
         text += f"\n# {meaning}\n{name}: Table = {{\n{''.join(rows)}}}\n"
     text += f"\n# Where the interval of ERFC ends\nERFC_LIMIT = {ERFC_LIMITS}\n"
+    text += f"\n# Where that of LOG_ERFC ends\nERF_LIMIT = {ERF_LIMIT}\n"
     text += f"\n# The fraction of 2 / pi\nTWO_OVER_PI = (\n{wrapped(words, ' ' * 4)}\n)\n"
     Path(sys.argv[1] if sys.argv[1:] else OUTPUT).write_text(text, encoding="utf-8", newline="\n")
 

@@ -99,7 +99,7 @@ def _is_subnormal(values, type):
     return (values != 0) & (abs(values) < float(finfo(DTYPES[type]).smallest_normal))
 
 
-def measure(type, targets, count, ops=OPS, flags=""):
+def measure(type, targets, count, ops=OPS, flags="", **options):
     """By target and op: the arguments, and the error at each. Vulkan's subnormals, which it may flush, count as 0."""
     buffer = f"memref<{len(ops)}x{count}x{type}>"
     body = ""
@@ -113,7 +113,9 @@ def measure(type, targets, count, ops=OPS, flags=""):
     source = kernel(f"%x: {buffer}, %y: {buffer}, %r: {buffer}", body, BLOCK)
     with np.errstate(all="ignore"):
         x, y = np.ascontiguousarray(np.stack([samples(op, type, count) for op in ops], axis=1))
-        results = {target: run(source, [x, y, np.zeros_like(x)], count // BLOCK, target)[2] for target in targets}
+        results = {
+            target: run(source, [x, y, np.zeros_like(x)], count // BLOCK, target, **options)[2] for target in targets
+        }
         measured = {target: {} for target in targets}
         for k, op in enumerate(ops):
             arguments = [row[k].astype(np.float64).astype(LONG) for row in (x, y)[: 1 + (op in BINARY)]]

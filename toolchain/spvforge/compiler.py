@@ -89,8 +89,8 @@ def dump_ir(source: bytes, options: Options, pass_name: str) -> str:
 
     outputs = {
         "spv": programs.COMMON + programs.GPU + pipeline.COMMON + pipeline.SPIRV,
-        "o": pipeline.SIMD,
         "ll": programs.for_cpu(Registers()) + pipeline.CPU,
+        "o": pipeline.SIMD + pipeline.math_in_lanes(True, True),
     }
     names = {step.name: kind for kind, steps in outputs.items() for step in steps}
     if pass_name not in names:

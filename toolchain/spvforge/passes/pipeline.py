@@ -1,12 +1,14 @@
 """The passes of each output, in order. Each pass knows its own trigger, and without it gives its module back."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from spvforge.ir.nodes import Module
 from spvforge.ir.rewriter import Rewriter
 from spvforge.passes.control.inline import Inline
 from spvforge.passes.control.structure import Structure, StructureAroundCollectives
+from spvforge.passes.math.lanes import LaneMath
 from spvforge.passes.math.vulkan import VulkanMath
 from spvforge.passes.memory import atomics, storage
 from spvforge.passes.memory.allocations import Allocations
@@ -90,6 +92,12 @@ CPU = (
     rewrite("cpu-half-floats", half_floats.for_cpu),
     rewrite("cpu-barriers", Barriers),
 )
+
+
+def math_in_lanes(has_fma: bool, has_rounding: bool) -> tuple[Pass, ...]:
+    """For an object, after CPU."""
+    return (rewrite("lane-math", partial(LaneMath, has_fma=has_fma, has_rounding=has_rounding)),)
+
 
 Observer = Callable[[Pass, Module], None]
 

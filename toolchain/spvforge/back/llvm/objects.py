@@ -24,4 +24,7 @@ def write_vector_llvm(
     if machine.lanes and any(function.kernel for function in module.functions):
         module = pipeline.run(module, pipeline.SIMD, observe)
     module = pipeline.run(module, pipeline.CPU, observe)
+    module = pipeline.run(
+        module, pipeline.math_in_lanes(machine.fma, machine.rounding) if machine.lanes else (), observe
+    )
     return write_llvm(module, options, debug, partial(HeapWriter, machine=machine))

@@ -27,6 +27,10 @@ class Term:
     def op(self, name: str, *others: "Term | float") -> "Term":
         return Term(self.b, self.b(name, self.value, *map(_operand, others)))
 
+    def times_plus(self, factor: "Term | float", addend: "Term | float") -> "Term":
+        """In a formula that is accurate enough whether this rounds once or twice."""
+        return self.op("fma", factor, addend)
+
     def convert(self, op: str, type: Type) -> "Term":
         return Term(self.b, self.b.convert(op, self.value, type))
 

@@ -125,6 +125,21 @@ CBRT: Table = {
     ),
 }
 
+# exp2(r) = 1 + r P(r)
+EXP2: Table = {
+    32: (
+        0.693147182, 0.240226507, 0.0555035695, 0.00961808302, 0.00133908633, 0.000154531634,
+    ),
+}
+
+# log2(erfc(1 + t)) = P(t)
+LOG_ERFC: Table = {
+    32: (
+        -2.66841674, -3.8072257, -1.21634305, -0.0599811152, 0.0145392036, -0.0029637299, 0.000462008029,
+        -4.75524284e-05, 2.36191022e-06,
+    ),
+}
+
 # log(2), in pieces
 LN2: Table = {
     32: (
@@ -167,6 +182,9 @@ HALF_PI: Table = {
 
 # Where the interval of ERFC ends
 ERFC_LIMIT = {32: 10.5, 64: 27.5}
+
+# Where that of LOG_ERFC ends
+ERF_LIMIT = 4
 
 # The fraction of 2 / pi
 TWO_OVER_PI = (

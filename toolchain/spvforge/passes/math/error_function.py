@@ -2,8 +2,8 @@
 
 from spvforge.ir.formulas.terms import Term
 from spvforge.ir.types import F32
-from spvforge.passes.math.coefficients import ERF, ERFC, ERFC_LIMIT
-from spvforge.passes.math.exponential import exp
+from spvforge.passes.math.coefficients import ERF, ERF_LIMIT, ERFC, ERFC_LIMIT, LOG_ERFC
+from spvforge.passes.math.exponential import exp, moderate_exp2
 from spvforge.passes.math.representation import at_most, exact_product, polynomial, with_sign_of
 
 
@@ -23,6 +23,13 @@ def erf(x: Term) -> Term:
     # The error of Exp grows more slowly than the tail shrinks.
     tail = (power.op("exp") if x.type is F32 else exp(power)) * _scaled_tail(size)
     return with_sign_of((size < 1).select(_near_zero(size), 1 - tail), x)
+
+
+def short_erf(x: Term) -> Term:
+    """For an `f32` on the CPU, without a division."""
+    size = at_most(abs(x), ERF_LIMIT)
+    near_zero = size.times_plus(polynomial(ERF, size * size), size)
+    return with_sign_of((size < 1).select(near_zero, 1 - moderate_exp2(polynomial(LOG_ERFC, size - 1))), x)
 
 
 def erfc(x: Term) -> Term:

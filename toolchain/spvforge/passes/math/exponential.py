@@ -4,12 +4,14 @@ import math
 
 from spvforge.ir.floats import exponent_bias
 from spvforge.ir.formulas.terms import Term, exact_sum
-from spvforge.ir.types import I32
-from spvforge.passes.math.coefficients import EXP, LN2
+from spvforge.ir.types import F32, I32
+from spvforge.passes.math.coefficients import EXP, EXP2, LN2
 from spvforge.passes.math.representation import (
     at_most,
     clamp,
+    exponent_shift,
     nearest,
+    nearest_in_low_bits,
     polynomial,
     power_of_two,
     precision,
@@ -30,7 +32,7 @@ def _reduce(x: Term) -> tuple[Term, Term, Term]:
     """`x` as k * log(2) + high + low, with `high` exact (Cody and Waite, 1980)."""
     k = nearest(x * (1 / _LN2))
     high, low = LN2[x.type.bits]
-    return k.convert("fptosi", I32), x - k * high, k * -low
+    return k.convert("fptosi", I32), k.times_plus(-high, x), k * -low
 
 
 def _parts(x: Term) -> tuple[Term, Term]:
@@ -62,15 +64,45 @@ def exp2(x: Term) -> Term:
     return scale(_near_one(*exact_sum((x - k) * high, (x - k) * low)), k.convert("fptosi", I32))
 
 
+def _scale_by_low_bits(x: Term, word: Term) -> Term:
+    """x * 2^k, where the low bits of `word` are k plus twice the bias. Zero bits give 0 without an underflow."""
+    shift = exponent_shift(F32)
+    half = word >> 1 << shift
+    return x * half.convert("bitcast", F32) * ((word << shift) - half).convert("bitcast", F32)
+
+
+def short_exp(x: Term) -> Term:
+    """For an `f32` on the CPU, in half the steps of `exp`."""
+    bias, (high, low) = exponent_bias(F32), LN2[32]
+    x = clamp(x, -2 * bias * _LN2, (bias + 2) * _LN2)
+    k, word = nearest_in_low_bits(x, 1 / _LN2, 2 * bias)
+    r = k.times_plus(-low, k.times_plus(-high, x))
+    return _scale_by_low_bits(polynomial(EXP, r).times_plus(r, 1).times_plus(r, 1), word)
+
+
+def short_exp2(x: Term) -> Term:
+    """Like `short_exp`."""
+    bias = exponent_bias(F32)
+    x = clamp(x, -2 * bias, bias + 2)
+    k, word = nearest_in_low_bits(x, 1, 2 * bias)
+    return _scale_by_low_bits(polynomial(EXP2, x - k).times_plus(x - k, 1), word)
+
+
+def moderate_exp2(x: Term) -> Term:
+    """Like `short_exp2`, where the result is a normal number."""
+    k, word = nearest_in_low_bits(x, 1, exponent_bias(F32))
+    return polynomial(EXP2, x - k).times_plus(x - k, 1) * (word << exponent_shift(F32)).convert("bitcast", F32)
+
+
 def _less_one(k: Term, rest: Term) -> Term:
     power = power_of_two(k, rest)
-    return power * rest + (power - 1)
+    return power.times_plus(rest, power - 1)
 
 
 def expm1(x: Term) -> Term:
     k, rest = _parts(clamp(x, -2 * _ONE_SIDED, (exponent_bias(x.type) + 1.25) * _LN2))
     half = power_of_two(k - 1, x)  # 2^k itself may overflow where the result does not
-    return (abs(x) < 2.0 ** -precision(x.type)).select(x, 2 * (half * rest + (half - 0.5)))
+    return (abs(x) < 2.0 ** -precision(x.type)).select(x, 2 * half.times_plus(rest, half - 0.5))
 
 
 def sinh(x: Term) -> Term:

@@ -29,7 +29,7 @@ def _with_edges(x: Term, result: Term) -> Term:
 def log(x: Term) -> Term:
     e, f, small = _parts(x)
     high, low = LN2[x.type.bits]
-    return _with_edges(x, e * high + (f - (small - e * low)))
+    return _with_edges(x, e.times_plus(high, f - e.times_plus(-low, small)))
 
 
 def log2(x: Term) -> Term:

@@ -5,7 +5,7 @@ import math
 from spvforge.ir.floats import float_value
 from spvforge.ir.formulas.powers import by_squaring
 from spvforge.ir.formulas.terms import Term, exact_sum
-from spvforge.ir.nodes import Value
+from spvforge.ir.nodes import Value, splatted
 from spvforge.ir.types import F32
 from spvforge.passes.math.coefficients import CBRT, LN2, LONG_LOG, TWO_THIRDS
 from spvforge.passes.math.exponential import exp
@@ -78,6 +78,7 @@ def approximate_pow(x: Term, y: Term) -> Term:
 
 def constant_power(x: Term, y: Value) -> Term | None:
     """For the exponents at which a few instructions are as accurate."""
+    y = splatted(y) or y
     exponent = float_value(y.literal, y.type) if y.op == "const" else math.nan
     if exponent == -1:
         return reciprocal(x)

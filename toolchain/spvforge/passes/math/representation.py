@@ -78,6 +78,16 @@ def nearest(x: Term) -> Term:
     return (x + 0.5).op("floor")
 
 
+def nearest_in_low_bits(x: Term, factor: float, offset: int) -> tuple[Term, Term]:
+    """The whole number nearest to `x * factor`, and a word whose low bits are that number plus `offset`.
+
+    For an `f32` on the CPU: a driver may simplify the sum and difference away.
+    """
+    no_fraction = 1.5 * 2.0 ** FRACTION_BITS[F32] + offset
+    rounded = x + no_fraction if factor == 1 else x.times_plus(factor, no_fraction)
+    return rounded - no_fraction, high_word(rounded)
+
+
 def at_most(x: Term, limit: float) -> Term:
     """A NaN stays."""
     return (x > limit).select(limit, x)
@@ -107,9 +117,9 @@ def exact_product(x: Term, y: Term) -> tuple[Term, Term]:
 
 
 def polynomial(table: Table, x: Term) -> Term:
-    """By Horner's rule, which is accurate enough whether Fma is fused or not."""
+    """By Horner's rule."""
     *rest, leading = table[x.type.bits]
     total = x.constant(leading)
     for coefficient in reversed(rest):
-        total = total.op("fma", x, coefficient)
+        total = total.times_plus(x, coefficient)
     return total

@@ -19,6 +19,17 @@ from spvforge.passes.math.representation import (
 _STEPS_WITHOUT_LOOP = 2
 
 
+def floor(x: Term) -> Term:
+    """For a CPU without the instruction."""
+    no_fraction = 2.0 ** (precision(x.type) - 1)
+    whole = with_sign_of(abs(x) + no_fraction - no_fraction, x)
+    return (abs(x) < no_fraction).select((whole > x).select(whole - 1, whole), x)
+
+
+def ceil(x: Term) -> Term:
+    return -(-x).op("floor")
+
+
 def round(x: Term) -> Term:
     whole = abs(x).op("floor")
     return with_sign_of((abs(x) - whole < 0.5).select(whole, whole + 1), x)

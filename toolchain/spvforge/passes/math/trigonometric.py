@@ -70,7 +70,7 @@ def _reduce(x: Term) -> tuple[Term, Term, Term]:
     r = size = abs(x)
     k = nearest(size * (2 / math.pi))
     for piece in HALF_PI[x.type.bits]:
-        r = r - k * piece
+        r = k.times_plus(-piece, r)
     large = (size > (2.0**11 if x.type is F32 else 2.0**20)) & (size < math.inf)
     quarters, r = large.branch(lambda: _reduce_large(size), (k.convert("fptosi", I32), r))
     z = r * r

@@ -3,59 +3,17 @@
 The expansions rest only on what "Precision and Operation of SPIR-V Instructions" in the Vulkan specification makes
 exact, or bounds by a few ULP. Each becomes one function of the module, which drivers inline.
 
-Needs `half_floats`. Afterwards an op of `EXPANDED` is left only where `_NATIVE` has it, or `afn` allows it.
+Needs `half_floats`. Afterwards an op of `FORMULAS` is left only where `_NATIVE` has it, or `afn` allows it.
 """
 
-from collections.abc import Callable
-
-from spvforge.ir.builder import Builder
 from spvforge.ir.formulas.terms import Term
 from spvforge.ir.nodes import Function, Module, Value
 from spvforge.ir.rewriter import Rewriter
 from spvforge.ir.types import F16, F32, F64, Type
-from spvforge.passes.math import (
-    error_function,
-    exponential,
-    inverse_trigonometric,
-    logarithmic,
-    powers,
-    rounding,
-    trigonometric,
-)
+from spvforge.passes.math import exponential, logarithmic, powers
+from spvforge.passes.math.formulas import FORMULAS, Formula, as_function
 from spvforge.passes.numbers.half_floats import fused_to_odd
 
-Formula = Callable[..., Term]
-
-EXPANDED: dict[str, Formula] = {
-    "exp": exponential.exp,
-    "exp2": exponential.exp2,
-    "expm1": exponential.expm1,
-    "sinh": exponential.sinh,
-    "cosh": exponential.cosh,
-    "tanh": exponential.tanh,
-    "log": logarithmic.log,
-    "log2": logarithmic.log2,
-    "log10": logarithmic.log10,
-    "log1p": logarithmic.log1p,
-    "asinh": logarithmic.asinh,
-    "acosh": logarithmic.acosh,
-    "atanh": logarithmic.atanh,
-    "pow": powers.pow,
-    "cbrt": powers.cbrt,
-    "sin": trigonometric.sin,
-    "cos": trigonometric.cos,
-    "tan": trigonometric.tan,
-    "asin": inverse_trigonometric.asin,
-    "acos": inverse_trigonometric.acos,
-    "atan": inverse_trigonometric.atan,
-    "atan2": inverse_trigonometric.atan2,
-    "erf": error_function.erf,
-    "erfc": error_function.erfc,
-    "round": rounding.round,
-    "roundeven": rounding.roundeven,
-    "ftrunc": rounding.ftrunc,
-    "frem": rounding.frem,
-}
 _NATIVE = {F16: {"roundeven", "ftrunc"}, F32: {"roundeven", "ftrunc", "exp", "exp2", "fma"}, F64: {"fma"}}
 _APPROXIMATE = frozenset("fma exp exp2 log log2 sin cos tan asin acos atan atan2 sinh cosh asinh acosh atanh".split())
 # These keep a guard under `afn`, which allows a rougher value but not a NaN in place of one.
@@ -72,12 +30,12 @@ class VulkanMath(Rewriter):
         self._expansions: dict[tuple[str, Type], Function] = {}
 
     def applies(self, function: Function) -> bool:
-        used = function.ops & {*EXPANDED, "fma"} if self.target.api == "vulkan" else set()
+        used = function.ops & {*FORMULAS, "fma"} if self.target.api == "vulkan" else set()
         return any(used - native for type, native in _NATIVE.items() if type in function.types)
 
     def instruction(self, old: Value, args: tuple[Value, ...]) -> Value:
         b, op, type = self.b, old.op, old.type
-        if op not in EXPANDED and op != "fma":
+        if op not in FORMULAS and op != "fma":
             return super().instruction(old, args)
         approximate = type is not F64 and old.fastmath.afn
         if op in _NATIVE[type] or (approximate and op in _APPROXIMATE):
@@ -95,10 +53,8 @@ class VulkanMath(Rewriter):
             return b(op, *args)
         if op == "pow" and (simple := powers.constant_power(Term(b, args[0]), args[1])) is not None:
             return simple.value
-        formula = _GUARDED[op] if approximate and op in _GUARDED else EXPANDED[op]
+        formula = _GUARDED[op] if approximate and op in _GUARDED else FORMULAS[op]
         name = formula.__name__
         if (name, type) not in self._expansions:
-            inner = Builder(Function(f"{name}_{type}", [type] * len(args), [type], at=b.at))
-            result = formula(*(Term(inner, param) for param in inner.function.block.params))
-            self._expansions[name, type] = inner.finish([result.value])
+            self._expansions[name, type] = as_function(formula, type, len(args), b.at)
         return b.call(self._expansions[name, type], args)[0]

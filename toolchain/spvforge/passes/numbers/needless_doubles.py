@@ -19,7 +19,7 @@ from spvforge.ir.nodes import Function, Nest, Value, constant, number
 from spvforge.ir.ops import CONVERT, FLOAT_ARITHMETIC, FLOAT_COMPARE
 from spvforge.ir.rewriter import Rewriter
 from spvforge.ir.types import BOOL, CONSTANT, F64, Type, scalars_in
-from spvforge.passes.math.vulkan import EXPANDED
+from spvforge.passes.math.formulas import FORMULAS
 
 _FOLDED = FLOAT_ARITHMETIC | FLOAT_COMPARE | CONVERT
 _MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "eq": "eq", "ne": "ne"}
@@ -53,7 +53,7 @@ class NeedlessDoubles(Rewriter):
 
     def _simplified(self, op: str, type: Type, args: tuple[Value, ...]) -> Value | None:
         if all(arg.op == "const" for arg in args):
-            return fold_float(op, type, args) or (self._approximated(op, type, args) if op in EXPANDED else None)
+            return fold_float(op, type, args) or (self._approximated(op, type, args) if op in FORMULAS else None)
         first, *others = sorted(args, key=lambda arg: arg.op == "const")
         if first.type is not F64 or any(other.op != "const" for other in others):
             return self._between_widened(op, args)
@@ -96,7 +96,7 @@ class NeedlessDoubles(Rewriter):
     def _approximated(self, op: str, type: Type, args: tuple[Value, ...]) -> Value | None:
         """Runs the formula that Vulkan gets. This machine's libm could give other bits than the next one's."""
         inner = Builder(Function(op, [F64] * len(args), [F64], at=self.b.at))
-        result = EXPANDED[op](*(Term(inner, param) for param in inner.function.block.params))
+        result = FORMULAS[op](*(Term(inner, param) for param in inner.function.block.params))
         wide = [number(F64, float_value(arg.literal, arg.type)) for arg in args]
         (found,) = self.inline(inner.finish([result.value]).block, wide)
         return fold_float("fptrunc", type, [found]) if found.op == "const" else None
