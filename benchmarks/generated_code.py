@@ -1,4 +1,4 @@
-"""The speed of seven kernels, against the same kernels in C, OpenCL C and GLSL, and their size against upstream's."""
+"""The speed of nine kernels, against the same kernels in C, OpenCL C and GLSL, and their size against upstream's."""
 
 import argparse
 import ctypes
@@ -17,12 +17,11 @@ import launchers
 import numpy as np
 from launchers import Launcher
 from measuring import CORES, at_least, at_most
-from problems import Problem, problems
+from problems import PEERS, Problem, problems
 
 from build import ANY_TARGET, Upstream
 
 PROGRAMS = Path(__file__).parent / "programs"
-PARTS = ("c", "opencl", "vulkan", "size")
 
 _OP_FUNCTION, _OP_FUNCTION_END = 54, 56
 
@@ -30,7 +29,7 @@ _OP_FUNCTION, _OP_FUNCTION_END = 54, 56
 def check(problem: Problem, label: str, launcher: Launcher) -> None:
     launcher.result[:] = problem.arguments[-1]
     launcher.launch()
-    if not np.allclose(launcher.result, problem.expected, rtol=1e-5, atol=0):
+    if not np.allclose(launcher.result, problem.expected, rtol=1e-5, atol=problem.tolerance):
         sys.exit(f"{problem.name}: {label} gives a wrong result")
 
 
@@ -47,7 +46,7 @@ def race(problem: Problem, runners: dict[str, Launcher], clock: Callable[[], flo
             times[label].append(clock() - start)
     ours, theirs = map(min, times.values())
     shown = "".join(f"{label:>10}{min(taken) * 1000:8.3f} ms" for label, taken in times.items())
-    print(f"  {problem.name:<16}{shown}{theirs / ours:8.2f} x", flush=True)
+    print(f"  {problem.name:<18}{shown}{theirs / ours:8.2f} x", flush=True)
     return theirs / ours
 
 
@@ -87,14 +86,16 @@ class Benchmark:
 
     def c(self) -> None:
         print("\nOne thread, against C under clang -O3 (CPU time)")
-        speeds = []
+        speeds = {}
         for problem in self.problems:
             arrays = [launchers.aligned(argument) for argument in problem.arguments]
             ours = launchers.in_object(self.ours, problem, arrays, 1)
             theirs = launchers.in_c(self.peers, problem, arrays)
-            speeds.append(race(problem, {"spvforge": ours, "clang": theirs}, time.thread_time, self.seconds))
-        at_least("geometric mean", statistics.geometric_mean(speeds), 1)
-        at_least("slowest kernel", min(speeds), 0.67)
+            speeds[problem.name] = race(problem, {"spvforge": ours, "clang": theirs}, time.thread_time, self.seconds)
+        at_least("geometric mean", statistics.geometric_mean(speeds.values()), 1)
+        at_least("slowest kernel", min(speeds.values()), 0.9)
+        if "softmax" in speeds:
+            at_least("softmax", speeds["softmax"], 3)
 
     def opencl(self) -> None:
         print(f"\n{CORES} threads, against OpenCL C on PoCL")
@@ -127,7 +128,7 @@ class Benchmark:
             (self.folder / "upstream.mlir").write_text(marked, encoding="utf-8")
             self.run("bash", "-o", "pipefail", "-c", upstream.pipe("upstream.mlir", f"{problem.name}.upstream.spv"))
             ours, theirs = (instructions(self.read(problem, suffix)) for suffix in ("spv", "upstream.spv"))
-            print(f"  {problem.name:<16}{'spvforge':>10}{ours:8}{'upstream':>13}{theirs:8}{ours / theirs:11.2f} x")
+            print(f"  {problem.name:<18}{'spvforge':>10}{ours:8}{'upstream':>13}{theirs:8}{ours / theirs:11.2f} x")
             ratios.append(ours / theirs)
         at_most("largest kernel", max(ratios), 1)
 
@@ -138,17 +139,20 @@ def main() -> None:
 
     every = list(problems())
     parser = argparse.ArgumentParser(prog="./dev bench generated_code", description=__doc__)
-    parser.add_argument("--parts", type=words, default=PARTS, help=f"some of {','.join(PARTS)}")
+    parser.add_argument("--parts", type=words, default=PEERS, help=f"some of {','.join(PEERS)}")
     parser.add_argument("--kernels", type=words, help=f"some of {','.join(problem.name for problem in every)}")
     parser.add_argument("--cpu", default="native", help="the CPU that we and clang compile for")
     parser.add_argument("--seconds", type=float, default=2, help="for each comparison; the fastest run counts")
     arguments = parser.parse_args()
     chosen = [problem for problem in every if problem.name in (arguments.kernels or [problem.name])]
-    if not chosen or not set(arguments.parts) <= set(PARTS):
+    if not chosen or not set(arguments.parts) <= set(PEERS):
         parser.error("unknown part or kernel")
     with tempfile.TemporaryDirectory() as scratch:
         benchmark = Benchmark(Path(scratch), chosen, arguments.cpu, arguments.seconds)
         for part in arguments.parts:
+            benchmark.problems = [problem for problem in chosen if part in problem.peers]
+            if not benchmark.problems:
+                continue
             # In a process of its own, because PoCL and lavapipe each bring their own LLVM.
             process = multiprocessing.get_context("fork").Process(target=getattr(benchmark, part))
             process.start()

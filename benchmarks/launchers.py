@@ -28,13 +28,13 @@ class Launcher(NamedTuple):
 
 
 def _view(address: int, like: np.ndarray) -> np.ndarray:
-    return np.frombuffer((ctypes.c_char * like.nbytes).from_address(address), like.dtype)
+    return np.frombuffer((ctypes.c_char * like.nbytes).from_address(address), like.dtype).reshape(like.shape)
 
 
 def aligned(array: np.ndarray) -> np.ndarray:
     """A copy that starts on a cache line, as the devices' buffers do."""
     room = np.empty(array.nbytes + 64, np.uint8)
-    copy = room[-room.ctypes.data % 64 :][: array.nbytes].view(array.dtype)
+    copy = room[-room.ctypes.data % 64 :][: array.nbytes].view(array.dtype).reshape(array.shape or 1)
     copy[:] = array
     return copy
 

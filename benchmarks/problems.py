@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+PEERS = ("c", "opencl", "vulkan", "size")
+
 
 class Problem(NamedTuple):
     """`expected` is the last argument after one run."""
@@ -13,6 +15,8 @@ class Problem(NamedTuple):
     arguments: list
     grid: tuple[int, int, int]
     expected: np.ndarray
+    peers: tuple[str, ...] = PEERS  # that have this kernel
+    tolerance: float = 0  # absolute, where sums cancel
 
 
 def problems() -> Iterator[Problem]:
@@ -48,6 +52,28 @@ def problems() -> Iterator[Problem]:
     n = 500
     pitch = np.float32(2.5 / n)
     yield Problem("mandelbrot", [np.int32(n), pitch, np.zeros(n * n, np.int32)], tiles(n), _escape_steps(n, pitch))
+
+    yield _quantised_matvec(random, blocks=128)
+    yield _attention(random, n=256)
+
+
+def _quantised_matvec(random: np.random.Generator, blocks: int) -> Problem:
+    rows = 16 * blocks
+    words = random.integers(0, 1 << 32, (rows * blocks, 4), np.uint32)
+    scales = random.uniform(0.001, 0.01, rows * blocks).astype(np.float16)
+    x = random.standard_normal((8 * blocks, 4)).astype(np.float16)
+    levels = (words[:, None, :] >> np.arange(0, 32, 4, np.uint32)[:, None] & 15).astype(np.float32) - 8
+    product = (levels * scales[:, None, None]).reshape(rows, -1) @ x.ravel().astype(float)
+    arguments = [np.int32(blocks), words, scales, x, np.zeros(rows, np.float32)]
+    return Problem("quantised_matvec", arguments, (rows, 1, 1), product, ("c",), 1e-5)
+
+
+def _attention(random: np.random.Generator, n: int) -> Problem:
+    queries, keys, values = random.standard_normal((3, n, 64)).astype(np.float16)
+    powers = np.exp(queries.astype(float) @ keys.T / 8)
+    mixed = powers / powers.sum(axis=1, keepdims=True) @ values
+    arguments = [np.int32(n), queries, keys, values, np.zeros((n, 64), np.float32)]
+    return Problem("attention", arguments, (n // 8, 1, 1), mixed, ("c",), 1e-5)
 
 
 def _escape_steps(n: int, pitch: np.float32) -> np.ndarray:

@@ -1,5 +1,6 @@
 /* The benchmark's kernels as plain loops. Each does its float operations in the order that the kernel does. */
 #include <math.h>
+#include <stdint.h>
 
 void axpy(int n, float a, const float *x, float *y) {
   for (int i = 0; i < n; i++) y[i] = a * x[i] + y[i];
@@ -81,4 +82,38 @@ void mandelbrot(int n, float pitch, int *steps) {
       }
       steps[y * n + x] = k;
     }
+}
+
+/* There are `blocks` in each row, and 16 times as many rows. */
+void quantised_matvec(int blocks, const uint32_t (*weights)[4], const _Float16 *scales, const _Float16 *x, float *y) {
+  for (int row = 0; row < 16 * blocks; row++, weights += blocks, scales += blocks) {
+    float sums[32] = {0}, total = 0;
+    for (int block = 0; block < blocks; block++) {
+      float parts[4] = {0};
+      for (int k = 0; k < 8; k++)
+        for (int i = 0; i < 4; i++)
+          parts[i] = fmaf((int)(weights[block][i] >> 4 * k & 15) - 8, x[32 * block + 4 * k + i], parts[i]);
+      sums[block % 32] = fmaf(parts[0] + parts[1] + parts[2] + parts[3], scales[block], sums[block % 32]);
+    }
+    for (int t = 0; t < 32; t++) total += sums[t];
+    y[row] = total;
+  }
+}
+
+/* As a subgroup of one lane does it, which is the least work. */
+void attention(int n, const _Float16 (*queries)[64], const _Float16 (*keys)[64], const _Float16 (*values)[64],
+               float (*out)[64]) {
+  for (int i = 0; i < n; i++) {
+    float query[64], mix[64] = {0}, peak = -3.0e38f, mass = 0;
+    for (int d = 0; d < 64; d++) query[d] = queries[i][d];
+    for (int j = 0; j < n; j++) {
+      float dot = 0;
+      for (int d = 0; d < 64; d++) dot += query[d] * keys[j][d];
+      float score = dot * 0.125f, next = fmaxf(peak, score), decay = expf(peak - next), weight = expf(score - next);
+      peak = next;
+      mass = fmaf(mass, decay, weight);
+      for (int d = 0; d < 64; d++) mix[d] = fmaf(weight, values[j][d], mix[d] * decay);
+    }
+    for (int d = 0; d < 64; d++) out[i][d] = mix[d] * (1 / mass);
+  }
 }
