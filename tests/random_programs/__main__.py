@@ -22,13 +22,13 @@ def kind(failure):
 
 def try_seed(seed, arguments):
     """A line on the seed's failure, or None if it has none."""
-    case = write_case(seed)
+    case = write_case(seed, arguments.layers)
     failure = case.failure(arguments.devices)
     if not failure:
         return None
     case = case.shrunk(lambda smaller: kind(smaller.failure(arguments.devices)) == kind(failure), arguments.shrink)
     notes = f"{case.failure(arguments.devices) or failure}\nseed {seed}, {case.options}"
-    path = arguments.output / f"program_{seed}.mlir"
+    path = arguments.output / f"{'layers' if arguments.layers else 'program'}_{seed}.mlir"
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(case.source + textwrap.indent(notes, "// ") + "\n")
     np.savez(path.with_suffix(".npz"), *case.arguments)
@@ -42,13 +42,14 @@ def main():
     parser.add_argument("-j", "--jobs", type=int, default=os.cpu_count())
     parser.add_argument("-o", "--output", type=Path, default=Path(__file__).parents[2] / ".dev/failures")
     parser.add_argument("--devices", type=lambda text: text.split(","), default=DEVICES, help=",".join(DEVICES))
+    parser.add_argument("--layers", action="store_true", help="only products, convolutions, softmaxes and row sums")
     parser.add_argument("--shrink", type=float, default=60, metavar="SECONDS", help="time to spend on a failure (60)")
     parser.add_argument("--print", action="store_true", help="only print the first program")
     arguments = parser.parse_args()
     if unknown := set(arguments.devices) - set(DEVICES):
         parser.error(f"unknown devices: {', '.join(sorted(unknown))}")
     if arguments.print:
-        print(write_case(arguments.seed).source, end="")
+        print(write_case(arguments.seed, arguments.layers).source, end="")
         return 0
 
     os.environ["MESA_SHADER_CACHE_DISABLE"] = "true"

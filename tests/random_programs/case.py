@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-import random_programs.control  # noqa: F401  (it and its imports add the steps)
-from harness.programs import check_program
-from random_programs.writer import Writer, names, typed, types
+from harness.comparison import assert_same
+from harness.programs import run_program
+from random_programs import control, layers  # noqa: F401  (they and their imports add the steps)
+from random_programs.writer import STEPS, Writer, names, typed, types
 
 
 @dataclass
@@ -44,9 +45,14 @@ class Case:
 
     def failure(self, devices):
         """A message, unless all results are right. Either zero will do for the other."""
-        expected = [np.asarray(result.data) for result in self.results]
+        source, arguments = self.source, self.arguments
         try:
-            check_program(self.source, self.arguments, expected, devices, atol=1e-9, **self.options)
+            for device in devices:
+                arrays = run_program(source, arguments, device, **self.options).results
+                for number, (array, result) in enumerate(zip(arrays, self.results, strict=True)):
+                    what, expected = f"result {number} on {device}", np.asarray(result.data)
+                    assert array.shape == expected.shape, f"{what} has the shape {array.shape}, not {expected.shape}"
+                    assert_same(array, expected, what, atol=1e-4 * (1 + abs(expected).max()) if result.rounds else 1e-9)
         except Exception as error:
             return f"{type(error).__name__}: {error}"
         return None
@@ -69,12 +75,12 @@ class Case:
         return case
 
 
-def write_case(seed):
-    w = Writer(seed)
-    w.write_steps(w.random.randint(2, 12))
+def write_case(seed, only_layers=False):
+    w = Writer(seed, [step for step in STEPS if not only_layers or step.__module__ == layers.__name__])
+    w.write_steps(w.random.randint(1, 2) if only_layers else w.random.randint(2, 10))
     made = [result for statement in w.statements for result in statement.results]
     text = "\n".join(statement.text for statement in w.statements)
     results = [value for value in w.tensors if len(re.findall(rf"{value}\b", text)) < 2 or w.chance(0.08)]
     options = {"index_bits": w.random.choice((32, 32, 64)), "target": w.random.choice((None, "vulkan1.1+Float64"))}
     values = {value.name: value for value in w.arguments + made}
-    return Case(values, w.statements, results or w.tensors[-1:], options)
+    return Case(values, w.statements, results + w.rounded or w.tensors[-1:], options)

@@ -1,11 +1,10 @@
 """Steps that compute: maps, reductions, contractions, scans, sorts and scatters."""
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from random_programs.operands import alike, converted, empty, filled, operand
 from random_programs.scalars import accumulated, binary_op, less_than, unary_op
-from random_programs.writer import COMPLEX, ELEMENTS, INTEGERS, SIZES, exact, names, need, step, typed, types
+from random_programs.writer import ELEMENTS, INTEGERS, SIZES, exact, names, step, typed, types
 
 
 def generic(rank, inputs, outputs, body):
@@ -60,15 +59,18 @@ def map_with_a_broadcast(w):
     """The second operand has some of the dimensions, in any order, and the result is transposed."""
     x = w.pick()
     used, order = (w.random.sample(range(x.rank), count) for count in (w.random.randint(0, x.rank), x.rank))
-    y, (op, function) = operand(w, x.element, [x.shape[i] for i in used]), binary_op(w, x.element)
-    room = empty(w, x.element, [x.shape[i] for i in order])
+    broadcast_op(w, x, operand(w, x.element, [x.shape[i] for i in used]), used, order)
+
+
+def broadcast_op(w, x, y, used, order):
+    room, (op, function) = empty(w, x.element, [x.shape[i] for i in order]), binary_op(w, x.element)
     body = f"%r = {op} %e0, %e1 : {x.element}\n  linalg.yield %r : {x.element}"
 
     def meaning():
         aligned = y.data.transpose(np.argsort(used)).reshape([n if i in used else 1 for i, n in enumerate(x.shape)])
         return np.transpose(function(x.data, aligned), order)
 
-    w.define(w.like(room), generic(x.rank, [(x, range(x.rank)), (y, used)], [(room, order)], body), meaning)
+    return w.define(w.like(room), generic(x.rank, [(x, range(x.rank)), (y, used)], [(room, order)], body), meaning)
 
 
 @step
@@ -85,7 +87,7 @@ def add_an_index(w):
     )
 
 
-def _reduced(element, function, initial, terms):
+def reduced(element, function, initial, terms):
     """`terms` has the dimensions of `initial`, and then those that are reduced."""
     count = int(np.prod(terms.shape[initial.ndim :]))
     row = np.concatenate([initial[..., None], terms.reshape(*initial.shape, count)], -1)
@@ -94,9 +96,9 @@ def _reduced(element, function, initial, terms):
 
 @step
 @step
-def reduce(w):
+def reduce(w, x=None):
     """Often the result is used at once for each element of its row, as in a softmax."""
-    x = w.pick(lambda tensor: tensor.rank)
+    x = x or w.pick(lambda tensor: tensor.rank)
     gone = [x.rank - 1] if w.chance(0.5) else sorted(w.random.sample(range(x.rank), w.random.randint(1, x.rank)))
     kept, all = [i for i in range(x.rank) if i not in gone], range(x.rank)
     map = [i if i in kept else "0" for i in all] if w.chance(0.5) else kept
@@ -105,14 +107,15 @@ def reduce(w):
 
     def totals():
         initial = start.data.reshape([x.shape[i] for i in kept])
-        return _reduced(x.element, function, initial, x.data.transpose(kept + gone)).reshape(start.shape)
+        return reduced(x.element, function, initial, x.data.transpose(kept + gone)).reshape(start.shape)
 
     body = f"%r = {op} %e1, %e0 : {x.element}\n  linalg.yield %r : {x.element}"
     total = w.define(w.like(start), generic(x.rank, [(x, all)], [(start, map)], body), totals)
     if w.chance(0.6):
         body, shape = body.replace(op, second_op), [n if i in kept else 1 for i, n in enumerate(x.shape)]
         text = generic(x.rank, [(x, all), (total, map)], [(x, all)], body)
-        w.define(w.like(x), text, lambda: second(total.data.reshape(shape), x.data))
+        return w.define(w.like(x), text, lambda: second(total.data.reshape(shape), x.data))
+    return total
 
 
 @step
@@ -155,8 +158,8 @@ _CONTRACTIONS = {
 
 
 @step
-@step
 def contract(w):
+    """Of any tensor at hand; `layers` makes its own."""
     x = w.pick(lambda tensor: tensor.rank in _CONTRACTIONS)
     name, formula = w.random.choice(_CONTRACTIONS[x.rank])
     own, other, result = formula.replace("->", ",").split(",")
@@ -164,39 +167,6 @@ def contract(w):
     y, start = operand(w, x.element, [*map(sizes.get, other)]), _initial(w, x.element, [*map(sizes.get, result)])
     text = f"linalg.{name} ins({typed([x, y])}) outs({start.typed}) -> {start.type}"
     w.define(w.like(start), text, lambda: _contracted(formula, start, x.data, y.data))
-
-
-@step
-def convolve_or_pool(w):
-    if w.chance(0.5):
-        shape = w.random.choices((1, 2, 3, 5, 9), k=w.random.choice((3, 4)))
-        w.tensors.append(operand(w, w.random.choice(ELEMENTS), shape))
-    x = w.pick(lambda tensor: tensor.rank in (3, 4) and tensor.element not in ("i1", COMPLEX))
-    batch, channels, *image = x.shape
-    window, strides, dilations = (np.array([w.random.choice((1, 1, 2, 3)) for _ in image]) for _ in range(3))
-    reach = (window - 1) * dilations + 1
-    need(all(reach <= image))
-    space, taps, filters = "hw"[-len(image) :], "HW"[-len(image) :], w.random.choice((1, 3, 8))
-    name, weights, outputs, formula = w.random.choice(
-        [
-            (f"conv_{len(image)}d_nc{space}_fc{space}", [filters, channels], filters, f"fc{taps}->nf{space}"),
-            (f"depthwise_conv_{len(image)}d_nc{space}_c{space}", [channels], channels, f"c{taps}->nc{space}"),
-            (f"pooling_nc{space}_max", [], channels, None),
-        ]
-    )
-    y = operand(w, x.element, [*weights, *window.tolist()])
-    start = _initial(w, x.element, [batch, outputs, *((image - reach) // strides + 1).tolist()])
-
-    def meaning():
-        views = sliding_window_view(x.data, reach, tuple(range(2, x.rank)))
-        views = views[..., *(slice(None, None, each) for each in (*strides, *dilations))]
-        if formula:
-            return _contracted(f"nc{space}{taps},{formula}", start, views, y.data)
-        return _reduced(x.element, np.maximum, start.data, views)
-
-    steps = [f"dense<{each.tolist()}> : tensor<{len(image)}xi64>" for each in (strides, dilations)]
-    text = f"linalg.{name} {{strides = {steps[0]}, dilations = {steps[1]}}} ins({typed([x, y])}) outs({start.typed})"
-    w.define(w.like(start), f"{text} -> {start.type}", meaning)
 
 
 @step

@@ -15,10 +15,13 @@ def _data(index):
 @step
 def transpose(w):
     x = w.pick(lambda tensor: tensor.rank > 1)
-    order = w.random.sample(range(x.rank), x.rank)
+    transposed(w, x, w.random.sample(range(x.rank), x.rank))
+
+
+def transposed(w, x, order):
     room = empty(w, x.element, [x.shape[i] for i in order], [x.dynamic[i] for i in order])
     text = f"linalg.transpose ins({x.typed}) outs({room.typed}) permutation = {order}"
-    w.define(w.like(room), text, lambda: x.data.transpose(order))
+    return w.define(w.like(room), text, lambda: x.data.transpose(order))
 
 
 @step
@@ -120,15 +123,19 @@ def insert_slice(w, x=None):
 def pad(w):
     x = w.pick(lambda tensor: tensor.rank)
     low, high = ([w.random.choice((0, 0, 1, 3)) for _ in x.shape] for _ in range(2))
-    stated = [w.index(amount) if w.chance(0.15) else amount for amount in low]
+    padded(w, x, low, high, scalar(w, x.element))
+
+
+def padded(w, x, low, high, value):
+    stated = [w.index(amount) if w.chance(w.dynamic_share / 2) else amount for amount in low]
     dynamic = [is_dynamic or isinstance(amount, Value) for is_dynamic, amount in zip(x.dynamic, stated)]
-    result, value = w.value(x.element, list(map(sum, zip(x.shape, low, high))), dynamic), scalar(w, x.element)
+    result = w.value(x.element, list(map(sum, zip(x.shape, low, high))), dynamic)
     indices = ", ".join(f"%i{i}: index" for i in range(x.rank))
     text = f"""tensor.pad {x} low[{names(stated)}] high{high} {{
 ^bb0({indices}):
   tensor.yield {value.typed}
 }} : {x.type} to {result.type}"""
-    w.define(result, text, lambda: np.pad(x.data, list(zip(low, high)), constant_values=value.data))
+    return w.define(result, text, lambda: np.pad(x.data, list(zip(low, high)), constant_values=value.data))
 
 
 @step

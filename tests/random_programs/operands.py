@@ -3,15 +3,18 @@
 import math
 
 import numpy as np
+from ml_dtypes import bfloat16
 
 from random_programs.scalars import conversion, literal
-from random_programs.writer import COMPLEX, names
+from random_programs.writer import COMPLEX, names, need
+
+_STORED = {"bf16": bfloat16, "f16": np.float16, "f32": np.float32}
 
 
-def scalar(w, element):
-    if w.chance(0.3) or element == COMPLEX:
+def scalar(w, element, number=None):
+    if number is None and (w.chance(0.3) or element == COMPLEX):
         return w.argument(element)
-    data = w.data(element, ())
+    data = w.data(element, ()) if number is None else np.asarray(number)
     return w.define(
         w.value(element),
         f"arith.constant {literal(element, data)}{'' if element == 'i1' else f' : {element}'}",
@@ -26,8 +29,8 @@ def empty(w, element, shape, dynamic=None):
     return w.tensors.pop()
 
 
-def filled(w, element, shape):
-    value, room = scalar(w, element), empty(w, element, shape)
+def filled(w, element, shape, number=None):
+    value, room = scalar(w, element, number), empty(w, element, shape)
     text = f"linalg.fill ins({value.typed}) outs({room.typed}) -> {room.type}"
     return w.define(w.like(room), text, lambda: np.full(shape, value.data))
 
@@ -38,6 +41,14 @@ def constant(w, element, shape):
 
     result, data = w.value(element, shape, [False] * len(shape)), w.data(element, shape)
     return w.define(result, f"arith.constant dense<{nested(data)}> : {result.type}", lambda: data)
+
+
+def weights(w, element, shape):
+    """A constant in hexadecimal, as exporters write it."""
+    result, data = w.value(element, shape, [False] * len(shape)), w.data(element, shape)
+    need(data.size)
+    digits = data.astype(_STORED.get(element, data.dtype)).tobytes().hex()
+    return w.define(result, f'arith.constant dense<"0x{digits}"> : {result.type}', lambda: data)
 
 
 def cast(w, x, dynamic):

@@ -51,6 +51,7 @@ class Value:
     shape: tuple | None = None
     dynamic: tuple = ()
     data: Any = None
+    rounds: bool = False  # Then it is compared with a tolerance.
 
     def __str__(self):
         return self.name
@@ -99,9 +100,12 @@ class Statement:
 
 
 class Writer:
-    def __init__(self, seed):
+    def __init__(self, seed, steps):
+        self.steps = steps
         self.random = Random(seed)
+        self.dynamic_share = self.random.choice((0, 0, 0.25, 0.25, 0.5))  # of sizes
         self.arguments = []
+        self.rounded = []  # results that no step may use
         self.statements = []  # of the block that is being written
         self.tensors = []  # that are visible there
         self.counters = []  # of the loops around it
@@ -117,7 +121,7 @@ class Writer:
         self._count += 1
         if shape is not None:
             need(math.prod(max(1, size) for size in shape) <= MOST_ELEMENTS and len(shape) <= 5)
-            dynamic = [self.chance(0.25) for _ in shape] if dynamic is None else dynamic
+            dynamic = [self.chance(self.dynamic_share) for _ in shape] if dynamic is None else dynamic
         return Value(f"%v{self._count}", element, None if shape is None else tuple(shape), tuple(dynamic or ()))
 
     def like(self, model, element=None):
@@ -137,7 +141,7 @@ class Writer:
         while count:
             before = (len(self.statements), len(self.tensors))
             try:
-                self.random.choice(STEPS)(self)
+                self.random.choice(self.steps)(self)
                 count -= 1
             except Unfit:
                 del self.statements[before[0] :], self.tensors[before[1] :]
