@@ -75,7 +75,7 @@ REFUSALS = [
     ("%x: f32", 'gpu.printf "%d %d", %x : f32', 1, "cannot print f32 with '%d'"),
     ("", 'gpu.printf "%d"', 1, "has no value for '%d'"),
     ("", "linalg.fill", 1, "needs inputs and an output"),
-    ("", "tosa.add", 1, "first run: mlir-opt --pass-pipeline="),
+    ("", "tosa.custom", 1, "TOSA leaves its meaning to the tool that wrote it"),
     ("%m: memref<4xi4>", "", -1, "i4 works as a value but not in memory; store it as i8"),
     ("%m: memref<4xf32, 3>", "", -1, "a host cannot pass memref<4xf32, 3>"),
     ("%m: memref<65536x65536xf32>", "", -1, "too many elements for an index of 32 bits; pass --index-bits 64"),

@@ -35,6 +35,7 @@ DIALECTS = {
     "spirv": "spvforge.front.spirv.dialect",
     "tensor": "spvforge.front.dialects.tensor",
     "tm_tensor": "spvforge.front.dialects.tm_tensor",
+    "tosa": "spvforge.front.dialects.tosa",
     "ub": "spvforge.front.dialects.ub",
     "vector": "spvforge.front.dialects.vector",
 }
@@ -48,10 +49,8 @@ _UNPREFIXED = {
     "unrealized_conversion_cast": "builtin.unrealized_conversion_cast",
 }
 
-# What stands above this compiler's level, by op or dialect, and the passes that bring it down.
-_PASSES_FIRST = {
-    "tosa": "--pass-pipeline='builtin.module(func.func(tosa-to-linalg-named,tosa-to-linalg))'",
-}
+# Types whose meaning comes from another dialect than their own, which therefore reads them.
+_TYPE_READERS = {"quant.uniform": "tosa"}
 
 _INSTEAD = {
     "func.call_indirect": "SPIR-V has no function pointers",
@@ -81,8 +80,6 @@ def find_rule(name: str, /) -> tuple[str, Rule]:
 
 def _refusal(name: str) -> str:
     prefix, _, bare = name.partition(".")
-    if passes := _PASSES_FIRST.get(name) or _PASSES_FIRST.get(prefix):
-        return f"'{name}' is above the level that spvforge compiles; first run: mlir-opt {passes}"
     if name in _INSTEAD:
         return f"the op '{name}' is not supported; {_INSTEAD[name]}"
     if prefix in DIALECTS and (why := load(prefix).why_unsupported(bare)):
@@ -102,7 +99,7 @@ def _upstream_ops(dialect: str) -> list[str]:
 
 def parse_type(parser: Parser, name: str, /) -> SourceType | None:
     """Reads the rest of the type `!name`, if its dialect knows it."""
-    prefix = name.partition(".")[0]
+    prefix = _TYPE_READERS.get(name) or name.partition(".")[0]
     return load(prefix).parse_type(parser, name) if prefix in DIALECTS else None
 
 

@@ -71,8 +71,9 @@ def _definition(lowering: Lowering, op: Operation, value: SourceValue) -> tuple[
     return definition, initial
 
 
-def _memory(lowering: Lowering, op: Operation, definition: Operation, initial: Dense) -> MemRef:
-    name, type, users = op.symbol("global"), initial.type, lowering.file.states[_Users].programs
+def lasting_memory(lowering: Lowering, op: Operation, name: str, definition: Operation, initial: Dense) -> MemRef:
+    """Where the mutable global that `op` uses lies between runs."""
+    type, users = initial.type, lowering.file.states[_Users].programs
     op.require(lowering.on_host, "can use a mutable global only in a program's host code")
     if definition not in users:
         with lowering.at_entry(definition.at):
@@ -89,7 +90,8 @@ def _lower_load(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
     type = op.results[0].type
     definition, initial = _definition(lowering, op, op.results[0])
     if "is_mutable" in definition.attrs:
-        tensor = destinations.snapshot(lowering, initial.type.element, _memory(lowering, op, definition, initial))
+        memref = lasting_memory(lowering, op, op.symbol("global"), definition, initial)
+        tensor = destinations.snapshot(lowering, initial.type.element, memref)
     else:
         tensor = tensors.constant(lowering, initial)
     if type.kind != "tensor":
@@ -101,7 +103,7 @@ def _lower_store(lowering: Lowering, op: Operation, args: list[Any]) -> None:
     type = op.operands[0].type
     definition, initial = _definition(lowering, op, op.operands[0])
     op.require("is_mutable" in definition.attrs, "needs a mutable global")
-    memref = _memory(lowering, op, definition, initial)
+    memref = lasting_memory(lowering, op, op.symbol("global"), definition, initial)
     tensor = args[0] if type.kind == "tensor" else tensors.make(lowering, type, (), lambda _: args[0])
     sizes = agreed_shape(lowering, op, [memref.sizes, tensor.sizes], "cannot change the shape of a global")
     destinations.write(lowering, tensor._replace(sizes=sizes), memref)
