@@ -16,10 +16,10 @@ from spvforge.front.syntax.types import Size, Strided
 from spvforge.weights.plan import MARKER
 
 # The attributes of other dialects are passed over, whatever they hold.
-_READ_DIALECTS = ("arith", "complex", "gpu", "index", "linalg", "spirv", "ub", "vector")
+_READ_DIALECTS = ("arith", "chlo", "complex", "gpu", "index", "linalg", "spirv", "stablehlo", "ub", "vector")
 
 
-_SEPARATORS = (",", "(", ")", ":", "|")  # of the parameters of a dialect's attribute
+_SEPARATORS = (",", "(", ")", ":", "|", "->")  # of the parameters of a dialect's attribute
 _RESOURCE_TOKEN = rf'{COMMENT}|"[^"]*+"|[\w$.]++|\S'
 TRAILER_TOKENS = 8  # the file's resources are one token, among this many at its end
 

@@ -1,7 +1,7 @@
 """Arithmetic and elementary functions on complex numbers, as formulas in their parts."""
 
 from functools import reduce
-from math import inf
+from math import inf, pi
 from operator import or_
 from typing import NamedTuple
 
@@ -187,3 +187,53 @@ def atan2(y: Complex, x: Complex) -> Complex:
     """-i log((x + iy) / sqrt(x^2 + y^2))"""
     turned = log(divide(add(x, Complex(-y.im, y.re)), sqrt(add(multiply(x, x), multiply(y, y)))))
     return Complex(turned.im, -turned.re)
+
+
+def _times_i(z: Complex) -> Complex:
+    return Complex(-z.im, z.re)
+
+
+def _over_i(z: Complex) -> Complex:
+    return Complex(z.im, -z.re)
+
+
+def sinh(z: Complex) -> Complex:
+    return _over_i(sin(_times_i(z)))
+
+
+def cosh(z: Complex) -> Complex:
+    return cos(_times_i(z))
+
+
+# The inverse functions are Kahan's, whose roots put each branch cut where C has it.
+
+
+def asin(z: Complex) -> Complex:
+    less, more = sqrt(Complex(1 - z.re, -z.im)), sqrt(Complex(1 + z.re, z.im))
+    return Complex(z.re.op("atan2", multiply(less, more).re), multiply(conjugate(less), more).im.op("asinh"))
+
+
+def acos(z: Complex) -> Complex:
+    less, more = sqrt(Complex(1 - z.re, -z.im)), sqrt(Complex(1 + z.re, z.im))
+    return Complex(2 * less.re.op("atan2", more.re), multiply(conjugate(more), less).im.op("asinh"))
+
+
+def acosh(z: Complex) -> Complex:
+    less, more = sqrt(Complex(z.re - 1, z.im)), sqrt(Complex(z.re + 1, z.im))
+    return Complex(multiply(conjugate(less), more).re.op("asinh"), 2 * less.im.op("atan2", more.re))
+
+
+def asinh(z: Complex) -> Complex:
+    return _over_i(asin(_times_i(z)))
+
+
+def atanh(z: Complex) -> Complex:
+    x, y = abs(z.re), z.im
+    re = 0.25 * (4 * x / ((1 - x) * (1 - x) + y * y)).op("log1p")
+    near = Complex(_copy_sign(re, z.re), 0.5 * (2 * y).op("atan2", (1 - x) * (1 + x) - y * y))
+    far = Complex(divide(_real(x, 1), z).re, _copy_sign(y.constant(pi / 2), y))
+    return _select(x + abs(y) > 2.0 ** (exponent_bias(x.type) // 2 - 2), far, near)
+
+
+def atan(z: Complex) -> Complex:
+    return _over_i(atanh(_times_i(z)))
