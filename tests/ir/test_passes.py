@@ -8,9 +8,12 @@ from spvforge.ir.printer import print_module
 from spvforge.ir.reader import read_module
 from spvforge.ir.verify import verify
 from spvforge.passes import pipeline
+from spvforge.passes.simd.machine import Vectors
+from spvforge.passes.simd.pipeline import for_object
 from spvforge.target import parse_target
 
-PASSES = {step.name: step for step in (*pipeline.COMMON, *pipeline.SPIRV, *pipeline.SIMD, *pipeline.CPU)}
+AVX2 = Vectors(8, 32, rounding=True, fma=True)
+PASSES = {step.name: step for step in (*pipeline.COMMON, *pipeline.SPIRV, *for_object(AVX2))}
 CASES = sorted(Path(__file__).with_name("passes").glob("*.ir"))
 
 

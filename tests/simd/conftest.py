@@ -7,7 +7,7 @@ import pytest
 import harness
 from harness import program
 from spvforge.back.llvm import native
-from spvforge.back.llvm.simd import plan
+from spvforge.passes.simd import plan
 
 
 @pytest.fixture

@@ -6,9 +6,10 @@ from pathlib import Path
 import pytest
 
 from harness import build, kernel
-from spvforge.back.llvm.machine import Vectors, describe
+from spvforge.back.llvm.machine import describe
 from spvforge.compiler import compile_source
 from spvforge.options import Options
+from spvforge.passes.simd.machine import Vectors
 
 PROGRAMS = Path(__file__).parents[2] / "benchmarks/programs"
 X86 = "x86_64-unknown-linux-gnu"
@@ -38,8 +39,8 @@ def test_unknown_machine_is_an_error_and_nothing_else(options, message, capfd):
     [
         (X86, "nehalem", Vectors(4, 0, rounding=True, fma=False)),
         (X86, "x86-64-v3", Vectors(8, 32, rounding=True, fma=True)),
-        (X86, "skylake-avx512", Vectors(16, 8, rounding=True, fma=True)),
-        ("aarch64-linux-gnu", None, Vectors(4, 0, rounding=True, fma=True)),
+        (X86, "skylake-avx512", Vectors(16, 8, rounding=True, fma=True, registers=32)),
+        ("aarch64-linux-gnu", None, Vectors(4, 0, rounding=True, fma=True, registers=32)),
         ("riscv64-linux-gnu", None, Vectors()),
     ],
 )

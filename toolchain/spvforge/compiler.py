@@ -4,8 +4,7 @@ import gc
 from collections.abc import Callable, Collection, Sequence
 from traceback import extract_tb
 
-from spvforge.back.llvm.machine import Vectors, describe
-from spvforge.back.llvm.objects import compile_object
+from spvforge.back.llvm.machine import describe
 from spvforge.back.llvm.writer import write_llvm
 from spvforge.back.reflection import write_reflection
 from spvforge.back.spirv.writer import write_spirv
@@ -16,6 +15,7 @@ from spvforge.ir.nodes import DebugInfo, Module
 from spvforge.ir.printer import print_module
 from spvforge.options import Compilation, Options
 from spvforge.passes import pipeline
+from spvforge.passes.simd.machine import Vectors
 from spvforge.recursion import call_with_room
 from spvforge.target import validator_environment
 from spvforge.tensors.schedules.cpu.registers import Registers
@@ -85,12 +85,13 @@ def find_weights(source: bytes, options: Options, extents: Sequence[Extent]) -> 
 
 def dump_ir(source: bytes, options: Options, pass_name: str) -> str:
     """The IR after a pass."""
+    from spvforge.passes.simd.pipeline import for_object
     from spvforge.tensors import pipeline as programs
 
     outputs = {
         "spv": programs.COMMON + programs.GPU + pipeline.COMMON + pipeline.SPIRV,
         "ll": programs.for_cpu(Registers()) + pipeline.CPU,
-        "o": pipeline.SIMD + pipeline.math_in_lanes(True, True),
+        "o": tuple(step for step in for_object(Vectors(4)) if step not in pipeline.CPU),
     }
     names = {step.name: kind for kind, steps in outputs.items() for step in steps}
     if pass_name not in names:
@@ -135,6 +136,8 @@ class _Job:
             portable = pipeline.run(for_llvm(Registers()), pipeline.CPU, self.observe)
             artifacts["ll"] = write_llvm(portable, options, debug).encode()
         if "o" in emit:  # Without the CPU it holds only host functions, and without those it needs no LLVM.
+            from spvforge.back.llvm.objects import compile_object  # with the SIMD passes, which nothing else needs
+
             on_cpu = for_llvm(_registers(describe(options)) if "cpu" in options.devices else Registers())
             is_needed = on_cpu.functions or "cpu" in options.devices
             artifacts["o"] = compile_object(on_cpu, options, debug, self.observe) if is_needed else b""

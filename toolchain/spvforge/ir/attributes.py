@@ -22,7 +22,7 @@ STRICT = FastMath()  # as an instruction's attribute, it holds even under --fast
 
 
 class Builtin(NamedTuple):
-    name: str  # SPIR-V's
+    name: str  # SPIR-V's; on the CPU also BoxStart and BoxStop, the bounds of the workgroups that one call runs
     dimension: int | None = None
 
 
@@ -81,6 +81,12 @@ class Weights(NamedTuple):
     if_false: int
 
 
+class Unrolling(NamedTuple):
+    """On the CPU, a loop that LLVM is not to vectorise, and how it may unroll it."""
+
+    allowed: str  # "whole", if the number of trips is a constant; or "never"
+
+
 class Cases(NamedTuple):
     literals: tuple[int, ...]
 
@@ -134,6 +140,7 @@ Attribute = (
     | Reduction
     | Text
     | Weights
+    | Unrolling
     | Cases
     | Global
     | Specialization

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from spvforge import limits
 from spvforge.diagnostics import SourceError
 from spvforge.ir import fold, types
-from spvforge.ir.attributes import Alignment, Builtin, Cases, FastMath, Part, Positions, Weights
+from spvforge.ir.attributes import Alignment, Builtin, Cases, FastMath, Part, Positions, Unrolling, Weights
 from spvforge.ir.nodes import Attr, Block, Exit, Function, Nest, Value, constant, number, part_at, splatted, undefined
 from spvforge.ir.ops import COMMUTATIVE, COMPARE, LOGICAL, SIGNED
 from spvforge.ir.prune import prune
@@ -184,7 +184,7 @@ class Builder:
         return self.pure("access", shaped_like(shape, types.pointer(type, base.space)), args)
 
     def generic(self, pointer: Value) -> Value:
-        type = types.generic_pointer(pointer.type.element)
+        type = shaped_like(pointer.type, types.generic_pointer(scalar_of(pointer.type).element))
         return pointer if pointer.type is type else self.pure("generic", type, (pointer,))
 
     def load(self, pointer: Value) -> Value:
@@ -273,6 +273,7 @@ class Builder:
         head: Callable[[list[Value]], tuple[Value, Values]],
         body: Callable[[list[Value], Values], Values],
         weights: Weights | None = None,
+        unrolling: Unrolling | None = None,
     ) -> list[Value]:
         """`head(params)` gives whether to go on, and the results. `body(params, results)` gives the next params."""
         head_block, at = Block([value.type for value in initial]), self.at
@@ -282,7 +283,7 @@ class Builder:
         body_block = self.arm(lambda: body(list(head_block.params), results))
         self.leave(outer)
         self.at = at
-        return self.nest("loop", initial, [head_block, body_block], [value.type for value in results])
+        return self.nest("loop", initial, [head_block, body_block], [value.type for value in results], unrolling)
 
     def for_(
         self,
@@ -290,6 +291,7 @@ class Builder:
         initial: Values,
         body: Callable[[Value, Values], Values | None],
         compare: str = "slt",
+        unrolling: Unrolling | None = None,
     ) -> list[Value]:
         """Counts from, to and by `bounds`. `body(counter, carried)` gives the next carried values."""
         start, stop, step = bounds
@@ -300,7 +302,10 @@ class Builder:
             self.at = at
             return [self.binary("add", params[0], step), *following]
 
-        return self.loop([start, *initial], lambda params: (self.binary(compare, params[0], stop), params[1:]), advance)
+        def test(params: list[Value]) -> tuple[Value, Values]:
+            return self.binary(compare, params[0], stop), params[1:]
+
+        return self.loop([start, *initial], test, advance, unrolling=unrolling)
 
 
 def _if_needed(mask: Value | None) -> Values:

@@ -14,7 +14,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
 from spvforge.interning import InternTable, interned
-from spvforge.ir.attributes import STRICT, Attribute, Cases, FastMath, Weights
+from spvforge.ir.attributes import STRICT, Attribute, Cases, FastMath, Unrolling, Weights
 from spvforge.ir.floats import float_bits
 from spvforge.ir.interface import Kernel, Program
 from spvforge.ir.types import VOID, Type, scalars_in
@@ -83,6 +83,10 @@ class Nest(Value):
     @property
     def weights(self) -> Weights | None:
         return self.attr if isinstance(self.attr, Weights) else None
+
+    @property
+    def unrolling(self) -> Unrolling | None:
+        return self.attr if isinstance(self.attr, Unrolling) else None
 
     @property
     def cases(self) -> tuple[int, ...]:

@@ -34,6 +34,7 @@ from spvforge.ir.attributes import (
     Scope,
     Span,
     Text,
+    Unrolling,
     Update,
     Weights,
 )
@@ -130,7 +131,7 @@ OPS: dict[str, Op] = {
     "store": _effect(rules.store),  # (pointer, value)
     "vector_load": _effect(rules.vector_load, Alignment, Effect.READ),  # (pointer to the first element[, mask])
     "vector_store": _effect(rules.vector_store, Alignment),  # (pointer to the first element, vector[, mask])
-    # CPU: an `access` gives a vector of pointers if any of its operands is a vector.
+    # CPU: an `access` gives a vector of pointers if any of its operands is a vector, and so does `generic`.
     "gather": _effect(rules.gather, Alignment, Effect.READ),  # (pointers[, mask])
     "scatter": _effect(rules.scatter, Alignment),  # (pointers, vector[, mask]), from the first element to the last
     "prefetch": _effect(rules.allocate, Locality),  # (pointer,): a hint, for any address
@@ -150,7 +151,7 @@ OPS: dict[str, Op] = {
     # Nests
     "if": _effect(rules.if_, Weights, Effect.NESTED),  # (condition,); blocks: then, else
     "switch": _effect(rules.switch, Cases, Effect.NESTED),  # (selector,); blocks: the default, then one for each case
-    "loop": _effect(rules.loop, None, Effect.NESTED),  # the head's first params; blocks: head, body
+    "loop": _effect(rules.loop, Unrolling, Effect.NESTED),  # the head's first params; blocks: head, body
     "graph": _effect(rules.graph, None, Effect.NESTED),  # blocks that branch to each other, entry first
     "call": _effect(rules.call, Function),
     "invocations": _effect(rules.invocations, None, Effect.NESTED),  # CPU: runs for each of a workgroup, in any order
@@ -190,7 +191,7 @@ OPS: dict[str, Op] = {
     ),  # (buffer, whether it is written): Host memory, until a dispatch
     **_rows("retain release", _effect(rules.allocate)),
 }
-OPTIONAL_ATTRIBUTES = (FastMath, Weights)
+OPTIONAL_ATTRIBUTES = (FastMath, Weights, Unrolling)
 
 PURE = frozenset(name for name, op in OPS.items() if op.effect is Effect.NONE and not op.convergent)
 SPECULATABLE = frozenset(name for name, op in OPS.items() if op.speculatable)

@@ -182,7 +182,8 @@ class Rewriter:
             return b.call(self.function(old.callee), args)
         if old.op == "loop":
             head, body = old.blocks
-            return b.loop(args, partial(self.loop_head, head), lambda *_: self.inline(body), head.exit.weights)
+            build_head = partial(self.loop_head, head)
+            return b.loop(args, build_head, lambda *_: self.inline(body), head.exit.weights, old.unrolling)
         if old.op == "graph":
             return self._graph(old)
         arms = [partial(self.inline, block) for block in old.blocks]

@@ -130,7 +130,11 @@ def access(value: Value) -> bool:
 
 
 def generic(value: Value) -> bool:
-    return len(value.args) == 1 and _pointee(value).kind == "array" and value.type.space == types.GENERIC
+    if len(value.args) != 1 or (source := scalar_of(value.args[0].type)).kind != "pointer":
+        return False
+    result = scalar_of(value.type)
+    fits = source.element.kind == "array" and result.space == types.GENERIC
+    return fits and value.type is shaped_like(value.args[0].type, result)
 
 
 def view(value: Value) -> bool:

@@ -1,14 +1,12 @@
 """The passes of each output, in order. Each pass knows its own trigger, and without it gives its module back."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import NamedTuple
 
 from spvforge.ir.nodes import Module
 from spvforge.ir.rewriter import Rewriter
 from spvforge.passes.control.inline import Inline
 from spvforge.passes.control.structure import Structure, StructureAroundCollectives
-from spvforge.passes.math.lanes import LaneMath
 from spvforge.passes.math.vulkan import VulkanMath
 from spvforge.passes.memory import atomics, storage
 from spvforge.passes.memory.allocations import Allocations
@@ -23,7 +21,6 @@ from spvforge.passes.numbers.fast_math import FastMathFlags
 from spvforge.passes.numbers.narrow_integers import NarrowIntegers
 from spvforge.passes.numbers.needless_doubles import NeedlessDoubles
 from spvforge.passes.numbers.wide_integers import WideIntegers
-from spvforge.passes.simd.prepare import Prepare, inline_small_kernels
 from spvforge.passes.workgroups import collectives
 from spvforge.passes.workgroups.barriers import Barriers
 from spvforge.passes.workgroups.device_limits import check_limits
@@ -75,13 +72,6 @@ SPIRV = (
     rewrite("bit-counts", BitCounts),
     Pass("spirv-limits", check_limits),  # the passes may have added workgroup memory
 )
-# For an object whose kernels run in SIMD lanes, before CPU.
-SIMD = (
-    Pass("simd-inline", inline_small_kernels),
-    rewrite("simd-structure", Structure, removes=("graph",)),
-    rewrite("simd-promote", Promote),
-    rewrite("simd-prepare", Prepare),
-)
 CPU = (
     rewrite("cpu-structure", StructureAroundCollectives),
     rewrite("cpu-promote", PromoteAroundCollectives),
@@ -92,12 +82,6 @@ CPU = (
     rewrite("cpu-half-floats", half_floats.for_cpu),
     rewrite("cpu-barriers", Barriers),
 )
-
-
-def math_in_lanes(has_fma: bool, has_rounding: bool) -> tuple[Pass, ...]:
-    """For an object, after CPU."""
-    return (rewrite("lane-math", partial(LaneMath, has_fma=has_fma, has_rounding=has_rounding)),)
-
 
 Observer = Callable[[Pass, Module], None]
 

@@ -8,10 +8,12 @@ from spvforge.back.llvm.instructions import InstructionWriter
 from spvforge.back.llvm.module import MARK, ModuleText
 from spvforge.back.llvm.types import spell, spell_scalar
 from spvforge.diagnostics import SourceError
-from spvforge.ir.attributes import Text, Weights
+from spvforge.ir.attributes import Text, Unrolling, Weights
 from spvforge.ir.nodes import Block, Exit, Function, Nest, Value, constant
 
 Arrival = tuple[Sequence[str], str]  # the values that a branch brings, and the label of the block that it ends
+_NO_VECTORS = ('"llvm.loop.vectorize.width", i32 1', '"llvm.loop.interleave.count", i32 1')
+_UNROLLING = {"whole": '"llvm.loop.unroll.runtime.disable"', "never": '"llvm.loop.unroll.disable"'}
 
 
 def result_type(function: Function) -> str:
@@ -150,9 +152,15 @@ class BodyWriter(InstructionWriter):
         self.branch(self.names[head.exit.selector], inside, merge, head.exit.weights)
         self.start(inside)
         arrivals.append((self.block(body), self.label))
-        self.jump(header)
+        self.do(f"br label %{header}" + (f", !llvm.loop {self._hints(loop.unrolling)}" if loop.unrolling else ""))
         self.fill_phis(phis, head.params, arrivals)
         self.start(merge)
+
+    def _hints(self, unrolling: Unrolling) -> str:
+        hints = (*_NO_VECTORS, _UNROLLING[unrolling.allowed])
+        nodes = ", ".join(self.module.node(f"!{{!{hint}}}") for hint in hints)
+        itself = f"!{len(self.module.metadata)}"
+        return self.module.node(f"distinct !{{{itself}, {nodes}}}")
 
     def write_graph(self, graph: Nest) -> None:
         labels = {block: self.new_label("block") for block in graph.blocks}

@@ -4,14 +4,13 @@ That is what invocations keep across barriers if the host chooses how many they 
 `_MOST_STACK_BYTES`. It lives as long as one box of the grid runs.
 """
 
-from spvforge.back.llvm.machine import Vectors
+from spvforge.back.llvm.kernels import KernelWriter
 from spvforge.back.llvm.module import ModuleText
-from spvforge.back.llvm.simd.gangs import GangWriter
-from spvforge.back.llvm.simd.strides import MOST_LANES
 from spvforge.back.llvm.types import symbol
 from spvforge.ir import types
 from spvforge.ir.interface import Kernel
 from spvforge.ir.nodes import Function, Value, operands_in
+from spvforge.passes.simd.machine import MARGIN
 
 _MOST_STACK_BYTES = 16 << 20  # a quarter of what the runtime's threads have
 _OUT_OF_MEMORY = b"spvforge: out of memory for a workgroup; use a smaller one"
@@ -46,13 +45,15 @@ def _declared_bytes(kernel: Function) -> int:
         functions += (callee for callee in function.callees if callee not in functions)
     users = [function for function in functions if not function.ops.isdisjoint(("variable", "global"))]
     memory = {value for user in users for value in operands_in(user.block) if value.op in ("variable", "global")}
-    copies = {types.FUNCTION: MOST_LANES, types.WORKGROUP: 1}
-    return sum(types.size_of(value.type.element) * copies.get(value.type.space, 0) for value in memory)
+    on_stack = (value for value in memory if value.type.space in (types.FUNCTION, types.WORKGROUP))
+    return sum(types.size_of(value.type.element) + 2 * MARGIN for value in on_stack)
 
 
-class HeapWriter(GangWriter):
-    def __init__(self, module: ModuleText, function: Function, kernel: Kernel, machine: Vectors) -> None:
-        super().__init__(module, function, kernel, machine)
+class HeapWriter(KernelWriter):
+    margin = MARGIN
+
+    def __init__(self, module: ModuleText, function: Function, kernel: Kernel) -> None:
+        super().__init__(module, function, kernel)
         self._stack_bytes = 0
         self._allocated: list[str] = []
 

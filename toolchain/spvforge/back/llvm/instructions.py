@@ -1,6 +1,5 @@
 """Writes the instructions of a block, but for control flow. Most ops are a row in one of the tables."""
 
-import math
 from collections.abc import Callable, Sequence
 
 from spvforge.back.llvm.module import ALIGNMENT, ModuleText
@@ -8,8 +7,9 @@ from spvforge.back.llvm.types import mangle, part_path, spell, spell_constant
 from spvforge.back.memo import Memo
 from spvforge.diagnostics import SourceError
 from spvforge.ir import ops, types
+from spvforge.ir.analysis.pointers import alignment
 from spvforge.ir.attributes import Alignment, Builtin, Locality, Part, Positions, Scope, Text, Update
-from spvforge.ir.nodes import Function, Value, constant, number, part_at, signed
+from spvforge.ir.nodes import Function, Value, constant, number, part_at
 from spvforge.ir.types import BOOL, F32, Type, scalar_of, shaped_like
 
 BINARY = {
@@ -262,17 +262,6 @@ class InstructionWriter:
 def _in_memory(vector: Type) -> Type:
     """LLVM would pack a vector's integers bit by bit."""
     return shaped_like(vector, types.held_as(vector.element))
-
-
-def alignment(pointer: Value) -> int:
-    """What is known of an address, given that each buffer is aligned for its scalars."""
-    known = types.size_of(pointer.type.element)
-    type = pointer.args[0].type.element if pointer.op == "access" else pointer.type
-    for index in pointer.args[1:] if pointer.op == "access" else ():
-        step = types.offsets_of(type)[index.literal] if type.kind == "struct" else types.stride_of(type)
-        known = math.gcd(known, step * signed(index) if index.op == "const" and type.kind != "struct" else step)
-        type = part_at(type, index)
-    return known
 
 
 _WRITERS: dict[str, Callable[[InstructionWriter, Value], str]] = {

@@ -1,6 +1,6 @@
 """Writes a kernel as loops over the workgroups of a box of the grid, and over their invocations."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 
 from spvforge.back.llvm.control_flow import BodyWriter
@@ -9,11 +9,11 @@ from spvforge.back.llvm.module import ModuleText
 from spvforge.ir import types
 from spvforge.ir.interface import Kernel
 from spvforge.ir.nodes import Function, Nest, Value
-from spvforge.ir.types import I32, Type
+from spvforge.ir.types import Type
 
 
 class KernelWriter(BodyWriter):
-    """A kernel that has `invocations` nests is the code of one workgroup. Any other is that of one invocation."""
+    """With BoxStart a kernel is the code of a box, with `invocations` of a workgroup, and else of one invocation."""
 
     margin = 0  # unused bytes on either side of each variable and each array of workgroup memory
 
@@ -26,6 +26,7 @@ class KernelWriter(BodyWriter):
         ]
         self.ids = {"NumWorkgroups": ["%grid.x", "%grid.y", "%grid.z"], "WorkgroupSize": self.sizes}
         self.ids |= {"WorkgroupId": ["0"] * 3, "LocalInvocationId": ["0"] * 3}
+        self.ids |= {"BoxStart": ["%from.x", "%from.y", "%from.z"], "BoxStop": ["%to.x", "%to.y", "%to.z"]}
 
     def write(self, prefix: str) -> None:
         """`prefix` starts the names of the entries."""
@@ -46,49 +47,36 @@ class KernelWriter(BodyWriter):
 
     def write_box(self) -> None:
         whole = partial(self.block, self.function.block)
-        self.each("WorkgroupId", whole if "invocations" in self.function.ops else partial(self.each_invocation, whole))
+        if "BoxStart" in self.function.ops:
+            whole()
+        elif "invocations" in self.function.ops:
+            self._each("WorkgroupId", whole)
+        else:
+            self._each("WorkgroupId", partial(self._each, "LocalInvocationId", whole))
 
-    def count_up(self, start: str, stop: str, body: Callable[[str], object], type: Type = I32, step: int = 1) -> None:
-        """A loop of at least one trip."""
-        if (start, stop) == ("0", "1"):
-            body("0")
+    def _each(self, id: str, body: Callable[[], object], dimension: int = 2) -> None:
+        """Loops over the workgroups of the box, or the invocations of a workgroup. Neither is ever empty."""
+        inner = partial(self._each, id, body, dimension - 1) if dimension else body
+        start, stop = self.ids["BoxStart"][dimension], self.ids["BoxStop"][dimension]
+        if id == "LocalInvocationId":
+            start, stop = "0", self.sizes[dimension]
+        if stop == "1":
+            inner()
             return
-        before, header, done, counter = self.label, self.new_label("each"), self.new_label("all"), self.register()
+        before, header, done = self.label, self.new_label("each"), self.new_label("all")
+        counter = self.ids[id][dimension] = self.register()
         self.jump(header)
         self.start(header)
         phi = len(self.lines)
         self.lines.append("")
-        body(counter)
-        following = self.emit(f"add nuw {type} {counter}, {step}")
-        self.lines[phi] = f"  {counter} = phi {type} [ {start}, %{before} ], [ {following}, %{self.label} ]"
-        self.repeat(self.emit(f"icmp ult {type} {following}, {stop}"), header, done)
+        inner()
+        following = self.emit(f"add nuw i32 {counter}, 1")
+        self.lines[phi] = f"  {counter} = phi i32 [ {start}, %{before} ], [ {following}, %{self.label} ]"
+        self.branch(self.emit(f"icmp ult i32 {following}, {stop}"), header, done)
         self.start(done)
 
-    def repeat(self, condition: str, header: str, done: str) -> None:
-        self.branch(condition, header, done)
-
-    def each(self, id: str, body: Callable[[], object], dimensions: Sequence[int] = (2, 1, 0)) -> None:
-        """Loops over the workgroups of the box, or the invocations of a workgroup. The last dimension runs fastest."""
-        if not dimensions:
-            body()
-            return
-        dimension, *inner = dimensions
-
-        def step(counter: str) -> None:
-            self.ids[id][dimension] = counter
-            self.each(id, body, inner)
-
-        self.count_up(*self.bounds(id, dimension), step)
-
-    def bounds(self, id: str, dimension: int) -> tuple[str, str]:
-        letter = "xyz"[dimension]
-        return (f"%from.{letter}", f"%to.{letter}") if id == "WorkgroupId" else ("0", self.sizes[dimension])
-
-    def each_invocation(self, body: Callable[[], object]) -> None:
-        self.each("LocalInvocationId", body)
-
     def write_invocations(self, nest: Nest) -> None:
-        self.each_invocation(partial(self.block, nest.blocks[0]))
+        self._each("LocalInvocationId", partial(self.block, nest.blocks[0]))
 
     def unplaced(self, value: Value) -> str:
         if value.op != "variable" and value.type.space != types.WORKGROUP:

@@ -3,12 +3,12 @@
 import re
 import sys
 from functools import cache
-from typing import NamedTuple
 
 from spvforge.back.llvm import native
 from spvforge.children import run_child
 from spvforge.diagnostics import SourceError, tells_of_no_memory
 from spvforge.options import Options
+from spvforge.passes.simd.machine import Vectors
 
 _ARCHITECTURES = re.compile("x86_64|amd64|i[3-6]86|aarch64|arm|thumb|riscv|ppc|powerpc|s390x|loongarch64|wasm")
 _X86_64 = ("x86_64", "amd64")
@@ -45,16 +45,6 @@ machine = binding.Target.from_triple(triple).create_target_machine(cpu, features
 print(machine.target_data, machine.emit_assembly(binding.parse_assembly(text)))
 machine.emit_object(binding.parse_assembly(text))
 """
-
-
-class Vectors(NamedTuple):
-    """What a CPU's vector instructions can do."""
-
-    lanes: int = 0  # of 32 bits, in a register; 0 where kernels stay scalar
-    masked_bits: int = 0  # the narrowest element that has a masked load and store; 0 if none has
-    rounding: bool = False
-    fma: bool = False
-    registers: int = 16
 
 
 def describe(options: Options) -> Vectors:

@@ -1,7 +1,5 @@
 """Compiles a module to an object file, with its kernels' invocations in SIMD lanes."""
 
-from functools import partial
-
 from spvforge.back.llvm.heap import HeapWriter
 from spvforge.back.llvm.machine import describe
 from spvforge.back.llvm.native import write_object
@@ -9,6 +7,7 @@ from spvforge.back.llvm.writer import write_llvm
 from spvforge.ir.nodes import DebugInfo, Module
 from spvforge.options import Options
 from spvforge.passes import pipeline
+from spvforge.passes.simd import pipeline as simd
 
 
 def compile_object(
@@ -20,11 +19,5 @@ def compile_object(
 def write_vector_llvm(
     module: Module, options: Options, debug: DebugInfo | None = None, observe: pipeline.Observer | None = None
 ) -> str:
-    machine = describe(options)
-    if machine.lanes and any(function.kernel for function in module.functions):
-        module = pipeline.run(module, pipeline.SIMD, observe)
-    module = pipeline.run(module, pipeline.CPU, observe)
-    module = pipeline.run(
-        module, pipeline.math_in_lanes(machine.fma, machine.rounding) if machine.lanes else (), observe
-    )
-    return write_llvm(module, options, debug, partial(HeapWriter, machine=machine))
+    module = pipeline.run(module, simd.for_object(describe(options)), observe)
+    return write_llvm(module, options, debug, HeapWriter)

@@ -1,8 +1,10 @@
-"""Where a function's pointers may lead, and which memory it reads and writes."""
+"""Where a function's pointers may lead, how they are aligned, and which memory it reads and writes."""
 
+import math
 from collections.abc import Iterator
 
-from spvforge.ir.nodes import Block, Function, Nest, Value, instructions_in, root_of
+from spvforge.ir import types
+from spvforge.ir.nodes import Block, Function, Nest, Value, instructions_in, part_at, root_of, signed
 from spvforge.ir.ops import MEMORY_ACCESS
 
 _VIEWS = ("view", "reinterpret")
@@ -80,3 +82,14 @@ def read_and_written(function: Function) -> tuple[set[Value], set[Value]]:
             read.update(reached if value.op != "store" else ())
             written.update(reached if value.op not in ("load", "atomic_load") else ())
     return read, written
+
+
+def alignment(pointer: Value) -> int:
+    """What is known of an address, given that each buffer is aligned for its scalars."""
+    known = types.size_of(pointer.type.element)
+    type = pointer.args[0].type.element if pointer.op == "access" else pointer.type
+    for index in pointer.args[1:] if pointer.op == "access" else ():
+        step = types.offsets_of(type)[index.literal] if type.kind == "struct" else types.stride_of(type)
+        known = math.gcd(known, step * signed(index) if index.op == "const" and type.kind != "struct" else step)
+        type = part_at(type, index)
+    return known

@@ -64,7 +64,7 @@ class Promote(Rewriter):
 
         arms = [partial(arm, block) for block in old.blocks]
         if old.op == "loop":
-            results = self.b.loop([*args, *before], head, body, old.blocks[0].exit.weights)
+            results = self.b.loop([*args, *before], head, body, old.blocks[0].exit.weights, old.unrolling)
         elif old.op == "fold":
             block = self.b.block(types_of([*args, *before]), step)
             results = self.b.nest(old.op, [*args, *before], [block], types_of(block.exit.args), old.attr)

@@ -1,13 +1,13 @@
 """Brings a kernel into the form in which `plan` can judge it. Runs before the passes of the CPU."""
 
-from spvforge.ir.attributes import Builtin, Scope
+from spvforge.ir.attributes import Scope
 from spvforge.ir.nodes import Function, Module, Value, all_functions, instructions_in
 from spvforge.ir.ops import ATOMIC
 from spvforge.ir.rewriter import Rewriter
 from spvforge.ir.types import I32, I64, VOID, WORKGROUP
 from spvforge.passes.control.inline import Inline
+from spvforge.passes.simd.ids import GLOBAL, GROUP, LOCAL, builtin_of
 
-GROUP, LOCAL, GLOBAL = "WorkgroupId", "LocalInvocationId", "GlobalInvocationId"
 MOST_INSTRUCTIONS = 4000  # in a gang; LLVM takes too long over more
 
 
@@ -52,10 +52,3 @@ class Prepare(Rewriter):
             return False
         factor = size.literal if value.op == "mul" else 1 << size.literal
         return kernel.size_ids[dimension] is None and factor == kernel.workgroup_size[dimension]
-
-
-def builtin_of(value: Value) -> tuple[str, int]:
-    """The builtin that `value` is. Ids and sizes fit in 32 bits without a sign."""
-    while value.op in ("zext", "trunc") and value.type.bits >= 32:
-        value = value.args[0]
-    return (value.attr.name, value.attr.dimension or 0) if isinstance(value.attr, Builtin) else ("", 0)

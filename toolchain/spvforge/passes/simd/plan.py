@@ -3,9 +3,6 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from spvforge.back.llvm.machine import Vectors
-from spvforge.back.llvm.simd.strides import UNIFORM, Shape, Strides
-from spvforge.back.llvm.simd.timing import GangTime, scalar_time
 from spvforge.ir import ops, types
 from spvforge.ir.interface import Kernel
 from spvforge.ir.nodes import (
@@ -19,10 +16,12 @@ from spvforge.ir.nodes import (
     operands_in,
     root_of,
 )
-from spvforge.passes.simd.prepare import GLOBAL, GROUP, LOCAL, MOST_INSTRUCTIONS, builtin_of
-
-_KNOWN_OPS = ops.PURE | ops.MEMORY_ACCESS | {"if", "switch", "loop", "assert"}
-_UNIFORM_ONLY = frozenset({"construct", "extract", "array_length"})
+from spvforge.passes.simd.ids import GLOBAL, GROUP, LOCAL, builtin_of
+from spvforge.passes.simd.machine import Vectors
+from spvforge.passes.simd.prepare import MOST_INSTRUCTIONS
+from spvforge.passes.simd.strides import Shape, Strides
+from spvforge.passes.simd.timing import GangTime, scalar_time
+from spvforge.passes.simd.vectorize import can_widen, has_known_ops
 
 _MOST_PRIVATE_BYTES = 128 << 10  # of a whole gang, on the stack
 _WORTHWHILE = 0.9  # of the scalar time
@@ -65,10 +64,10 @@ class Planner:
             for param, constant in zip(function.block.params[len(kernel.arguments) :], kernel.constants)
             if constant.role == "stride" and constant.dimension == len(kernel.arguments[constant.argument].shape) - 1
         }
-        self.can_reorder = len(self.code) <= MOST_INSTRUCTIONS and all(v.op in _KNOWN_OPS for v in self.code)
+        self.can_reorder = len(self.code) <= MOST_INSTRUCTIONS and has_known_ops(block)
 
     def plan(self) -> Plan | None:
-        if not self.machine.lanes or not self.can_reorder or not self._has_plain_memory():
+        if not self.can_reorder or not self._has_plain_memory():
             return None
         best, least = None, _WORTHWHILE * scalar_time(self.block, self.machine)
         for id, dimension in self._axes():
@@ -142,7 +141,7 @@ class Planner:
 
     def _strides(self, id: str, dimension: int) -> Strides:
         ids = {(GLOBAL, dimension): Shape(self._size(dimension) if id == GROUP else 1), (id, dimension): Shape(1)}
-        strides = Strides(ids, self.private, self.likely_ones)
+        strides = Strides(ids, self.private, self.likely_ones, (id, dimension) if id == LOCAL else None)
         strides.block(self.block)
         return strides
 
@@ -156,12 +155,8 @@ class Planner:
         return not any(root_of(operand) in self.private for operand in others)
 
     def _can_run_in_gangs(self, strides: Strides) -> bool:
-        for value, shape in strides.shapes.items():
-            is_composite = value.type.kind in ("vector", "array", "struct")
-            if (is_composite or value.op in _UNIFORM_ONLY) and shape != UNIFORM:
-                return False
         loops = (value for value in self.code if isinstance(value, Nest) and value.op == "loop")
-        return not any(strides.is_divergent(loop) and _may_wait(loop) for loop in loops)
+        return can_widen(strides) and not any(strides.is_divergent(loop) and _may_wait(loop) for loop in loops)
 
     def _lane_counts(self, estimate: GangTime) -> list[int]:
         """Several registers a value hide the latency of each, until the registers run out."""

@@ -1,27 +1,18 @@
 """Estimates the time of some code, as scalars and in gangs. The unit is about one simple instruction."""
 
-from spvforge.back.llvm.machine import Vectors
-from spvforge.back.llvm.simd.strides import VARYING, Shape, Strides
 from spvforge.ir import ops, types
 from spvforge.ir.nodes import Block, Nest, Value, instructions_in, signed
 from spvforge.ir.ops import DIVISIONS
+from spvforge.passes.simd.arithmetic import INLINE_FLOAT_OPS, ROUNDINGS, runs_per_lane
+from spvforge.passes.simd.machine import Vectors
+from spvforge.passes.simd.runs import Run, Runs
+from spvforge.passes.simd.strides import VARYING, Shape, Strides
 
-_INLINE_FLOAT_OPS = frozenset("fadd fsub fmul fdiv fneg fabs sqrt rsqrt".split())
-_ROUNDINGS = frozenset("floor ceil ftrunc round roundeven".split())
 _LINEAR = frozenset("access add sub mul shl zext sext trunc".split())
-_LIBM_CALLS = ops.FLOAT_ARITHMETIC - _INLINE_FLOAT_OPS - _ROUNDINGS - {"fma"}
+_LIBM_CALLS = ops.FLOAT_ARITHMETIC - INLINE_FLOAT_OPS - ROUNDINGS - {"fma"}
 _UNKNOWN_TRIPS = 32
 _FOREVER = 1e30  # keeps the time of deeply nested loops finite
 _CALL_COST, _GATHER_COST, _SCATTER_COST = 20, 2, 3
-
-
-def runs_per_lane(value: Value, machine: Vectors) -> bool:
-    """Whether the CPU has no vector instruction for `value`."""
-    op = value.op
-    if op in ops.FLOAT_ARITHMETIC:
-        return not (op in _INLINE_FLOAT_OPS or (op in _ROUNDINGS and machine.rounding) or (op == "fma" and machine.fma))
-    is_wide_op = (op in DIVISIONS or op in ("smulhi", "umulhi")) and value.type.bits > 32
-    return is_wide_op or op in ops.ATOMIC
 
 
 def _trips(loop: Nest) -> int:
@@ -97,6 +88,7 @@ class GangTime:
         self.size = 0  # instructions on vectors
         self.widest = 32
         self.is_irregular = False
+        self._runs = Runs(strides, machine.lanes)
         self._block(block, 1)
 
     def time(self, lanes: int, extent: int) -> float:
@@ -106,6 +98,7 @@ class GangTime:
         return gang * (extent // lanes + 2 * masked) / extent + self.each_lane
 
     def _block(self, block: Block, weight: float) -> None:
+        runs = self._runs.in_block(block)
         for value in block.body:
             if isinstance(value, Nest):
                 inside = min(weight * _trips(value), _FOREVER) if value.op == "loop" else weight
@@ -114,8 +107,19 @@ class GangTime:
                 self.is_irregular |= is_divergent and value.op == "loop"
                 for nested in value.blocks:
                     self._block(nested, inside)
+            elif value in runs:
+                self._part_of(runs[value], weight)
             else:
                 self._instruction(value, weight)
+
+    def _part_of(self, run: Run, weight: float) -> None:
+        """Its share of an access for each lane, and of the shuffles."""
+        length, bits = len(run.accesses), run.anchor.args[0].type.element.bits
+        self.size += 1
+        self.widest = max(self.widest, bits)
+        self.is_irregular = True
+        self.each_lane += weight / length
+        self.each_register += weight * (length.bit_length() - 1) * max(bits, 32) / 64
 
     def _instruction(self, value: Value, weight: float) -> None:
         cost = _scalar_cost(value) * weight

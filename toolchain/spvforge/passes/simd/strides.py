@@ -9,12 +9,12 @@ from typing import NamedTuple
 from spvforge.ir import types
 from spvforge.ir.nodes import Block, Nest, Value, part_at, root_of, signed
 from spvforge.ir.ops import ATOMIC, DIVISIONS
-from spvforge.passes.simd.prepare import builtin_of
+from spvforge.passes.simd.ids import builtin_of
+from spvforge.passes.simd.machine import MOST_LANES
 
 QUOTIENTS = frozenset({"udiv", "sdiv", "lshr", "ashr"})
 REMAINDERS = frozenset({"urem", "and"})
 
-MOST_LANES = 32
 _MOST_STRIDE = 1 << 20  # so that the indices of a gang span far less than 32 bits
 _LEAST_PERIOD = 8  # lanes in a row, for a guess that a gang stays within one
 
@@ -46,7 +46,8 @@ def period(value: Value) -> int | None:
 class Strides:
     """`ids` has the shapes of the builtins that differ. Each lane has its own copy of the `private` variables.
 
-    `likely_ones` are uniform values that are usually 1, such as the last stride of a memref.
+    `likely_ones` are uniform values that are usually 1, such as the last stride of a memref. `aligned` is an id whose
+    first lane is a multiple of the number of lanes. Other values may be given a shape in `shapes` before `block` runs.
     """
 
     def __init__(
@@ -54,15 +55,23 @@ class Strides:
         ids: Mapping[tuple[str, int], Shape],
         private: Collection[Value] = (),
         likely_ones: Collection[Value] = (),
+        aligned: tuple[str, int] | None = None,
     ) -> None:
         self.ids = ids
         self.private = private
         self.likely_ones = likely_ones
+        self.aligned = aligned
         self.shapes = {variable: Shape(types.size_of(variable.type.element)) for variable in private}
-        self.most_lanes = MOST_LANES  # with more, some guess would always fail
+        self.most_lanes = MOST_LANES  # with more, a gang would straddle the rows of some division
 
     def of(self, value: Value) -> Shape:
         return self.shapes.get(value, UNIFORM)
+
+    def stride(self, value: Value) -> int:
+        """Of a value that is known to have one."""
+        stride = self.of(value).stride
+        assert stride is not None
+        return stride
 
     def is_uniform(self, value: Value) -> bool:
         return self.shapes.get(value, UNIFORM) == UNIFORM
@@ -81,8 +90,9 @@ class Strides:
                 self.shapes[value] = self._instruction(value)
 
     def _meet(self, values: Iterable[Value]) -> Shape:
-        shape, *others = {self.of(value) for value in values}
-        return VARYING if others or shape.guessed else shape
+        """Only an `access` can say where a pointer's lanes are, so a pointer loses its stride here."""
+        (shape, kind), *others = {(self.of(value), value.type.kind) for value in values}
+        return VARYING if others or shape.guessed or (kind == "pointer" and shape != UNIFORM) else shape
 
     def _choice(self, nest: Nest) -> None:
         for block in nest.blocks:
@@ -146,7 +156,7 @@ class Strides:
         if op in ("add", "sub"):
             return Shape(strides[0] + strides[1] if op == "add" else strides[0] - strides[1])
         if op in ("trunc", "zext", "sext"):
-            return Shape(strides[0], op != "trunc" and strides[0] != 0)
+            return Shape(strides[0], op != "trunc" and strides[0] != 0 and not self._is_aligned(value.args[0]))
         if op in ("mul", "shl") and right.op == "const":
             return Shape(strides[0] * signed(right) if op == "mul" else strides[0] << right.literal)
         if op == "mul" and not any(strides):
@@ -167,4 +177,21 @@ class Strides:
             return VARYING
         elif stride:
             self.most_lanes = min(self.most_lanes, constant // stride)
-        return Shape(stride if value.op in REMAINDERS else 0, True)
+        is_exact = constant and constant.bit_count() == 1 and value.op != "sdiv" and self._is_aligned(value.args[0])
+        return Shape(stride if value.op in REMAINDERS else 0, not is_exact)
+
+    def _is_aligned(self, value: Value) -> bool:
+        """Whether its lanes count up from a multiple of their number, so that no larger power of two divides them."""
+        if builtin_of(value) == self.aligned:
+            return True
+        if self.of(value) != Shape(1):
+            return False
+        if value.op == "add":
+            return any(self._is_aligned(x) and _is_round(y) for x, y in (value.args, value.args[::-1]))
+        return value.op in ("zext", "sext", "and", "urem") and self._is_aligned(value.args[0])
+
+
+def _is_round(value: Value) -> bool:
+    """Whether it is a multiple of any number of lanes."""
+    factor = value.args[1] if value.op == "mul" else value
+    return factor.op == "const" and factor.literal % MOST_LANES == 0
