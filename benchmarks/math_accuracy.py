@@ -1,7 +1,6 @@
 """Prints the tables of docs/math.md: the worst error of each float op, and what the Vulkan expansions cost."""
 
 import argparse
-import platform
 import sys
 import time
 from pathlib import Path
@@ -35,7 +34,7 @@ def worst(measured, op):
 
 def in_objects(type, count):
     """The worse of the baseline CPU and this one. With all ops in one kernel, they would stay calls to libm."""
-    cpus = [{"cpu": "x86-64"} if platform.machine() == "x86_64" else {}, dict(zip(("cpu", "cpu_features"), host_cpu()))]
+    cpus = [{}, dict(zip(("cpu", "cpu_features"), host_cpu()))]
     errors = {op: [measure(type, ["object"], count, [op], **cpu)["object"][op] for cpu in cpus] for op in OPS}
     return {"object": {op: max(both, key=lambda each: each[1].max()) for op, both in errors.items()}}
 

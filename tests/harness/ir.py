@@ -3,7 +3,7 @@
 from harness.devices.launch import Launch
 from harness.devices.process import execute
 from harness.memory import Memory
-from harness.program import Outputs, three
+from harness.program import BASELINE, Outputs, three
 from spvforge.back.llvm.objects import compile_object
 from spvforge.back.llvm.writer import write_llvm
 from spvforge.ir.interface import Argument, Kernel
@@ -43,7 +43,7 @@ def compile_kernel(module, device, **options):
     """`device` is "cpu" or "object"."""
     module = pipeline.run(module, pipeline.COMMON, _verify)
     if device == "object":
-        return compile_object(module, Options(**options), None, _verify)
+        return compile_object(lambda _: module, Options(**BASELINE | options), None, _verify)
     return write_llvm(pipeline.run(module, pipeline.CPU, _verify), Options(**options)).encode()
 
 

@@ -1,6 +1,7 @@
 """A source compiled for one device, whose kernels can be launched."""
 
 import json
+import platform
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -13,6 +14,8 @@ from harness.memory import Memory
 from harness.tools import source_bytes
 
 _ARTIFACTS = {"vulkan": "spv", "opencl": "spv", "cpu": "ll", "object": "o"}
+# The default object would run its code for a newer CPU, which tests name when they want it.
+BASELINE = {"cpu": "x86-64"} if platform.machine() == "x86_64" else {}
 _SPIRV_MAGIC = b"\x03\x02\x23\x07"
 _SIZE_NAMES = ("workgroup_size_x", "workgroup_size_y", "workgroup_size_z")
 
@@ -108,7 +111,7 @@ def build(source, target="vulkan", **options):
     source = source_bytes(source)
     if target == "opencl" and b"#spirv.vce" not in source and not source.startswith(_SPIRV_MAGIC):
         name = "opencl1.2+Float64"
-    return _build(source, device, name, **options)
+    return _build(source, device, name, **(BASELINE | options if device == "object" else options))
 
 
 @lru_cache(maxsize=64)

@@ -13,7 +13,7 @@ from values.math_errors import BINARY, LONG, OPS, measure, samples, ulps
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
 NATIVE = dict(zip(("cpu", "cpu_features"), native.host_cpu()))
-cpus = pytest.mark.parametrize("cpu", [{"cpu": "x86-64"}, NATIVE], ids=["baseline", "native"])
+cpus = pytest.mark.parametrize("cpu", [{}, NATIVE], ids=["baseline", "native"])
 COMMON = "exp exp2 log tanh erf sin powf".split()
 IR_NAMES = {"powf": "pow", "remf": "frem"}
 

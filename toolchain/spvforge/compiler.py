@@ -138,9 +138,13 @@ class _Job:
         if "o" in emit:  # Without the CPU it holds only host functions, and without those it needs no LLVM.
             from spvforge.back.llvm.objects import compile_object  # with the SIMD passes, which nothing else needs
 
-            on_cpu = for_llvm(_registers(describe(options)) if "cpu" in options.devices else Registers())
-            is_needed = on_cpu.functions or "cpu" in options.devices
-            artifacts["o"] = compile_object(on_cpu, options, debug, self.observe) if is_needed else b""
+            has_cpu = "cpu" in options.devices
+
+            def lower(machine: Vectors) -> Module:
+                return for_llvm(_registers(machine) if has_cpu else Registers())
+
+            is_needed = has_cpu or for_llvm(Registers()).functions
+            artifacts["o"] = compile_object(lower, options, debug, self.observe) if is_needed else b""
 
     def _for_devices(self, module: Module, emit: Collection[str]) -> tuple[Module, Callable[[Registers], Module]]:
         """What SPIR-V is written from, and what LLVM IR is for a kind of CPU. They differ only in programs."""

@@ -43,8 +43,8 @@ class Options(NamedTuple):
     debug_path: str | None = None  # the path that debug information names; None without -g
     symbol_prefix: str = ""
     symbol_stem: str = ""  # the source's stem, in a library
-    cpu: str | None = None  # objects only; never "native", which is resolved first
-    cpu_features: str = ""  # objects only
+    cpu: str | None = None  # objects only: names with commas between; never "native", which is resolved first
+    cpu_features: str = ""  # objects only: all that the first CPU has, if it was "native"
     triple: str | None = None  # objects only; None: this machine's
     programs: tuple[str, ...] = ()  # the functions that are programs; if empty, they are found
     devices: tuple[str, ...] = ("cpu", "gpu")  # that programs are compiled for; without "cpu", no kernel has CPU code

@@ -35,7 +35,7 @@ def add_compiler_flags(parser: argparse.ArgumentParser) -> None:
     add("--scalars", metavar="HOW", help="pass scalars on Vulkan as buffers (the default) or push-constants")
     add("--spec", action="append", metavar="ID=VALUE", help="set a specialisation constant")
     add("--symbol-prefix", metavar="P", help="start each C name with P")
-    add("--cpu", metavar="NAME|native", help="the CPU that objects are for (default: any of the architecture)")
+    add("--cpu", metavar="NAME,...", help="the CPUs that objects are for, or native (default: any of the architecture)")
     add("--triple", metavar="T", help="the platform that objects are for (default: this one)")
 
 

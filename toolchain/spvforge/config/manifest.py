@@ -150,6 +150,6 @@ def _read_set(document: Document, node: Node, targets: Mapping[str, NamedTarget]
 def _read_setting(document: Document, name: str, node: Node) -> object:
     if name in ("defines", "spec"):
         return {key: document.scalar(value, str) for key, value in document.mapping(node, str).items()}
-    if name in ("emit", "workgroup_size", "programs") and not document.is_scalar(node):
+    if name in ("emit", "workgroup_size", "programs", "cpu") and not document.is_scalar(node):
         return [document.scalar(item, str) for item in document.sequence(node)]
     return document.scalar(node, str)

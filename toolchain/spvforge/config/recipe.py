@@ -138,6 +138,14 @@ def _programs(value: object) -> tuple[str, ...]:
     return tuple(sorted(names))
 
 
+def _cpus(value: object) -> str:
+    """With commas, and `native` first. The order means nothing, so it must not change a cache key."""
+    names = {str(name) for item in _items(value) for name in _items(item)}
+    if "" in names or not names:
+        raise ValueError("expected 'native' or the names of CPUs, such as x86-64,x86-64-v3")
+    return ",".join(sorted(names, key=lambda name: (name != "native", name)))
+
+
 # Each setting but `target`, with its reader. A setting has the name of its field in Options or Recipe.
 SETTINGS: dict[str, Callable[[Any], Any]] = {
     "index_bits": lambda value: int(read_choice(value, ("32", "64"))),
@@ -150,7 +158,7 @@ SETTINGS: dict[str, Callable[[Any], Any]] = {
     "spec": _spec,
     "programs": _programs,
     "symbol_prefix": str,
-    "cpu": str,
+    "cpu": _cpus,
     "triple": str,
     "emit": _emit,
     "debug": read_flag,
@@ -177,8 +185,10 @@ def make_recipe(settings: Mapping[str, object], front_end: FrontEnd = "command")
             if settings.get(name) not in (None, ""):
                 values[name] = read(settings[name])
         name = "cpu"
-        if values.get(name) == "native":
-            values["cpu"], values["cpu_features"] = _host_cpu()
+        first, *others = values.get(name, "").split(",")
+        if first == "native":
+            host, values["cpu_features"] = _host_cpu()
+            values["cpu"] = ",".join([host, *others])
     except ValueError as error:
         raise SettingError(name, str(error)) from None
     options = Options(**{name: values.pop(name) for name in Options._fields if name in values})

@@ -60,7 +60,7 @@ def kernel_library(
     """Returns the library alone, so that it can be a program's source. The header is beside it."""
     if not target or len(flatten(target)) != 1:
         raise UserError("KernelLibrary takes a name and sources, as in KernelLibrary('kernels', Glob('*.mlir'))")
-    if isinstance(cpu, str):
+    if isinstance(cpu, str | list | tuple):
         raise UserError("cpu= is True or False; name the processor with SPVFORGE_CPU=")
     env = with_overrides(env, overrides)
     by_target = _environments(env, targets)

@@ -34,7 +34,7 @@ def with_overrides(env: Any, overrides: dict[str, Any]) -> Any:
     for name in overrides:
         if name.startswith("SPVFORGE_") and name not in _VARIABLES:
             raise UserError(f"unknown variable {name}{suggest(name, _VARIABLES)}")
-        if name in _LIBRARY_KEYWORDS and not (name == "cpu" and isinstance(overrides[name], str)):
+        if name in _LIBRARY_KEYWORDS and not (name == "cpu" and isinstance(overrides[name], str | list | tuple)):
             raise UserError(f"only KernelLibrary takes {name}=")
         if name == "variants":
             raise UserError("KernelProject takes its variants from the manifest")

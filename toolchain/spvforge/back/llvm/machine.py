@@ -1,10 +1,11 @@
-"""The CPU that an object is for: checks that LLVM knows it, and finds what its vectors can do."""
+"""The CPUs that an object is for: checks that LLVM knows each, and finds what its vectors can do."""
 
 import re
 import sys
 from functools import cache
+from typing import NamedTuple
 
-from spvforge.back.llvm import native
+from spvforge.back.llvm import native, x86_features
 from spvforge.children import run_child
 from spvforge.diagnostics import SourceError, tells_of_no_memory
 from spvforge.options import Options
@@ -13,27 +14,23 @@ from spvforge.passes.simd.machine import Vectors
 _ARCHITECTURES = re.compile("x86_64|amd64|i[3-6]86|aarch64|arm|thumb|riscv|ppc|powerpc|s390x|loongarch64|wasm")
 _X86_64 = ("x86_64", "amd64")
 
-# What LLVM makes of this shows the features of an x86 CPU that is given only by name.
-_PROBE = """
-define void @probe(ptr %p, <16 x float> %x, <16 x i16> %short, <16 x i1> %mask) {
-  %floor = call <16 x float> @llvm.floor.v16f32(<16 x float> %x)
-  %fused = call <16 x float> @llvm.fma.v16f32(<16 x float> %floor, <16 x float> %x, <16 x float> %x)
-  call void @llvm.masked.store.v16f32.p0(<16 x float> %fused, ptr %p, i32 4, <16 x i1> %mask)
-  call void @llvm.masked.store.v16i16.p0(<16 x i16> %short, ptr %p, i32 2, <16 x i1> %mask)
+_DEFAULT_LIST = f"{x86_features.BASELINE},x86-64-v3"
+
+# LLVM tells a CPU's features only in that it inlines no function that needs another. So the calls that are left in
+# this name those that it lacks.
+_CALLEE = """define void @has.{0}(ptr %p) "target-cpu"="x86-64" "target-features"="+{0}" {{
+  store volatile i8 0, ptr %p
   ret void
-}
-declare <16 x float> @llvm.floor.v16f32(<16 x float>)
-declare <16 x float> @llvm.fma.v16f32(<16 x float>, <16 x float>, <16 x float>)
-declare void @llvm.masked.store.v16f32.p0(<16 x float>, ptr, i32, <16 x i1>)
-declare void @llvm.masked.store.v16i16.p0(<16 x i16>, ptr, i32, <16 x i1>)
+}}
 """
-_SIGNS = {
-    "sse4.1": "roundps|rndscaleps",
-    "avx": "%ymm|%zmm",
-    "fma": "vfmadd",
-    "avx512f": "%zmm",
-    "avx512bw": r"vmovdqu16.*\{%k",
-}
+_X86_PROBE = "".join(
+    [
+        *map(_CALLEE.format, sorted(x86_features.FEATURES)),
+        "define void @probe(ptr %p) {\n",
+        *map("  call void @has.{}(ptr %p)\n".format, sorted(x86_features.FEATURES)),
+        "  ret void\n}",
+    ]
+)
 
 _PROBE_PROGRAM = """
 import sys
@@ -42,28 +39,69 @@ binding.initialize_all_targets()
 binding.initialize_all_asmprinters()
 triple, cpu, features, text = sys.argv[1:]
 machine = binding.Target.from_triple(triple).create_target_machine(cpu, features, reloc="pic", codemodel="default")
-print(machine.target_data, machine.emit_assembly(binding.parse_assembly(text)))
-machine.emit_object(binding.parse_assembly(text))
+module = binding.parse_assembly(text)
+module.triple, module.data_layout = triple, str(machine.target_data)
+passes = binding.create_pass_builder(machine, binding.create_pipeline_tuning_options(speed_level=2))
+passes.getModulePassManager().run(module, passes)
+print(machine.target_data, module.get_function("probe"))
+machine.emit_object(module)
 """
 
 
-def describe(options: Options) -> Vectors:
-    """Refuses a triple or CPU that LLVM cannot write objects for."""
+class Variant(NamedTuple):
+    """One of several x86-64 CPUs that an object has code for."""
+
+    name: str
+    features: frozenset[str]
+
+    def options(self, options: Options) -> Options:
+        return options._replace(cpu=x86_features.BASELINE, cpu_features=x86_features.spell(self.features))
+
+
+def variants_of(options: Options) -> list[Variant]:
+    """The most capable first. Empty if the object is for one CPU."""
     triple = options.triple or native.default_triple()
-    if triple == native.default_triple() and options.cpu is None:
-        features = set()
-    elif triple == native.default_triple() and (options.cpu, options.cpu_features) == native.host_cpu():
-        features = {feature[1:] for feature in options.cpu_features.split(",") if feature.startswith("+")}
-    else:
-        assembly = _probe(triple, options.cpu or "", options.cpu_features)
-        features = {feature for feature, sign in _SIGNS.items() if re.search(sign, assembly)}
+    is_default = _is_x86_64(triple) and not options.cpu and not options.cpu_features
+    names = (_DEFAULT_LIST if is_default else options.cpu or "").split(",")
+    if len(names) == 1:
+        return []
+    if not _is_x86_64(triple):
+        _probe(triple, "", "")
+        raise SourceError(f"only an object for x86-64 can choose among CPUs; give one CPU for {triple}")
+    found = [Variant(name, _features(triple, name, "" if i else options.cpu_features)) for i, name in enumerate(names)]
+    distinct = {variant.features: variant for variant in reversed(found)}
+    return sorted(distinct.values(), key=lambda variant: (-len(variant.features), variant.name))
+
+
+def describe(options: Options) -> Vectors:
+    """Of the most capable CPU, if there are several. Refuses a triple or CPU that LLVM cannot write objects for."""
+    if variants := variants_of(options):
+        options = variants[0].options(options)
+    triple = options.triple or native.default_triple()
+    features = _features(triple, options.cpu or "", options.cpu_features)
     if triple.startswith(("aarch64-", "arm64-", "arm64e-")):
         return Vectors(4, 0, rounding=True, fma=True, registers=32)
-    if not triple.startswith(_X86_64) or triple.endswith("x32"):
+    if not _is_x86_64(triple):
         return Vectors()
     lanes = 16 if "avx512f" in features else 8 if "avx" in features else 4
     masked_bits = 8 if "avx512bw" in features else 32 if "avx" in features else 0
     return Vectors(lanes, masked_bits, "sse4.1" in features, "fma" in features, 32 if lanes == 16 else 16)
+
+
+def _is_x86_64(triple: str) -> bool:
+    return triple.startswith(_X86_64) and not triple.endswith("x32")
+
+
+def _features(triple: str, cpu: str, stated: str) -> frozenset[str]:
+    """Those of `x86_features` that the CPU has. Common cases need no probe."""
+    is_here = triple == native.default_triple()
+    is_level = not cpu or (_is_x86_64(triple) and cpu in x86_features.LEVELS)
+    if not is_level and not (is_here and (cpu, stated) == native.host_cpu()):
+        return x86_features.FEATURES.difference(re.findall(r"@has\.([\w.]+)", _probe(triple, cpu, stated)))
+    if not is_here:
+        _probe(triple, "", "")
+    added = x86_features.FEATURES.intersection(name[1:] for name in stated.split(",") if name.startswith("+"))
+    return added if stated else x86_features.LEVELS.get(cpu, frozenset())
 
 
 @cache
@@ -71,7 +109,7 @@ def _probe(triple: str, cpu: str, features: str) -> str:
     """In another process, because LLVM answers a wrong name by printing to stderr, or by aborting."""
 
     def attempt(cpu: str, features: str) -> str | None:
-        text = _PROBE if triple.startswith(_X86_64) else "define void @probe() { ret void }"
+        text = _X86_PROBE if triple.startswith(_X86_64) else "define void @probe() { ret void }"
         command = [sys.executable, "-P", "-c", _PROBE_PROGRAM, triple, cpu, features, text]
         probe = run_child(command)
         if tells_of_no_memory(probe.stderr.decode(errors="replace")):
@@ -79,13 +117,13 @@ def _probe(triple: str, cpu: str, features: str) -> str:
         return None if probe.returncode or probe.stderr else probe.stdout.decode(errors="replace")
 
     is_plausible = _ARCHITECTURES.match(triple) and triple.isprintable()
-    assembly = attempt(cpu, features) if is_plausible and cpu.isprintable() else None
-    if assembly is None and is_plausible and (cpu or features) and attempt("", "") is not None:
+    answer = attempt(cpu, features) if is_plausible and cpu.isprintable() else None
+    if answer is None and is_plausible and (cpu or features) and attempt("", "") is not None:
         raise SourceError(
             f"LLVM has no CPU '{cpu}' for {triple}; give 'native', or a name that `clang --print-supported-cpus` lists"
         )
-    if assembly is None:
+    if answer is None:
         raise SourceError(f"cannot write objects for the triple '{triple}'; give one such as 'aarch64-linux-gnu'")
-    if assembly.startswith("E"):  # the data layout is printed first
+    if answer.startswith("E"):  # the data layout is printed first
         raise SourceError(f"'{triple}' is big-endian, but kernels lay out their data little-endian")
-    return assembly
+    return answer

@@ -6,9 +6,9 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from spvforge.children import run_child
 from spvforge.diagnostics import SourceError, tells_of_no_memory
@@ -26,6 +26,13 @@ serve_one_object(int(sys.argv[1]))"""
 _in_llvm = threading.RLock()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(before=_in_llvm.acquire, after_in_parent=_in_llvm.release, after_in_child=_in_llvm.release)
+
+
+class Part(NamedTuple):
+    """LLVM IR that goes into an object."""
+
+    text: str
+    hidden: dict[str, str]  # new names for some of its functions, by which only the other parts see them
 
 
 @cache
@@ -60,21 +67,21 @@ def default_triple() -> str:
         return str(_llvm().get_process_triple())
 
 
-def write_object(ll: str, options: Options) -> bytes:
+def write_object(parts: Sequence[Part], options: Options) -> bytes:
     """Position-independent and optimised. Without `options.cpu` it runs on any CPU of its architecture.
 
     `machine.describe` must have accepted the options.
     """
-    if len(ll) > _MOST_CHARACTERS_IN_PROCESS and sys.executable:
-        return _compile_in_child(ll, options)
+    if sum(len(part.text) for part in parts) > _MOST_CHARACTERS_IN_PROCESS and sys.executable:
+        return _compile_in_child(parts, options)
     with _in_llvm:
-        return _compile(ll, options)
+        return _compile(parts, options)
 
 
-def _compile_in_child(ll: str, options: Options) -> bytes:
+def _compile_in_child(parts: Sequence[Part], options: Options) -> bytes:
     home = os.path.abspath(os.path.join(__file__, *[os.pardir] * 4))
     command = [sys.executable, "-S", "-c", _PROGRAM, str(os.getpid()), *map(os.path.abspath, sys.path), home]
-    done = run_child(command, pickle.dumps((ll, options)))
+    done = run_child(command, pickle.dumps((parts, options)))
     if not done.returncode:
         return done.stdout
     printed = done.stderr.decode(errors="replace").strip()
@@ -110,15 +117,23 @@ def link_in_memory(code: bytes, symbols: Iterable[str]) -> Callable[[str], int]:
     return lambda name: int(library[name])
 
 
-def _compile(ll: str, options: Options) -> bytes:
+def _compile(parts: Sequence[Part], options: Options) -> bytes:
     llvm = _llvm()
     triple = options.triple or default_triple()
     target = llvm.Target.from_triple(triple)
     machine = target.create_target_machine(
         options.cpu or "", options.cpu_features, opt=3, reloc="pic", codemodel="default"
     )
-    module = llvm.parse_assembly(ll, llvm.create_context())
-    module.triple, module.data_layout, module.name = triple, str(machine.target_data), "kernels"
+    context = llvm.create_context()
+    module, *others = modules = [llvm.parse_assembly(part.text, context) for part in parts]
+    for each, part in zip(modules, parts):
+        each.triple, each.data_layout, each.name = triple, str(machine.target_data), "kernels"
+        for old, new in part.hidden.items():
+            each.get_function(old).name = new
+    for other in others:
+        module.link_in(other)
+    for name in [name for part in parts for name in part.hidden.values()]:
+        module.get_function(name).linkage = "internal"
     module.verify()
     tuning = llvm.create_pipeline_tuning_options(speed_level=3)
     tuning.slp_vectorization = True
