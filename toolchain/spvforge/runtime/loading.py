@@ -25,7 +25,7 @@ from spvforge.target import default_target
 
 _OPTIONS = (
     "target defines index_bits workgroup_size subgroup_size restrict fast_math demote_f64 scalars spec programs "
-    "debug threads".split()
+    "debug threads cpu".split()
 )
 
 Size = int | Sequence[int] | None
