@@ -79,6 +79,10 @@ REFUSALS = [
     ("%m: memref<4xi4>", "", -1, "i4 works as a value but not in memory; store it as i8"),
     ("%m: memref<4xf32, 3>", "", -1, "a host cannot pass memref<4xf32, 3>"),
     ("%m: memref<65536x65536xf32>", "", -1, "too many elements for an index of 32 bits; pass --index-bits 64"),
+    ("%m: memref<600000000xvector<4xi8>>", "", -1, "too many elements for an index of 32 bits"),
+    ("%m: memref<2000000000xcomplex<f32>>", "", -1, "too many elements for an index of 32 bits"),
+    ("%m: memref<3xvector<4xi8>, strided<[300000000]>>", "", -1, "too many elements for an index of 32 bits"),
+    ("%m: memref<3xvector<4xi8>, strided<[1], offset: 600000000>>", "", -1, "too many elements for an index"),
 ]
 
 

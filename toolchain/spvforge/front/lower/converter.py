@@ -189,7 +189,12 @@ class Converter:
             raise SourceError(f"the layout of {type} overflows an index of {self.index.bits} bits{hint}")
 
     def _check_extent(self, type: SourceType) -> None:
-        if type.element_count * self.stored(type.element)[1] > 1 << (self.index.bits - 1):
+        """An index counts scalars, and also those that a layout skips. A `?` is checked at the launch."""
+        layout = None if layout_map(type) else strided_layout(type)
+        steps = zip(type.shape, layout.strides) if layout else ()
+        reach = 1 + sum(max(stride or 0, 0) * max((size or 1) - 1, 0) for size, stride in steps)
+        extent = max(type.element_count, reach + ((layout and layout.offset) or 0))
+        if extent * self.stored(type.element)[1] > 1 << (self.index.bits - 1):
             hint = "; pass --index-bits 64" if self.index.bits < 64 else ""
             raise SourceError(f"{type} has too many elements for an index of {self.index.bits} bits{hint}")
 
