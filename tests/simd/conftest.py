@@ -1,4 +1,4 @@
-"""Runs each test's object for the default CPU and for this one, in gangs wherever they are possible."""
+"""Runs each test's object for the baseline CPU and for this one, in gangs wherever they are possible."""
 
 import math
 
@@ -25,7 +25,7 @@ def plans(monkeypatch):
     program._build.cache_clear()
 
 
-@pytest.fixture(params=["default", "native"])
+@pytest.fixture(params=["baseline", "native"])
 def cpu(request):
     return dict(zip(("cpu", "cpu_features"), native.host_cpu())) if request.param == "native" else {}
 

@@ -186,6 +186,31 @@ def test_columns(check, element, columns):
     check(kernel(f"%in: {matrix}, %out: {matrix}", body), [a, np.zeros_like(a)], expected, 70)
 
 
+@pytest.mark.parametrize(
+    ("dtype", "length", "columns", "is_permuted"),
+    [(np.int32, 2, 2, False), (np.int8, 3, 3, False), (np.int32, 7, 9, False), (np.int16, 8, 8, True)],
+)
+def test_neighbours_of_each_lane(check, dtype, length, columns, is_permuted):
+    """Each invocation with an odd first element reverses the start of a row, in place."""
+    element = f"i{np.iinfo(dtype).bits}"
+    matrix, vector = f"memref<75x{columns}x{element}>", f"vector<{length}x{element}>"
+    body = f"""{CONSTANTS}
+        %number = memref.load %rows[%i] : {INTS}
+        %row = {"arith.index_cast %number : i32 to index" if is_permuted else "arith.addi %i, %c0 : index"}
+        %a = vector.load %m[%row, %c0] : {matrix}, {vector}
+        %r = vector.shuffle %a, %a {[*range(length)][::-1]} : {vector}, {vector}
+        %first = vector.extract %a[0] : {element} from {vector}
+        %is_odd = arith.trunci %first : {element} to i1
+        scf.if %is_odd {{
+          vector.store %r, %m[%row, %c0] : {matrix}, {vector}
+        }}"""
+    m = RANDOM.integers(-99, 99, (75, columns)).astype(dtype)
+    m[:40, 0] |= 1
+    expected = m.copy()
+    expected[:, :length] = np.where(m[:, :1] % 2, m[:, length - 1 :: -1], m[:, :length])
+    check(kernel(f"%rows: {INTS}, %m: {matrix}", body), [RANDOM.permutation(75).astype(np.int32), m], expected, 75)
+
+
 def test_math_matches_numpy(check):
     names = {"exp": np.exp, "sqrt": np.sqrt, "floor": np.floor, "roundeven": np.rint, "tanh": np.tanh, "ceil": np.ceil}
     body = f"{CONSTANTS}\n%a = memref.load %in[%i] : memref<?xf32>\n" + "\n".join(

@@ -51,7 +51,7 @@ def test_named_machine(triple, cpu, vectors, capfd):
     assert capfd.readouterr() == ("", "")
 
 
-def test_default_object_has_packed_sse_and_no_avx(tmp_path):
+def test_baseline_object_has_packed_sse_and_no_avx(tmp_path):
     (tmp_path / "k.o").write_bytes(build(PROGRAMS / "mandelbrot.mlir", "object").code)
     assembly = subprocess.check_output(["objdump", "-d", "--no-show-raw-insn", tmp_path / "k.o"], text=True)
     assert "\tmulps" in assembly

@@ -8,7 +8,7 @@ Masks slow down loads and stores. So the code behind a bounds guard is also buil
 the guard as a whole.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from functools import partial, reduce
 from typing import NamedTuple
 
@@ -16,14 +16,12 @@ from spvforge.ir import ops, types
 from spvforge.ir.attributes import Weights
 from spvforge.ir.builder import Values
 from spvforge.ir.nodes import Block, Nest, Value, constant, instructions_in, undefined
-from spvforge.ir.rewriter import Rewriter
 from spvforge.ir.types import BOOL, I32
 from spvforge.passes.simd import arithmetic, memory
 from spvforge.passes.simd.gang import LIKELY, TRUE, Gang, Mask
 from spvforge.passes.simd.guards import EarlyGuards, can_tell, main_way, size_of, surely
-from spvforge.passes.simd.machine import Vectors
 from spvforge.passes.simd.runs import Run, Runs
-from spvforge.passes.simd.strides import UNIFORM, VARYING, Shape, Strides
+from spvforge.passes.simd.strides import UNIFORM, VARYING, Strides
 
 _KNOWN_OPS = ops.PURE | ops.MEMORY_ACCESS | {"if", "switch", "loop", "assert"}
 _WIDENED_OPS = ops.ELEMENTWISE | ops.MEMORY_ACCESS | {"access", "generic", "builtin", "assert"}
@@ -43,25 +41,6 @@ def can_widen(strides: Strides) -> bool:
         for value, shape in strides.shapes.items()
         if shape != UNIFORM
     )
-
-
-def vectorize(
-    rewriter: Rewriter, block: Block, arguments: Sequence[tuple[Value, int | None]], lanes: int, machine: Vectors,
-    count: Value | None = None,
-) -> Values:  # fmt: skip
-    """Builds `block` for `lanes` sets of arguments at once, and gives a vector for each operand of its exit.
-
-    Each argument is a new value and a stride: the first lane's scalar and what each next lane adds, or a vector and
-    None. `rewriter` has the values from outside the block. `count` is how many lanes are active, at least 1, if not
-    all are. `lanes` is a power of two, up to 32. The block must pass `has_known_ops` and `can_widen`.
-    """
-    strides = Strides({})
-    strides.shapes.update((param, Shape(stride)) for param, (_, stride) in zip(block.params, arguments))
-    strides.block(block)
-    gang = Gang(rewriter, strides, lanes, machine)
-    for param, (value, stride) in zip(block.params, arguments):
-        (gang.vectors if stride is None else rewriter.values)[param] = value
-    return run_gang(gang, block, count)
 
 
 def run_gang(gang: Gang, block: Block, count: Value | None) -> Values:
