@@ -107,7 +107,7 @@ def join(codes: Sequence[tuple[Variant, str]]) -> list[Part]:
     chooser = [
         *(f"{name} = constant i64 {bound}" for name, bound in bounds.items()),
         *(_ASK_CPU, _write_choose(variants), _CHOSEN),
-        *(_write_entry(*entry, variants) for entry in entries),
+        *(_write_entry(result, name, parameters, variants) for result, name, parameters in entries),
     ]
     return [Part("\n\n".join(chooser), {}), *parts]
 
