@@ -1,11 +1,12 @@
-"""The IR's vector ops: what `Builder` folds, and the values that they give on the CPU."""
+"""The IR's vector ops: what `Builder` folds, and the values that they give."""
 
 import math
 
 import numpy as np
 import pytest
 
-from harness.ir import run_ir
+from harness.ir import compile_kernel, read_kernel, run_ir
+from harness.tools import disassembled
 from spvforge.ir.builder import Builder
 from spvforge.ir.formulas import compound
 from spvforge.ir.nodes import Function, Module, aggregate, constant
@@ -14,7 +15,7 @@ from spvforge.ir.verify import verify
 from spvforge.target import parse_target
 
 INTS, FLOATS, MASK = (vector(scalar, 4) for scalar in (I32, F32, BOOL))
-devices = pytest.mark.parametrize("device", ["cpu", "object"])
+devices = pytest.mark.parametrize("device", ["cpu", "object", "vulkan"])
 
 
 def ints(*numbers, type=I32):
@@ -64,7 +65,7 @@ def test_arithmetic(device):
     assert n.tolist() == [2 + 30, -2 + 29, 32, 100 + 27, 1]
 
 
-@devices
+@pytest.mark.parametrize("device", ["cpu", "object"])
 def test_masked_accesses(device):
     body = """%x1: ptr<f64, Buffer> = access %x, 1:i32
         %m0: ptr<i1, Buffer> = access %m, 0:i32
@@ -87,3 +88,45 @@ def test_masked_accesses(device):
     assert y.tolist() == [11, 0, 13, 14, 14, -1, 10, 10]
     assert x.tolist() == [14, 11, 12, 13, 11]
     assert m.tolist() == [False, True, False, False]
+
+
+THROUGH_WORKGROUP_MEMORY = """$0: ptr<[16 x T], Workgroup> = global
+    %t: i32 = builtin('LocalInvocationId', 0)
+    %zero: ptr<i32, Buffer> = access %n, 0:i32
+    %pitch: i32 = load %zero
+    %at: i32 = mul %t, %pitch
+    %from: ptr<T, Buffer> = access %x, %at
+    %v: <4 x T> = vector_load(BYTES) %from
+    %slot: ptr<T, Workgroup> = access $0, %at
+    vector_store(BYTES) %slot, %v
+    barrier('Workgroup')
+    %other: i32 = xor %at, 4:i32
+    %theirs: ptr<T, Workgroup> = access $0, %other
+    %w: <4 x T> = vector_load(BYTES) %theirs
+    %one: ptr<T, Workgroup> = access $0, %t
+    %s: T = load %one
+    %each: <4 x T> = splat %s
+    %product: <4 x T> = fmul %v, %w
+    %sum: <4 x T> = fadd %product, %each
+    vector_store(BYTES) %from, %sum"""
+
+
+@pytest.mark.parametrize(
+    "dtype, device, target",
+    [
+        (np.float32, "vulkan", "vulkan1.1"),
+        (np.float16, "vulkan", "vulkan1.1"),
+        (np.float16, "vulkan", "vulkan1.1+Float16+StorageBuffer16BitAccess"),
+        (np.float16, "object", "vulkan1.1"),
+    ],
+)
+def test_a_promised_alignment(dtype, device, target):
+    x, type = np.arange(16, dtype=dtype), f"f{8 * dtype().itemsize}"
+    body = THROUGH_WORKGROUP_MEMORY.replace("BYTES", str(4 * x.itemsize)).replace("T", type)
+    arrays, rows = {"n": np.int32([4]), "x": x}, x.reshape(4, 4)
+    _, found = run_ir(body, arrays, device, block=4, target=target)
+    assert found.tolist() == (rows * rows[[1, 0, 3, 2]] + x[:4, None]).ravel().tolist()
+    if device == "vulkan":
+        text = disassembled(compile_kernel(read_kernel(body, arrays, 4, target), device))
+        assert text.count("OpStore") == 2 and "OpAtomic" not in text
+        assert text.count("OpFMul %v4") == (dtype is np.float32 or "Float16" in target)

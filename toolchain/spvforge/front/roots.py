@@ -53,7 +53,7 @@ def lower_roots(parsed: ParsedFile, options: Options) -> LoweredFile:
         except SourceError as error:
             errors.append(error.locate(op.at))
     warn_of_shared_sizes(file, functions)
-    module = Module(functions, target, index, options.demote_f64, options.fast_math)
+    module = Module(functions, target, index, options.demote_f64, options.fast_math, types.has_vectors)
     return LoweredFile(module, errors, outline.warnings + file.warnings)
 
 

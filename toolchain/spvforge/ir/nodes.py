@@ -190,6 +190,7 @@ class Module(NamedTuple):
     index_type: Type
     demotes_f64: bool = False  # its `f64` is to be computed in `f32`
     fast_math: bool = False
+    has_vectors: bool = False  # it was written with vectors, so it pays to look for them in its scalar code
 
 
 class DebugInfo(NamedTuple):

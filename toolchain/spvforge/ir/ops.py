@@ -4,7 +4,7 @@ Arithmetic means what the op of that name means in LLVM or in C's libm. Of the i
 LOGICAL; `Builder` widens it for the others. The ops in ELEMENTWISE also take vectors, all of one length.
 
 A vector in memory is its elements in a row, each as it would lie there alone. Where an access has a mask, an element
-whose bit is false touches no memory, and is loaded as zero.
+whose bit is false touches no memory, and is loaded as zero. On Vulkan, an alignment counts from the start of the array.
 
 These values stand in no block, and have no row:
   const      `literal` has its bits                 aggregate  args: its constant parts
@@ -176,7 +176,7 @@ OPS: dict[str, Op] = {
     "argument": Op(programs.argument, Part),  # see interface.Program
     "new_buffer": _effect(programs.makes_buffer(I64), effect=Effect.READ),  # (elements,)
     "result_buffer": _effect(programs.makes_buffer(I64), Part),  # (elements,): the caller's, at that position
-    "reinterpret": Op(programs.alias),  # (buffer,): the same one, with other elements
+    "reinterpret": Op(programs.alias),  # (buffer,): the same one, with other elements; also in a kernel for Vulkan
     "identity": Op(programs.identity),  # (buffer,): a number that no other live buffer has
     "distance": Op(programs.distance),  # (argument, argument): the bytes from the first's start to the second's
     "deliver": _effect(programs.deliver, Part),  # (buffer, elements): it is the result at that position
@@ -212,6 +212,8 @@ ATOMIC = frozenset(_ATOMIC)
 MEMORY_ACCESS = ATOMIC | {"load", "store"}  # of just what the pointer points to
 VECTOR_LOADS = frozenset({"vector_load", "gather"})
 VECTOR_STORES = frozenset({"vector_store", "scatter"})
+READS = ATOMIC | VECTOR_LOADS | {"load"}  # through the first operand
+WRITES = ATOMIC - {"atomic_load"} | VECTOR_STORES | {"store"}
 
 LOGICAL = frozenset({"and", "or", "xor", "eq", "ne"})
 SIGNED = frozenset("sdiv ashr smin smax smulhi slt sle sgt sge sext sitofp fptosi".split())

@@ -21,6 +21,10 @@ from spvforge.passes.numbers.fast_math import FastMathFlags
 from spvforge.passes.numbers.narrow_integers import NarrowIntegers
 from spvforge.passes.numbers.needless_doubles import NeedlessDoubles
 from spvforge.passes.numbers.wide_integers import WideIntegers
+from spvforge.passes.vectors import split
+from spvforge.passes.vectors.join import JoinVectors
+from spvforge.passes.vectors.views import VectorViews
+from spvforge.passes.vectors.wide_accesses import WideAccesses
 from spvforge.passes.workgroups import collectives
 from spvforge.passes.workgroups.barriers import Barriers
 from spvforge.passes.workgroups.device_limits import check_limits
@@ -44,6 +48,7 @@ COMMON = (
     rewrite("inline", Inline),
     rewrite("allocations", Allocations, removes=("allocate",)),
     rewrite("byte-views", ByteViews, removes=("view",)),
+    Pass("split-f64", split.for_demotion),
     rewrite("demote-f64", DemotedDoubles),
     rewrite("dynamic-memory", DynamicMemory, removes=("DynamicMemorySize",)),
     Pass("subgroup-needs", note_subgroup_needs, removes=("needs_lanes",)),
@@ -51,6 +56,7 @@ COMMON = (
 )
 SPIRV = (
     rewrite("structure", Structure, removes=("graph",)),
+    Pass("split-vectors", split.for_spirv, removes=("splat", "permute", "gather", "scatter")),
     rewrite("promote", Promote),
     rewrite("needless-doubles", NeedlessDoubles),
     rewrite("wide-ids", WideIds),
@@ -65,11 +71,14 @@ SPIRV = (
     rewrite("vulkan-math", VulkanMath),
     rewrite("exact-floats", ExactFloats),
     Pass("nearest-even", float_controls.nearest_even),
+    rewrite("wide-accesses", WideAccesses),
     Pass("float-storage", storage.floats_as_integers),
     Pass("storage", storage.packed_in_words),
     rewrite("narrow-integers", NarrowIntegers),
     rewrite("wide-integers", WideIntegers),
     rewrite("bit-counts", BitCounts),
+    rewrite("join-vectors", JoinVectors),
+    rewrite("vector-views", VectorViews),
     Pass("spirv-limits", check_limits),  # the passes may have added workgroup memory
 )
 CPU = (
@@ -79,6 +88,7 @@ CPU = (
     rewrite("cpu-atomics", atomics.for_cpu),
     Pass("cpu-float-controls", float_controls.for_cpu),
     rewrite("cpu-fast-math", FastMathFlags),
+    Pass("cpu-split", split.for_cpu),
     rewrite("cpu-half-floats", half_floats.for_cpu),
     rewrite("cpu-barriers", Barriers),
 )

@@ -8,8 +8,8 @@ from spvforge.back.spirv.sections import Words, put
 from spvforge.diagnostics import SourceError
 from spvforge.ir import ops, types
 from spvforge.ir.attributes import Builtin, Part, Update
-from spvforge.ir.nodes import Function, Value, constant
-from spvforge.ir.types import BOOL, I32, Type
+from spvforge.ir.nodes import Function, Value, aggregate, constant
+from spvforge.ir.types import BOOL, I32, VOID, Type, scalar_of
 from spvforge.spec.opcodes import ENUMS, EXTENDED, OPCODES
 
 _CORE = {
@@ -50,6 +50,7 @@ _ATOMICS = {
 _OPCODES = {op: OPCODES[name] for op, name in _CORE.items()}
 _CONTRACTIBLE = frozenset({"fadd", "fsub", "fmul", "fdiv", "fneg", "fma", "fpext", "fptrunc"})
 _SPECIAL_FOR_BOOLEANS = frozenset({*_LOGICAL, "zext", "sext"})
+_BOOLEANS = frozenset({BOOL, *(types.vector(BOOL, count) for count in (2, 3, 4))})
 _NO_CONTRACTION = (3 << 16 | OPCODES["Decorate"], ENUMS["Decoration"]["NoContraction"])
 
 
@@ -76,9 +77,9 @@ class InstructionWriter:
         opcode = _OPCODES.get(op)
         if opcode is None:
             return _WRITERS.get(op, InstructionWriter._extended)(self, value)
-        if (op in _SPECIAL_FOR_BOOLEANS and args[0].type is BOOL) or (op == "trunc" and value.type is BOOL):
+        if (op in _SPECIAL_FOR_BOOLEANS and args[0].type in _BOOLEANS) or (op == "trunc" and value.type in _BOOLEANS):
             return self._boolean(value)
-        if op == "select" and not value.type.bits:
+        if op == "select" and not value.type.bits and args[0].type is BOOL:
             return self._select_composite(value.type, *self.operands(value))
         ids, type, id = self.ids, self.types[value.type], module.bound
         module.bound += 1
@@ -103,19 +104,19 @@ class InstructionWriter:
         if value.op == "trunc":
             return self.emit(
                 "INotEqual",
-                BOOL,
+                type,
                 self.emit("BitwiseAnd", x.type, ids[x], ids[constant(x.type, 1)]),
                 ids[constant(x.type, 0)],
             )
         if value.op in ("zext", "sext"):
-            wide = type if self.module.has_arithmetic(type) else I32
+            wide = type if self.module.has_arithmetic(scalar_of(type)) else types.shaped_like(type, I32)
             chosen = self.emit(
                 "Select", wide, ids[x], ids[constant(wide, 1 if value.op == "zext" else -1)], ids[constant(wide, 0)]
             )
             return chosen if wide is type else self.emit("UConvert", type, chosen)
-        if value.op == "xor" and rest[0] is constant(BOOL, 1):
-            return self.emit("LogicalNot", BOOL, ids[x])
-        return self.emit(_LOGICAL[value.op], BOOL, *self.operands(value))
+        if value.op == "xor" and rest[0] is constant(type, 1):
+            return self.emit("LogicalNot", type, ids[x])
+        return self.emit(_LOGICAL[value.op], type, *self.operands(value))
 
     def _select_composite(self, type: Type, condition: int, *choices: int) -> int:
         """Before SPIR-V 1.4, OpSelect takes no composite under one condition."""
@@ -191,15 +192,22 @@ class InstructionWriter:
 
     def _store(self, value: Value) -> int:
         pointer, stored = value.args
-        if (
-            stored.op in ("const", "undef")
-            and stored.type.bits in (8, 16)
-            and not self.module.has_arithmetic(stored.type)
-        ):
-            id = self.emit("UConvert", stored.type, self.module.word(stored.literal if stored.op == "const" else 0))
+        is_constant, scalar = stored.op in ("const", "aggregate", "undef"), scalar_of(stored.type)
+        if is_constant and scalar.bits in (8, 16) and not self.module.has_arithmetic(scalar):
+            id = self.emit("UConvert", stored.type, self.ids[_as_words(stored)])
         else:
             id = self.ids[stored]
         put(self.code, "Store", self.ids[pointer], id)
+        return 0
+
+    def _vector_load(self, value: Value) -> int:
+        """Only for OpenCL, whose functions need no alignment."""
+        start = self.ids[constant(types.I64, 0)]
+        return self.extended("vloadn", value.type, start, *self.operands(value), value.type.count)
+
+    def _vector_store(self, value: Value) -> int:
+        pointer, stored = self.operands(value)
+        self.extended("vstoren", VOID, stored, self.ids[constant(types.I64, 0)], pointer)
         return 0
 
     def _array_length(self, value: Value) -> int:
@@ -222,12 +230,22 @@ class InstructionWriter:
         return self.emit(name, type, pointer, scope, relaxed, *operands)
 
 
+def _as_words(narrow: Value) -> Value:
+    type = types.shaped_like(narrow.type, I32)
+    if narrow.op == "aggregate":
+        return aggregate(type, list(map(_as_words, narrow.args)))
+    return constant(type, narrow.literal if narrow.op == "const" else 0)
+
+
 _WRITERS: dict[str, Callable[[InstructionWriter, Value], int]] = {
     "prefetch": lambda writer, value: 0,
     "extract": InstructionWriter._extract,
     "builtin": InstructionWriter._builtin,
     "access": InstructionWriter._access,
     "store": InstructionWriter._store,
+    "vector_load": InstructionWriter._vector_load,
+    "vector_store": InstructionWriter._vector_store,
+    "reinterpret": lambda writer, value: writer.ids[value],  # a variable of the entry point
     "array_length": InstructionWriter._array_length,
     "assert": lambda *_: 0,  # a device has no way to stop
     **dict.fromkeys(ops.ATOMIC, InstructionWriter._atomic),

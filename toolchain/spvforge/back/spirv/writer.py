@@ -1,5 +1,6 @@
 """Writes a legalised module as a SPIR-V binary: its functions, and the interface of each entry point."""
 
+from collections import Counter
 from typing import NamedTuple
 
 from spvforge.back.spirv.control_flow import BodyWriter, return_type
@@ -114,7 +115,7 @@ class _ModuleWriter:
         """Makes a variable for each buffer, and one for the push constants, which it loads."""
         out, function = self.out, body.function
         params = function.block.params
-        coherent = coherent_buffers(function, kernel)
+        coherent, views = coherent_buffers(function, kernel), _views(function)
         variables, pushed = [], []
         for param, argument in zip(params, kernel.arguments):
             if argument.storage == "push_constant":
@@ -124,15 +125,16 @@ class _ModuleWriter:
                 out.values[param] = out.dynamic_memory_size()
             if argument.storage in ("value", "unused"):
                 continue
-            id = out.values[param] = out.variable(param.type)
-            variables.append(id)
-            out.decorate(id, "DescriptorSet", argument.set)
-            out.decorate(id, "Binding", argument.binding)
-            if argument.storage == "storage_buffer":
-                aliasing = "Restrict" if argument.restrict else "Aliased"
-                out.decorate(id, "NonWritable" if argument.kind == "scalar" else aliasing)
-                if param in coherent or argument.coherent:
-                    out.decorate(id, "Coherent")
+            for view in views.get(param, [param]):
+                id = out.values[view] = out.variable(view.type)
+                variables.append(id)
+                out.decorate(id, "DescriptorSet", argument.set)
+                out.decorate(id, "Binding", argument.binding)
+                if argument.storage == "storage_buffer":
+                    aliasing = "Restrict" if argument.restrict and len(views.get(param, ())) < 2 else "Aliased"
+                    out.decorate(id, "NonWritable" if argument.kind == "scalar" else aliasing)
+                    if param in coherent or argument.coherent:
+                        out.decorate(id, "Coherent")
         rest = params[len(kernel.arguments) :]
         if rest and not kernel.constants:
             out.values[rest[0]] = out.variable(rest[0].type)
@@ -181,6 +183,18 @@ class _ModuleWriter:
         widths = {type.bits for each in reached for type in each.types if type.kind == "float"}
         added = [(name, bits) for bits in widths for name in float_controls(kernel, self.out.target, bits)]
         return sorted({*kernel.modes, *added})
+
+
+def _views(function: Function) -> dict[Value, list[Value]]:
+    """For each buffer that is accessed as vectors, all the forms in which it is used. Each needs a variable."""
+    views: dict[Value, list[Value]] = {}
+    if "reinterpret" in function.ops:
+        uses = Counter(operands_in(function.block))
+        for view in (value for value in function.block.body if value.op == "reinterpret"):
+            views.setdefault(view.args[0], []).append(view)
+        for buffer, forms in views.items():
+            forms += [buffer] if uses[buffer] > len(forms) else []
+    return views
 
 
 def _dynamic_memory(function: Function) -> Value:

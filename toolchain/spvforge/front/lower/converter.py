@@ -107,6 +107,7 @@ class Converter:
         self.index = index
         self.api = api
         self.has_kernels = has_kernels
+        self.has_vectors = False  # among the types so far
         self._find_representation = find_representation
         self._representations: dict[str, Representation | None] = dict.fromkeys(_BUILTIN_KINDS)
 
@@ -138,6 +139,7 @@ class Converter:
             return self.scalar(type), 1
         if type.element_count > limits.VECTOR_ELEMENTS:
             raise SourceError(f"{type} is longer than the limit of {limits.VECTOR_ELEMENTS:,} elements")
+        self.has_vectors |= type.kind == "vector"
         count = 2 if type.kind == "complex" else type.element_count
         return self.scalar(type.element), count
 

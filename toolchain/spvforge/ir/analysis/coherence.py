@@ -61,7 +61,7 @@ def coherent_buffers(function: Function, kernel: Kernel) -> set[Value]:
     buffers = {param: each for param, each in zip(function.block.params, kernel.arguments) if each.kind == "buffer"}
     spans: dict[tuple[Value, str], tuple[int, int]] = {}  # of all accesses to a buffer by one op
     for access in walk.accesses:
-        for buffer in buffers.keys() & origins.of(access.pointer):
+        for buffer in buffers.keys() & origins.allocations(access.pointer):
             first, last = spans.get((buffer, access.op), (access.first, access.last))
             spans[buffer, access.op] = (min(first, access.first), max(last, access.last))
     found = set()

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from spvforge.ir import types
 from spvforge.ir.nodes import Block, Function, Nest, Value, instructions_in, part_at, root_of, signed
-from spvforge.ir.ops import MEMORY_ACCESS
+from spvforge.ir.ops import READS, WRITES
+from spvforge.ir.types import scalar_of
 
 _VIEWS = ("view", "reinterpret")
 
@@ -77,10 +78,10 @@ def read_and_written(function: Function) -> tuple[set[Value], set[Value]]:
     read: set[Value] = set()
     written: set[Value] = set()
     for value in instructions_in(function.block):
-        if value.op in MEMORY_ACCESS and value.args[0].type.element.kind != "pointer":
+        if (value.op in READS or value.op in WRITES) and scalar_of(value.args[0].type).element.kind != "pointer":
             reached = origins.of(value.args[0])
-            read.update(reached if value.op != "store" else ())
-            written.update(reached if value.op not in ("load", "atomic_load") else ())
+            read.update(reached if value.op in READS else ())
+            written.update(reached if value.op in WRITES else ())
     return read, written
 
 

@@ -10,9 +10,10 @@ compare-and-swap is of an integer of 32 or 64 bits.
 
 from spvforge.diagnostics import SourceError
 from spvforge.ir import types
-from spvforge.ir.attributes import Update
+from spvforge.ir.attributes import Alignment, Update
 from spvforge.ir.builder import Values
 from spvforge.ir.formulas.compound import update_atomically
+from spvforge.ir.formulas.packing import elements, repack
 from spvforge.ir.nodes import Function, Module, Nest, Value, instructions_in
 from spvforge.ir.ops import MEMORY_ACCESS
 from spvforge.ir.rewriter import Rewriter
@@ -20,9 +21,10 @@ from spvforge.ir.types import BUFFER, F16, I8, I16, I32, VOID, Type, scalars_in
 from spvforge.target import Target
 
 Held = set[tuple[Type, str]]  # scalar types, each in an address space
+_VECTOR_ACCESS = ("vector_load", "vector_store")
 
 
-def _can_store(target: Target, type: Type) -> bool:
+def can_store(target: Target, type: Type) -> bool:
     """Whether a buffer can have elements of an 8-bit or 16-bit type."""
     if target.api == "opencl":
         return type.kind == "float" or target.allows(f"Int{type.bits}")
@@ -42,7 +44,7 @@ class _Retyping(Rewriter):
         self.held: Held = {
             (scalar, BUFFER)
             for scalar in self.IF_UNSTORABLE
-            if any(scalar in scalars_in(type) for type in pointers) and not _can_store(self.target, scalar)
+            if any(scalar in scalars_in(type) for type in pointers) and not can_store(self.target, scalar)
         }
         for type in filter(types.is_dynamic_memory, function.types):  # The launch gives no room for wider elements.
             scalar = type.element.element
@@ -66,7 +68,8 @@ class _Retyping(Rewriter):
         return super().nest(old, args)
 
     def is_held(self, old: Value) -> bool:
-        return old.op in MEMORY_ACCESS and (old.args[0].type.element, old.args[0].type.space) in self.held
+        is_access = old.op in MEMORY_ACCESS or old.op in _VECTOR_ACCESS
+        return is_access and (old.args[0].type.element, old.args[0].type.space) in self.held
 
 
 class _FloatsAsIntegers(_Retyping):
@@ -90,6 +93,8 @@ class _FloatsAsIntegers(_Retyping):
         if not self.is_held(old):
             return super().instruction(old, args)
         b = self.b
+        if old.op in _VECTOR_ACCESS:
+            return self._vector_access(old, args)
         if old.op == "atomic":  # a native fadd, on memory that now holds integers
             found = update_atomically(
                 b, args[0], lambda bits: b.bits(b("fadd", b.convert("bitcast", bits, old.type), args[1]))
@@ -99,6 +104,14 @@ class _FloatsAsIntegers(_Retyping):
             found = b.effect(old.op, type, (args[0], *map(b.bits, args[1:])))
         return found if old.op == "store" else b.convert("bitcast", found, old.type)
 
+    def _vector_access(self, old: Value, args: tuple[Value, ...]) -> Value:
+        b, held = self.b, args[0].type.element
+        if old.op == "vector_load":
+            found = b.effect(old.op, types.vector(held, old.type.count), args, old.attr)
+            return b.construct(old.type, repack(b, elements(b, found), old.type.element))
+        bits = b.construct(types.vector(held, args[1].type.count), repack(b, elements(b, args[1]), held))
+        return b.effect(old.op, VOID, (args[0], bits), old.attr)
+
 
 class _PackedInWords(_Retyping):
     IF_ATOMIC = IF_UNSTORABLE = (I8, I16)
@@ -107,14 +120,14 @@ class _PackedInWords(_Retyping):
         held = [scalar for scalar in scalars_in(old) if (scalar, old.space) in self.held]
         if not held:
             return old
-        elements, scalar = old.element, max(held, key=lambda type: type.bits)
-        if elements.kind != "array" or elements.element is not scalar or types.stride_of(elements) * 8 != scalar.bits:
+        array, scalar = old.element, max(held, key=lambda type: type.bits)
+        if array.kind != "array" or array.element is not scalar or types.stride_of(array) * 8 != scalar.bits:
             capability = f"StorageBuffer{scalar.bits}BitAccess"
             raise SourceError(
                 f"{scalar.bits}-bit values inside a struct or a strided array cannot be emulated: they need the "
                 f"capability {capability} (--target {self.target.spelling()}+{capability}), and take no atomics"
             )
-        return types.elements_pointer(I32, -(-elements.count * scalar.bits // 32), old.space)
+        return types.elements_pointer(I32, -(-array.count * scalar.bits // 32), old.space)
 
     def instruction(self, old: Value, args: tuple[Value, ...]) -> Value:
         b = self.b
@@ -122,14 +135,40 @@ class _PackedInWords(_Retyping):
             return b.access(args[0], b("lshr", args[1], 2 if old.type.element is I8 else 1))
         if not self.is_held(old):
             return super().instruction(old, args)
-        word, type = args[0], old.args[0].type.element
-        shift = b("and", b("mul", b.resize(self.value(old.args[0].args[1]), I32), type.bits), 31)
+        if old.op in _VECTOR_ACCESS:
+            return self._vector_access(old, args)
+        return self._part_of_word(old, old.op, old.args[0].type.element, args)
+
+    def _vector_access(self, old: Value, args: tuple[Value, ...]) -> Value:
+        """It is two bytes, or whole words. Those have no neighbour in them, so a store needs no atomic."""
+        b, alignment = self.b, old.attribute(Alignment).bytes
+        type = old.type if old.op == "vector_load" else args[1].type
+        count = types.size_of(type) // 4
+        if old.op == "vector_load":
+            if count > 1:
+                found = b.vector_load(args[0], count, alignment)
+            else:
+                found = b.load(args[0]) if count else self._part_of_word(old, "load", I16, args)
+            return b.construct(type, repack(b, elements(b, found), type.element))
+        words = repack(b, elements(b, args[1]), I32 if count else I16)
+        if count > 1:
+            b.vector_store(args[0], b.construct(types.vector(I32, count), words), alignment)
+        elif count:
+            b.store(args[0], words[0])
+        else:
+            self._part_of_word(old, "store", I16, (args[0], words[0]))
+        return old
+
+    def _part_of_word(self, old: Value, op: str, type: Type, args: tuple[Value, ...]) -> Value:
+        """An access to a `type` that starts where `old` points."""
+        b, word, pointer = self.b, args[0], old.args[0]
+        shift = b("and", b("mul", b.resize(self.value(pointer.args[1]), I32), pointer.type.element.bits), 31)
         others = b.not_(b("shl", (1 << type.bits) - 1, shift))
         placed: Values = [b("shl", b.resize(value, I32), shift) for value in args[1:]]
-        if old.op == "store":  # neighbours may be storing into the same word
+        if op == "store":  # neighbours may be storing into the same word
             b.effect("atomic", I32, (word, others), Update("and"))
             return b.effect("atomic", I32, (word, placed[0]), Update("or"))
-        if old.op == "cmpxchg":
+        if op == "cmpxchg":
 
             def swap(found: Value) -> Value:
                 kept = b("and", found, others)
@@ -137,7 +176,7 @@ class _PackedInWords(_Retyping):
 
             found = update_atomically(b, word, swap)
         else:
-            found = b.effect(old.op, I32, (word,))
+            found = b.effect(op, I32, (word,))
         return b.resize(b("lshr", found, shift), type)
 
 

@@ -56,6 +56,11 @@ class NarrowIntegers(Rewriter):
     def instruction(self, old: Value, args: tuple[Value, ...]) -> Value:
         b, op, type = self.b, old.op, old.type
         source = old.args[-1].type if old.args else type
+        if op == "vector_load" and self._is_narrow(type.element):
+            loaded = b.effect(op, types.vector(args[0].type.element, type.count), args, old.attr)
+            return b.resize(loaded, self.type(type))
+        if op == "vector_store" and self._is_narrow(source.element):
+            return b.effect(op, type, (args[0], b.resize(args[1], args[0].type.element)), old.attr)
         if not self._is_narrow(type) and not self._is_narrow(source):
             return super().instruction(old, args)
         container = self.type(type)

@@ -8,11 +8,11 @@ from spvforge.ir.attributes import Launch
 from spvforge.ir.builder import Builder, Values
 from spvforge.ir.interface import Argument, Kernel
 from spvforge.ir.nodes import Function, Module, Nest, Value, captured, constant, instructions_in, root_of
-from spvforge.ir.ops import MEMORY_ACCESS
+from spvforge.ir.ops import WRITES
 from spvforge.ir.printer import print_module
 from spvforge.ir.program_rules import is_buffer
 from spvforge.ir.rewriter import Rewriter
-from spvforge.ir.types import BUFFER, I32, VOID, Type
+from spvforge.ir.types import BUFFER, I32, VOID, Type, scalar_of
 
 _MOST_PUSHED_BYTES = 128  # all that Vulkan promises
 _OWN = ("variable", "global", "spec")
@@ -125,8 +125,10 @@ def _are_distinct(launch: Nest, inputs: list[Value]) -> bool:
     """Whether no buffer that the kernel writes can be another of its inputs too."""
     if any(value.type.space == types.GENERIC or value.op == "reinterpret" for value in inputs):
         return False
-    writes = [value for value in instructions_in(launch.blocks[0]) if value.op in MEMORY_ACCESS and value.op != "load"]
-    written = {root_of(value.args[0]) for value in writes if value.args[0].type.space in (BUFFER, types.GENERIC)}
+    writes = [value for value in instructions_in(launch.blocks[0]) if value.op in WRITES]
+    written = {
+        root_of(value.args[0]) for value in writes if scalar_of(value.args[0].type).space in (BUFFER, types.GENERIC)
+    }
     return all(buffer.op in ("new_buffer", "unique") for buffer in written)
 
 

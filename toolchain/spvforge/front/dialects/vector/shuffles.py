@@ -8,8 +8,8 @@ from spvforge.front.syntax import forms
 from spvforge.front.syntax.parser import Parser
 from spvforge.front.syntax.tree import Operation, Rule
 from spvforge.front.syntax.types import SourceType, vector_type
-from spvforge.ir.nodes import constant, undefined
-from spvforge.ir.types import integer
+from spvforge.ir.formulas.packing import repack
+from spvforge.ir.nodes import undefined
 
 
 def _lower_shape_cast(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
@@ -102,17 +102,7 @@ def _lower_bitcast(lowering: Lowering, op: Operation, args: list[Any]) -> Lanes:
     fits = source.shape[:-1] == result.shape[:-1] and len(args[0]) * old.bits == result.element_count * new.bits
     op.require(fits and len(source.shape) == len(result.shape), f"cannot convert {source} to {result}")
     b.count(4 * len(args[0]))
-    lanes = []
-    for start in range(0, result.element_count * new.bits, new.bits):
-        bits = constant(integer(new.bits), 0)
-        first = start // old.bits
-        last = (start + new.bits - 1) // old.bits
-        for i in range(first, last + 1):  # the old lanes that overlap this one
-            shift = i * old.bits - start
-            piece = b.resize(b("lshr", b.bits(args[0][i]), max(0, -shift)), bits.type)
-            bits = b("or", bits, b("shl", piece, max(0, shift)))
-        lanes.append(b.convert("bitcast", bits, new))
-    return lanes
+    return repack(b, args[0], new)
 
 
 RULES = {

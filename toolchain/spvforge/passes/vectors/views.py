@@ -1,0 +1,91 @@
+"""Makes each vector access a plain one, of memory that is declared with vectors. Vulkan has no other kind.
+
+A buffer is declared once more for each length, on the same binding. Workgroup memory cannot be, so it takes the
+longest, and shorter accesses go to single elements of those.
+
+Needs `wide_accesses` and the emulations. Afterwards there is no `vector_load` or `vector_store` on Vulkan.
+"""
+
+from spvforge.ir import types
+from spvforge.ir.attributes import Global
+from spvforge.ir.builder import Values
+from spvforge.ir.formulas.packing import elements
+from spvforge.ir.nodes import Function, Value, blocks_in, exit_operands, instructions_in, root_of, signed
+from spvforge.ir.rewriter import Rewriter
+from spvforge.ir.types import BUFFER, WORKGROUP, Type
+
+_ACCESSES = ("vector_load", "vector_store")
+
+
+def _moved(access: Value) -> Type:
+    return access.type if access.op == "vector_load" else access.args[1].type
+
+
+def _workgroup_lengths(function: Function) -> dict[Value, int]:
+    """The longest access to each variable that can be declared with vectors."""
+    lengths: dict[Value, int] = {}
+    fixed = {root_of(value) for block in blocks_in(function.block) for value in exit_operands(block.exit)}
+    for value in instructions_in(function.block):
+        if value.op != "access":
+            fixed.update(value.args)
+        if value.op in _ACCESSES and value.args[0].type.space == WORKGROUP:
+            root, count = root_of(value.args[0]), _moved(value).count
+            is_own = root.op == "global" and not root.args and root.attribute(Global).linkage == "internal"
+            if function.kernel and is_own and root.type.element.count and root.type.element.count % count == 0:
+                lengths[root] = max(lengths.get(root, 0), count)
+    return {root: length for root, length in lengths.items() if root not in fixed}
+
+
+class VectorViews(Rewriter):
+    def applies(self, function: Function) -> bool:
+        return self.target.api == "vulkan" and not function.ops.isdisjoint(_ACCESSES)
+
+    def body(self, old: Function, params: Values) -> Values:
+        for callee in old.callees:  # first, as this pass keeps state for one function at a time
+            self.function(callee)
+        self.retyped: dict[Value, Value] = {}
+        for root, length in _workgroup_lengths(old).items():
+            array = root.type.element
+            type = types.elements_pointer(types.vector(array.element, length), array.count // length, WORKGROUP)
+            self.retyped[root] = Value("global", type, (), root.attr, root.at)
+        self.views: dict[tuple[Value, Type], Value] = {}
+        for access in (value for value in instructions_in(old.block) if value.op in _ACCESSES):
+            if (root := root_of(access.args[0])).type.space == BUFFER:
+                type, param = types.elements_pointer(_moved(access), 0, BUFFER), params[old.block.params.index(root)]
+                self.views[param, _moved(access)] = self.b.pure("reinterpret", type, (param,))
+        return super().body(old, params)
+
+    def _quotient(self, index: Value, length: int) -> Value:
+        """Of a multiple of `length`. A constant that is added stays in sight, for the instruction's offset field."""
+        b, shift = self.b, length.bit_length() - 1
+        operand = signed(index.args[1]) if index.op in ("add", "and") and index.args[1].op == "const" else None
+        if index.op == "and" and operand == -length:
+            return b("lshr", index.args[0], shift)
+        if index.op == "add" and operand and operand > 0 and operand % length == 0:
+            return b("add", b("ashr", index.args[0], shift), operand >> shift)
+        return b("ashr", index, shift)
+
+    def _element(self, root: Value, index: Value) -> Value:
+        b = self.b
+        if root not in self.retyped:
+            return b.access(root, index)
+        length = self.retyped[root].type.element.element.count
+        return b.access(self.retyped[root], b("lshr", index, length.bit_length() - 1), b("and", index, length - 1))
+
+    def instruction(self, old: Value, args: tuple[Value, ...]) -> Value:
+        b = self.b
+        if old.op == "access" and old.args[0] in self.retyped:
+            return self._element(*args)
+        if old.op not in _ACCESSES:
+            return super().instruction(old, args)
+        (root, index), type = self.operands(old.args[0].args), _moved(old)
+        view = self.views.get((root, type)) or self.retyped.get(root)
+        if view and view.type.element.element is type:
+            pointer = b.access(view, self._quotient(index, type.count))
+            return b.effect("load" if old.op == "vector_load" else "store", old.type, (pointer, *args[1:]))
+        pointers = [self._element(root, b("add", index, i)) for i in range(type.count)]
+        if old.op == "vector_load":
+            return b.construct(type, list(map(b.load, pointers)))
+        for pointer, part in zip(pointers, elements(b, args[1])):
+            b.store(pointer, part)
+        return old
