@@ -1,8 +1,15 @@
 #version 450
 // The benchmark's kernels in GLSL; -D picks one. `precise` forbids fusing and reassociation.
 
+#if defined(QUANTISED_MATVEC) || defined(ATTENTION)
+#extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
+#extension GL_EXT_shader_16bit_storage : require
+#extension GL_KHR_shader_subgroup_arithmetic : require
+#endif
+
 #define SCALAR(i, type, name) layout(binding = i) readonly buffer Argument##i { type name; };
 #define INPUT(i, name) layout(binding = i) readonly buffer Argument##i { float name[]; };
+#define INPUT_OF(i, type, name) layout(binding = i) readonly buffer Argument##i { type name[]; };
 #define OUTPUT(i, type, name) layout(binding = i) buffer Argument##i { type name[]; };
 
 SCALAR(0, int, count)
@@ -139,6 +146,58 @@ void main() {
       zi = ri + ri + ci;
     }
     steps[y * n + x] = k;
+  }
+}
+
+#elif defined(QUANTISED_MATVEC)
+layout(local_size_x = 32) in;
+INPUT_OF(1, uvec4, weights) INPUT_OF(2, float16_t, scales) INPUT_OF(3, f16vec4, x) OUTPUT(4, float, y)
+shared float subtotals[32];
+
+void main() {
+  int t = int(gl_LocalInvocationID.x), row = int(gl_WorkGroupID.x);
+  precise float sum = 0;
+  for (int block = t; block < count; block += 32) {
+    uvec4 words = weights[row * count + block];
+    precise vec4 parts = vec4(0);
+    for (int k = 0; k < 8; k++) parts = fma(vec4(ivec4(words >> 4 * k & 15) - 8), vec4(x[block * 8 + k]), parts);
+    sum = fma(parts.x + parts.y + parts.z + parts.w, float(scales[row * count + block]), sum);
+  }
+  sum = subgroupAdd(sum);
+  if (gl_NumSubgroups > 1) {
+    if (subgroupElect()) subtotals[gl_SubgroupID] = sum;
+    barrier();
+    sum = subtotals[0];
+    for (uint i = 1; i < gl_NumSubgroups; i++) sum += subtotals[i];
+  }
+  if (t == 0) y[row] = sum;
+}
+
+#elif defined(ATTENTION)
+layout(local_size_x = 64) in;
+INPUT_OF(1, f16vec4, queries) INPUT_OF(2, f16vec4, keys) INPUT_OF(3, f16vec4, values) OUTPUT(4, vec4, result)
+
+void main() {
+  int n = count, lane = int(gl_SubgroupInvocationID), stride = int(gl_NumWorkGroups.x * gl_NumSubgroups);
+  for (int i = int(gl_WorkGroupID.x * gl_NumSubgroups + gl_SubgroupID); i < n; i += stride) {
+    precise vec4 query[16], mix[16];
+    precise float peak = -3.0e38, mass = 0;
+    for (int d = 0; d < 16; d++) query[d] = vec4(queries[i * 16 + d]), mix[d] = vec4(0);
+    for (int j = lane; j < n; j += int(gl_SubgroupSize)) {
+      precise float score = -0.0;
+      for (int d = 0; d < 16; d++) {
+        precise vec4 products = query[d] * vec4(keys[j * 16 + d]);
+        score = (d == 0 ? products.x : score + products.x) + products.y + products.z + products.w;
+      }
+      score *= 0.125;
+      precise float next_peak = max(peak, score), decay = exp(peak - next_peak), weight = exp(score - next_peak);
+      mass = fma(mass, decay, weight), peak = next_peak;
+      for (int d = 0; d < 16; d++) mix[d] = fma(vec4(weight), vec4(values[j * 16 + d]), mix[d] * decay);
+    }
+    precise float factor = exp(peak - subgroupMax(peak)), share = factor / subgroupAdd(mass * factor);
+    for (int d = 0; d < 16; d++) mix[d] = subgroupAdd(mix[d] * share);
+    if (lane == 0)
+      for (int d = 0; d < 16; d++) result[i * 16 + d] = mix[d];
   }
 }
 #endif

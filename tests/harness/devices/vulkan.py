@@ -18,6 +18,7 @@ _API_VERSION = 1 << 22 | 3 << 12
 _COMPUTE_STAGE, _COMPUTE_BIND_POINT = 0x20, 1
 _DESCRIPTOR_TYPES = {"uniform_buffer": 6, "storage_buffer": 7}
 _UNIFORM_AND_STORAGE_USAGE = 0x30
+_CAPTURE_STATISTICS = 0x40
 _OP_ARRAY_LENGTH = 68
 
 # The structure types of the core feature sets, and of those that extensions bring.
@@ -29,6 +30,7 @@ _EXTENSION_FEATURES = {
     "VK_KHR_shader_float_controls2": 1000528000,
     "VK_KHR_shader_maximal_reconvergence": 1000434000,
     "VK_KHR_shader_expect_assume": 1000544000,
+    "VK_KHR_pipeline_executable_properties": 1000269000,
     "VK_KHR_workgroup_memory_explicit_layout": 1000336000,
 }
 
@@ -149,7 +151,7 @@ class Dispatch:
             _vk.vkUpdateDescriptorSets(self.device, 1, write, 0, None)
         return sets
 
-    def pipeline(self, layout):
+    def pipeline(self, layout, flags=0):
         launch = self.launch
         values = launch.specialization
         entries = _records("IIN", [(key, 8 * slot, len(value)) for slot, (key, value) in enumerate(values.items())])
@@ -158,19 +160,34 @@ class Dispatch:
         module = self.make("ShaderModule", _info(16, "INP", 0, len(launch.code), code))
         name = ctypes.create_string_buffer(launch.entry.encode())
         stage = (18, 0, 0, _COMPUTE_STAGE, module, name, specialization)
-        info = _info(29, "I0P" + "IPIIPPP" + "PPi", 0, *stage, layout, 0, -1)
+        info = _info(29, "I0P" + "IPIIPPP" + "PPi", flags, *stage, layout, 0, -1)
         pipeline = _create("vkCreateComputePipelines", self.device, None, 1, info, None)
         self.cleanup.callback(_vk.vkDestroyPipeline, self.device, pipeline, None)
         return pipeline
+
+    def pipeline_layout(self, set_layouts):
+        size = len(self.launch.constants)
+        push = _records("III", [(_COMPUTE_STAGE, 0, size)])
+        info = _info(30, "IIPIP", 0, len(set_layouts), _array("P", set_layouts), bool(size), push)
+        return self.make("PipelineLayout", info)
+
+    def statistics(self):
+        """What the driver tells of the machine code, by name. Lavapipe tells nothing."""
+        pipeline = self.pipeline(self.pipeline_layout(self.set_layouts()), _CAPTURE_STATISTICS)
+        _vk.vkGetDeviceProcAddr.restype = ctypes.CFUNCTYPE(ctypes.c_int, *[c_void_p] * 4)
+        ask = _vk.vkGetDeviceProcAddr(self.device, b"vkGetPipelineExecutableStatisticsKHR")
+        count, layout = c_uint32(64), "IP256s256sIQ"
+        found = _records(layout, [(1000269004, 0, b"", b"", 0, 0)] * count.value)
+        ask(self.device, _info(1000269003, "PI", pipeline, 0), byref(count), found)
+        rows = struct.iter_unpack(layout, found.raw[: count.value * struct.calcsize(layout)])
+        return {row[2].partition(b"\0")[0].decode(): row[-1] for row in rows}
 
     def record(self, buffers):
         """Records the commands. Gives a function that submits them and waits, which may be called many times."""
         launch, constants = self.launch, self.launch.constants
         layouts = self.set_layouts()
         sets = self.descriptor_sets(layouts, buffers)
-        push = _records("III", [(_COMPUTE_STAGE, 0, len(constants))])
-        info = _info(30, "IIPIP", 0, len(layouts), _array("P", layouts), bool(constants), push)
-        layout = self.make("PipelineLayout", info)
+        layout = self.pipeline_layout(layouts)
         pipeline = self.pipeline(layout)
 
         pool = self.make("CommandPool", _info(39, "II", 0, 0))
