@@ -13,8 +13,9 @@ PROGRAMS = Path(__file__).parent / "programs"
 TARGET = "vulkan1.2+Float16+StorageBuffer16BitAccess+GroupNonUniformArithmetic"
 
 
-def both_modules(name: str, folder: Path) -> list[tuple[bytes, str]]:
+def both_modules(name: str, folder: Path, may_overlap: bool) -> list[tuple[bytes, str]]:
     ours = ["spvforge", "compile", PROGRAMS / f"{name}.mlir", "--target", TARGET, "--emit", "spv", "--no-cache"]
+    ours += [] if may_overlap else ["--restrict"]  # glslang does not mark its buffers as Aliased
     theirs = ["glslang", "--target-env", "vulkan1.2", f"-D{name.upper()}", "-o", "glsl.spv", PROGRAMS / "peers.comp"]
     for command in (ours, theirs):
         subprocess.run(command, cwd=folder, check=True, capture_output=True)
@@ -26,9 +27,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench machine_code", description=__doc__)
     parser.add_argument("--kernels", type=lambda text: text.split(","), default=names, help=f"of {','.join(names)}")
     parser.add_argument("--family", default=radv.FAMILY, help="the GPU, as RADV_FORCE_FAMILY names it")
+    parser.add_argument("--overlap", action="store_true", help="let our arguments overlap, which those of GLSL cannot")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        modules = [module for name in arguments.kernels for module in both_modules(name, Path(scratch))]
+        modules = [
+            module for name in arguments.kernels for module in both_modules(name, Path(scratch), arguments.overlap)
+        ]
     found = radv.statistics(modules, arguments.family)
     titles = "".join(f"{title:>22}" for title in ("instructions", "vector registers", "scalar registers"))
     print(f"  {'spvforge and GLSL':<18}{titles}{'spilled':>14}")

@@ -167,8 +167,7 @@ void main() {
   if (gl_NumSubgroups > 1) {
     if (subgroupElect()) subtotals[gl_SubgroupID] = sum;
     barrier();
-    sum = subtotals[0];
-    for (uint i = 1; i < gl_NumSubgroups; i++) sum += subtotals[i];
+    sum = subgroupAdd(gl_SubgroupInvocationID < gl_NumSubgroups ? subtotals[gl_SubgroupInvocationID] : 0);
   }
   if (t == 0) y[row] = sum;
 }

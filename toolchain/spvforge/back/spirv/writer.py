@@ -10,6 +10,7 @@ from spvforge.back.spirv.sections import Words, put, string
 from spvforge.diagnostics import SourceError
 from spvforge.ir import types
 from spvforge.ir.analysis.coherence import coherent_buffers
+from spvforge.ir.analysis.pointers import read_and_written
 from spvforge.ir.interface import Kernel
 from spvforge.ir.modes import RECONVERGENCE, float_controls
 from spvforge.ir.nodes import DebugInfo, Function, Module, Value, all_functions, constant, operands_in
@@ -116,6 +117,7 @@ class _ModuleWriter:
         out, function = self.out, body.function
         params = function.block.params
         coherent, views = coherent_buffers(function, kernel), _views(function)
+        unchanged = _unchanged_buffers(function, kernel)
         variables, pushed = [], []
         for param, argument in zip(params, kernel.arguments):
             if argument.storage == "push_constant":
@@ -133,6 +135,8 @@ class _ModuleWriter:
                 if argument.storage == "storage_buffer":
                     aliasing = "Restrict" if argument.restrict and len(views.get(param, ())) < 2 else "Aliased"
                     out.decorate(id, "NonWritable" if argument.kind == "scalar" else aliasing)
+                    if param in unchanged:
+                        out.decorate(id, "NonWritable")
                     if param in coherent or argument.coherent:
                         out.decorate(id, "Coherent")
         rest = params[len(kernel.arguments) :]
@@ -183,6 +187,13 @@ class _ModuleWriter:
         widths = {type.bits for each in reached for type in each.types if type.kind == "float"}
         added = [(name, bits) for bits in widths for name in float_controls(kernel, self.out.target, bits)]
         return sorted({*kernel.modes, *added})
+
+
+def _unchanged_buffers(function: Function, kernel: Kernel) -> set[Value]:
+    """Mesa takes NonWritable to mean that nothing writes the memory, so only a buffer without overlap can have it."""
+    apart = {param for param, argument in zip(function.block.params, kernel.arguments) if argument.restrict}
+    written = read_and_written(function)[1] if apart else ()
+    return apart - {origin.args[0] if origin.op == "reinterpret" else origin for origin in written}
 
 
 def _views(function: Function) -> dict[Value, list[Value]]:

@@ -13,7 +13,7 @@ from spvforge.ir import types
 from spvforge.ir.attributes import Alignment, Update
 from spvforge.ir.builder import Values
 from spvforge.ir.formulas.compound import update_atomically
-from spvforge.ir.formulas.packing import elements, repack
+from spvforge.ir.formulas.packing import elements, repack, wider_index
 from spvforge.ir.nodes import Function, Module, Nest, Value, instructions_in
 from spvforge.ir.ops import MEMORY_ACCESS
 from spvforge.ir.rewriter import Rewriter
@@ -144,17 +144,19 @@ class _PackedInWords(_Retyping):
         b, alignment = self.b, old.attribute(Alignment).bytes
         type = old.type if old.op == "vector_load" else args[1].type
         count = types.size_of(type) // 4
+        root, index = self.operands(old.args[0].args)
+        words_at = b.access(root, wider_index(b, index, 32 // type.element.bits)) if count else args[0]
         if old.op == "vector_load":
             if count > 1:
-                found = b.vector_load(args[0], count, alignment)
+                found = b.vector_load(words_at, count, alignment)
             else:
-                found = b.load(args[0]) if count else self._part_of_word(old, "load", I16, args)
+                found = b.load(words_at) if count else self._part_of_word(old, "load", I16, args)
             return b.construct(type, repack(b, elements(b, found), type.element))
         words = repack(b, elements(b, args[1]), I32 if count else I16)
         if count > 1:
-            b.vector_store(args[0], b.construct(types.vector(I32, count), words), alignment)
+            b.vector_store(words_at, b.construct(types.vector(I32, count), words), alignment)
         elif count:
-            b.store(args[0], words[0])
+            b.store(words_at, words[0])
         else:
             self._part_of_word(old, "store", I16, (args[0], words[0]))
         return old

@@ -9,8 +9,8 @@ Needs `wide_accesses` and the emulations. Afterwards there is no `vector_load` o
 from spvforge.ir import types
 from spvforge.ir.attributes import Global
 from spvforge.ir.builder import Values
-from spvforge.ir.formulas.packing import elements
-from spvforge.ir.nodes import Function, Value, blocks_in, exit_operands, instructions_in, root_of, signed
+from spvforge.ir.formulas.packing import elements, wider_index
+from spvforge.ir.nodes import Function, Value, blocks_in, exit_operands, instructions_in, root_of
 from spvforge.ir.rewriter import Rewriter
 from spvforge.ir.types import BUFFER, WORKGROUP, Type
 
@@ -55,16 +55,6 @@ class VectorViews(Rewriter):
                 self.views[param, _moved(access)] = self.b.pure("reinterpret", type, (param,))
         return super().body(old, params)
 
-    def _quotient(self, index: Value, length: int) -> Value:
-        """Of a multiple of `length`. A constant that is added stays in sight, for the instruction's offset field."""
-        b, shift = self.b, length.bit_length() - 1
-        operand = signed(index.args[1]) if index.op in ("add", "and") and index.args[1].op == "const" else None
-        if index.op == "and" and operand == -length:
-            return b("lshr", index.args[0], shift)
-        if index.op == "add" and operand and operand > 0 and operand % length == 0:
-            return b("add", b("ashr", index.args[0], shift), operand >> shift)
-        return b("ashr", index, shift)
-
     def _element(self, root: Value, index: Value) -> Value:
         b = self.b
         if root not in self.retyped:
@@ -81,7 +71,7 @@ class VectorViews(Rewriter):
         (root, index), type = self.operands(old.args[0].args), _moved(old)
         view = self.views.get((root, type)) or self.retyped.get(root)
         if view and view.type.element.element is type:
-            pointer = b.access(view, self._quotient(index, type.count))
+            pointer = b.access(view, wider_index(b, index, type.count))
             return b.effect("load" if old.op == "vector_load" else "store", old.type, (pointer, *args[1:]))
         pointers = [self._element(root, b("add", index, i)) for i in range(type.count)]
         if old.op == "vector_load":
