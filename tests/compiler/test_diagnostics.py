@@ -76,7 +76,7 @@ REFUSALS = [
     ("", 'gpu.printf "%d"', 1, "has no value for '%d'"),
     ("", "linalg.fill", 1, "needs inputs and an output"),
     ("", "tosa.custom", 1, "TOSA leaves its meaning to the tool that wrote it"),
-    ("%m: memref<4xi4>", "", -1, "i4 works as a value but not in memory; store it as i8"),
+    ("%m: memref<4xi5>", "", -1, "i5 works as a value but not in memory; store it as i8"),
     ("%m: memref<4xf32, 3>", "", -1, "a host cannot pass memref<4xf32, 3>"),
     ("%m: memref<65536x65536xf32>", "", -1, "too many elements for an index of 32 bits; pass --index-bits 64"),
     ("%m: memref<600000000xvector<4xi8>>", "", -1, "too many elements for an index of 32 bits"),

@@ -1,11 +1,13 @@
 """Lays NumPy arguments out in guarded device memory, as a kernel's reflection asks, and reads them back."""
 
+import ml_dtypes
 import numpy as np
-from ml_dtypes import bfloat16
 from numpy.lib.array_utils import byte_bounds
 
 from harness.devices.launch import GUARD_SIZE, Argument
 
+_SMALL = "f8E5M2 f8E4M3 f8E3M4 f8E4M3FN f8E5M2FNUZ f8E4M3FNUZ f8E4M3B11FNUZ f8E8M0FNU f6E2M3FN f6E3M2FN f4E2M1FN"
+SMALL_FLOATS = {name: getattr(ml_dtypes, f"float{name[1]}_{name[2:].lower()}") for name in _SMALL.split()}
 DTYPES = {
     name: np.dtype(dtype)
     for name, dtype in {
@@ -15,9 +17,12 @@ DTYPES = {
         "i32": np.int32,
         "i64": np.int64,
         "f16": np.float16,
-        "bf16": bfloat16,
+        "bf16": ml_dtypes.bfloat16,
         "f32": np.float32,
         "f64": np.float64,
+        **{
+            name: dtype for name, dtype in SMALL_FLOATS.items() if name != "f4E2M1FN"
+        },  # which is passed as packed bytes
     }.items()
 }
 

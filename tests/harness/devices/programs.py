@@ -2,11 +2,13 @@
 
 import ctypes
 import mmap
+import re
 
 import ml_dtypes
 import numpy as np
 
 from harness.devices.cpu import load_text
+from harness.memory import SMALL_FLOATS
 from spvforge.build.in_memory import Built
 from spvforge.diagnostics import DeviceError
 from spvforge.runtime.loading import link_module
@@ -17,6 +19,10 @@ _ROOM = 1 << 18  # elements, for a result whose size depends on data
 
 def _dtype(described):
     element = "i64" if described["type"] == "index" else described["element"]
+    if element in ("i2", "i4", "f4E2M1FN"):  # packed
+        return np.dtype(np.uint8)
+    if small := [dtype for name, dtype in SMALL_FLOATS.items() if re.search(rf"{name}\b", described["type"])]:
+        return np.dtype(small[0])
     dtype = np.dtype(_DTYPES.get(element) or f"i{int(element[1:]) // 8}")
     return np.dtype(f"c{2 * dtype.itemsize}") if "complex" in described["type"] else dtype
 

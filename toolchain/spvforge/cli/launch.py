@@ -179,7 +179,9 @@ def _split_values(arguments: argparse.Namespace) -> tuple[list[str], dict[str, s
 def _read_value(argument: dict[str, Any], text: str) -> Any:
     if argument["kind"] == "buffer" or text.endswith(".npy"):
         array = _read_array(text)
-        # A file keeps only the size of a bfloat16.
+        # A file keeps only the size of a bfloat16 or a small float.
+        if array.dtype.str == "|V1" and argument["element"] not in ("i2", "i4", "f4E2M1FN"):
+            return array.view("uint8")
         return array.view("uint16") if argument["element"] == "bf16" and array.dtype.str == "|V2" else array
     try:
         if argument["element"][0] != "i":

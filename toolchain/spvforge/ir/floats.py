@@ -3,6 +3,7 @@
 import math
 import struct
 
+from spvforge.ir.small_floats import FORMATS
 from spvforge.ir.types import BF16, F16, F32, F64, Type
 
 FRACTION_BITS = {F16: 10, BF16: 7, F32: 23, F64: 52}
@@ -20,6 +21,8 @@ def infinity_bits(type: Type) -> int:
 
 def float_bits(number: float, type: Type) -> int:
     """`number`, rounded once to the nearest value of `type`, ties to even."""
+    if type.bits <= 8:
+        return FORMATS[type.name].nearest(number)
     if type is BF16:
         if math.isfinite(number) and number:
             quantum = 2.0 ** (max(math.frexp(number)[1], -125) - 8)
@@ -32,6 +35,8 @@ def float_bits(number: float, type: Type) -> int:
 
 
 def float_value(bits: int, type: Type) -> float:
+    if type.bits <= 8:
+        return FORMATS[type.name].value(bits)
     if type is BF16:
         return float_value(bits << 16, F32)
     return float(struct.unpack(_CODES[type], bits.to_bytes(type.bits // 8, "little"))[0])

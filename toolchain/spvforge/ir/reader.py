@@ -19,7 +19,6 @@ Item = TypeVar("Item")
 _STRING = r"""b?'(?:[^'\\]|\\.)*'|b?"(?:[^"\\]|\\.)*\""""
 _TOKEN = re.compile(rf"{_STRING}|->|[%$^]\w+|-?\d[\w.]*(?:(?<=e)[+-]\d+)?|-?\w+|\n|\S")
 _EXITS = ("yield", "while", "goto", "branch", "case")
-_FLOATS = {type.name: type for type in (types.F16, types.BF16, types.F32, types.F64)}
 _RECORDS = {record.__name__: record for record in (Kernel, Program, Argument, Constant)}
 _UNPLACED_ATTRIBUTES = {"global": Global, "spec": Specialization, "variable": None}
 
@@ -119,10 +118,10 @@ class _Reader:
             return types.pointer(element, space)
         if self._peek() in ("<", "["):
             return self._sequence_type()
-        if self._peek() not in _FLOATS and not re.fullmatch(r"i\d+", self._peek()):
+        if self._peek() not in types.FLOATS and not re.fullmatch(r"i\d+", self._peek()):
             raise self._error("a type")
         name = self._take()
-        return _FLOATS.get(name) or types.integer(int(name[1:]))
+        return types.FLOATS.get(name) or types.integer(int(name[1:]))
 
     def _sequence_type(self) -> Type:
         is_vector = self._take() == "<"

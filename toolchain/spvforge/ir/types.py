@@ -3,6 +3,7 @@
 from functools import lru_cache
 
 from spvforge.interning import RECENT, interned
+from spvforge.ir.small_floats import FORMATS
 
 # Address spaces. Buffer is StorageBuffer on Vulkan and CrossWorkgroup on OpenCL. A Generic pointer is one of
 # several, chosen at run time; `passes.choices` removes those before SPIR-V is written.
@@ -54,6 +55,11 @@ F16 = Type("float", "f16", 16)
 BF16 = Type("float", "bf16", 16)
 F32 = Type("float", "f32", 32)
 F64 = Type("float", "f64", 64)
+FLOATS = {type.name: type for type in (F16, BF16, F32, F64)}
+FLOATS |= {name: Type("float", name, format.bits) for name, format in FORMATS.items()}
+SMALL_FLOATS = frozenset(FLOATS[name] for name in FORMATS)  # `passes.numbers.small_floats` removes these
+# Several of these share a byte of an array. Until `passes.memory.packed_bits` has run, sizes count a byte for each.
+PACKED = frozenset({integer(2), integer(4), FLOATS["f4E2M1FN"]})
 
 
 @interned
@@ -106,8 +112,12 @@ def tensor(element: Type, rank: int, /) -> Type:
 
 
 def held_as(scalar: Type) -> Type:
-    """The type of a tensor's elements in a buffer, where an integer fills its bytes."""
-    return integer(8 * size_of(scalar)) if scalar.kind == "int" else scalar
+    """The type of a tensor's elements in a buffer, where each has whole bytes to itself."""
+    return integer(8 * size_of(scalar)) if scalar.kind == "int" or scalar in PACKED else scalar
+
+
+def bits_in_array(scalar: Type) -> int:
+    return scalar.bits if scalar in PACKED else 8 * size_of(scalar)
 
 
 def buffer(scalar: Type) -> Type:

@@ -12,6 +12,7 @@ from spvforge.passes.memory import atomics, storage
 from spvforge.passes.memory.allocations import Allocations
 from spvforge.passes.memory.byte_views import ByteViews
 from spvforge.passes.memory.generic_pointers import GenericPointers
+from spvforge.passes.memory.packed_bits import PackedBits
 from spvforge.passes.memory.promote import Promote, PromoteAroundCollectives
 from spvforge.passes.numbers import divisions, float_controls, half_floats
 from spvforge.passes.numbers.bit_counts import BitCounts
@@ -20,6 +21,7 @@ from spvforge.passes.numbers.exact_floats import ExactFloats
 from spvforge.passes.numbers.fast_math import FastMathFlags
 from spvforge.passes.numbers.narrow_integers import NarrowIntegers
 from spvforge.passes.numbers.needless_doubles import NeedlessDoubles
+from spvforge.passes.numbers.small_floats import SmallFloats
 from spvforge.passes.numbers.wide_integers import WideIntegers
 from spvforge.passes.vectors import split
 from spvforge.passes.vectors.join import JoinVectors
@@ -47,6 +49,8 @@ COMMON = (
     Pass("lower", lambda module: module),  # stands for the front end, so that its result can be observed
     rewrite("inline", Inline),
     rewrite("allocations", Allocations, removes=("allocate",)),
+    rewrite("small-floats", SmallFloats),
+    rewrite("packed-bits", PackedBits),
     rewrite("byte-views", ByteViews, removes=("view",)),
     Pass("split-f64", split.for_demotion),
     rewrite("demote-f64", DemotedDoubles),

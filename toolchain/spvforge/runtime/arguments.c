@@ -29,13 +29,24 @@ static int64_t scalars_in_element(const char *type) {
     return count;
 }
 
+/* How many of a memref's scalars share a byte, which also only the type tells. A result's never do. */
+static int64_t scalars_in_byte(const char *type) {
+    if (strncmp(type, "memref<", 7)) return 1;
+    const char *at = type + 7 + strspn(type + 7, "0123456789?x");
+    if (!strncmp(at, "vector<", 7) || !strncmp(at, "complex<", 8)) at = strchr(at, '<') + 1;
+    at += strspn(at, "0123456789xsu");
+    if (!strncmp(at, "f4E", 3)) return 2;
+    bool is_narrow = at[0] == 'i' && (at[1] == '2' || at[1] == '4') && (at[2] == '>' || at[2] == ',');
+    return is_narrow ? 8 / (at[1] - '0') : 1;
+}
+
 spvforge_status spvforge_check_index(const char *owner, uint32_t index_bits, int64_t index) {
     if (index_bits == 64 || (index >= INT32_MIN && index <= INT32_MAX)) return SPVFORGE_OK;
     return INVALID(owner, "%" PRId64 " does not fit in an index of 32 bits", index);
 }
 
 spvforge_status spvforge_check_extent(const char *owner, uint32_t index_bits, const spvforge_argument *argument,
-                                      size_t bytes, const int64_t **constants, size_t *used) {
+                                      bool is_result, size_t bytes, const int64_t **constants, size_t *used) {
     const int64_t *sizes = *constants;
     int64_t count = 1;
     *used = 0;
@@ -53,11 +64,12 @@ spvforge_status spvforge_check_extent(const char *owner, uint32_t index_bits, co
     }
     if (!count) return SPVFORGE_OK;
     if (lowest < 0) return INVALID(owner, "'%s' reaches below the start of its buffer", argument->name);
-    int64_t needed = times(highest + 1, argument->element_size);
+    int64_t unpacked = times(highest + 1, argument->element_size);
+    int64_t in_byte = is_result ? 1 : scalars_in_byte(argument->type), needed = (unpacked + in_byte - 1) / in_byte;
     if ((uint64_t)needed > bytes)
         return INVALID(owner, "'%s' is a %s and needs %" PRId64 " bytes, but its buffer has %zu", argument->name,
                        argument->type, needed, bytes);
-    bool may_wrap = index_bits == 32 && needed > INT32_MAX;
+    bool may_wrap = index_bits == 32 && unpacked > INT32_MAX;
     if (may_wrap && times(highest + 1, scalars_in_element(argument->type)) - 1 > INT32_MAX)
         return INVALID(owner, "'%s' has too many elements for an index of 32 bits", argument->name);
     *used = (size_t)needed;

@@ -11,13 +11,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from spvforge.back.c.kernel_table import Reflected, element_size, is_index
+from spvforge.ir.small_floats import FORMATS
 from spvforge.runtime.dlpack import view_of
+from spvforge.runtime.packed import PackedCopy, shape_of_elements
 from spvforge.runtime.vulkan_device import Buffer, DeviceArray, buffer_of
 
 Array = np.ndarray[Any, Any]
 
 _SPECIAL_DTYPES = {"i1": ("bool",), "bf16": ("bfloat16", "uint16")}  # NumPy has no bfloat16; ml_dtypes adds it.
+_SMALL_SCALAR = re.compile(r"(?:^|[x<])(?:(f[468]E\w+)|[su]?(i[24]))(?:[>,]|$)")
+_PACKED_BITS = {"i2": 2, "i4": 4, "f4E2M1FN": 4}
 _PLAIN_SCALARS = {"i8": "b", "i16": "h", "i32": "i", "i64": "q", "f16": "e", "f32": "f", "f64": "d"}  # for `struct`
+_BYTES = ("int8", "uint8")
 _MOST_LAYOUTS = 256
 
 
@@ -30,6 +35,7 @@ class HostArray:
     start: int  # the elements lie from this byte of the buffer
     end: int  # up to this one
     constants: dict[tuple[str, int], int]  # by role and dimension
+    copy: PackedCopy | None = None  # if `array` is its bytes
 
 
 class ResidentArray(NamedTuple):
@@ -59,7 +65,9 @@ class Parameter:
         self._device = device
         self._index_bits = index_bits
         self._is_scalar = argument["kind"] == "scalar" and bool(argument["element"])
-        code = _PLAIN_SCALARS.get(argument["element"]) if argument["element_count"] == 1 else None
+        self.packed_bits = _PACKED_BITS.get(argument["element"], 0)
+        is_plain = argument["element_count"] == 1 and not small_scalar(argument)
+        code = _PLAIN_SCALARS.get(argument["element"]) if is_plain else None
         self._plain = struct.Struct(f"={code}") if code else None
         self._layouts: dict[object, _Layout] = {}
 
@@ -76,6 +84,8 @@ class Parameter:
             if isinstance(value, DeviceArray):
                 return self._take_resident(value)
             value = self._convert(value)
+        if self.packed_bits:
+            return self._take_packed(value)
         key = (value.dtype, value.shape, value.strides, value.flags.num)
         offset, start, end, constants = self._layouts.get(key) or self._check(key, value)
         return HostArray(value, address_of(value) - offset, start, end, constants)
@@ -83,16 +93,40 @@ class Parameter:
     def _convert(self, value: object) -> Array:
         if isinstance(value, np.generic) and self._argument["type"].startswith("tensor"):
             return np.asarray(value)  # NumPy's arithmetic makes these of arrays of rank 0.
-        return view_of(value, is_bfloat=self._argument["element"] == "bf16")
+        return view_of(value, self._argument["element"])
 
     def _take_resident(self, value: DeviceArray) -> ResidentArray:
         if self._device != "vulkan" or self._argument["kind"] != "buffer":
             raise TypeError("expected an array on the host, not a DeviceArray; pass its numpy()")
         key = (value.dtype, value.shape)
-        layout = self._layouts.get(key) or self._check(key, np.empty(value.shape, value.dtype))  # never touched
+        if self.packed_bits:
+            layout = self._check_bytes(value.shape, value.dtype)
+        else:
+            layout = self._layouts.get(key) or self._check(key, np.empty(value.shape, value.dtype))  # never touched
         if layout.offset:
             raise ValueError("a DeviceArray starts at its first element, so the offset must be 0")
         return ResidentArray(buffer_of(value), layout.constants)
+
+    def _take_packed(self, value: Array) -> HostArray:
+        if value.dtype.name in _BYTES:
+            _require_writable(self._argument, value)
+            _require_contiguous(value)
+            offset, start, end, constants = self._check_bytes(value.shape, value.dtype)
+            return HostArray(value, address_of(value) - offset, start, end, constants)
+        offset, _, end, constants = self._check(None, value)
+        copy = PackedCopy(value, offset, end, self.packed_bits)
+        return HostArray(copy.bytes, address_of(copy.bytes), 0, copy.bytes.size, constants, copy)
+
+    def _check_bytes(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> _Layout:
+        """For elements that are packed already."""
+        argument, in_byte = self._argument, 8 // self.packed_bits
+        if dtype.name not in _BYTES:
+            raise TypeError(f"expected packed bytes of the dtype uint8, not {dtype.name}")
+        wanted = [*argument["shape"], *inner_shape(argument, dtype)]
+        offset, start, end, constants = self._check(None, np.empty(shape_of_elements(wanted, shape, in_byte), dtype))
+        if offset % in_byte:
+            raise ValueError("its offset is no whole number of bytes, so pass an array of ml_dtypes")
+        return _Layout(offset // in_byte, start // in_byte, -(-end // in_byte), constants)
 
     def _check(self, key: object, array: Array) -> _Layout:
         layout = _check_array(self._argument, array)
@@ -110,18 +144,32 @@ def address_of(array: Array) -> int:
         return array.ctypes.data
 
 
+def small_scalar(argument: Reflected) -> str | None:
+    """The name of its scalars, if they are small floats, `i4` or `i2`. Its `element` may be the byte that holds one."""
+    match = argument["element"] and _SMALL_SCALAR.search(argument["type"].partition(",")[0])
+    return match[1] or match[2] if match else None
+
+
 def dtype_names(argument: Reflected) -> tuple[str, ...]:
     """MLIR's integers have no sign, so either of NumPy's will do."""
     element = argument["element"]
     bits = element[1:]
+    if small := small_scalar(argument):  # as in ml_dtypes, or as bits
+        if small in FORMATS:
+            return f"float{small[1]}_{small[2:].lower()}", *(_BYTES if element in _PACKED_BITS else ["uint8"])
+        return "int8", f"int{small[1]}", f"uint{small[1]}", "uint8"
     if _is_complex(argument) and element in ("f32", "f64"):
         return f"complex{2 * int(bits)}", f"float{bits}"
     return _SPECIAL_DTYPES.get(element) or ((f"int{bits}", f"uint{bits}") if element[0] == "i" else (f"float{bits}",))
 
 
-def _check_array(argument: Reflected, value: Array) -> _Layout:
+def _require_writable(argument: Reflected, value: Array) -> None:
     if "write" in argument["access"] and not value.flags.writeable:
         raise ValueError("it is written, but the array is read-only")
+
+
+def _check_array(argument: Reflected, value: Array) -> _Layout:
+    _require_writable(argument, value)
     if value.dtype.hasobject or not value.dtype.isnative or not value.flags.aligned:
         raise ValueError("the array must hold aligned numbers in this machine's byte order")
     if not argument["element"]:
@@ -193,7 +241,7 @@ def _lay_out(argument: Reflected, array: Array) -> _Layout:
 
 
 def _scalar(argument: Reflected, value: object) -> Array:
-    element, count = argument["element"], argument["element_count"]
+    element, count = small_scalar(argument) or argument["element"], argument["element_count"]
     if _is_complex(argument) and isinstance(value, numbers.Complex):
         value = (value.real, value.imag)
     parts = list(np.asarray(value, object).flat)
@@ -201,8 +249,9 @@ def _scalar(argument: Reflected, value: object) -> Array:
         raise TypeError(f"expected {count} number{'s' if count > 1 else ''}, not {len(parts)}")
     is_integer = element[0] == "i"
     for part in parts:
-        is_real = isinstance(part, numbers.Real) or type(part).__name__ == "bfloat16"
-        if not (isinstance(part, numbers.Integral | np.bool_) or (is_real and not is_integer)):
+        name = type(part).__name__ if isinstance(part, np.generic) else ""  # ml_dtypes registers no kind of number
+        is_whole = isinstance(part, numbers.Integral | np.bool_) or "int" in name
+        if not (is_whole or (not is_integer and (isinstance(part, numbers.Real) or "float" in name))):
             raise TypeError(f"expected {'an integer' if is_integer else 'a number'}, not {type(part).__name__}")
     if is_integer:
         bits = int(element[1:])
@@ -212,6 +261,8 @@ def _scalar(argument: Reflected, value: object) -> Array:
             if not lowest <= int(part) < end:
                 raise ValueError(f"{part} does not fit in {bits} bit{'s' if bits > 1 else ''}")
         return np.array([int(part) % (1 << bits) for part in parts], f"uint{max(bits, 8)}")
+    if element in FORMATS:
+        return np.array([FORMATS[element].nearest(float(part)) for part in parts], np.uint8)
     with np.errstate(over="ignore", invalid="ignore"):
         exact = np.array(parts, np.float64)
         return _to_bfloat16(exact) if element == "bf16" else exact.astype(dtype_names(argument)[-1])

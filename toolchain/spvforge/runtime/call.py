@@ -16,6 +16,7 @@ from spvforge.config.hints import respell
 from spvforge.config.recipe import FrontEnd
 from spvforge.diagnostics import suggest
 from spvforge.runtime.arrays import HostArray, Parameter, Passed, ResidentArray
+from spvforge.runtime.packed import PackedCopy
 
 
 @dataclass(slots=True)
@@ -62,6 +63,8 @@ class Signature:
         ]
         self._constants = [(each["argument"], (each["role"], each["dimension"])) for each in function["constants"]]
         pairs = written_pairs(function)
+        self._packed = [i for i, parameter in self._parameters if parameter.packed_bits]
+        self._packed_pairs = [(i, j) for i, j in pairs if i in self._packed and j in self._packed]
         self._apart = [(i, j) for i, j in pairs if arguments[i]["restrict"] or arguments[j]["restrict"]]
 
     def take(self, positional: Sequence[object], named: Mapping[str, object]) -> tuple[list[Passed], list[int]]:
@@ -82,7 +85,22 @@ class Signature:
             if overlap(arguments[i], arguments[j]):
                 first, second = (function["arguments"][n]["name"] for n in (i, j))
                 raise ValueError(f"{function['name']}: '{first}' and '{second}' must not overlap")
+        for i, j in self._packed_pairs:
+            copies = [_copy_of(arguments[i]), _copy_of(arguments[j])]
+            if copies[0] and copies[1] and np.shares_memory(copies[0].original, copies[1].original):
+                first, second = (function["arguments"][n]["name"] for n in (i, j))
+                raise ValueError(f"{function['name']}: '{first}' and '{second}' overlap, so pass them as packed bytes")
         return arguments, [arguments[i].constants[key] for i, key in self._constants]
+
+    def write_back(self, arguments: list[Passed]) -> None:
+        """After a call, gives the arrays that were copied what it wrote."""
+        for i in self._packed:
+            if (copy := _copy_of(arguments[i])) and "write" in self._function["arguments"][i]["access"]:
+                copy.write_back()
+
+
+def _copy_of(argument: Passed) -> PackedCopy | None:
+    return argument.copy if isinstance(argument, HostArray) else None
 
 
 class Geometry:

@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 
+from spvforge.ir.small_floats import FORMATS
 from spvforge.runtime.arrays import Array
 
 _SHOWN = 5
@@ -14,6 +15,9 @@ def differences(name: str, element: str | None, cpu: Array, vulkan: Array, rtol:
     """Lines for people to read; none if the arrays agree. Any NaN matches any NaN."""
     if element == "bf16":
         cpu, vulkan = ((each.view(np.uint16).astype(np.uint32) << 16).view(np.float32) for each in (cpu, vulkan))
+    elif element in FORMATS and FORMATS[element].bits > 4:
+        numbers = np.array([FORMATS[element].value(byte % (1 << FORMATS[element].bits)) for byte in range(256)])
+        cpu, vulkan = (numbers[each.view(np.uint8)] for each in (cpu, vulkan))
     cpu, vulkan = np.atleast_1d(cpu, vulkan)
     if cpu.shape != vulkan.shape:
         return [f"{name}: the shape is {cpu.shape} on the cpu, and {vulkan.shape} on vulkan"]

@@ -83,7 +83,7 @@ INTERNAL spvforge_status spvforge_check_index(const char *owner, uint32_t index_
 /* Every element that the type describes must lie in a buffer of `bytes`, and have an index that fits. Steps over the
  * argument's constants, and gives the bytes up to the end of its last element. */
 INTERNAL spvforge_status spvforge_check_extent(const char *owner, uint32_t index_bits,
-                                               const spvforge_argument *argument, size_t bytes,
+                                               const spvforge_argument *argument, bool is_result, size_t bytes,
                                                const int64_t **constants, size_t *used);
 /* For two that are one buffer. */
 INTERNAL spvforge_status spvforge_check_apart(const char *owner, const spvforge_argument *first,

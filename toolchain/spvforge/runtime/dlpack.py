@@ -5,7 +5,11 @@ from typing import Any
 
 import numpy as np
 
-_UINT, _BFLOAT = 1, 4  # DLDataTypeCode
+_UINT = 1  # DLDataTypeCode
+_CODES_AS_BITS = {
+    "bf16": 4, "f8E3M4": 7, "f8E4M3": 8, "f8E4M3B11FNUZ": 9, "f8E4M3FN": 10, "f8E4M3FNUZ": 11, "f8E5M2": 12,
+    "f8E5M2FNUZ": 13, "f8E8M0FNU": 14,
+}  # fmt: skip
 
 # By a capsule's name, the offset of `dtype.code`. It follows the tensor's address, device and rank, and a versioned
 # capsule has a version, two pointers and flags before those.
@@ -18,10 +22,11 @@ _capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c
 )
 
 
-class _BFloatAsBits:
-    """NumPy cannot import bfloat16, so this exports it as uint16."""
+class _AsBits:
+    """NumPy cannot import bfloat16 or the small floats, so this exports the one of that `code` as unsigned."""
 
-    def __init__(self, array: Any) -> None:
+    def __init__(self, array: Any, code: int) -> None:
+        self._code = code
         self._array = array
         self.__dlpack_device__ = array.__dlpack_device__
 
@@ -29,18 +34,18 @@ class _BFloatAsBits:
         capsule = self._array.__dlpack__(**options)
         name = _capsule_name(capsule)
         code = ctypes.c_uint8.from_address(_capsule_pointer(capsule, name) + _TYPE_CODE[name])
-        if code.value == _BFLOAT:
+        if code.value == self._code:
             code.value = _UINT
         return capsule
 
 
-def view_of(array: Any, is_bfloat: bool) -> np.ndarray[Any, Any]:
+def view_of(array: Any, element: str | None) -> np.ndarray[Any, Any]:
     """Raises TypeError, or ValueError if the array is on another device or its framework will not share it."""
     if not hasattr(array, "__dlpack__") or isinstance(array, np.ndarray):
         raise TypeError(f"expected a NumPy array, not {type(array).__name__}")
     if hasattr(array, "is_neg") and array.is_neg():  # torch would export it without the sign.
         raise ValueError("the tensor's negation is still pending; call its resolve_neg()")
     try:
-        return np.from_dlpack(_BFloatAsBits(array) if is_bfloat else array)
+        return np.from_dlpack(_AsBits(array, _CODES_AS_BITS[element]) if element in _CODES_AS_BITS else array)
     except (BufferError, RuntimeError) as error:
         raise ValueError(f"cannot use its memory: {error}") from None

@@ -63,7 +63,8 @@ static spvforge_status check_values(const spvforge_device *device, const spvforg
                            argument->fixed_size, buffer->size);
         size_t used;
         if (argument->element_size)
-            TRY(spvforge_check_extent(kernel->name, call->code->index_bits, argument, buffer->size, &constants, &used));
+            TRY(spvforge_check_extent(kernel->name, call->code->index_bits, argument, false, buffer->size, &constants,
+                                      &used));
         for (uint32_t j = 0; j < i; j++)
             if (values[j] == buffer && call->code->places[j].storage != SPVFORGE_UNUSED)
                 TRY(spvforge_check_apart(kernel->name, &kernel->arguments[j], argument));

@@ -46,7 +46,9 @@ class Kernel:
         self, /, *positional: Any, grid: Size = None, block: Size = None, push_constants: bytes = b"", **named: Any
     ) -> None:
         pushed = push_constants if type(push_constants) is bytes else memoryview(push_constants).tobytes()
-        self._launch(self._geometry.call(*self._signature.take(positional, named), grid, block, pushed))
+        arguments, constants = self._signature.take(positional, named)
+        self._launch(self._geometry.call(arguments, constants, grid, block, pushed))
+        self._signature.write_back(arguments)
 
     def __repr__(self) -> str:
         return f"<kernel {_heading(self.reflection)}>"
@@ -61,7 +63,10 @@ class Program:
         self._run = run
 
     def __call__(self, /, *positional: Any, **named: Any) -> Any:
-        return self._run(*self._signature.take(positional, named))
+        arguments, constants = self._signature.take(positional, named)
+        results = self._run(arguments, constants)
+        self._signature.write_back(arguments)
+        return results
 
     def __repr__(self) -> str:
         results = ", ".join(each["type"] for each in self.reflection["results"])

@@ -133,7 +133,8 @@ static spvforge_status pass_buffer(program_state *state, uint32_t position, cons
         return INVALID(program->name, "'%s' is a buffer of another device", argument->name);
     size_t used = 0;
     if (!is_result || !is_dynamic(argument))
-        TRY(spvforge_check_extent(program->name, state->code->index_bits, argument, buffer->size, constants, &used));
+        TRY(spvforge_check_extent(program->name, state->code->index_bits, argument, is_result, buffer->size, constants,
+                                  &used));
     handle *own = &state->passed[position], *passed = own;
     for (uint32_t i = 0; i < position; i++) {
         if (values[i] != buffer || program->arguments[i].kind != SPVFORGE_BUFFER) continue;

@@ -10,7 +10,8 @@ import numpy as np
 
 from spvforge.back.c.kernel_table import Reflected, is_index
 from spvforge.back.c.program_table import count_sizes
-from spvforge.runtime.arrays import dtype_names, inner_shape
+from spvforge.ir.small_floats import FORMATS
+from spvforge.runtime.arrays import dtype_names, inner_shape, small_scalar
 
 Shape = tuple[int, ...]
 
@@ -48,11 +49,12 @@ def size_in_bytes(shape: Shape, dtype: np.dtype[Any]) -> int:
 def _dtype(result: Reflected) -> Any:
     if is_index(result):
         return np.dtype(np.int64)
-    if result["element"] == "bf16":
-        with suppress(ImportError):
+    if result["element"] == "bf16" or small_scalar(result) in FORMATS:
+        name, bits = dtype_names(result)
+        with suppress(ImportError, AttributeError):
             import ml_dtypes  # It is optional.
 
-            return np.dtype(ml_dtypes.bfloat16)
-        return np.dtype(np.uint16)
+            return np.dtype(getattr(ml_dtypes, name))
+        return np.dtype(bits)
     is_unsigned = re.search(r"(?:^|[x<])ui\d", result["type"])
     return np.dtype(dtype_names(result)[-1 if is_unsigned else 0])

@@ -25,7 +25,7 @@ typedef struct {
     const char *type; /* as MLIR spells it */
     spvforge_kind kind;
     bool read, written, no_alias;
-    uint32_t element_size; /* in bytes; 0 where the type does not tell the buffer's extent */
+    uint32_t element_size; /* in bytes, as if no scalars shared one; 0 if the type does not tell the extent */
     uint32_t rank;
     const int64_t *shape;
     const int64_t *strides; /* NULL for the row-major layout */
@@ -192,6 +192,40 @@ SPVFORGE_INLINE const uint32_t *spvforge_property(const spvforge_kernel *kernel,
 }
 
 #undef SPVFORGE_INLINE
+#endif
+
+/* ---- Small floats, and elements that share a byte ---- */
+
+#ifndef SPVFORGE_SMALL_TYPES
+#define SPVFORGE_SMALL_TYPES 1
+
+/* The first element of a byte has its lowest bits. */
+typedef struct { spvforge_buffer *buffer; } spvforge_i2_buffer;
+typedef struct { spvforge_buffer *buffer; } spvforge_i4_buffer;
+typedef struct { spvforge_buffer *buffer; } spvforge_f4E2M1FN_buffer;
+
+/* Each of these takes a byte. */
+typedef struct { spvforge_buffer *buffer; } spvforge_f8E5M2_buffer;
+typedef struct { spvforge_buffer *buffer; } spvforge_f8E4M3_buffer;
+typedef struct { spvforge_buffer *buffer; } spvforge_f8E3M4_buffer;
+typedef struct { spvforge_buffer *buffer; } spvforge_f8E4M3FN_buffer;
+typedef struct { spvforge_buffer *buffer; } spvforge_f8E5M2FNUZ_buffer;
+typedef struct { spvforge_buffer *buffer; } spvforge_f8E4M3FNUZ_buffer;
+typedef struct { spvforge_buffer *buffer; } spvforge_f8E4M3B11FNUZ_buffer;
+typedef struct { spvforge_buffer *buffer; } spvforge_f8E8M0FNU_buffer;
+typedef struct { spvforge_buffer *buffer; } spvforge_f6E2M3FN_buffer;
+typedef struct { spvforge_buffer *buffer; } spvforge_f6E3M2FN_buffer;
+typedef struct { uint8_t bits; } spvforge_f8E5M2;
+typedef struct { uint8_t bits; } spvforge_f8E4M3;
+typedef struct { uint8_t bits; } spvforge_f8E3M4;
+typedef struct { uint8_t bits; } spvforge_f8E4M3FN;
+typedef struct { uint8_t bits; } spvforge_f8E5M2FNUZ;
+typedef struct { uint8_t bits; } spvforge_f8E4M3FNUZ;
+typedef struct { uint8_t bits; } spvforge_f8E4M3B11FNUZ;
+typedef struct { uint8_t bits; } spvforge_f8E8M0FNU;
+typedef struct { uint8_t bits; } spvforge_f6E2M3FN;
+typedef struct { uint8_t bits; } spvforge_f6E3M2FN;
+
 #endif
 
 /* ---- Programs, and copies between buffers ---- */

@@ -110,7 +110,7 @@ class DeviceArray:
 
 def upload(array: Any) -> DeviceArray:
     is_foreign = hasattr(array, "__dlpack__") and not isinstance(array, np.ndarray)
-    host = np.asarray(view_of(array, is_bfloat=True) if is_foreign else array, order="C")
+    host = np.asarray(view_of(array, "bf16") if is_foreign else array, order="C")
     if host.dtype.hasobject:
         raise TypeError("expected an array of numbers")
     with locked_device() as device:

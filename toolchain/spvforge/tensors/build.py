@@ -7,6 +7,7 @@ from spvforge.diagnostics import SourceError
 from spvforge.ir import types
 from spvforge.ir.attributes import Launch, Rank, Text
 from spvforge.ir.builder import Builder, Values
+from spvforge.ir.formulas import compound
 from spvforge.ir.nodes import Generated, Value, constant, signed, undefined
 from spvforge.ir.type_rules import types_of
 from spvforge.ir.types import I32, I64, VOID, Type
@@ -144,11 +145,12 @@ class Mutable:
 def from_memory(b: Builder, held: Value, type: Type) -> Value:
     if type is types.BOOL:
         return b("ne", held, 0)
-    return held if held.type is type else b.resize(held, type)
+    return held if held.type is type else compound.from_low_bits(b, held, type)
 
 
 def to_memory(b: Builder, value: Value) -> Value:
-    return b.resize(value, types.held_as(value.type)) if value.type.kind == "int" else value
+    held = types.held_as(value.type)
+    return value if held is value.type else b.resize(b.bits(value), held)
 
 
 def update(b: Builder, tensors: Values, index_type: Type, change: Callable[[list[Mutable]], object]) -> list[Value]:

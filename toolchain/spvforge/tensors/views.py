@@ -47,8 +47,9 @@ class Views(Rewriter):
         b = self.b
         if old in self._views:
             (buffer, shift), scalar = args[0].args, old.type.element.element
-            self._starts[old] = b("udiv", shift, types.size_of(scalar))
-            return b.generic(b.pure("reinterpret", types.buffer(scalar), (buffer,)))
+            bits = types.bits_in_array(scalar)
+            self._starts[old] = b("udiv", shift, bits // 8) if bits >= 8 else b("mul", shift, 8 // bits)
+            return b.generic(b.pure("reinterpret", types.elements_pointer(scalar, 0, types.BUFFER), (buffer,)))
         if old.op == "access" and old.args[0] in self._starts:
             return b.access(args[0], b("add", self._starts[old.args[0]], args[1]))
         if old.op == "select" and old in self._variables:

@@ -9,7 +9,6 @@ from spvforge.ir import types
 from spvforge.ir.floats import float_bits
 from spvforge.options import Weight
 
-_FLOATS = {type.name: type for type in (types.F16, types.BF16, types.F32, types.F64)}
 _FLOAT_CODES = {"f16": "e", "f32": "f", "f64": "d"}
 _INTEGER_CODES = {1: "B", 2: "H", 4: "I", 8: "Q"}
 _WORDS = {b"false": 0, b"true": 1}
@@ -25,7 +24,7 @@ _LONGEST_ITEM = 1 << 24
 
 def decode_list(text: Iterable[bytes], weight: Weight) -> Iterator[bytes]:
     """`text` has no comments. Raises ValueError."""
-    is_float = weight.scalar in _FLOATS
+    is_float = weight.scalar in types.FLOATS
     items = re.compile((_ITEMS % (_FLOAT if is_float else _INTEGER)).encode())
     structure, checked = _structure(weight), 0
     for chunk in _whole_items(text):
@@ -68,7 +67,7 @@ def _floats(numbers: list[bytes], weight: Weight) -> bytes:
     if code := _FLOAT_CODES.get(weight.scalar):
         with suppress(ValueError, OverflowError):  # The slow way also reads a float's bits, and rounds to infinity.
             return struct.pack(f"<{len(numbers)}{code}", *map(float, numbers))
-    type = _FLOATS[weight.scalar]
+    type = types.FLOATS[weight.scalar]
     return _packed([float_bits(float(each), type) if b"." in each else int(each, 16) for each in numbers], weight)
 
 

@@ -41,7 +41,8 @@ def push_block_size(kernel: Reflected) -> int:
 
 
 def element_size(argument: Reflected) -> int:
-    bits = int(argument["element"].lstrip("ibf")) if argument["element"] else 0
+    """Scalars that share a byte count one each."""
+    bits = int(argument["element"].lstrip("ibf").partition("E")[0]) if argument["element"] else 0
     return max(bits, 8) // 8 * int(argument["element_count"]) if bits else 0
 
 

@@ -2,10 +2,12 @@
 
 from spvforge.back.c.kernel_table import Reflected, is_index, push_block_size
 from spvforge.back.c.text import braces, local_name
+from spvforge.ir.small_floats import FORMATS
 
 SCALAR_TYPES = {
     "i1": "bool", "i8": "int8_t", "i16": "int16_t", "i32": "int32_t", "i64": "int64_t",
     "f16": "spvforge_f16", "bf16": "spvforge_bf16", "f32": "float", "f64": "double",
+    **{name: f"spvforge_{name}" for name in FORMATS},
 }  # fmt: skip
 
 

@@ -8,6 +8,7 @@ from spvforge.back.llvm.module import ModuleText
 from spvforge.back.llvm.types import spell, symbol
 from spvforge.ir.interface import Kernel
 from spvforge.ir.nodes import Function
+from spvforge.ir.small_floats import FORMATS
 
 _BOX = (
     "ptr %sizes, i32 %grid.x, i32 %grid.y, i32 %grid.z, "
@@ -70,6 +71,8 @@ done:
   ret void
 }}"""
 
+_NARROW = {**dict.fromkeys(["i1", "i8", *FORMATS], "i8"), **dict.fromkeys(["i16", "f16", "bf16"], "i16")}
+
 
 def range_symbol(name: str) -> str:
     """Of a kernel that only a program launches."""
@@ -108,7 +111,7 @@ def _load_arguments(function: Function, kernel: Kernel) -> list[str]:
         name, type = f"%arg{i}", spell(param.type)
         lines.append(f"{name}.at = getelementptr ptr, ptr %args, i32 {kernel.position(i)}")
         lines.append(f"{name}{'' if type == 'ptr' else '.in'} = load ptr, ptr {name}.at")
-        narrow = {"i1": "i8", "i8": "i8", "i16": "i16", "f16": "i16", "bf16": "i16"}.get(argument.element or "")
+        narrow = _NARROW.get(argument.element or "")
         if narrow and argument.storage == "push_constant":
             lines += [
                 f"{name}.narrow = load {narrow}, ptr {name}.in, align 1",

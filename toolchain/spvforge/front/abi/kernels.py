@@ -83,7 +83,7 @@ def stated_binding(attributes: dict[str, Any], position: int) -> tuple[int, int]
 def describe_argument(file: FileLowering, op: Operation, position: int, source: SourceValue) -> Argument:
     type = source.type
     is_buffer = source.type.kind == "memref"
-    element, count = file.types.stored(type.element if is_buffer else type)
+    element, count = file.types.passed(type)
     attributes = argument_attributes(op, position)
     if is_buffer and space_of(type) != ir.BUFFER:
         raise SourceError(
@@ -115,7 +115,7 @@ def describe_argument(file: FileLowering, op: Operation, position: int, source: 
 
 def param_type(file: FileLowering, type: SourceType, argument: Argument) -> ir.Type:
     """The type of the IR's parameter for an argument."""
-    element, count = file.types.stored(type.element if argument.kind == "buffer" else type)
+    element, count = file.types.passed(type)
     if argument.storage == "push_constant":
         return element if element.bits >= 32 else ir.I32  # a narrower push constant would need a capability
     if argument.storage != "value":
@@ -131,7 +131,7 @@ def scalar_value(lowering: Lowering, type: SourceType, param: Value) -> Any:
     types = lowering.types
     if param.type.kind == "pointer":
         return memory.load(b, types, type, param, types.index_constant(0))
-    stored = types.stored(type)[0]
+    stored = types.passed(type)[0]
     parts = scalars_in_packed(b, param)
     if parts[0].type is not stored:  # a narrow push constant
         parts = [b.convert("bitcast", b.resize(param, ir.integer(stored.bits)), stored)]

@@ -28,14 +28,15 @@ _SHAPED = ("tensor", "memref")
 
 def _describe(file: FileLowering, name: str, type: SourceType, is_result: bool) -> Argument:
     element = type.element if type.kind in _SHAPED else type
-    held, count = file.types.stored(element) if type.kind != "tensor" else file.types.scalars(element)
+    held, count = file.types.passed(type) if type.kind != "tensor" else file.types.scalars(element)
+    held = held if type.kind == "memref" and not is_result else ir.held_as(held)
     passed = type if is_result else memory_type(type)
     layout = None if is_result else strided_layout(passed)
     return Argument(
         name=name,
         kind="buffer" if type.kind in _SHAPED else "scalar",
         type=type.name,
-        element="i1" if file.types.scalars(element)[0] is ir.BOOL else ir.held_as(held).name,
+        element="i1" if file.types.scalars(element)[0] is ir.BOOL else held.name,
         element_count=count,
         shape=passed.shape if type.kind in _SHAPED else (),
         offset=layout.offset if layout else 0,
@@ -81,7 +82,7 @@ class _Boundary:
 
     def _scalar_addresses(self, position: int, type: SourceType) -> Iterator[Value]:
         """A scalar `index` is an i64 to the caller."""
-        return self._addresses(position, *((ir.I64, 1) if type.kind == "index" else self._types.stored(type)))
+        return self._addresses(position, *((ir.I64, 1) if type.kind == "index" else self._types.passed(type)))
 
     def argument(self, position: int, type: SourceType) -> Any:
         b, types = self._b, self._types
@@ -91,9 +92,10 @@ class _Boundary:
                 build.from_memory(b, b.load(address), scalar) for address in self._scalar_addresses(position, type)
             ]
             return self._lowering.unflatten([type], parts)[0]
-        buffer = b.pure("argument", ir.buffer(types.scalars(type.element)[0]), (), Part(position))
         if type.kind == "memref":
-            return types.memref(b, type, buffer, self._constants)
+            base = ir.elements_pointer(types.stored(type.element)[0], 0, ir.BUFFER)
+            return types.memref(b, type, b.pure("argument", base, (), Part(position)), self._constants)
+        buffer = b.pure("argument", ir.buffer(types.scalars(type.element)[0]), (), Part(position))
         return from_buffer(b, types, type.element, buffer, sizes_for(types, type, self._constants))
 
     def result(self, position: int, type: SourceType, value: Any) -> None:

@@ -1,6 +1,7 @@
 """The arith dialect."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from spvforge.front.lower import slices, tensors
@@ -16,6 +17,7 @@ from spvforge.front.lower.elementwise import (
     elementwise,
     fastmath,
     require_alike,
+    require_kind,
     rounding_mode,
     with_rounding_modes,
 )
@@ -28,9 +30,9 @@ from spvforge.front.syntax.parser import Parser
 from spvforge.front.syntax.tree import Operation, Rule
 from spvforge.front.syntax.types import COMMON, I1, INDEX, SourceType, with_scalar
 from spvforge.ir import types as ir
-from spvforge.ir.attributes import STRICT, Global
+from spvforge.ir.attributes import STRICT, FastMath, Global
 from spvforge.ir.builder import Builder
-from spvforge.ir.formulas import compound, soft_floats
+from spvforge.ir.formulas import compound, small_floats, soft_floats
 from spvforge.ir.nodes import Value, constant
 
 # In the order of their numbers in the generic form.
@@ -38,6 +40,7 @@ INTEGER_PREDICATES = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt
 _FLOAT_PREDICATES = tuple("false oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno true".split())
 
 _SIZED = ("int",)  # the integers whose width the source states, so not `index`
+_SCALE = ir.FLOATS["f8E8M0FNU"]
 
 
 def _parse_constant(p: Parser, op: Operation) -> forms.Types:
@@ -159,18 +162,63 @@ def _subtract_with_borrow(b: Builder, x: Value, y: Value) -> tuple[Value, Value]
     return b("sub", x, y), b("ult", x, y)
 
 
+def _convert_float(b: Builder, x: Value, type: ir.Type, mode: str | None, flags: FastMath | None) -> Value:
+    if mode in (None, "to_nearest_even") or type.bits > x.type.bits:
+        return compound.convert_float(b, x, type, STRICT if mode else flags)
+    return soft_floats.convert(b, "fptrunc", x, type, mode)
+
+
 def _float_conversion(widths: Callable[[SourceType, SourceType], bool]) -> Rule:
     def lower(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
-        mode, flags = rounding_mode(op), fastmath(op)
-
-        def convert(b: Builder, x: Value, type: ir.Type) -> Value:
-            if mode in (None, "to_nearest_even") or type.bits > x.type.bits:
-                return compound.convert_float(b, x, type, STRICT if mode else flags)
-            return soft_floats.convert(b, "fptrunc", x, type, mode)
-
+        convert = partial(_convert_float, mode=rounding_mode(op), flags=fastmath(op))
         return conversion(convert, FLOATS, FLOATS, widths).lower(lowering, op, args)
 
     return Rule(forms.conversion, lower, 1)
+
+
+def _parse_scaling(p: Parser, op: Operation) -> forms.Types:
+    uses = p.uses()
+    forms.flags(p, op)
+    source = p.trailing_type(op)
+    p.expect(",")
+    op.operands = p.resolve_all(uses, [source, p.type()])
+    p.expect("to")
+    return (p.type(),)
+
+
+def _as_scale(b: Builder, x: Value) -> Value:
+    """Only its exponent counts, as in upstream's lowerings."""
+    if x.type is _SCALE:
+        return x
+    return compound.from_low_bits(b, b("lshr", b.bits(compound.convert_float(b, x, ir.F32)), 23), _SCALE)
+
+
+def _scaled(b: Builder, x: Value, scale: Value, op: str) -> Value:
+    """The scale is rounded to the type of `x` first, which changes nothing where that has the range of an `f32`."""
+    if x.type not in (ir.F32, ir.BF16):
+        return b(op, x, compound.convert_float(b, scale, x.type))
+    result = small_floats.times_scale(b, b.convert("fpext", x, ir.F32), scale, inverse=op == "fdiv")
+    return b.convert("fptrunc", result, x.type)
+
+
+def _scaling(widens: bool) -> Rule:
+    def lower(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
+        source, scale, result = (value.type for value in (*op.operands, *op.results))
+        for each_type in (source, scale, result):
+            require_kind(op, each_type, FLOATS)
+        op.require(with_scalar(source, scale.scalar) is scale, f"needs a scale of the shape of {source}")
+        fits = (_widens if widens else _narrows)(source.scalar, result.scalar)
+        op.require(fits and with_scalar(source, result.scalar) is result, f"cannot convert {source} to {result}")
+        type, mode = lowering.types.scalar(result.scalar), rounding_mode(op)
+
+        def convert(b: Builder, x: Value, by: Value) -> Value:
+            if widens:
+                return _scaled(b, compound.convert_float(b, x, type), _as_scale(b, by), "fmul")
+            return _convert_float(b, _scaled(b, x, _as_scale(b, by), "fdiv"), type, mode, None)
+
+        return each(lowering, convert, args)
+
+    return Rule(_parse_scaling, lower, 2)
 
 
 def _is_another_of_its_width(source: SourceType, result: SourceType) -> bool:
@@ -247,6 +295,8 @@ RULES = {
     "extf": _float_conversion(_widens),
     "truncf": _float_conversion(_narrows).reading("roundingmode"),
     "convertf": _float_conversion(_is_another_of_its_width).reading("roundingmode"),
+    "scaling_extf": _scaling(widens=True),
+    "scaling_truncf": _scaling(widens=False).reading("roundingmode"),
     "flush_denormals": elementwise(compound.flush_subnormal, 1, FLOATS),
     "uitofp": _convert("uitofp", _SIZED, FLOATS),
     "sitofp": _convert("sitofp", _SIZED, FLOATS),

@@ -33,9 +33,9 @@ def _require_floats(op: Operation, type: SourceType) -> None:
 
 
 def _evaluate(b: Builder, formula: Formula, args: list[Values], widen: bool) -> Value | list[Value]:
-    """With `widen`, half floats are computed in `f32`, where the steps of a long formula have room."""
+    """Small floats, and with `widen` half floats, are computed in `f32`, where the steps of a formula have room."""
     type = args[0][0].type
-    working = ir.F32 if widen and type.bits < 32 else type
+    working = ir.F32 if type.bits < (32 if widen else 16) else type
 
     def widened(part: Value) -> Term:
         return Term(b, part).convert("fpext", working)

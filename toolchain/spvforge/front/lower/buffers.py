@@ -45,9 +45,10 @@ def _in_buffer(lowering: Lowering, type: SourceType, operands: Values) -> MemRef
     scalar, count = types.stored(type.element)
     scalars = build.checked_count(b, [*extents, types.index_constant(count)], types.index, "memref")
     if scalars.op == "const":  # as from malloc, on whose slack some sources rely
-        scalars = b("umax", scalars, _LEAST_BYTES // ir.size_of(scalar))
+        scalars = b("umax", scalars, 8 * _LEAST_BYTES // ir.bits_in_array(scalar))
     in_index = [b.resize(extent, types.index) for extent in extents] if layout_map(type) else []
-    return memory.in_new_memory(b, types, type, build.new_buffer(b, scalar, scalars), operands, in_index)
+    base = b.effect("new_buffer", ir.elements_pointer(scalar, 0, ir.BUFFER), (scalars,))
+    return memory.in_new_memory(b, types, type, base, operands, in_index)
 
 
 def _extents(lowering: Lowering, type: SourceType, sizes: Values, symbols: Values) -> list[Value]:

@@ -20,7 +20,6 @@ from spvforge.ir import types as ir
 from spvforge.ir.builder import Builder
 from spvforge.ir.nodes import Value, constant
 
-_FLOATS = {type.name: type for type in (ir.F16, ir.BF16, ir.F32, ir.F64)}
 _LISTS = ("vector", "complex")
 _BUILTIN_KINDS = ("int", "index", "float", "memref", *_LISTS)
 
@@ -121,7 +120,7 @@ class Converter:
         if type.kind == "index":
             return self.index
         if type.kind == "float":
-            return _FLOATS[type.name]
+            return ir.FLOATS[type.name]
         if type.kind == "int" and 0 < type.bits <= limits.INTEGER_BITS:
             return ir.integer(type.bits)
         hints = {
@@ -146,9 +145,16 @@ class Converter:
     def stored(self, type: SourceType) -> tuple[ir.Type, int]:
         """Like `scalars`, in memory, where an `i1` is a byte."""
         scalar, count = self.scalars(type)
-        if scalar.bits not in (1, 8, 16, 32, 64):
+        if scalar.bits not in (1, 2, 4, 8, 16, 32, 64) and scalar.kind == "int":
             raise SourceError(f"{scalar} works as a value but not in memory; store it as i{ir.size_of(scalar) * 8}")
         return (ir.I8 if scalar is ir.BOOL else scalar), count
+
+    def passed(self, type: SourceType) -> tuple[ir.Type, int]:
+        """Like `stored`, for what a host passes: a memref's elements, or a value, whose scalars never share a byte."""
+        if type.kind == "memref":
+            return self.stored(type.element)
+        scalar, count = self.stored(type)
+        return ir.held_as(scalar), count
 
     def index_constant(self, number: int) -> Value:
         if not fits_in(number, self.index.bits):

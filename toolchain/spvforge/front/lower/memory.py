@@ -16,6 +16,7 @@ from spvforge.ir import types as ir
 from spvforge.ir.analysis.ranges import Ranges
 from spvforge.ir.attributes import Global
 from spvforge.ir.builder import Builder
+from spvforge.ir.formulas import compound
 from spvforge.ir.nodes import Value, constant
 
 
@@ -55,8 +56,10 @@ def positions_in_row(b: Builder, memref: MemRef, indices: Sequence[Value], steps
 
 
 def from_memory(b: Builder, value: Value, scalar: ir.Type) -> Value:
-    """A `scalar`, from what memory holds for it. That is a byte for an `i1`."""
-    return b("ne", value, 0) if scalar is ir.BOOL else value
+    """A `scalar`, from what memory holds for it. That is a byte for an `i1`, and for a narrow argument."""
+    if value.type is scalar:
+        return value
+    return b("ne", value, 0) if scalar is ir.BOOL else compound.from_low_bits(b, value, scalar)
 
 
 def to_memory(b: Builder, value: Value) -> Value:

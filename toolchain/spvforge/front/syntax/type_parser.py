@@ -92,6 +92,8 @@ class TypeParser:
         if match := _INTEGER.fullmatch(token):
             cursor.at += 1
             return types.integer_type(int(match["bits"]), match["sign"])
+        if token in types.SMALL_FLOATS:
+            return types.SMALL_FLOATS[cursor.take()]
         if _UNSUPPORTED_SCALAR.fullmatch(token):
             return types.intern("other", cursor.take())
         raise cursor.error(cursor.expected("a type").message + suggest(token, [*COMMON, *TYPE_WORDS]))

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from spvforge.interning import InternTable
+from spvforge.ir.small_floats import FORMATS
 
 Size = int | None  # None is a `?`
 
@@ -136,3 +137,4 @@ BF16 = intern("float", "bf16", bits=16)
 F32 = intern("float", "f32", bits=32)
 F64 = intern("float", "f64", bits=64)
 COMMON = {type.name: type for type in (INDEX, I1, I8, I16, I32, I64, F16, BF16, F32, F64)}
+SMALL_FLOATS = {name: intern("float", name, bits=format.bits) for name, format in FORMATS.items()}

@@ -3,11 +3,13 @@
 import math
 from collections.abc import Callable
 
+from spvforge.diagnostics import SourceError
 from spvforge.ir.attributes import FastMath
 from spvforge.ir.builder import Builder, Values
 from spvforge.ir.floats import FRACTION_BITS, infinity_bits
 from spvforge.ir.nodes import Value, constant, number, signed
-from spvforge.ir.types import F32, Type
+from spvforge.ir.small_floats import FORMATS
+from spvforge.ir.types import F32, SMALL_FLOATS, Type, integer, scalar_of
 
 
 def _log2(value: Value) -> int | None:
@@ -57,19 +59,30 @@ def count_trailing_zeros(b: Builder, x: Value) -> Value:
     return b("ctpop", b("and", b.not_(x), b("sub", x, 1)))
 
 
+def from_low_bits(b: Builder, word: Value, type: Type) -> Value:
+    return b.convert("bitcast", b.resize(word, integer(type.bits)), type)
+
+
+def _as_ieee(b: Builder, x: Value) -> Value:
+    """A small float may lack a sign bit or an infinity, so it becomes an `f32`."""
+    return b.convert("fpext", x, F32) if scalar_of(x.type) in SMALL_FLOATS else x
+
+
 def sign_bit(b: Builder, x: Value) -> Value:
-    return b("slt", b.bits(x), 0)
+    return b("slt", b.bits(_as_ieee(b, x)), 0)
 
 
 def is_infinite(b: Builder, x: Value) -> Value:
-    return b("foeq", b("fabs", x), math.inf)
+    return b("foeq", b("fabs", _as_ieee(b, x)), math.inf)
 
 
 def is_finite(b: Builder, x: Value) -> Value:
-    return b("folt", b("fabs", x), math.inf)
+    return b("folt", b("fabs", _as_ieee(b, x)), math.inf)
 
 
 def is_normal(b: Builder, x: Value) -> Value:
+    if format := FORMATS.get(scalar_of(x.type).name):
+        return b("and", b("uge", b("and", b.bits(x), ~format.sign), format.least_normal), is_finite(b, x))
     smallest = constant(x.type, 1 << FRACTION_BITS[x.type])
     if x.type.bits == 64:  # the bound is 0 once it is demoted, so it must not be included
         return b("and", b("fogt", b("fabs", x), constant(x.type, smallest.literal - 1)), is_finite(b, x))
@@ -81,7 +94,7 @@ def absolute(b: Builder, x: Value) -> Value:
 
 
 def convert_float(b: Builder, x: Value, type: Type, flags: FastMath | None = None) -> Value:
-    """Converts between any two float types. From one of 16 bits to the other, it goes through `f32`."""
+    """Converts between any two float types. Between two of one width, it goes through `f32`."""
     if x.type.bits == type.bits and x.type is not type:
         x = b.convert("fpext", x, F32)
     return b.convert("fpext" if x.type.bits < type.bits else "fptrunc", x, type, flags)
@@ -89,12 +102,16 @@ def convert_float(b: Builder, x: Value, type: Type, flags: FastMath | None = Non
 
 def flush_subnormal(b: Builder, x: Value) -> Value:
     """A zero with the sign of `x`, if that is subnormal."""
+    if scalar_of(x.type) in SMALL_FLOATS:
+        return b.select(b("and", is_finite(b, x), b.not_(is_normal(b, x))), copy_sign(b, number(x.type, 0), x), x)
     bits = b.bits(x)
     is_small = b("eq", b("and", bits, infinity_bits(x.type)), 0)
     return b.convert("bitcast", b.select(is_small, b("and", bits, 1 << x.type.bits - 1), bits), x.type)
 
 
 def copy_sign(b: Builder, magnitude: Value, sign: Value) -> Value:
+    if scalar_of(sign.type) in SMALL_FLOATS:
+        return b.select(sign_bit(b, sign), b("fneg", b("fabs", magnitude)), b("fabs", magnitude))
     mask = 1 << magnitude.type.bits - 1
     bits = b("or", b("and", b.bits(magnitude), mask - 1), b("and", b.bits(sign), mask))
     return b.convert("bitcast", bits, magnitude.type)
@@ -158,7 +175,13 @@ def identity(reduction: str, type: Type) -> Value:
         "fadd": -0.0, "fmul": 1.0, "minimum": math.inf, "maximum": -math.inf, "minnum": math.nan, "maxnum": math.nan,
         "minimumnum": math.nan, "maximumnum": math.nan,
     }  # fmt: skip
-    return number(type, values[reduction])
+    value, format = values[reduction], FORMATS.get(type.name)
+    if format and format.is_scale and reduction == "fadd":
+        raise SourceError(f"{type} has no zero to start a sum from; add in a wider type")
+    if format and not math.isfinite(value) and not format.has(value):  # the end of the range stands for it
+        lowest = format.sign and format.sign | format.largest
+        return constant(type, format.largest if reduction.startswith("min") else lowest)
+    return number(type, value)
 
 
 def update_atomically(b: Builder, pointer: Value, update: Callable[[Value], Value]) -> Value:

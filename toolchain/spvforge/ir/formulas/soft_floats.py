@@ -5,15 +5,17 @@ that flushes subnormals or divides approximately. Where bits are shifted out, th
 those was: it is *sticky*, and is all that rounding needs of them.
 """
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 from spvforge.ir.builder import Builder
 from spvforge.ir.floats import FRACTION_BITS, exponent_bias, infinity_bits
-from spvforge.ir.formulas import word_pairs
+from spvforge.ir.formulas import small_floats, word_pairs
 from spvforge.ir.formulas.terms import Term
 from spvforge.ir.formulas.word_pairs import Pair
 from spvforge.ir.nodes import Value, constant
-from spvforge.ir.types import BOOL, I32, I64, Type, integer
+from spvforge.ir.types import BOOL, F32, I32, I64, SMALL_FLOATS, Type, integer
 
 ARITHMETIC = frozenset({"fadd", "fsub", "fmul", "fdiv", "fma"})
 CONVERSIONS = frozenset({"fptrunc", "sitofp", "uitofp"})
@@ -40,6 +42,9 @@ def arithmetic(b: Builder, op: str, operands: list[Value], mode: str) -> Value:
     """`op` is in ARITHMETIC. `mode` is MLIR's name of a rounding mode, such as "upward"."""
     b.count(_MOST_INSTRUCTIONS)
     type = operands[0].type
+    if type in SMALL_FLOATS:
+        wide = [b.convert("fpext", operand, F32) for operand in operands]
+        return _through_f32(b, partial(arithmetic, b, op, wide), type, mode)
     x, y, *addend = (_unpack(b, operand) for operand in operands)
     if op == "fdiv":
         result = _quotient(b, x, y, FRACTION_BITS[type] + 1)
@@ -55,12 +60,24 @@ def arithmetic(b: Builder, op: str, operands: list[Value], mode: str) -> Value:
 def convert(b: Builder, op: str, x: Value, type: Type, mode: str) -> Value:
     """`op` is in CONVERSIONS. "fptrunc" also takes one type of 16 bits to the other."""
     b.count(_MOST_INSTRUCTIONS // 2)
+    if x.type in SMALL_FLOATS or (type in SMALL_FLOATS and op == "fptrunc" and x.type.bits <= 32):
+        return small_floats.rounded(b, b.convert("fpext", x, F32), type, mode)
+    if type in SMALL_FLOATS:
+        return _through_f32(b, partial(convert, b, op, x, F32), type, mode)
     if op == "fptrunc":
         return _pack(b, _unpack(b, x), type, mode)
     whole = Term(b, b.resize(x, I64 if max(x.type.bits, type.bits) > 32 else I32, signed=op == "sitofp"))
     negative = whole < 0 if op == "sitofp" else Term(b, constant(BOOL, 0))
     size = round_size(negative, negative.select(0 - whole, whole), whole.constant(0), type, mode)
     return with_sign(negative, size, type)
+
+
+def _through_f32(b: Builder, in_f32: Callable[[str], Value], type: Type, mode: str) -> Value:
+    """Rounds twice, with the result of rounding once: in one direction, or first to the neighbour that is odd."""
+    if not mode.startswith("to_nearest"):
+        return small_floats.rounded(b, in_f32(mode), type, mode)
+    below, above = in_f32("downward"), in_f32("upward")
+    return small_floats.rounded(b, b.select(b.resize(b.bits(below), BOOL), below, above), type, mode)
 
 
 def round_size(negative: Term, significand: Term, exponent: Term, type: Type, mode: str) -> Term:

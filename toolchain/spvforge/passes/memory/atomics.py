@@ -52,8 +52,8 @@ def _is_integer_update(atomic: Value) -> bool:
 
 def for_spirv(module: Module) -> Atomics:
     def is_native(atomic: Value) -> bool:
-        if atomic.type.bits < 32:
-            return False
+        if atomic.type.bits < 32:  # `storage` does these to a whole word
+            return atomic.type.kind == "int" and _combiner(atomic) in ("and", "or", "xor")
         if _combiner(atomic) == "fadd":
             return module.target.states(f"AtomicFloat{atomic.type.bits}AddEXT")
         return _is_integer_update(atomic)

@@ -53,6 +53,9 @@ class _Retyping(Rewriter):
         if "cmpxchg" in function.ops or "atomic_load" in function.ops:
             atomics = (value for value in instructions_in(function.block) if value.op in ("cmpxchg", "atomic_load"))
             self.held |= {(value.type, value.args[0].type.space) for value in atomics if value.type in self.IF_ATOMIC}
+        if "atomic" in function.ops:
+            narrow = (each for each in instructions_in(function.block) if each.op == "atomic" and each.type.bits < 32)
+            self.held |= {(value.type, value.args[0].type.space) for value in narrow if value.type in self.IF_ATOMIC}
 
     def applies(self, function: Function) -> bool:
         return bool(self.held) and function in self.module.functions
@@ -177,6 +180,9 @@ class _PackedInWords(_Retyping):
                 return b.select(b("eq", b("or", kept, placed[0]), found), b("or", kept, placed[1]), found)
 
             found = update_atomically(b, word, swap)
+        elif old.op == "atomic":  # bitwise, so it can leave the neighbours as they are
+            operand = b("or", placed[0], others) if old.attr == Update("and") else placed[0]
+            found = b.effect("atomic", I32, (word, operand), old.attr)
         else:
             found = b.effect(op, I32, (word,))
         return b.resize(b("lshr", found, shift), type)

@@ -69,7 +69,7 @@ def fused_to_odd(b: Builder, x: Value, y: Value, z: Value) -> Value:
     return b.convert("bitcast", b.select(b("fone", lost.value, 0), b("or", toward_zero, 1), nearest), F32)
 
 
-def _integer_to_odd(b: Builder, value: Value, signed: bool) -> Value:
+def integer_to_odd(b: Builder, value: Value, signed: bool) -> Value:
     """Like `round_to_odd`, for an integer."""
     value = b.resize(value, I32 if value.type.bits <= 32 else I64, signed)
     negative = b("slt", value, 0) if signed else constant(BOOL, 0)
@@ -134,7 +134,7 @@ class HalfFloats(Rewriter):
             return _narrow(b, round_to_odd(b, args[0]) if source is F64 else args[0], type)
         if op in ("sitofp", "uitofp"):
             exact = source.bits <= 24 or type is not BF16  # an f16 overflows long before an f32 rounds
-            wide = b.convert(op, args[0], F32) if exact else _integer_to_odd(b, args[0], op == "sitofp")
+            wide = b.convert(op, args[0], F32) if exact else integer_to_odd(b, args[0], op == "sitofp")
             return _narrow(b, wide, type)
         return super().instruction(old, args)
 

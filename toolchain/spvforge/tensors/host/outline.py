@@ -144,7 +144,7 @@ def _widened(b: Builder, value: Value) -> Value:
 
 def _parameter_type(type: Type, argument: Argument) -> Type:
     if is_buffer(type):
-        return types.buffer(type.element.element)
+        return types.elements_pointer(type.element.element, 0, types.BUFFER)
     return types.buffer(_passed_type(type)) if argument.storage == "storage_buffer" else _passed_type(type)
 
 

@@ -58,5 +58,7 @@ def _span(b: Builder, program: Program, buffer: Value) -> tuple[Value, Value]:
     for i, (size, stride) in enumerate(zip(sizes, argument.strides or ())):
         reach = b("mul", b("sub", size, 1), known(stride, "stride", i))
         first, end = b("add", first, b("smin", reach, 0)), b("add", end, b("smax", reach, 0))
-    element_size = types.size_of(buffer.type.element.element) * argument.element_count
-    return b("mul", first, element_size), b("mul", end, element_size)
+    bits = types.bits_in_array(buffer.type.element.element) * argument.element_count
+    if bits % 8:
+        return b("ashr", b("mul", first, bits), 3), b("ashr", b("add", b("mul", end, bits), 7), 3)
+    return b("mul", first, bits // 8), b("mul", end, bits // 8)

@@ -117,7 +117,7 @@ class Conflicts:
 
     def _in_separate_ranges(self, first: _Access, second: _Access) -> Iterator[Value]:
         for lower, upper in ((first, second), (second, first)):
-            sizes = [types.size_of(access.buffer.type.element.element) for access in (lower, upper)]
+            sizes = [types.bits_in_array(access.buffer.type.element.element) for access in (lower, upper)]
             sizes = [size // math.gcd(*sizes) for size in sizes]
             last = lower.position.plus(ONE).times(sizes[0]).plus(ONE, -1)
             yield self._below(self._bounds.highest(last), self._bounds.lowest(upper.position.times(sizes[1])))

@@ -20,6 +20,7 @@ from spvforge.front.syntax.tree import Operation, Rule
 from spvforge.front.syntax.types import SourceType, tensor_type
 from spvforge.ir import types as ir
 from spvforge.ir.attributes import Global, Text
+from spvforge.ir.builder import Builder
 from spvforge.ir.nodes import Value, constant
 from spvforge.tensors import build
 
@@ -89,10 +90,28 @@ def _in_program(lowering: Lowering, op: Operation, type: SourceType, initial: De
         buffer = b.pure("data", ir.buffer(scalar), (), Text(data))
     else:
         buffer = build.buffer_of(b, interleaved(b, types, tensors.constant(lowering, initial)))
-    if "constant" in op.attrs:
-        return buffer
-    name = "::@".join(filter(None, [lowering.scope.name, op.attribute("sym_name", str)]))
-    return b.pure("state", buffer.type, (buffer, b.resize(length, ir.I64)), Global(name))
+    if scalar in ir.PACKED:
+        buffer, length = _packed(b, buffer, scalar, length)
+    if "constant" not in op.attrs:
+        name = "::@".join(filter(None, [lowering.scope.name, op.attribute("sym_name", str)]))
+        buffer = b.pure("state", buffer.type, (buffer, b.resize(length, ir.I64)), Global(name))
+    base = ir.elements_pointer(scalar, 0, ir.BUFFER)
+    return b.pure("reinterpret", base, (buffer,)) if scalar in ir.PACKED else buffer
+
+
+def _packed(b: Builder, buffer: Value, scalar: ir.Type, length: Value) -> tuple[Value, Value]:
+    """A memref's bytes and their number, from a buffer that has a byte for each of its `length` scalars."""
+    elements, in_byte = build.stored(b, buffer, ir.I8, [length]), 8 // scalar.bits
+
+    def byte(at: list[Value]) -> list[Value]:
+        total = constant(ir.I8, 0)
+        for i in range(in_byte):
+            index = b("smin", b("add", b("mul", at[0], in_byte), i), length.literal - 1)
+            total = b("or", total, b("shl", build.element(b, elements, [index]), i * scalar.bits))
+        return [total]
+
+    size = constant(length.type, -(-length.literal // in_byte))
+    return build.buffer_of(b, build.generate(b, [size], byte)[0]), size
 
 
 def _parse_get_global(p: Parser, op: Operation) -> forms.Types:
