@@ -16,7 +16,7 @@ ROOT = Path(__file__).parent.parent
 # For each package, its layers. A module may import from its own part, and from the layers before its own.
 LAYERS = {
     "spvforge": [
-        "spec diagnostics limits children",
+        "spec diagnostics limits children float_formats",
         "target interning recursion",
         "options",
         "ir",

@@ -9,7 +9,7 @@ from harness.comparison import assert_same
 from harness.compiling import refusal
 from harness.memory import SMALL_FLOATS
 from harness.programs import check_program
-from spvforge.ir.small_floats import FORMATS
+from spvforge.float_formats import FORMATS
 
 SCALE = "f8E8M0FNU"
 ALL = ("vulkan", EMULATED, "opencl", "cpu")

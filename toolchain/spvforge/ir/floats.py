@@ -3,7 +3,7 @@
 import math
 import struct
 
-from spvforge.ir.small_floats import FORMATS
+from spvforge.float_formats import FORMATS
 from spvforge.ir.types import BF16, F16, F32, F64, Type
 
 FRACTION_BITS = {F16: 10, BF16: 7, F32: 23, F64: 52}

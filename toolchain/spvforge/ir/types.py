@@ -2,8 +2,8 @@
 
 from functools import lru_cache
 
+from spvforge.float_formats import FORMATS
 from spvforge.interning import RECENT, interned
-from spvforge.ir.small_floats import FORMATS
 
 # Address spaces. Buffer is StorageBuffer on Vulkan and CrossWorkgroup on OpenCL. A Generic pointer is one of
 # several, chosen at run time; `passes.choices` removes those before SPIR-V is written.

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from spvforge.back.c.kernel_table import Reflected, element_size, is_index
-from spvforge.ir.small_floats import FORMATS
+from spvforge.float_formats import FORMATS
 from spvforge.runtime.dlpack import view_of
 from spvforge.runtime.packed import PackedCopy, shape_of_elements
 from spvforge.runtime.vulkan_device import Buffer, DeviceArray, buffer_of

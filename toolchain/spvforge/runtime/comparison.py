@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from spvforge.ir.small_floats import FORMATS
+from spvforge.float_formats import FORMATS
 from spvforge.runtime.arrays import Array
 
 _SHOWN = 5

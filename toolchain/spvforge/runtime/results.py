@@ -10,7 +10,7 @@ import numpy as np
 
 from spvforge.back.c.kernel_table import Reflected, is_index
 from spvforge.back.c.program_table import count_sizes
-from spvforge.ir.small_floats import FORMATS
+from spvforge.float_formats import FORMATS
 from spvforge.runtime.arrays import dtype_names, inner_shape, small_scalar
 
 Shape = tuple[int, ...]

@@ -2,7 +2,7 @@
 
 from spvforge.back.c.kernel_table import Reflected, is_index, push_block_size
 from spvforge.back.c.text import braces, local_name
-from spvforge.ir.small_floats import FORMATS
+from spvforge.float_formats import FORMATS
 
 SCALAR_TYPES = {
     "i1": "bool", "i8": "int8_t", "i16": "int16_t", "i32": "int32_t", "i64": "int64_t",

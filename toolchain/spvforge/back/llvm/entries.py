@@ -6,9 +6,9 @@ start of a row. One function finds them, for all kernels of a module.
 
 from spvforge.back.llvm.module import ModuleText
 from spvforge.back.llvm.types import spell, symbol
+from spvforge.float_formats import FORMATS
 from spvforge.ir.interface import Kernel
 from spvforge.ir.nodes import Function
-from spvforge.ir.small_floats import FORMATS
 
 _BOX = (
     "ptr %sizes, i32 %grid.x, i32 %grid.y, i32 %grid.z, "

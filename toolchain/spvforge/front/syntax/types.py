@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from spvforge.float_formats import FORMATS
 from spvforge.interning import InternTable
-from spvforge.ir.small_floats import FORMATS
 
 Size = int | None  # None is a `?`
 

@@ -4,11 +4,11 @@ import math
 from collections.abc import Callable
 
 from spvforge.diagnostics import SourceError
+from spvforge.float_formats import FORMATS
 from spvforge.ir.attributes import FastMath
 from spvforge.ir.builder import Builder, Values
 from spvforge.ir.floats import FRACTION_BITS, infinity_bits
 from spvforge.ir.nodes import Value, constant, number, signed
-from spvforge.ir.small_floats import FORMATS
 from spvforge.ir.types import F32, SMALL_FLOATS, Type, integer, scalar_of
 
 

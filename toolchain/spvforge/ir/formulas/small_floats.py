@@ -3,10 +3,10 @@
 Rounding is done on integers, so it is the same on a device that flushes subnormals.
 """
 
+from spvforge.float_formats import FORMATS, Format, Specials
 from spvforge.ir.builder import Builder
 from spvforge.ir.formulas import compound
 from spvforge.ir.nodes import Value, constant
-from spvforge.ir.small_floats import FORMATS, Format, Specials
 from spvforge.ir.types import F32, I32, Type
 
 NEAREST_EVEN = "to_nearest_even"

@@ -5,6 +5,7 @@
 Six bits take an `i8`, whose others mean nothing. Afterwards none of these types is left.
 """
 
+from spvforge.float_formats import FORMATS, Specials
 from spvforge.ir import types
 from spvforge.ir.attributes import FastMath, Update
 from spvforge.ir.formulas import compound
@@ -12,7 +13,6 @@ from spvforge.ir.formulas.small_floats import narrow, widen
 from spvforge.ir.nodes import Function, Value
 from spvforge.ir.ops import FLOAT_ARITHMETIC, FLOAT_COMPARE
 from spvforge.ir.rewriter import Rewriter
-from spvforge.ir.small_floats import FORMATS, Specials
 from spvforge.ir.types import F32, F64, I8, I32, SMALL_FLOATS, Type, scalar_of
 from spvforge.passes.numbers.half_floats import fused_to_odd, integer_to_odd, round_to_odd
 

@@ -11,6 +11,7 @@ from spvforge.passes.pipeline import CPU, Pass, rewrite
 from spvforge.passes.simd.grid import Gangs
 from spvforge.passes.simd.machine import Vectors
 from spvforge.passes.simd.prepare import Prepare, inline_small_kernels
+from spvforge.passes.vectors import split
 
 
 def for_object(machine: Vectors) -> tuple[Pass, ...]:
@@ -19,6 +20,7 @@ def for_object(machine: Vectors) -> tuple[Pass, ...]:
     return (
         Pass("simd-inline", _with_kernels(inline_small_kernels)),
         Pass("simd-structure", _with_kernels(lambda module: Structure(module).run())),
+        Pass("simd-split", split.for_simd),
         Pass("simd-promote", _with_kernels(lambda module: Promote(module).run())),
         rewrite("simd-prepare", Prepare),
         *CPU,
