@@ -11,11 +11,12 @@ enum {
     ALIGNMENT = 64,
 
     /* In instructions of single invocations, of which SIMD runs some ten in a nanosecond. */
-    SHARED_WORK = 1 << 18, /* from which a launch is worth another thread */
-    LEAST_RANGE_WORK = 1 << 16,
-    MOST_RANGE_WORK = 1 << 26, /* so that an interruption is soon noticed */
-    ASSUMED_WORK = 1 << 20,    /* of a workgroup, where it is unknown */
-    RANGES_PER_THREAD = 8      /* evens out workgroups of unequal cost */
+    SHARED_WORK = 1 << 16, /* from which threads that are awake take part */
+    WAKING_WORK = 1 << 18, /* that is worth waking a thread */
+    LEAST_RANGE_WORK = 1 << 14,
+    MOST_RANGE_WORK = (1 << 26) / MOST_TAKEN, /* so that an interruption is soon noticed */
+    ASSUMED_WORK = 1 << 20,                   /* of a workgroup, where it is unknown */
+    RANGES_PER_THREAD = 64                    /* evens out workgroups and threads of unequal speed */
 };
 
 typedef struct {
@@ -74,12 +75,11 @@ static spvforge_status run(spvforge_device *device, const spvforge_call *call) {
         if (call->values[i] && call->kernel->arguments[i].kind == SPVFORGE_BUFFER)
             call->values[i] = ((const spvforge_buffer *)call->values[i])->memory;
     const pool_job job = {call->kernel->cpu, (void **)call->values, call->constants, call->grid, call->block,
-                          call->sizes, spvforge_pool_size(pool) * RANGES_PER_THREAD, false, NULL};
+                          call->sizes, spvforge_pool_size(pool) * RANGES_PER_THREAD, MOST_THREADS, false, NULL};
     return spvforge_pool_run(pool, &job);
 }
 
-static uint64_t count_ranges(uint64_t threads, uint64_t groups, uint64_t work) {
-    if (work >= UNKNOWN_WORK) work = groups < UINT32_MAX ? groups * ASSUMED_WORK : UINT64_MAX;
+static uint64_t count_ranges(uint64_t threads, uint64_t work) {
     uint64_t fewest = work / MOST_RANGE_WORK, most = work / LEAST_RANGE_WORK;
     uint64_t even = threads > 1 ? threads * RANGES_PER_THREAD : 1;
     return work < SHARED_WORK ? 1 : even < fewest ? fewest : even > most ? most : even;
@@ -91,8 +91,10 @@ spvforge_status spvforge_cpu_spread(spvforge_device *device, const char *name, s
     const uint32_t *grid = geometry, *block = geometry + 3;
     TRY(check_geometry(name, grid, block));
     uint64_t groups = (uint64_t)grid[0] * grid[1] * grid[2];
-    const pool_job job = {range, args, NULL, grid, block, NULL, count_ranges(spvforge_pool_size(pool), groups, work),
-                          work < UNKNOWN_WORK, device->is_interrupted};
+    bool is_known = work < UNKNOWN_WORK;
+    if (!is_known) work = groups < UINT32_MAX ? groups * ASSUMED_WORK : UINT64_MAX;
+    const pool_job job = {range, args, NULL, grid, block, NULL, count_ranges(spvforge_pool_size(pool), work),
+                          work / WAKING_WORK, is_known, device->is_interrupted};
     if (!job.suits_any_stack || (job.ranges > 1 && groups > 1)) return spvforge_pool_run(pool, &job);
     range(args, NULL, grid, block, NULL, 0, groups);
     return SPVFORGE_OK;
@@ -112,7 +114,7 @@ static void close_device(spvforge_device *device) {
 
 spvforge_status spvforge_cpu_new(unsigned threads, spvforge_device **device) {
     static const spvforge_back_end back_end = {
-        allocate, release, write_buffer, read_buffer, copy_buffer, choose_code, run, wait_idle, close_device,
+        allocate, release, write_buffer, read_buffer, copy_buffer, choose_code, run, wait_idle, wait_idle, close_device,
     };
     if (!device) return spvforge_fail(SPVFORGE_INVALID, "the place for the device is NULL");
     *device = NULL;

@@ -4,7 +4,7 @@
 
 #include "device.h"
 
-enum { MOST_THREADS = 1024 };
+enum { MOST_THREADS = 1024, MOST_TAKEN = 64 /* ranges that a thread runs in one go */ };
 
 typedef struct thread_pool thread_pool;
 
@@ -16,6 +16,7 @@ typedef struct {
     const uint32_t *grid, *block;
     const uint64_t *sizes;
     uint64_t ranges;              /* that it is cut into, at most */
+    uint64_t wakes;               /* the sleeping helpers that it is worth */
     bool suits_any_stack;         /* so the caller takes part */
     bool (*is_interrupted)(void); /* or NULL */
 } pool_job;

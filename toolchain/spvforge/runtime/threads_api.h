@@ -31,6 +31,7 @@ typedef volatile LONG shared_count;
 #define exchange_count InterlockedExchange
 #define replace_count(count, expected, value) (InterlockedCompareExchange(count, value, expected) == (expected))
 #define relax YieldProcessor
+#define yield_core SwitchToThread
 
 static inline uint64_t nanoseconds(void) {
     LARGE_INTEGER ticks, rate;
@@ -73,6 +74,7 @@ typedef int32_t shared_count;
 #define add_count(count, change) __atomic_add_fetch(count, change, __ATOMIC_SEQ_CST) /* gives the sum */
 #define exchange_count(count, value) __atomic_exchange_n(count, value, __ATOMIC_SEQ_CST)
 #define replace_count __sync_bool_compare_and_swap
+#define yield_core sched_yield
 
 /* For each turn of a loop that spins. */
 static inline void relax(void) {
