@@ -4,6 +4,7 @@ import ctypes
 import json
 import os
 import pty
+import re
 import sys
 from contextlib import suppress
 
@@ -129,6 +130,48 @@ def test_scons(work):
     assert holds(work.files()["net.weights"], 1) and holds(work.files()["listed.weights"], 1)
     work.scons("-c")
     assert not work.files()
+
+
+LIBRARY_HOST = """#include <stdio.h>
+#include "nets.h"
+int main(void) {
+    spvforge_device *device;
+    spvforge_f32_buffer x, r;
+    spvforge_i32_buffer y, s;
+    int32_t last;
+    spvforge_open_cpu(1, &device);
+    spvforge_buffer **buffers[] = {&x.buffer, &r.buffer, &y.buffer, &s.buffer};
+    for (int i = 0; i < 4; i++) spvforge_allocate(device, 4096, NULL, buffers[i]);
+    if (nets_net_main_run(device, x, y, r, s)) return !puts(spvforge_error());
+    spvforge_read(s.buffer, 4 * 299, 4, &last);
+    return !printf("%d\\n", last);
+}
+"""
+
+
+def test_a_library_takes_new_weights_without_compiling(work):
+    work.write("trained.mlir", model(0))
+    work.write("k.mlir", kernel())
+    work.write("main.c", LIBRARY_HOST)
+    work.sconstruct(
+        'made = [env.Command(f"{a}.mlir", f"{b}.mlir", Copy("$TARGET", "$SOURCE")) for a, b in [("net", "trained"), "jk"]]\n'
+        'embeds = ARGUMENTS.get("embed") != "no"\n'
+        'lib = env.KernelLibrary("nets", made, targets=["vulkan1.2", "vulkan1.1"], vulkan=False, embed_weights=embeds)\n'
+        'env.Program("app", ["main.c", lib], CPPPATH=["."], LIBS=["m", "pthread"], LINKFLAGS=["-Wl,--fatal-warnings"])'
+    )
+    assert counts(work.scons("-j2")) == (4, 0, 0) and work.run(["./app"]).stdout == "299\n"
+    work.write("trained.mlir", model(1))
+    done = work.scons()
+    assert counts(done) == (0, 2, 0) and not re.search(r"\.c$", done.stdout, re.MULTILINE)
+    assert work.run(["./app"]).stdout == "1299\n"
+
+    work.scons("embed=no")
+    linked = (work / "app").stat().st_mtime_ns
+    work.write("trained.mlir", model(2))
+    assert counts(work.scons("embed=no")) == (0, 2, 0) and (work / "app").stat().st_mtime_ns == linked
+    assert work.run(["./app"]).stdout == "2299\n"
+    work.scons("-c", "embed=no", "libnets.a")
+    assert "cannot read its weights from nets_net.weights" in work.run(["./app"]).stdout
 
 
 def test_a_large_source_is_never_in_memory(work):

@@ -1,6 +1,7 @@
 """What the C runtime asks of a Vulkan driver. watched/driver.c prints that, and can pose as other hardware."""
 
 import re
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 from hosts import COMMAND, ROOT, VALIDATION, copy_of, run
 
 from harness import sources
+from values.test_float_controls import shader
 
 WATCHED = Path(__file__).with_name("watched")
 LINK = ["kernels.o", "-Wl,--wrap=dlopen,--wrap=dlsym", "-lm", "-lpthread", "-ldl"]
@@ -108,8 +110,89 @@ def test_a_large_launch_is_submitted_alone(folder):
 
 
 def test_more_batches_than_can_be_pending(folder):
-    printed = host(folder, "count", launches=5000)
-    assert printed.endswith("result 5000\n") and 1 < printed.count("wait") < 5
+    printed = host(folder, "count", launches=20000)
+    assert printed.endswith("result 20000\n") and printed.count("wait") == 2
+
+
+def runtime_objects(folder):
+    return [path for path in folder.glob("*.o") if path.name not in ("kernels.o", "host.o")]
+
+
+@pytest.fixture(scope="module")
+def counting(folder):
+    for name, size in [("small", 64), ("large", 1 << 20)]:
+        flags = ["--emit", "h,o", f"-DN={size}", "--symbol-prefix", f"{name}_"]
+        shutil.copy(folder / "steps.mlir", folder / f"{name}.mlir")
+        run(folder, *COMMAND, "compile", f"{name}.mlir", *flags, "-o", "programs")
+    wraps = [
+        f"-Wl,--wrap={name}" for name in "malloc calloc realloc pthread_cond_signal pthread_cond_broadcast".split()
+    ]
+    objects = [*runtime_objects(folder), "programs/small.o", "programs/large.o"]
+    run(folder, "cc", "-DSPVFORGE_WITH_CPU", "-Iprograms", "counting.c", *objects, *wraps, *LINK, "-o", "counting")
+
+    def count(device, scene, **variables):
+        printed = run(folder, "./counting", device, scene, **variables)
+        assert "Validation" not in printed
+        return {name: int(number) for name, number in re.findall(r"(\w+)=(\d+)", printed)}
+
+    return count
+
+
+def test_a_second_run_allocates_nothing_and_only_large_launches_wake_threads(counting):
+    small, large = counting("cpu", "small"), counting("cpu", "large")
+    assert (small["result"], small["mallocs"], small["wakes"]) == (40, 0, 0)
+    assert (large["result"], large["mallocs"]) == (4, 0) and large["wakes"] > 0
+
+
+def test_a_loop_of_runs_is_replayed_and_never_waits(counting):
+    assert counting("vulkan", "small").items() >= {"result": 40, "recorded": 0, "waits": 0, "mallocs": 0}.items()
+
+
+def test_only_launches_that_depend_on_each_other_have_a_barrier(counting):
+    apart, chain = counting("vulkan", "apart", **VALIDATION), counting("vulkan", "chain", **VALIDATION)
+    assert (apart["result"], apart["barriers"]) == (3, 0)
+    assert (chain["result"], chain["barriers"]) == (60, 14)  # Five batches are submitted, of 15 launches in all.
+
+
+def test_buffers_come_and_go_without_the_driver(counting):
+    assert counting("vulkan", "frees").items() >= {"result": 1, "allocations": 0, "waits": 0}.items()
+
+
+def test_more_than_can_be_recorded(counting):
+    counts = counting("vulkan", "random")
+    assert counts["result"] == 15000 and counts["recorded"] > 9000 and counts["waits"] in (1, 2)
+
+
+def test_a_pipeline_cache_is_used_only_if_it_is_whole(folder, counting):
+    def start(path="pipelines", device="vulkan"):
+        printed = run(folder, "./counting", device, "apart", path, **VALIDATION)
+        assert printed.endswith("result=2\n" if device == "cpu" else "result=3\n") and "Validation" not in printed
+        return printed.splitlines()[:3]
+
+    assert start() == ["empty cache", "wait", "pipeline size=0 cached"] and start()[0] == "full cache"
+    whole = (folder / "pipelines").read_bytes()
+    for damaged in (whole[:-1], whole[:-1] + bytes([whole[-1] ^ 1]), whole[:4] + b"else" + whole[8:]):
+        (folder / "pipelines").write_bytes(damaged)
+        assert start()[0] == "empty cache" and (folder / "pipelines").read_bytes() == whole
+    start("no such folder/pipelines")
+    start("unused", "cpu")
+    assert [path.name for path in folder.glob("pipelines*")] == ["pipelines"] and not (folder / "unused").exists()
+
+
+@pytest.mark.parametrize(
+    ("modes", "refusals"),
+    [
+        (["DenormPreserve 16", "DenormFlushToZero 32"], {"2": "different denormal modes for 32 bits and for other"}),
+        (["RoundingModeRTZ 16", "RoundingModeRTE 64"], dict.fromkeys("02", "different rounding modes for 16 and for")),
+    ],
+)
+def test_modes_that_differ_by_width(folder, tmp_path, modes, refusals):
+    (tmp_path / "kernels.spv").write_bytes(shader("float", "r[i] = a[i] * b[i];", *modes))
+    run(tmp_path, *COMMAND, "compile", "kernels.spv", "--emit", "h")
+    run(tmp_path, "cc", shutil.copy(folder / "host.c", tmp_path), *runtime_objects(folder), *LINK[1:], "-o", "host")
+    for independence in "012":  # only 32 bits, all, none
+        expected = refusals.get(independence, "is NULL")  # It has passed the device, and lacks arguments.
+        assert expected in host(tmp_path, "main", INDEPENDENCE=independence)
 
 
 @pytest.mark.parametrize(("device", "refusals"), [("cpu", 1), ("vulkan", 3)])

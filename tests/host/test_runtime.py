@@ -1,4 +1,4 @@
-"""The C runtime, under AddressSanitizer and Vulkan's validation layers. project/checks.c has the assertions."""
+"""The C runtime, under AddressSanitizer and Vulkan's validation layers. The C files of project/ have the assertions."""
 
 import re
 
@@ -24,6 +24,11 @@ def project(tmp_path_factory):
 @pytest.mark.parametrize("device", ["cpu", "vulkan", "adopted", "adopted-int64"])
 def test_launches_are_right_and_clean(project, device):
     assert run(project, "./checks", device, **WATCHED) == "passed\n"
+
+
+@pytest.mark.parametrize("device", ["cpu", "vulkan"])
+def test_programs_are_right_and_clean(project, device):
+    assert run(project, "./run_programs", device, **WATCHED) == "passed\n"
 
 
 def test_the_layers_and_the_sanitizer_would_notice_a_fault(project):

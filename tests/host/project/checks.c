@@ -1,24 +1,13 @@
 /* Uses the runtime as a host does. Usage: checks cpu|vulkan|adopted|adopted-int64|leaky */
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <vulkan/vulkan.h>
 
 #include "mixed.h"
 #include "plain.h"
 #include "pushed.h"
 
-#define CHECK(condition) ((condition) ? (void)0 : fail(__LINE__, #condition))
-#define OK(call) CHECK((call) == SPVFORGE_OK)
-#define FAILS(call, status, text) CHECK((call) == SPVFORGE_##status && strstr(spvforge_error(), text))
-#define GRID(x) ((const uint32_t[3]){x, 1, 1})
+#include "checking.h"
 
 static spvforge_device *device;
-
-static void fail(int line, const char *condition) {
-    printf("line %d: %s; last error: %s\n", line, condition, spvforge_error());
-    exit(1);
-}
 
 static spvforge_buffer *allocate(size_t size, const void *data) {
     spvforge_buffer *buffer;

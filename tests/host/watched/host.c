@@ -20,7 +20,8 @@ int main(int count, char **words) {
     setvbuf(stdout, NULL, _IOLBF, 0);
     if (say(strcmp(words[1], "cpu") ? spvforge_open_vulkan(0, &device) : spvforge_open_cpu(2, &device))) return 0;
     spvforge_allocate(device, 4, NULL, &buffer);
-    const void *values[] = {buffer, &bytes};
+    const void *values[3] = {buffer, &bytes};
+    if ((*kernel)->argument_count == 3) values[1] = NULL;
     for (int i = atoi(words[5]); i > 0; i--)
         if (say(spvforge_launch(device, *kernel, grid, block, values, NULL))) return 0;
     if (count > 7 && !fork()) {

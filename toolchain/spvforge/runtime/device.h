@@ -43,6 +43,7 @@ typedef struct {
                             size_t source_offset, size_t size);
     spvforge_status (*choose_code)(spvforge_device *device, spvforge_call *call);
     spvforge_status (*run)(spvforge_device *device, const spvforge_call *call);
+    spvforge_status (*flush)(spvforge_device *device); /* starts what it has held back */
     spvforge_status (*wait)(spvforge_device *device);
     void (*close)(spvforge_device *device);
 } spvforge_back_end;
@@ -107,7 +108,7 @@ INTERNAL spvforge_status spvforge_cpu_spread(spvforge_device *device, const char
                                              const uint32_t geometry[6], void **args, uint64_t work);
 
 /* Sets the text of spvforge_error, which must not be among the arguments, and returns `status`. */
-#ifdef __GNUC__
+#if defined(__GNUC__) && !defined(_WIN32) /* There `printf` means a dialect older than C99. */
 __attribute__((format(printf, 2, 3)))
 #endif
 INTERNAL spvforge_status spvforge_fail(spvforge_status status, const char *format, ...);

@@ -180,6 +180,7 @@ spvforge_status spvforge_run_state(program_state *state, const void *const *valu
     bool has_failed = state->code->host(state) != 0;
     TRY(upload_passed(state));
     if (has_failed) return state->status;
+    TRY(state->device->back_end->flush(state->device)); /* Each run then has the same batches, which are replayed. */
     if (sizes) memcpy(sizes, state->sizes, state->program->size_count * sizeof *sizes);
     return SPVFORGE_OK;
 }

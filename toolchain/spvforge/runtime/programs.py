@@ -14,10 +14,10 @@ from typing import Any
 import numpy as np
 
 from spvforge.back.c.kernel_table import Reflected
-from spvforge.runtime.arrays import Array, HostArray, Passed, ResidentArray, address_of
+from spvforge.runtime.arrays import Array, HostArray, Passed, address_of
 from spvforge.runtime.c_runtime import Runtime, Tables, runtime
 from spvforge.runtime.results import Results, Shape, size_in_bytes
-from spvforge.runtime.transfers import Transfers
+from spvforge.runtime.transfers import Transfers, has_resident
 from spvforge.runtime.vulkan_device import Buffer, DeviceArray, free_with, locked_device
 
 
@@ -152,7 +152,7 @@ class VulkanProgram:
         """The results stay on the device if any argument is there."""
         layout, results = self._layout, self._results
         arrays, sizes = results.scalar_places(), layout.sizes()
-        stay = any(isinstance(each, ResidentArray) for each in arguments)
+        stay = has_resident(arguments)
         with locked_device() as device:
             buffers = self._transfers.send(device, arguments)
             pointers = [buffers[i].pointer.value if i in buffers else each for i, each in enumerate(arguments)]
@@ -168,7 +168,8 @@ class VulkanProgram:
                     arrays[number] = DeviceArray(self._keep(device, number, size_in_bytes(shape, dtype)), shape, dtype)
                 elif arrays[number] is None:
                     arrays[number] = self._instance.read_result(number, shape, dtype)
-            runtime(True).call("wait", device)
+            if not stay:
+                runtime(True).call("wait", device)
         return results.returned(arrays)
 
     def _keep(self, device: c_void_p, number: int, size: int) -> Buffer:

@@ -21,7 +21,7 @@ typedef struct {
 /* A process takes one profile at a time. Launches are noted here, since a call of Python would disturb the next. */
 static bool is_profiling;
 static timed_launch *timed;
-static size_t timed_count, timed_room;
+static size_t timed_count, timed_room, run_start;
 
 /* A launch on Vulkan is timed alone, from the host. */
 static bool start_timing(program_state *state, const uint32_t geometry[6]) {
@@ -32,7 +32,7 @@ static bool start_timing(program_state *state, const uint32_t geometry[6]) {
         timed_room += timed_room / 2 + 1024;
     }
     if ((state->status = spvforge_wait(state->launcher))) return false;
-    timed[timed_count] = (timed_launch){.site = state->site, .is_set_up = !state->kept, .start = nanoseconds()};
+    timed[timed_count] = (timed_launch){.site = state->site, .start = nanoseconds()};
     memcpy(timed[timed_count].geometry, geometry, sizeof timed->geometry);
     return true;
 }
@@ -54,6 +54,11 @@ static void *timed_spread(program_state *state, spvforge_range *range, const uin
     return end_timing(state, spvforge_services().spread(state, range, geometry, args, work));
 }
 
+static void *end_set_up(program_state *state, handle **handles, uint32_t count) {
+    for (size_t i = run_start; i < timed_count; i++) timed[i].is_set_up = true;
+    return spvforge_services().keep(state, handles, count);
+}
+
 /* From now on the launches of each run are timed. */
 void spvforge_python_start_profile(void) { is_profiling = true; }
 
@@ -62,6 +67,8 @@ INTERNAL void spvforge_python_time_launches(program_state *state) {
     if (!is_profiling) return;
     state->services.launch = timed_gpu_launch;
     state->services.spread = timed_spread;
+    state->services.keep = end_set_up;
+    run_start = timed_count;
 }
 
 /* Hands over the launches since the last call. */

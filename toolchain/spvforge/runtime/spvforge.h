@@ -228,7 +228,7 @@ typedef struct { uint8_t bits; } spvforge_f6E3M2FN;
 
 #endif
 
-/* ---- Programs, and copies between buffers ---- */
+/* ---- Programs, copies between buffers, and the cache of pipelines ---- */
 
 #ifndef SPVFORGE_PROGRAM_VERSION
 #define SPVFORGE_PROGRAM_VERSION 1
@@ -240,6 +240,10 @@ extern "C" {
 /* Both buffers are of one device, and the two ranges do not overlap. */
 spvforge_status spvforge_copy(spvforge_buffer *target, size_t target_offset, spvforge_buffer *source,
                               size_t source_offset, size_t size);
+
+/* Takes compiled pipelines from this file if it suits the driver, and has spvforge_close write them to it. On the CPU
+ * it does nothing. */
+spvforge_status spvforge_cache_pipelines(spvforge_device *device, const char *path);
 
 /* A program's compiled body. Only the runtime can call it. */
 typedef int32_t spvforge_host_function(void *run);

@@ -60,6 +60,11 @@ class Transfers:
         return owners
 
 
+def has_resident(arguments: Sequence[Passed]) -> bool:
+    """Such a call does not wait for the device, unless it must fetch something."""
+    return any(isinstance(each, ResidentArray) for each in arguments)
+
+
 def _read_back(buffer: Buffer, passed: HostArray) -> None:
     """The gaps of a view are not ours to write, since another thread may have changed them meanwhile."""
     array, lowest = np.asarray(passed.array), passed.address + passed.start

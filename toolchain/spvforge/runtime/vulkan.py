@@ -8,7 +8,7 @@ from spvforge.back.c.kernel_table import is_index
 from spvforge.runtime.arrays import HostArray
 from spvforge.runtime.c_runtime import Tables, runtime
 from spvforge.runtime.call import Call
-from spvforge.runtime.transfers import Transfers
+from spvforge.runtime.transfers import Transfers, has_resident
 from spvforge.runtime.vulkan_device import Buffer, locked_device
 
 
@@ -19,6 +19,8 @@ def launch(tables: Tables, call: Call) -> None:
         buffers = transfers.send(device, call.arguments)
         _launch(device, tables[f"{call.kernel['symbol']}_kernel"], call, buffers)
         transfers.fetch(call.arguments, buffers)
+        if not has_resident(call.arguments):
+            runtime(True).call("wait", device)
 
 
 def _launch(device: c_void_p, table: object, call: Call, buffers: dict[int, Buffer]) -> None:
@@ -35,4 +37,3 @@ def _launch(device: c_void_p, table: object, call: Call, buffers: dict[int, Buff
     constants = call.push_block or (c_int64 * len(call.constants))(*call.constants)
     grid, block = (c_uint32 * 3)(*call.grid), (c_uint32 * 3)(*call.block)
     runtime(True).call("launch", device, table, grid, block, values, constants)
-    runtime(True).call("wait", device)

@@ -18,3 +18,7 @@ spvforge_status spvforge_adopt_buffer(spvforge_device *device, uint64_t vk_buffe
     if (buffer) *buffer = NULL;
     return spvforge_open_vulkan(0, NULL);
 }
+
+spvforge_status spvforge_cache_pipelines(spvforge_device *device, const char *path) {
+    return device && path ? SPVFORGE_OK : spvforge_fail(SPVFORGE_INVALID, "the device or the path is NULL");
+}

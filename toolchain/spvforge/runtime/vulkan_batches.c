@@ -1,61 +1,50 @@
-/* Records Vulkan commands into batches, and submits each without waiting for it.
+/* Gathers commands into batches, orders those that depend on each other, and submits each batch without waiting.
  *
  * A driver may reset a device whose submission runs for two seconds, and the device idles until it gets the first. So
  * the first launch after a wait is submitted at once, and so is a large one. Only small launches are gathered, since
  * a submission costs more than they do. */
+#include <stdlib.h>
+
 #include "vulkan_device.h"
 
 enum {
     /* A batch is submitted when it reaches any of these. */
     BATCH_LAUNCHES = 16,
     BATCH_INVOCATIONS = 1 << 18,
-    BATCH_BYTES = 4 << 20 /* of the launches' buffers */
+    BATCH_BYTES = 4 << 20, /* of the launches' buffers */
+    BATCH_STEPS = 512,
+
+    BARRIER_STEPS = 3 /* at the start of a batch, before a command, and at the end */
 };
 
-/* Orders what follows after all earlier work on the queue, the program's own too. */
-static void barrier(vulkan_device *gpu, VkPipelineStageFlags stages, VkAccessFlags access) {
-    const VkMemoryBarrier memory = {VK_STRUCTURE_TYPE_MEMORY_BARRIER, NULL, VK_ACCESS_MEMORY_WRITE_BIT, access};
-    gpu->vkCmdPipelineBarrier(gpu->commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, stages, 0, 1, &memory, 0, NULL, 0,
-                              NULL);
+vulkan_step *spvforge_vulkan_add_step(vulkan_device *gpu, uint32_t kind) {
+    vulkan_step *step = memset(&gpu->batch.steps[gpu->batch.length++], 0, sizeof *step); /* Its bytes are compared. */
+    step->kind = kind;
+    if (kind == STEP_BARRIER || kind == STEP_OUTER_BARRIER) gpu->touched_count = 0;
+    return step;
 }
 
-static spvforge_status open_batch(vulkan_device *gpu) {
-    VkCommandBuffer *commands = &gpu->command_buffers[gpu->pending.batches];
-    const VkCommandBufferAllocateInfo one = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
-                                             .commandPool = gpu->command_pool,
-                                             .commandBufferCount = 1};
-    const VkCommandBufferBeginInfo info = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
-                                           .flags = VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
-    if (!*commands) VK_TRY(vkAllocateCommandBuffers, gpu->device, &one, commands);
-    VK_TRY(vkBeginCommandBuffer, *commands, &info);
-    gpu->commands = *commands;
-    gpu->batch = (vulkan_batch){0, 0, 0};
-    return SPVFORGE_OK;
+/* ---- Dependencies ---- */
+
+/* The program's own buffers may be one memory under several names. */
+static bool may_overlap(const vulkan_buffer *a, const vulkan_buffer *b) {
+    return a->block == b->block && (!a->block || (a->range.offset < b->range.offset + b->range.size &&
+                                                  b->range.offset < a->range.offset + a->range.size));
 }
 
-static spvforge_status submit(vulkan_device *gpu, VkFence fence) {
-    barrier(gpu, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT | VK_PIPELINE_STAGE_HOST_BIT,
-            VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT | VK_ACCESS_HOST_READ_BIT);
-    VkCommandBuffer commands = gpu->commands;
-    const VkSubmitInfo info = {
-        .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = 1, .pCommandBuffers = &commands};
-    gpu->commands = NULL;
-    gpu->pending.batches++;
-    VK_TRY(vkEndCommandBuffer, commands);
-    VK_TRY(vkQueueSubmit, gpu->queue, 1, &info, fence);
-    return SPVFORGE_OK;
+void spvforge_vulkan_await(vulkan_device *gpu, const vulkan_buffer *buffer, bool writes) {
+    bool depends = gpu->touched_count > MOST_TOUCHED;
+    for (uint32_t i = 0; !depends && i < gpu->touched_count; i++)
+        depends = (writes || gpu->touched[i].is_written) && may_overlap(buffer, &gpu->touched[i].buffer);
+    if (depends) spvforge_vulkan_add_step(gpu, STEP_BARRIER);
 }
 
-/* A fence also waits for all that was submitted before it. */
-static spvforge_status drain(vulkan_device *gpu) {
-    if (gpu->commands) TRY(submit(gpu, gpu->fence));
-    else VK_TRY(vkQueueSubmit, gpu->queue, 0, NULL, gpu->fence);
-    VK_TRY(vkWaitForFences, gpu->device, 1, &gpu->fence, true, UINT64_MAX);
-    VK_TRY(vkResetFences, gpu->device, 1, &gpu->fence);
-    VK_TRY(vkResetCommandPool, gpu->device, gpu->command_pool, 0);
-    VK_TRY(vkResetDescriptorPool, gpu->device, gpu->descriptor_pool, 0);
-    return SPVFORGE_OK;
+void spvforge_vulkan_touch(vulkan_device *gpu, const vulkan_buffer *buffer, bool writes) {
+    if (gpu->touched_count < MOST_TOUCHED) gpu->touched[gpu->touched_count] = (vulkan_access){*buffer, writes};
+    gpu->touched_count++;
 }
+
+/* ---- Submissions ---- */
 
 /* After a failed batch no buffer can be trusted, so every later call fails too. */
 static spvforge_status check_usable(const vulkan_device *gpu) {
@@ -63,32 +52,93 @@ static spvforge_status check_usable(const vulkan_device *gpu) {
     return gpu->lost ? spvforge_fail(SPVFORGE_DEVICE_ERROR, "earlier work on %s failed", gpu->base.name) : SPVFORGE_OK;
 }
 
-spvforge_status spvforge_vulkan_finish(spvforge_device *device) {
-    vulkan_device *gpu = (vulkan_device *)device;
-    TRY(check_usable(gpu));
-    spvforge_status status = gpu->commands || gpu->pending.batches ? drain(gpu) : SPVFORGE_OK;
+static spvforge_status note_loss(vulkan_device *gpu, spvforge_status status) {
     gpu->lost = status != SPVFORGE_OK;
-    gpu->pending = (vulkan_pending){0, 0, 0};
     return status;
 }
 
-spvforge_status spvforge_vulkan_begin(vulkan_device *gpu, VkDeviceSize bytes, uint32_t descriptors) {
-    const vulkan_pending *pending = &gpu->pending;
-    TRY(check_usable(gpu));
-    if (pending->batches == MOST_BATCHES || pending->staged + bytes > STAGING_SIZE ||
-        pending->descriptors + descriptors > MOST_DESCRIPTORS)
-        TRY(spvforge_vulkan_finish(&gpu->base));
-    if (!gpu->commands) TRY(open_batch(gpu));
-    gpu->pending.descriptors += descriptors;
-    barrier(gpu, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT);
+/* A fence also waits for all that was submitted before it. */
+static spvforge_status await_fence(vulkan_device *gpu) {
+    VK_TRY(vkWaitForFences, gpu->device, 1, &gpu->fence, true, UINT64_MAX);
+    VK_TRY(vkResetFences, gpu->device, 1, &gpu->fence);
     return SPVFORGE_OK;
 }
 
-VkDeviceSize spvforge_vulkan_stage(vulkan_device *gpu, const void *data, size_t size) {
+static spvforge_status make_room_to_record(vulkan_device *gpu) {
+    VK_TRY(vkQueueSubmit, gpu->queue, 0, NULL, gpu->fence);
+    TRY(await_fence(gpu));
+    return spvforge_vulkan_forget_recordings(gpu);
+}
+
+static spvforge_status submit(vulkan_device *gpu, VkFence fence) {
+    vulkan_batch batch = gpu->batch;
+    gpu->batch = (vulkan_batch){.steps = batch.steps, .room = batch.room};
+    gpu->pending.batches++;
+    uint64_t hash = hash_of(batch.steps, batch.length * sizeof *batch.steps);
+    VkCommandBuffer commands = spvforge_vulkan_find_recording(gpu, &batch, hash);
+    if (!commands && !spvforge_vulkan_can_record(gpu, &batch)) TRY(make_room_to_record(gpu));
+    if (!commands) TRY(spvforge_vulkan_record(gpu, &batch, hash, &commands));
+    const VkSubmitInfo info = {
+        .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = 1, .pCommandBuffers = &commands};
+    VK_TRY(vkQueueSubmit, gpu->queue, 1, &info, fence);
+    return SPVFORGE_OK;
+}
+
+spvforge_status spvforge_vulkan_flush(spvforge_device *device) {
+    vulkan_device *gpu = (vulkan_device *)device;
+    TRY(check_usable(gpu));
+    return gpu->batch.length ? note_loss(gpu, submit(gpu, 0)) : SPVFORGE_OK;
+}
+
+static spvforge_status drain(vulkan_device *gpu) {
+    if (!gpu->batch.length && !gpu->pending.batches) return SPVFORGE_OK;
+    spvforge_vulkan_add_step(gpu, STEP_OUTER_BARRIER);
+    TRY(submit(gpu, gpu->fence));
+    gpu->pending = (vulkan_pending){0, 0};
+    return await_fence(gpu);
+}
+
+spvforge_status spvforge_vulkan_start_afresh(vulkan_device *gpu) {
+    TRY(check_usable(gpu));
+    TRY(note_loss(gpu, drain(gpu)));
+    return note_loss(gpu, spvforge_vulkan_forget_recordings(gpu));
+}
+
+spvforge_status spvforge_vulkan_finish(spvforge_device *device) {
+    vulkan_device *gpu = (vulkan_device *)device;
+    TRY(check_usable(gpu));
+    if (!spvforge_vulkan_has_much_idle(gpu)) return note_loss(gpu, drain(gpu));
+    TRY(spvforge_vulkan_start_afresh(gpu));
+    spvforge_vulkan_free_idle_blocks(gpu);
+    return SPVFORGE_OK;
+}
+
+/* ---- Commands ---- */
+
+spvforge_status spvforge_vulkan_begin(vulkan_device *gpu, size_t steps, VkDeviceSize bytes, uint32_t descriptors) {
+    vulkan_batch *batch = &gpu->batch;
+    if (gpu->lost) return check_usable(gpu);
+    if (gpu->pending.batches >= MOST_BATCHES || gpu->pending.staged + bytes > STAGING_SIZE)
+        TRY(spvforge_vulkan_finish(&gpu->base));
+    if (batch->length >= BATCH_STEPS || batch->descriptors + descriptors > MOST_DESCRIPTORS)
+        TRY(spvforge_vulkan_flush(&gpu->base));
+    size_t needed = batch->length + steps + BARRIER_STEPS;
+    if (needed > batch->room) {
+        vulkan_step *larger = realloc(batch->steps, (needed + BATCH_STEPS) * sizeof *larger);
+        if (!larger) return OUT_OF_MEMORY();
+        batch->steps = larger;
+        batch->room = needed + BATCH_STEPS;
+    }
+    if (gpu->adopted && !batch->length) spvforge_vulkan_add_step(gpu, STEP_OUTER_BARRIER);
+    batch->descriptors += descriptors;
+    return SPVFORGE_OK;
+}
+
+vulkan_range spvforge_vulkan_stage(vulkan_device *gpu, const void *data, size_t size) {
     VkDeviceSize offset = gpu->pending.staged;
-    if (data) memcpy((char *)gpu->staging.mapped + offset, data, size);
-    gpu->pending.staged += round_up(size, STAGING_ALIGNMENT);
-    return offset;
+    if (data) memcpy(gpu->staged + offset, data, size);
+    gpu->pending.staged += round_up(size, OFFSET_ALIGNMENT);
+    return (vulkan_range){gpu->staging.buffer, offset, size};
 }
 
 spvforge_status spvforge_vulkan_end_launch(vulkan_device *gpu, const spvforge_call *call) {
@@ -101,7 +151,5 @@ spvforge_status spvforge_vulkan_end_launch(vulkan_device *gpu, const spvforge_ca
     /* Batches grow by one launch each, so the device has work while the host records the next. */
     bool is_full = batch->launches > gpu->pending.batches || batch->launches == BATCH_LAUNCHES ||
                    batch->invocations >= BATCH_INVOCATIONS || batch->bytes >= BATCH_BYTES;
-    spvforge_status status = is_full ? submit(gpu, 0) : SPVFORGE_OK;
-    gpu->lost = status != SPVFORGE_OK;
-    return status;
+    return is_full ? note_loss(gpu, submit(gpu, 0)) : SPVFORGE_OK;
 }

@@ -161,6 +161,7 @@ void spvforge_vulkan_close(spvforge_device *device) {
     if (gpu->device && !is_forked) {
         spvforge_vulkan_stop(gpu);
         spvforge_vulkan_destroy_pipelines(gpu);
+        spvforge_vulkan_close_pipeline_cache(gpu);
         if (!gpu->adopted) gpu->vkDestroyDevice(gpu->device, NULL);
     }
     if (gpu->instance && !gpu->adopted && !is_forked) gpu->vkDestroyInstance(gpu->instance, NULL);

@@ -1,11 +1,12 @@
 """The process's one Vulkan device, and the arrays that stay on it."""
 
+import atexit
 import os
 import threading
 import weakref
 from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from ctypes import c_size_t, c_void_p
 from functools import cache
 from typing import Any
@@ -22,7 +23,17 @@ _garbage: deque[tuple[str, c_void_p]] = deque()  # Python may collect an object 
 
 @cache
 def _open() -> c_void_p:
-    return runtime(True).make("open_vulkan", 0)
+    device = runtime(True).make("open_vulkan", 0)
+    atexit.register(_finish, device)
+    return device
+
+
+def _finish(device: c_void_p) -> None:
+    """A driver may crash if the process ends under its work. A thread that is still using it cannot be awaited."""
+    if _first_process() == os.getpid() and _using_device.acquire(blocking=False):
+        with suppress(DeviceError):
+            runtime(True).call("wait", device)
+        _using_device.release()
 
 
 @cache

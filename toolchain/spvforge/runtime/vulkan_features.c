@@ -77,6 +77,9 @@ static void note_subgroup_sizes(vulkan_device *gpu, uint32_t usual) {
 #define OFFER_WIDTH(name, bits) \
     offer(gpu, floats.shader##name##Float##bits, #name), offer(gpu, floats.shader##name##Float##bits, #name " for Float" #bits)
 #define OFFER_FLOAT_CONTROL(name) OFFER_WIDTH(name, 16), OFFER_WIDTH(name, 32), OFFER_WIDTH(name, 64)
+#define OFFER_INDEPENDENCE(name, member)                                                           \
+    offer(gpu, floats.member != VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE, name APART_FOR_32), \
+    offer(gpu, floats.member == VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_ALL, name APART_FOR_16_AND_64)
 
 static void note_properties(vulkan_device *gpu) {
     VkPhysicalDeviceFloatControlsProperties floats = {
@@ -93,6 +96,8 @@ static void note_properties(vulkan_device *gpu) {
     OFFER_FLOAT_CONTROL(SignedZeroInfNanPreserve);
     OFFER_FLOAT_CONTROL(RoundingModeRTE);
     OFFER_FLOAT_CONTROL(RoundingModeRTZ);
+    OFFER_INDEPENDENCE(MIXED_DENORMALS, denormBehaviorIndependence);
+    OFFER_INDEPENDENCE(MIXED_ROUNDING, roundingModeIndependence);
 }
 
 void spvforge_vulkan_note_features(vulkan_device *gpu, const VkDeviceCreateInfo *enabled) {

@@ -6,7 +6,7 @@
 #ifdef _WIN32
 #include <windows.h>
 #define open_library(name) (void *)LoadLibraryA(name)
-#define find_symbol(library, name) (void *)GetProcAddress(library, name)
+#define find_symbol(library, name) (void *)(uintptr_t)GetProcAddress(library, name)
 #else
 #include <dlfcn.h>
 #define open_library(name) dlopen(name, RTLD_NOW | RTLD_LOCAL)

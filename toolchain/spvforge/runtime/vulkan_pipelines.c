@@ -75,7 +75,8 @@ static spvforge_status create_pipeline(vulkan_device *gpu, const spvforge_call *
     if (subgroups.size) info.stage.pNext = &required;
     if (subgroups.full) info.stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
     VK_TRY(vkCreateShaderModule, gpu->device, &words, NULL, &info.stage.module);
-    VkResult result = gpu->vkCreateComputePipelines(gpu->device, 0, 1, &info, NULL, &made->pipeline);
+    VkPipelineCache cache = gpu->pipeline_cache.handle;
+    VkResult result = gpu->vkCreateComputePipelines(gpu->device, cache, 1, &info, NULL, &made->pipeline);
     gpu->vkDestroyShaderModule(gpu->device, info.stage.module, NULL);
     return spvforge_vulkan_status("vkCreateComputePipelines", result);
 }

@@ -18,15 +18,34 @@ enum { HEADER_WORDS = 5, OP_EXECUTION_MODE = 16, OP_FUNCTION = 54, FIRST_FLOAT_C
 static const char *const float_controls[] = {"DenormPreserve", "DenormFlushToZero", "SignedZeroInfNanPreserve",
                                              "RoundingModeRTE", "RoundingModeRTZ"};
 
+/* The place of the next instruction from `at` on that sets this mode for some width, or 0. */
+static size_t find_mode(const spvforge_code *code, size_t at, uint32_t mode) {
+    const uint32_t *words = code->words;
+    for (; at + 4 <= code->size / 4 && words[at] >> 16 && (words[at] & 0xffff) != OP_FUNCTION; at += words[at] >> 16)
+        if (words[at] == (4u << 16 | OP_EXECUTION_MODE) && words[at + 2] == mode) return at;
+    return 0;
+}
+
+#define FOR_EACH_MODE(at, code, mode) \
+    for (size_t at = find_mode(code, HEADER_WORDS, mode); at; at = find_mode(code, at + 4, mode))
+
 /* A device has a float control for some widths, and only the code's execution modes tell which it uses. */
 static spvforge_status check_widths(const vulkan_device *gpu, const spvforge_code *code, const char *name, uint32_t mode) {
-    const uint32_t *words = code->words;
-    for (size_t at = HEADER_WORDS; at + 4 <= code->size / 4 && words[at] >> 16; at += words[at] >> 16) {
-        if ((words[at] & 0xffff) == OP_FUNCTION) break;
-        if (words[at] != (4u << 16 | OP_EXECUTION_MODE) || words[at + 2] != mode) continue;
+    FOR_EACH_MODE(at, code, mode) {
         char width[32];
-        snprintf(width, sizeof width, " for Float%u", words[at + 3]);
+        snprintf(width, sizeof width, " for Float%u", code->words[at + 3]);
         TRY(require(gpu, name, width));
+    }
+    return SPVFORGE_OK;
+}
+
+/* An entry point may have `mode` for one width and its opposite, the next, for another only if the device says so. */
+static spvforge_status check_independence(const vulkan_device *gpu, const spvforge_code *code, const char *name,
+                                          uint32_t mode) {
+    const uint32_t *words = code->words;
+    FOR_EACH_MODE(one, code, mode) FOR_EACH_MODE(other, code, mode + 1) {
+        bool has_32 = words[one + 3] == 32 || words[other + 3] == 32;
+        if (words[one + 1] == words[other + 1]) TRY(require(gpu, name, has_32 ? APART_FOR_32 : APART_FOR_16_AND_64));
     }
     return SPVFORGE_OK;
 }
@@ -49,6 +68,8 @@ static spvforge_status check_features(const vulkan_device *gpu, const spvforge_c
         for (uint32_t i = 0; i < COUNT(float_controls); i++)
             if (!strcmp(*need, float_controls[i])) TRY(check_widths(gpu, code, *need, FIRST_FLOAT_CONTROL + i));
     }
+    if (needs(code, "DenormFlushToZero")) TRY(check_independence(gpu, code, MIXED_DENORMALS, FIRST_FLOAT_CONTROL));
+    if (needs(code, "RoundingModeRTZ")) TRY(check_independence(gpu, code, MIXED_ROUNDING, FIRST_FLOAT_CONTROL + 3));
     return SPVFORGE_OK;
 }
 

@@ -23,6 +23,9 @@ _VULKAN = (
     "vulkan_subgroups",
     "vulkan_requirements",
     "vulkan_pipelines",
+    "vulkan_pipeline_cache",
+    "vulkan_memory",
+    "vulkan_recordings",
     "vulkan_batches",
     "vulkan_commands",
 )
