@@ -154,9 +154,11 @@ def test_a_library_takes_new_weights_without_compiling(work):
     work.write("k.mlir", kernel())
     work.write("main.c", LIBRARY_HOST)
     work.sconstruct(
-        'made = [env.Command(f"{a}.mlir", f"{b}.mlir", Copy("$TARGET", "$SOURCE")) for a, b in [("net", "trained"), "jk"]]\n'
+        'copy = Copy("$TARGET", "$SOURCE")\n'
+        'made = [env.Command("net.mlir", "trained.mlir", copy), env.Command("j.mlir", "k.mlir", copy)]\n'
         'embeds = ARGUMENTS.get("embed") != "no"\n'
-        'lib = env.KernelLibrary("nets", made, targets=["vulkan1.2", "vulkan1.1"], vulkan=False, embed_weights=embeds)\n'
+        'lib = env.KernelLibrary("nets", made, targets=["vulkan1.2", "vulkan1.1"], vulkan=False,\n'
+        "                        embed_weights=embeds)\n"
         'env.Program("app", ["main.c", lib], CPPPATH=["."], LIBS=["m", "pthread"], LINKFLAGS=["-Wl,--fatal-warnings"])'
     )
     assert counts(work.scons("-j2")) == (4, 0, 0) and work.run(["./app"]).stdout == "299\n"
