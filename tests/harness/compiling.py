@@ -1,12 +1,20 @@
 """Compiles with every check on: the IR's verifier after each pass, spirv-val, and LLVM's verifier."""
 
+from unittest import mock
+
 from harness.tools import disassembled, source_bytes, validate_llvm, validate_spirv
 from spvforge.build.sources import prepare_source
 from spvforge.compiler import compile_source
 from spvforge.diagnostics import CompileError
+from spvforge.front.lower import long_vectors
 from spvforge.ir.verify import verify
 from spvforge.options import Compilation, Options
 from spvforge.target import parse_target
+
+
+def vectors_as_loops():
+    """Meanwhile a vector of three counts as long, so that short cases test the loops."""
+    return mock.patch.object(long_vectors, "LONGEST_LIST", 2)
 
 
 def attempt(source, target=None, emit=("spv", "ll", "json"), **options):

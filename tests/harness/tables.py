@@ -8,6 +8,7 @@ import pytest
 
 from harness.checking import TARGETS, compare, run
 from harness.comparison import assert_same
+from harness.compiling import vectors_as_loops
 from harness.program import build
 from harness.sources import kernel
 from harness.tools import mlir_opt
@@ -50,8 +51,11 @@ def check_table(parameters, arguments, prologue, cases, *, grid=1, declarations=
     parameters = ", ".join(filter(None, [parameters, "%results: memref<?x?xi32>"]))
     source = kernel(parameters, "\n".join([CONSTANTS, prologue, *bodies]), declarations=declarations)
     arguments = [*arguments, np.full((grid, starts[-1]), 0x5A5A, np.int32)]
-    for target in targets:
-        outputs = run(source, arguments, grid, target)
+    results = {target: run(source, arguments, grid, target) for target in targets}
+    if any("vector." in body for body, _, _ in cases):
+        with vectors_as_loops():
+            results["cpu, in loops"] = run(f"{source}// in loops", arguments, grid, "cpu")
+    for target, outputs in results.items():
         for (body, _, _), value, start, stop in zip(cases, values, starts, starts[1:]):
             assert_same(outputs[-1][:, start:stop], value.astype(np.int32), f"on {target}: {body}")
         compare(outputs[:-1], arguments[:-1], {}, f"on {target}")

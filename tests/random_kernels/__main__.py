@@ -45,6 +45,7 @@ def try_seed(seed, arguments):
         f"right on: {', '.join(passing) or 'none'}" if remaining[0].target != "upstream" else "",
         f"seed {seed}, features {','.join(arguments.features)}",
         f"grid {setup.grid}, --index-bits {setup.index_bits}, --scalars {setup.scalars}",
+        "with harness.compiling.vectors_as_loops" if setup.has_long_vectors else "",
     ]
     path = arguments.output / f"seed_{seed}.mlir"
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -22,7 +22,7 @@ STATEMENTS = [
 ]
 
 # The share of kernels that have each feature. Leaving some out lets the rest meet more often.
-FEATURES = {"floats": 0.6, "scf": 0.8, "cf": 0.7, "calls": 0.4, "choices": 0.4, "vectors": 0.3, "views": 0.3}
+FEATURES = {"floats": 0.6, "scf": 0.8, "cf": 0.7, "calls": 0.4, "choices": 0.4, "vectors": 0.45, "views": 0.3}
 
 _CAPABILITIES = (
     "Int8", "Int16", "Int64", "Float16", "StorageBuffer8BitAccess", "StorageBuffer16BitAccess", "VariablePointers",
@@ -58,9 +58,11 @@ class Setup:
         if "vectors" in self.features:
             shapes = random.sample(vectors.SHAPES, 2)
             self.types += [Number(element, random.choice(shapes)) for element in elements]
+        self.has_long_vectors = "vectors" in self.features and seed % 3 == 0
 
         needed = "+Float64" * ("f64" in elements)
         some = "".join(f"+{name}" for name in _CAPABILITIES if random.random() < 0.5)
+        some += "+DotProductInput4x8BitPacked+DotProduct" * (seed % 2)
         self.targets = (
             "vulkan",
             f"vulkan1.{random.randint(0, 1)}{needed}",

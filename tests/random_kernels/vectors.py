@@ -140,6 +140,22 @@ def product(writer):
     writer.keep(writer.op(text, total.type))
 
 
+@statement("vectors")
+def dot_product(writer):
+    """Extends, multiplies and adds up, which some targets have an instruction for."""
+    narrow = Number(writer.random.choice(["i8", "i8", "i8", "i4"]), (writer.random.choice([3, 4, 4, 6, 8, 9]),))
+    wide, factors = narrow.of(writer.random.choice(["i32", "i32", "i16", "i64"])), []
+    for _ in range(2):
+        if narrow.element == "i8" and narrow.shape[0] % 4 == 0 and writer.chance(0.5):
+            bytes = writer.cast("vector.bitcast", assemble(writer, Number("i32", (narrow.shape[0] // 4,))), narrow)
+        else:
+            bytes = writer.cast("arith.trunci", assemble(writer, narrow.of("i32")), narrow)
+        factors.append(writer.cast(writer.random.choice(["arith.extsi", "arith.extui"]), bytes, wide))
+    products, scalar = writer.op(f"arith.muli {names(factors)} : {wide}", wide), Number(wide.element)
+    start = f", {writer.operand(scalar)}" if writer.chance(0.5) else ""
+    writer.keep(writer.op(f"vector.reduction <add>, {products}{start} : {wide} into {scalar}", scalar))
+
+
 def _mask(writer, length):
     type = Number("i1", (length,))
     if writer.chance(0.5):

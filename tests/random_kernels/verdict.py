@@ -2,9 +2,11 @@
 
 import re
 import traceback
+from contextlib import nullcontext
 from typing import NamedTuple
 
 from harness import compare, oracle, run
+from harness.compiling import vectors_as_loops
 from spvforge.diagnostics import CompileError
 
 _TIMEOUT = 30
@@ -30,7 +32,8 @@ def failures(case, targets=None):
     for target in setup.targets if targets is None else targets:
         options = {"index_bits": setup.index_bits, "scalars": setup.scalars, "timeout": _TIMEOUT}
         try:
-            outputs = run(case.source, case.arguments, setup.grid, target, **options)
+            with vectors_as_loops() if setup.has_long_vectors else nullcontext():
+                outputs = run(case.source, case.arguments, setup.grid, target, **options)
             compare(outputs, case.arguments, expected, "wrong result")
         except (AssertionError, CompileError) as error:
             found.append(Failure(target, str(error)))

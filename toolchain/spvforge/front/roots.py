@@ -40,6 +40,7 @@ def lower_roots(parsed: ParsedFile, options: Options) -> LoweredFile:
     has_kernels = any(outline.roots[op].is_kernel for _, op in roots)
     warn_of_idle_rounding(target, outline.members, outline.warn)
     types = Converter(index, target.api, has_kernels, registry.representation)
+    types.has_long_vectors = PROGRAM not in outline.roots.values()
     file = FileLowering(parsed, options, target, types, outline.renamed)
     functions = []
     errors = []

@@ -121,6 +121,8 @@ OPS: dict[str, Op] = {
     "extract": Op(rules.extract, Part),
     "splat": Op(rules.splat),  # a vector with the operand in each element
     "permute": Op(rules.permute, Positions),  # a vector of any length, from the elements of one or two of a type
+    "pick": Op(rules.pick, speculatable=False),  # (long vector, index)
+    "replace": Op(rules.replace, speculatable=False),  # (long vector, index, element): a copy that has it there
     "builtin": Op(rules.builtin, Builtin),
     # Memory
     "access": Op(rules.access),  # (pointer, signed index, ...): a pointer to a part. Its operand is never an access.
@@ -153,6 +155,8 @@ OPS: dict[str, Op] = {
     "switch": _effect(rules.switch, Cases, Effect.NESTED),  # (selector,); blocks: the default, then one for each case
     "loop": _effect(rules.loop, Unrolling, Effect.NESTED),  # the head's first params; blocks: head, body
     "graph": _effect(rules.graph, None, Effect.NESTED),  # blocks that branch to each other, entry first
+    # (count, first carried values); block: from an index and those to the next, and an element of each further result
+    "sweep": _effect(rules.sweep, Rank, Effect.NESTED),
     "call": _effect(rules.call, Function),
     "invocations": _effect(rules.invocations, None, Effect.NESTED),  # CPU: runs for each of a workgroup, in any order
     # Tensors, which only programs have. `tensors` explains these, and removes them.

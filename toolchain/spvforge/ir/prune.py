@@ -51,7 +51,7 @@ class _Marker:
             needs += (*nest.results, *nest.blocks[0].params, *self.pending[before:])
             del self.pending[before:]
             return
-        if nest.op in ("fold", "forall"):
+        if nest.op in ("fold", "forall", "sweep"):
             rank, block = nest.attribute(Rank).dimensions, nest.blocks[0]
             needs[rank:] = block.params[:rank]
             self._flow(nest.results, block.params[rank:])
@@ -101,7 +101,7 @@ def _sweep_nest(nest: Nest, live: set[Value]) -> None:
     def received(receivers: Sequence[Value], values: Sequence[Value]) -> tuple[Value, ...]:
         return tuple(compress(values, map(live.__contains__, receivers)))
 
-    if nest.op in ("loop", "fold", "forall"):
+    if nest.op in ("loop", "fold", "forall", "sweep"):
         nest.args = received(nest.blocks[0].params, nest.args)
     for block in nest.blocks:
         _sweep(block, live)

@@ -109,6 +109,9 @@ class _Reader:
         if self._accept("tensor"):
             shape = self._sequence_type()
             return types.tensor(shape.element, shape.count)
+        if self._accept("long"):
+            shape = self._sequence_type()
+            return types.long_vector(shape.element, shape.count)
         if self._accept("ptr"):
             self._expect("<")
             element = self._type()

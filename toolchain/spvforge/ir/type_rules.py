@@ -8,7 +8,7 @@ from spvforge.ir.nodes import Nest, Value, part_at
 from spvforge.ir.types import BOOL, I32, VOID, Type, scalar_of, shaped_like
 
 TypeRule = Callable[[Value], bool]
-_COMPOSITES = ("vector", "array", "struct")
+_COMPOSITES = ("vector", "long", "array", "struct")
 
 
 def types_of(values: Iterable[Value]) -> list[Type]:
@@ -92,6 +92,24 @@ def extract(value: Value) -> bool:
         return False
     whole, position = value.args[0].type, value.attribute(Part).position
     return whole.kind in _COMPOSITES and 0 <= position < whole.count and whole.part(position) is value.type
+
+
+def pick(value: Value) -> bool:
+    whole = value.args[0].type if value.args else VOID
+    return whole.kind == "long" and value.type is whole.element and _takes(value, whole, I32)
+
+
+def replace(value: Value) -> bool:
+    return value.type.kind == "long" and _takes(value, value.type, I32, value.type.element)
+
+
+def sweep(value: Value) -> bool:
+    if not isinstance(value, Nest) or len(value.blocks) != 1 or not value.args or value.args[0].op != "const":
+        return False
+    (block,), carried = value.blocks, types_of(value.args[1:])
+    made = [types.long_vector(element.type, value.args[0].literal) for element in block.exit.args[len(carried) :]]
+    carries = types_of(block.params) == [I32, *carried] and types_of(block.exit.args[: len(carried)]) == carried
+    return carries and types_of(value.results) == [*carried, *made]
 
 
 def splat(value: Value) -> bool:

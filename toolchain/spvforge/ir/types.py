@@ -20,7 +20,7 @@ HOST_VISIBLE = (BUFFER, UNIFORM, PUSH_CONSTANT)
 
 
 class Type:
-    """A void, int, float, vector, array, struct, pointer or tensor. Integers have no sign, and `i1` is the boolean."""
+    """A void, int, float, vector, long, array, struct, pointer or tensor. Integers have no sign; `i1` is boolean."""
 
     __slots__ = ("__weakref__", "bits", "count", "element", "kind", "members", "name", "offsets", "space", "stride")
 
@@ -66,6 +66,14 @@ PACKED = frozenset({integer(2), integer(4), FLOATS["f4E2M1FN"]})
 def vector(element: Type, count: int, /) -> Type:
     """Of scalars; on the CPU also of pointers. A vector of `i1` is a mask."""
     result = Type("vector", f"<{count} x {element}>")
+    result.element, result.count = element, count
+    return result
+
+
+@interned
+def long_vector(element: Type, count: int, /) -> Type:
+    """A vector that is to live in memory. `passes.vectors.long_vectors` removes these."""
+    result = Type("long", f"long<{count} x {element}>")
     result.element, result.count = element, count
     return result
 

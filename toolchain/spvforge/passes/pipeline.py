@@ -25,6 +25,8 @@ from spvforge.passes.numbers.small_floats import SmallFloats
 from spvforge.passes.numbers.wide_integers import WideIntegers
 from spvforge.passes.vectors import split
 from spvforge.passes.vectors.join import JoinVectors
+from spvforge.passes.vectors.long_vectors import LongVectors
+from spvforge.passes.vectors.sweeps import Sweeps
 from spvforge.passes.vectors.views import VectorViews
 from spvforge.passes.vectors.wide_accesses import WideAccesses
 from spvforge.passes.workgroups import collectives
@@ -48,6 +50,8 @@ def rewrite(name: str, rewriter: Callable[[Module], Rewriter], removes: tuple[st
 COMMON = (
     Pass("lower", lambda module: module),  # stands for the front end, so that its result can be observed
     rewrite("inline", Inline),
+    rewrite("sweeps", Sweeps, removes=("sweep",)),
+    rewrite("long-vectors", LongVectors, removes=("pick", "replace")),
     rewrite("allocations", Allocations, removes=("allocate",)),
     rewrite("small-floats", SmallFloats),
     rewrite("packed-bits", PackedBits),

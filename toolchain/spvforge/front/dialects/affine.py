@@ -180,7 +180,7 @@ def _lower_vector_load(lowering: Lowering, op: Operation, args: list[Any]) -> An
 
 def _lower_vector_store(lowering: Lowering, op: Operation, args: list[Any]) -> None:
     indices = _indices(lowering, op, op.operands[1:])
-    store_block(lowering.b, op, op.operands[0], op.operands[1], indices)
+    store_block(lowering, op, op.operands[0], op.operands[1], indices)
 
 
 def _lower_prefetch(lowering: Lowering, op: Operation, args: list[Any]) -> None:

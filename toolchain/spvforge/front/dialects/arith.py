@@ -68,7 +68,7 @@ def lower_constant(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
     if type is INDEX and isinstance(given, Number) and lowering.types.index is ir.I32 and given.value >= 1 << 31:
         advice = "signed ops take it for a negative number; pass --index-bits 64"
         lowering.file.warn(f"{given.value} fits in an index of 32 bits only without a sign, so {advice}", op.at)
-    return value
+    return value if isinstance(value, Value) else lowering.types.vector(lowering.b, value)
 
 
 def _compare_floats(b: Builder, predicate: str, x: Value, y: Value) -> Value:
@@ -139,6 +139,9 @@ def _select_tensors(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
 def _extended(build: Callable[[Builder, Value, Value], tuple[Value, Value]], carries: bool = False) -> Rule:
     """An op with two results: the low part, and the high part or the carry."""
 
+    def part(which: int, b: Builder, x: Value, y: Value) -> Value:
+        return build(b, x, y)[which]
+
     def parse(p: Parser, op: Operation) -> forms.Types:
         (type,) = forms.same_type(p, op)
         return (type, p.type() if carries and p.accept(",") else type)
@@ -147,8 +150,7 @@ def _extended(build: Callable[[Builder, Value, Value], tuple[Value, Value]], car
         type = op.operands[0].type
         require_alike(op, type, INTEGERS)
         op.require_types(op.results, [type, with_scalar(type, I1) if carries else type], "its results")
-        pairs = each(lowering, build, args)
-        return [list(parts) for parts in zip(*pairs)] if type.kind == "vector" else pairs
+        return [each(lowering, partial(part, which), args) for which in range(2)]
 
     return Rule(parse, lower, 2, 2)
 

@@ -1,7 +1,7 @@
 """The one type converter: what a value of each source type is in the kernel IR.
 
-A scalar is a Value. A vector or complex number is a list of scalars, in row-major order. A memref is a MemRef. For any
-other kind of type, a dialect may bring a `Representation`.
+A scalar is a Value. A vector or complex number is a list of scalars, in row-major order, but a long vector is a
+LongVector. A memref is a MemRef. For any other kind of type, a dialect may bring a `Representation`.
 
 Wherever values cross control flow or a call, they travel *flat*: as a plain sequence of Values. In a signature that
 others see, each is *packed* into one Value.
@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Protocol
 
 from spvforge import limits
 from spvforge.diagnostics import SourceError
-from spvforge.front.lower import layout_maps
+from spvforge.front.lower import layout_maps, long_vectors
 from spvforge.front.lower.layouts import layout_map, memory_type, static_layout, strided_layout
 from spvforge.front.syntax.affine import AffineMap
 from spvforge.front.syntax.types import Size, SourceType
@@ -107,6 +107,7 @@ class Converter:
         self.api = api
         self.has_kernels = has_kernels
         self.has_vectors = False  # among the types so far
+        self.has_long_vectors = True  # the passes of a program know only lists
         self._find_representation = find_representation
         self._representations: dict[str, Representation | None] = dict.fromkeys(_BUILTIN_KINDS)
 
@@ -141,6 +142,13 @@ class Converter:
         self.has_vectors |= type.kind == "vector"
         count = 2 if type.kind == "complex" else type.element_count
         return self.scalar(type.element), count
+
+    def is_long(self, elements: int) -> bool:
+        return elements > long_vectors.LONGEST_LIST and self.has_long_vectors
+
+    def vector(self, b: Builder, lanes: Sequence[Value]) -> Any:
+        """`lanes`, in the form that their number asks for."""
+        return long_vectors.of(b, lanes) if self.is_long(len(lanes)) else list(lanes)
 
     def stored(self, type: SourceType) -> tuple[ir.Type, int]:
         """Like `scalars`, in memory, where an `i1` is a byte."""
@@ -246,7 +254,7 @@ class Converter:
                 flat += own.flat_types(type)
             else:
                 scalar, count = self.scalars(type)
-                flat += [scalar] * count
+                flat += [ir.long_vector(scalar, count)] if self.is_long(count) else [scalar] * count
         return flat
 
     def flatten(self, b: Builder, types: Iterable[SourceType], values: Iterable[Any]) -> list[Value]:
@@ -254,6 +262,8 @@ class Converter:
         for type, value in zip(types, values):
             if type.kind == "memref":
                 flat += (b.generic(value.base), *self.flat_indices(type, value))
+            elif type.kind == "vector" and self.is_long(len(value)):
+                flat.append(long_vectors.of(b, value).whole())
             elif type.kind in _LISTS:
                 b.count(len(value))
                 flat += value
@@ -269,6 +279,8 @@ class Converter:
         for type in types:
             if type.kind == "memref":
                 values.append(self.from_flat(type, next(remaining), remaining))
+            elif type.kind == "vector" and self.is_long(self.scalars(type)[1]):
+                values.append(long_vectors.of_whole(b, next(remaining)))
             elif type.kind in _LISTS:
                 values.append([next(remaining) for _ in range(self.scalars(type)[1])])
             elif own := self.representation(type):
@@ -290,10 +302,10 @@ class Converter:
     def pack(self, b: Builder, type: SourceType, value: Any) -> Value:
         if own := self.representation(type):
             return own.pack(b, type, value)
-        parts: list[Value] = self.flatten(b, [type], [value])
+        parts: list[Value] = list(value) if type.kind in _LISTS else [value]
         return parts[0] if len(parts) == 1 else b.construct(self.packed_type(type), parts)
 
     def unpack(self, b: Builder, type: SourceType, value: Value) -> Any:
         if own := self.representation(type):
             return own.unpack(b, type, value)
-        return self.unflatten(b, [type], scalars_in_packed(b, value))[0]
+        return self.vector(b, scalars_in_packed(b, value)) if type.kind in _LISTS else value

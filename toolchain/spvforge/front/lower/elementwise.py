@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from spvforge.front.lower import long_vectors
 from spvforge.front.lower.lowering import Lowering
 from spvforge.front.syntax import forms
 from spvforge.front.syntax.attributes import DialectAttribute
@@ -26,6 +27,8 @@ def each(lowering: Lowering, build: Callable[..., Any], args: Sequence[Any]) -> 
     b = lowering.b
     if isinstance(args[0], Value):
         return build(b, *args)
+    if lowering.types.is_long(len(args[0])):
+        return long_vectors.mapped(b, build, args)
     b.count(len(args[0]))
     return [build(b, *scalars) for scalars in zip(*args)]
 

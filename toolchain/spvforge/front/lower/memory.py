@@ -7,7 +7,7 @@ from typing import Any
 
 from spvforge import limits
 from spvforge.diagnostics import SourceError
-from spvforge.front.lower import layout_maps
+from spvforge.front.lower import layout_maps, long_vectors
 from spvforge.front.lower.affine_maps import results_at
 from spvforge.front.lower.converter import Converter, MemRef
 from spvforge.front.lower.layouts import as_map, layout_map, memory_type, strided_layout
@@ -73,17 +73,29 @@ def _addresses(b: Builder, base: Value, at: Value, count: int) -> list[Value]:
     return [b.access(base, b("add", first, i)) for i in range(count)]
 
 
+def _address(b: Builder, base: Value, at: Value, count: int, lane: Value) -> Value:
+    """One of `_addresses`."""
+    return b.access(base, b("add", b("mul", at, count), b.resize(lane, at.type)))
+
+
 def load(b: Builder, types: Converter, element: SourceType, base: Value, at: Value) -> Any:
     """The element at position `at`."""
     scalar, count = types.scalars(element)
     if element.kind not in ("vector", "complex"):
         return from_memory(b, b.load(b.access(base, at)), scalar)
+    if types.is_long(count):
+        return long_vectors.computed(
+            b, count, lambda i: from_memory(b, b.load(_address(b, base, at, count, i)), scalar)
+        )
     return [from_memory(b, b.load(address), scalar) for address in _addresses(b, base, at, count)]
 
 
-def store(b: Builder, value: Value | list[Value], base: Value, at: Value) -> None:
+def store(b: Builder, value: Value | Sequence[Value], base: Value, at: Value) -> None:
     if isinstance(value, Value):
         b.store(b.access(base, at), to_memory(b, value))
+    elif isinstance(value, long_vectors.LongVector):
+        count, read = len(value), value.read
+        long_vectors.sweep(b, count, (), lambda i, _: b.store(_address(b, base, at, count, i), to_memory(b, read(i))))
     else:
         for part, address in zip(value, _addresses(b, base, at, len(value))):
             b.store(address, to_memory(b, part))

@@ -1,7 +1,8 @@
 """Inlines the calls that a target could not make.
 
-Afterwards every internal function is self-contained: it takes and gives no pointer, and uses no builtin, global or
-collective op. So only kernels and exported functions have an interface, and only they can hold a barrier.
+Afterwards every internal function is self-contained: it takes and gives no pointer or long vector, and uses no
+builtin, global or collective op. So only kernels and exported functions have an interface, and only they can hold a
+barrier.
 """
 
 from spvforge import limits
@@ -35,7 +36,7 @@ class Inline(Rewriter):
         signature = [*(param.type for param in function.block.params), *function.result_types]
         if function.ops & _NEEDS_KERNEL or any(call.callee in self.bound for call in calls):
             self.bound.add(function)
-        return function in self.bound or any(type.kind == "pointer" for type in signature)
+        return function in self.bound or any(type.kind in ("pointer", "long") for type in signature)
 
     def applies(self, function: Function) -> bool:
         return "call" in function.ops

@@ -1,4 +1,4 @@
-"""The vector dialect. A vector is a list of scalars, its *lanes*, in row-major order."""
+"""The vector dialect. A vector is a list of scalars, its *lanes*, in row-major order; or see `loops`."""
 
 from spvforge.front.dialects.vector import access, elements, masks, printing, products, reductions, shuffles, transfers
 from spvforge.front.dialects.vector.lanes import counted

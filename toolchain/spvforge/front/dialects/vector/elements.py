@@ -5,16 +5,20 @@ from collections.abc import Sequence
 from typing import Any
 
 from spvforge import limits
+from spvforge.front.dialects.vector import loops
 from spvforge.front.dialects.vector.lanes import (
     POISON,
     Lanes,
+    any_long,
     as_lanes,
     as_result,
     places,
+    rearranged,
     shape_of,
     strides_of,
     vector,
 )
+from spvforge.front.lower import long_vectors
 from spvforge.front.lower.elementwise import INTEGERS
 from spvforge.front.lower.lowering import Lowering
 from spvforge.front.syntax import forms
@@ -22,8 +26,9 @@ from spvforge.front.syntax.attributes import DYNAMIC
 from spvforge.front.syntax.parser import Parser
 from spvforge.front.syntax.tree import ANY, Operation, Rule, SourceValue
 from spvforge.front.syntax.types import INDEX, SourceType, vector_type
+from spvforge.ir.builder import Builder
 from spvforge.ir.nodes import Value, constant, signed, undefined
-from spvforge.ir.types import BOOL
+from spvforge.ir.types import BOOL, I32, long_vector
 
 
 def _parse_scalars(p: Parser, op: Operation) -> forms.Types:
@@ -57,21 +62,23 @@ def _lower_to_elements(lowering: Lowering, op: Operation, args: list[Any]) -> No
     lowering.bind(op.results, args[0])
 
 
-def _lower_step(lowering: Lowering, op: Operation, args: list[Any]) -> Lanes:
+def _lower_step(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
     type = vector(op, op.results[0].type)
     op.require(len(type.shape) == 1 and type.element.kind in INTEGERS, "needs a vector of indices of rank 1")
-    return [constant(lowering.types.scalar(type.element), i) for i in range(type.element_count)]
+    b, scalar = lowering.b, lowering.types.scalar(type.element)
+    if any_long(lowering, op):
+        return long_vectors.LongVector(b, long_vector(scalar, type.element_count), lambda i: b.resize(i, scalar))
+    return [constant(scalar, i) for i in range(type.element_count)]
 
 
-def _lower_broadcast(lowering: Lowering, op: Operation, args: list[Any]) -> Lanes:
+def _lower_broadcast(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
     source = op.operands[0].type
     result = vector(op, op.results[0].type)
     added = len(result.shape) - len(source.shape)
     fits = added >= 0 and all(old in (1, new) for old, new in zip(source.shape, result.shape[added:]))
     op.require(fits and source.scalar is result.element, f"cannot broadcast {source} to {result}")
     strides = [stride if size > 1 else 0 for size, stride in zip(source.dimensions, strides_of(source.dimensions))]
-    lanes = as_lanes(args[0])
-    return [lanes[place] for place in places(result.dimensions, [0] * added + strides)]
+    return rearranged(lowering, op, as_lanes(args[0]), result.dimensions, [0] * added + strides)
 
 
 def _position(lowering: Lowering, op: Operation, whole: SourceType, dynamic: Sequence[SourceValue]) -> list[Value]:
@@ -100,35 +107,43 @@ def _possible_values(index: Value, size: int) -> Sequence[int]:
     return [signed(index)] if 0 <= signed(index) < size else []
 
 
-def _candidates(
-    lowering: Lowering, op: Operation, whole: SourceType, part: SourceType, position: Sequence[Value]
-) -> list[tuple[Value, slice]]:
-    """The runs of lanes that `position` may name, each with the condition that it does."""
-    b = lowering.b
+def _part_length(op: Operation, whole: SourceType, part: SourceType, position: Sequence[Value]) -> int:
     rest = whole.dimensions[len(position) :]
     fits = part.scalar is whole.element and (part.shape == rest or (not rest and part.shape == (1,)))
     op.require(fits, f"has {part} as a part of {whole}, which does not fit its position")
+    return math.prod(rest)
+
+
+def _candidates(b: Builder, whole: SourceType, length: int, position: Sequence[Value]) -> list[tuple[Value, slice]]:
+    """The runs of lanes that `position` may name, each with the condition that it does."""
     found = [(constant(BOOL, 1), 0)]
     for index, size, stride in zip(position, whole.dimensions, strides_of(whole.dimensions)):
         possible = _possible_values(index, size)
         found = [(b("and", holds, b("eq", index, i)), start + i * stride) for holds, start in found for i in possible]
-    b.count(len(found) * (1 + math.prod(rest)))
-    return [(holds, slice(start, start + math.prod(rest))) for holds, start in found]
+    b.count(len(found) * (1 + length))
+    return [(holds, slice(start, start + length)) for holds, start in found]
 
 
 def _extracted(lowering: Lowering, op: Operation, lanes: Lanes, position: Sequence[Value]) -> Any:
-    part = op.results[0].type
-    result = [undefined(lanes[0].type)] * lowering.types.scalars(part)[1]
-    for holds, run in _candidates(lowering, op, op.operands[0].type, part, position):
-        result = [lowering.b.select(holds, new, old) for new, old in zip(lanes[run], result)]
+    b, whole = lowering.b, op.operands[0].type
+    length = _part_length(op, whole, op.results[0].type, position)
+    if any_long(lowering, op):
+        return as_result(op, loops.gathered(b, lanes, [length], [1], loops.start_of(b, position, whole.dimensions)))
+    result = [undefined(lanes[0].type)] * length
+    for holds, run in _candidates(b, whole, length, position):
+        result = [b.select(holds, new, old) for new, old in zip(lanes[run], result)]
     return as_result(op, result)
 
 
-def _inserted(lowering: Lowering, op: Operation, args: list[Any], position: Sequence[Value]) -> Lanes:
+def _inserted(lowering: Lowering, op: Operation, args: list[Any], position: Sequence[Value]) -> Any:
     op.require_types(op.results, [op.operands[1].type], "its result")
+    b, whole, part = lowering.b, op.operands[1].type, as_lanes(args[0])
+    length = _part_length(op, whole, op.operands[0].type, position)
+    if any_long(lowering, op):
+        return loops.scattered(b, part, args[1], [length], [1], loops.start_of(b, position, whole.dimensions))
     result = list(args[1])
-    for holds, run in _candidates(lowering, op, op.operands[1].type, op.operands[0].type, position):
-        result[run] = [lowering.b.select(holds, new, old) for new, old in zip(as_lanes(args[0]), result[run])]
+    for holds, run in _candidates(b, whole, length, position):
+        result[run] = [b.select(holds, new, old) for new, old in zip(part, result[run])]
     return result
 
 
@@ -170,7 +185,7 @@ def _parse_insert(p: Parser, op: Operation) -> forms.Types:
     return _parse_into(p, op, uses)
 
 
-def _lower_insert(lowering: Lowering, op: Operation, args: list[Any]) -> Lanes:
+def _lower_insert(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
     return _inserted(lowering, op, args, _position(lowering, op, _whole(op, 1), op.operands[2:]))
 
 
@@ -191,38 +206,40 @@ def _lower_extractelement(lowering: Lowering, op: Operation, args: list[Any]) ->
     return _extracted(lowering, op, args[0], position)
 
 
-def _lower_insertelement(lowering: Lowering, op: Operation, args: list[Any]) -> Lanes:
+def _lower_insertelement(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
     return _inserted(lowering, op, args, _element_position(lowering, op, _whole(op, 1), op.operands[2:]))
 
 
-def _slice(op: Operation, whole: Sequence[int], offsets: Sequence[int], sizes: Sequence[int]) -> list[int]:
-    """The places of a slice's lanes."""
+def _slice_start(op: Operation, whole: Sequence[int], offsets: Sequence[int], sizes: Sequence[int]) -> int:
+    """The place of a slice's first lane."""
     op.require(all(stride == 1 for stride in op.integers("strides")), "needs strides of 1")
     fits = len(offsets) == len(sizes) == len(whole) and all(
         0 <= offset < offset + size <= limit for offset, size, limit in zip(offsets, sizes, whole)
     )
     op.require(fits, "has a slice that is not inside its vector")
-    strides = strides_of(whole)
-    return places(sizes, strides, sum(offset * stride for offset, stride in zip(offsets, strides)))
+    return sum(offset * stride for offset, stride in zip(offsets, strides_of(whole)))
 
 
-def _lower_extract_slice(lowering: Lowering, op: Operation, args: list[Any]) -> Lanes:
+def _lower_extract_slice(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
     whole = shape_of(op, op.operands[0])
     offsets = op.integers("offsets")
     sizes = op.integers("sizes")
     rest = whole[len(sizes) :]
-    found = _slice(op, whole, offsets + (0,) * len(rest), sizes + rest)
+    start = _slice_start(op, whole, offsets + (0,) * len(rest), sizes + rest)
     op.require_types(op.results, [vector_type(sizes + rest, op.operands[0].type.element)], "its result")
-    return [args[0][place] for place in found]
+    return rearranged(lowering, op, args[0], sizes + rest, strides_of(whole), start)
 
 
-def _lower_insert_slice(lowering: Lowering, op: Operation, args: list[Any]) -> Lanes:
+def _lower_insert_slice(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
     part, whole = (vector(op, operand.type) for operand in op.operands)
     op.require(part.element is whole.element, "cannot change the element type")
     op.require_types(op.results, [whole], "its result")
     sizes = (1,) * (len(whole.shape) - len(part.shape)) + part.dimensions
+    start, strides = _slice_start(op, whole.dimensions, op.integers("offsets"), sizes), strides_of(whole.dimensions)
+    if any_long(lowering, op):
+        return loops.scattered(lowering.b, args[0], args[1], sizes, strides, constant(I32, start))
     result = list(args[1])
-    for place, lane in zip(_slice(op, whole.dimensions, op.integers("offsets"), sizes), args[0]):
+    for place, lane in zip(places(sizes, strides, start), args[0]):
         result[place] = lane
     return result
 

@@ -4,11 +4,12 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from spvforge.front.dialects.vector import loops
 from spvforge.front.lower.lowering import Lowering
 from spvforge.front.syntax.tree import Operation, Rule, SourceValue
 from spvforge.front.syntax.types import I1, SourceType, vector_type
 from spvforge.ir.nodes import Value, constant
-from spvforge.ir.types import BOOL
+from spvforge.ir.types import BOOL, I32
 
 Lanes = list[Value]
 Shape = tuple[int, ...]
@@ -21,10 +22,23 @@ def counted(rule: Rule) -> Rule:
     def lower(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
         for result in op.results:
             if result.type.kind != "memref":
-                lowering.b.count(lowering.types.scalars(result.type)[1])
-        return rule.lower(lowering, op, args)
+                count = lowering.types.scalars(result.type)[1]
+                lowering.b.count(1 if lowering.types.is_long(count) else count)
+        lowered = rule.lower(lowering, op, args)
+        return lowered if lowered is None or len(op.results) > 1 else in_its_form(lowering, op.results[0], lowered)
 
     return rule._replace(lower=lower)
+
+
+def in_its_form(lowering: Lowering, result: SourceValue, lowered: Any) -> Any:
+    """A list or a LongVector, as the length asks, whichever way the op has made it."""
+    return lowering.types.vector(lowering.b, lowered) if result.type.kind == "vector" else lowered
+
+
+def any_long(lowering: Lowering, op: Operation) -> bool:
+    """Whether the op is to be a loop."""
+    types = (value.type for value in (*op.operands, *op.results))
+    return any(type.kind == "vector" and lowering.types.is_long(type.element_count) for type in types)
 
 
 def vector(op: Operation, type: SourceType) -> SourceType:
@@ -47,7 +61,7 @@ def as_lanes(value: Value | Lanes) -> Lanes:
     return [value] if isinstance(value, Value) else value
 
 
-def as_result(op: Operation, lanes: Lanes) -> Value | Lanes:
+def as_result(op: Operation, lanes: Sequence[Value]) -> Value | Sequence[Value]:
     return lanes if op.results[0].type.kind == "vector" else lanes[0]
 
 
@@ -65,6 +79,15 @@ def places(shape: Iterable[int], strides: Iterable[int], start: int = 0) -> list
     for size, stride in zip(shape, strides):
         found = [place + i * stride for place in found for i in range(size)]
     return found
+
+
+def rearranged(
+    lowering: Lowering, op: Operation, lanes: Lanes, shape: Sequence[int], strides: Sequence[int], start: int = 0
+) -> Sequence[Value]:
+    """The lanes at those `places`."""
+    if any_long(lowering, op):
+        return loops.gathered(lowering.b, lanes, shape, strides, constant(I32, start))
+    return [lanes[place] for place in places(shape, strides, start)]
 
 
 def projected(shape: Sequence[int], picked: Sequence[int]) -> list[int]:

@@ -5,13 +5,15 @@ from typing import Any
 
 from spvforge.diagnostics import SourceError
 from spvforge.front.dialects.builtin import YIELD
-from spvforge.front.dialects.vector import access, products, reductions, transfers
-from spvforge.front.dialects.vector.lanes import Lanes, mask_lanes, shape_of, vector
+from spvforge.front.dialects.vector import access, loops, products, reductions, transfers
+from spvforge.front.dialects.vector.lanes import any_long, in_its_form, mask_lanes, shape_of, vector
+from spvforge.front.lower.elementwise import each
 from spvforge.front.lower.lowering import Lowering, set_results, types_of
 from spvforge.front.syntax import forms
 from spvforge.front.syntax.parser import Parser
 from spvforge.front.syntax.tree import ANY, Operation, Rule, SourceValue
 from spvforge.front.syntax.types import I1, INDEX
+from spvforge.ir.builder import Builder
 from spvforge.ir.nodes import Value, constant
 from spvforge.ir.types import BOOL
 
@@ -26,11 +28,13 @@ _MASKABLE: dict[str, Callable[[Lowering, Operation, list[Any], SourceValue], Any
 }
 
 
-def _below(lowering: Lowering, op: Operation, bounds: Sequence[Value]) -> Lanes:
+def _below(lowering: Lowering, op: Operation, bounds: Sequence[Value]) -> Sequence[Value]:
     """True where each coordinate is below its bound."""
     b = lowering.b
     shape = shape_of(op, op.results[0]) or (1,)
     op.require(op.results[0].type.element is I1 and len(bounds) == len(shape), "needs a bound for each dimension of i1")
+    if any_long(lowering, op):
+        return loops.below(b, shape, bounds)
     lanes = [constant(BOOL, 1)]
     for size, bound in zip(shape, bounds):
         lanes = [b("and", lane, b("sgt", bound, i)) for lane in lanes for i in range(size)]
@@ -42,7 +46,7 @@ def _parse_create_mask(p: Parser, op: Operation) -> forms.Types:
     return (p.trailing_type(op),)
 
 
-def _lower_create_mask(lowering: Lowering, op: Operation, args: list[Any]) -> Lanes:
+def _lower_create_mask(lowering: Lowering, op: Operation, args: list[Any]) -> Sequence[Value]:
     op.require_types(op.operands, [INDEX] * len(args), "its bounds")
     return _below(lowering, op, args)
 
@@ -52,7 +56,7 @@ def _parse_constant_mask(p: Parser, op: Operation) -> forms.Types:
     return (p.trailing_type(op),)
 
 
-def _lower_constant_mask(lowering: Lowering, op: Operation, args: list[Any]) -> Lanes:
+def _lower_constant_mask(lowering: Lowering, op: Operation, args: list[Any]) -> Sequence[Value]:
     return _below(lowering, op, [lowering.types.index_constant(size) for size in op.integers("mask_dim_sizes")])
 
 
@@ -73,7 +77,7 @@ def _lower_masked(lowering: Lowering, op: Operation, mask: SourceValue) -> None:
         lowered = _MASKABLE[op.name](lowering, op, lowering.operands(op), mask)
     except SourceError as error:
         raise error.locate(op.at) from None
-    set_results(op, [lowered])
+    set_results(op, [in_its_form(lowering, result, lowered) for result in op.results])
 
 
 def _lower_mask(lowering: Lowering, op: Operation, args: list[Any]) -> None:
@@ -92,7 +96,7 @@ def _lower_mask(lowering: Lowering, op: Operation, args: list[Any]) -> None:
     if len(args) == 2:
         op.require_types(op.results, [op.operands[1].type], "its result")
         active = mask_lanes(op, mask, shape_of(op, op.results[0]))
-        values = [list(map(lowering.b.select, active, values[0], args[1]))]
+        values = [each(lowering, Builder.select, [active, values[0], args[1]])]
     set_results(op, values)
 
 

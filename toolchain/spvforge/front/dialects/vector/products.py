@@ -3,15 +3,30 @@
 import math
 from typing import Any
 
-from spvforge.front.dialects.vector.lanes import Lanes, as_lanes, as_result, mask_lanes, projected, vector
+from spvforge.front.dialects.vector import loops
+from spvforge.front.dialects.vector.lanes import (
+    all_true,
+    any_long,
+    as_lanes,
+    as_result,
+    mask_lanes,
+    projected,
+    rearranged,
+    vector,
+)
 from spvforge.front.dialects.vector.reductions import Combiner
-from spvforge.front.lower.elementwise import FLOATS, elementwise, fastmath
+from spvforge.front.lower import long_vectors
+from spvforge.front.lower.elementwise import FLOATS, each, elementwise, fastmath
 from spvforge.front.lower.lowering import Lowering
 from spvforge.front.syntax import forms
 from spvforge.front.syntax.affine import AffineMap
 from spvforge.front.syntax.parser import Parser
 from spvforge.front.syntax.tree import Operation, Rule, SourceValue
 from spvforge.front.syntax.types import SourceType, vector_type
+from spvforge.ir.builder import Builder
+from spvforge.ir.nodes import Value
+
+_PRODUCTS_A_LANE = 8  # a contraction is a loop if it has more products than this for each lane of the longest list
 
 
 def _outer_product_type(op: Operation, left: SourceType, right: SourceType) -> SourceType:
@@ -30,23 +45,24 @@ def _parse_outerproduct(p: Parser, op: Operation) -> forms.Types:
     return (result,)
 
 
-def lower_outerproduct(lowering: Lowering, op: Operation, args: list[Any], mask: SourceValue | None = None) -> Lanes:
+def lower_outerproduct(lowering: Lowering, op: Operation, args: list[Any], mask: SourceValue | None = None) -> Any:
     """MLIR defines the sum of floats as fused here."""
     op.require(len(args) in (2, 3), "takes two factors and at most one accumulator")
-    b = lowering.b
     result = _outer_product_type(op, op.operands[0].type, op.operands[1].type)
     op.require_types([*op.operands[2:], *op.results], [result] * (len(args) - 1), "its accumulator and result")
-    pairs = [(x, y) for x in args[0] for y in as_lanes(args[1])]
+    shape = [len(args[0]), len(as_lanes(args[1]))]
+    factors = [rearranged(lowering, op, as_lanes(args[i]), shape, [1 - i, i]) for i in range(2)]
     active = mask_lanes(op, mask, result.dimensions)
     multiply = _multiplication(result)
     if len(args) == 2:
-        return [b(multiply, x, y) for x, y in pairs]
-    combine = Combiner(b, op, result.element)
-    totals = []
-    for (x, y), old, is_active in zip(pairs, args[2], active):
+        return each(lowering, lambda b, x, y: b(multiply, x, y), factors)
+    combine = Combiner(lowering.b, op, result.element)
+
+    def total(b: Builder, x: Value, y: Value, old: Value, is_active: Value) -> Value:
         new = b("fma", x, y, old) if combine.reduction == "fadd" else combine(old, b(multiply, x, y))
-        totals.append(b.select(is_active, new, old))
-    return totals
+        return b.select(is_active, new, old)
+
+    return each(lowering, total, [*factors, args[2], active])
 
 
 def _multiplication(type: SourceType) -> str:
@@ -85,13 +101,14 @@ def _iteration_space(op: Operation) -> tuple[list[int], list[list[int]]]:
     return [sizes[i] for i in range(len(iterators))], picks
 
 
-def _promoted(lowering: Lowering, op: Operation, factor: SourceValue) -> Lanes:
+def _promoted(lowering: Lowering, op: Operation, factor: SourceValue) -> Any:
     """A factor in the accumulator's element type."""
     old = vector(op, factor.type).element
     new = op.results[0].type.scalar
     op.require(old is new or (old.kind == new.kind and old.bits < new.bits), f"cannot accumulate {old} in {new}")
     type = lowering.types.scalar(new)
-    return [lowering.b.convert("fpext" if type.kind == "float" else "sext", lane, type) for lane in factor.lowered]
+    widen = "fpext" if type.kind == "float" else "sext"
+    return factor.lowered if old is new else each(lowering, lambda b, x: b.convert(widen, x, type), [factor.lowered])
 
 
 def lower_contract(lowering: Lowering, op: Operation, args: list[Any], mask: SourceValue | None = None) -> Any:
@@ -100,12 +117,23 @@ def lower_contract(lowering: Lowering, op: Operation, args: list[Any], mask: Sou
     op.require_types(op.results, [result], "its result")
     left, right = (_promoted(lowering, op, factor) for factor in op.operands[:2])
     shape, picks = _iteration_space(op)
+    flags = fastmath(op) if result.scalar.kind == "float" else None
+    combine = Combiner(b, op, result.scalar)
+    if any_long(lowering, op) or lowering.types.is_long(math.prod(shape) // _PRODUCTS_A_LANE):
+        factors = [long_vectors.of(b, factor) for factor in (left, right)]
+
+        def product(at: list[Value]) -> Value:
+            places = (long_vectors.place(b, [at[i] for i in picked], [shape[i] for i in picked]) for picked in picks)
+            x, y = (factor.read(place) for factor, place in zip(factors, places))
+            return b.binary(_multiplication(result), x, y, flags)
+
+        active = mask_lanes(op, mask, shape) if mask else all_true(1)
+        return as_result(op, loops.accumulated(b, shape, picks[2], as_lanes(args[2]), product, active, combine))
     b.count(math.prod(shape))
     from_left, from_right, into = (projected(shape, picked) for picked in picks)
-    flags = fastmath(op) if result.scalar.kind == "float" else None
     products = [b.binary(_multiplication(result), left[i], right[j], flags) for i, j in zip(from_left, from_right)]
     active = mask_lanes(op, mask, shape)
-    return as_result(op, Combiner(b, op, result.scalar).accumulate(as_lanes(args[2]), into, products, active))
+    return as_result(op, combine.accumulate(as_lanes(args[2]), into, products, active))
 
 
 RULES = {

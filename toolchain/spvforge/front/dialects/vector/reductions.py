@@ -1,8 +1,23 @@
 """Reductions and scans. Each starts from its accumulator and takes the lanes in order."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from spvforge.front.dialects.vector.lanes import Lanes, as_lanes, as_result, mask_lanes, projected, shape_of, shaped
+from spvforge.front.dialects.vector import loops
+from spvforge.front.dialects.vector.lanes import (
+    Lanes,
+    any_long,
+    as_lanes,
+    as_result,
+    in_its_form,
+    mask_lanes,
+    projected,
+    rearranged,
+    shape_of,
+    shaped,
+    strides_of,
+)
+from spvforge.front.lower import long_vectors
 from spvforge.front.lower.elementwise import fastmath
 from spvforge.front.lower.lowering import Lowering
 from spvforge.front.syntax import forms
@@ -10,9 +25,10 @@ from spvforge.front.syntax.attributes import plain
 from spvforge.front.syntax.parser import Parser
 from spvforge.front.syntax.tree import ANY, Operation, Rule, SourceValue
 from spvforge.front.syntax.types import SourceType, vector_type
-from spvforge.ir.builder import Builder
+from spvforge.ir.builder import Builder, Values
 from spvforge.ir.formulas import compound
 from spvforge.ir.nodes import Value
+from spvforge.ir.ops import FLOAT_CHOICES
 
 _ON_INTEGERS = {
     "add": "add", "mul": "mul", "and": "and", "or": "or", "xor": "xor",
@@ -50,6 +66,13 @@ class Combiner:
             totals[place] = self.b.select(is_active, self(totals[place], lane), totals[place])
         return totals
 
+    def in_loops(self, shape: Sequence[int], kept: Sequence[int], totals: Lanes, lanes: Lanes, active: Lanes) -> Values:
+        """Like `accumulate`, for a long vector of `shape` whose dimensions `kept` are those of the totals."""
+        b, source = self.b, long_vectors.of(self.b, lanes)
+        return loops.accumulated(
+            b, shape, kept, totals, lambda at: source.read(long_vectors.place(b, at, shape)), active, self
+        )
+
 
 def _parse_kind_and_uses(p: Parser, op: Operation) -> list[int]:
     p.accept("#vector.kind")
@@ -84,10 +107,15 @@ def lower_reduction(lowering: Lowering, op: Operation, args: list[Any], mask: So
     active = mask_lanes(op, mask, source.dimensions)
     if len(args) == 2:
         start = args[1]
+    elif any_long(lowering, op):  # the first lane is taken again, which changes no minimum or maximum
+        start = compound.identity(combine.reduction, lanes[0].type)
+        start = lowering.b.select(active[0], lanes[0], start) if combine.reduction in FLOAT_CHOICES else start
     else:  # without an accumulator, it starts from the first lane
         start = lowering.b.select(active[0], lanes[0], compound.identity(combine.reduction, lanes[0].type))
         lanes = lanes[1:]
         active = active[1:]
+    if any_long(lowering, op):
+        return combine.in_loops(source.dimensions, (), [start], lanes, active)[0]
     return combine.accumulate([start], [0] * len(lanes), lanes, active)[0]
 
 
@@ -109,6 +137,8 @@ def lower_multi_reduction(lowering: Lowering, op: Operation, args: list[Any], ma
     op.require_types([op.operands[1], *op.results], [result, result], "its accumulator and result")
     active = mask_lanes(op, mask, shape)
     combine = Combiner(lowering.b, op, element)
+    if any_long(lowering, op):
+        return as_result(op, combine.in_loops(shape, kept, as_lanes(args[1]), args[0], active))
     return as_result(op, combine.accumulate(as_lanes(args[1]), projected(shape, kept), args[0], active))
 
 
@@ -131,6 +161,14 @@ def _lower_scan(lowering: Lowering, op: Operation, args: list[Any]) -> list[Lane
     op.require_types([op.operands[1], *op.results], [row, source, row], "its initial value and results")
     combine = Combiner(lowering.b, op, source.element)
     inclusive = op.attribute("inclusive", int)
+    if any_long(lowering, op):
+        whole: Any = loops.scanned(lowering.b, args[0], args[1], shape, along, bool(inclusive), combine)
+        strides = strides_of(shape)
+        start = (shape[along] - 1) * strides.pop(along)
+        return [
+            whole,
+            in_its_form(lowering, op.results[1], rearranged(lowering, op, whole, row.dimensions, strides, start)),
+        ]
     totals: dict[int, Value] = {} if inclusive else dict(enumerate(args[1]))
     scanned = []
     last = list(args[1])
