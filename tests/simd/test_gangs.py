@@ -319,3 +319,19 @@ def test_a_gang_of_wide_ids_crosses_32_bits(check, block, chosen):
     source, groups = kernel("%out: memref<120xindex>", body, block), (first, first + 120 // size)
     expected = first * size + np.arange(120)
     check(source, [np.zeros_like(expected)], expected, 2**32 - 1, block=chosen, groups=groups, index_bits=64)
+
+
+def test_every_half_float_is_widened_and_rounded_back(check):
+    """A CPU may do this with its own instructions. The factor gives ties, subnormals and overflows."""
+    halves = "memref<?xf16>"
+    body = f"""%a = memref.load %in[%i] : {halves}
+        %wide = arith.extf %a : f16 to f32
+        %factor = arith.constant 1.25 : f32
+        %product = arith.mulf %wide, %factor : f32
+        %narrow = arith.truncf %product : f32 to f16
+        %r = arith.addf %narrow, %a : f16
+        memref.store %r, %out[%i] : {halves}"""
+    a = np.arange(1 << 16, dtype=np.uint16).view(np.float16)
+    with np.errstate(over="ignore", invalid="ignore"):
+        expected = np.float16(np.float32(a) * np.float32(1.25)) + a
+    check(kernel(f"%in: {halves}, %out: {halves}", body, 64), [a, np.zeros_like(a)], expected, 1 << 10)

@@ -38,9 +38,9 @@ def test_unknown_machine_is_an_error_and_nothing_else(options, message, capfd):
     ("triple", "cpu", "vectors"),
     [
         (X86, "nehalem", Vectors(4, 0, rounding=True, fma=False)),
-        (X86, "x86-64-v3", Vectors(8, 32, rounding=True, fma=True)),
-        (X86, "skylake-avx512", Vectors(16, 8, rounding=True, fma=True, registers=32)),
-        ("aarch64-linux-gnu", None, Vectors(4, 0, rounding=True, fma=True, registers=32)),
+        (X86, "x86-64-v3", Vectors(8, 32, rounding=True, fma=True, halves=True)),
+        (X86, "skylake-avx512", Vectors(16, 8, rounding=True, fma=True, registers=32, halves=True)),
+        ("aarch64-linux-gnu", None, Vectors(4, 0, rounding=True, fma=True, registers=32, halves=True)),
         ("riscv64-linux-gnu", None, Vectors()),
     ],
 )

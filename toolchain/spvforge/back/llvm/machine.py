@@ -80,12 +80,13 @@ def describe(options: Options) -> Vectors:
     triple = options.triple or native.default_triple()
     features = _features(triple, options.cpu or "", options.cpu_features)
     if triple.startswith(("aarch64-", "arm64-", "arm64e-")):
-        return Vectors(4, 0, rounding=True, fma=True, registers=32)
+        return Vectors(4, 0, rounding=True, fma=True, registers=32, halves=True)
     if not _is_x86_64(triple):
         return Vectors()
     lanes = 16 if "avx512f" in features else 8 if "avx" in features else 4
     masked_bits = 8 if "avx512bw" in features else 32 if "avx" in features else 0
-    return Vectors(lanes, masked_bits, "sse4.1" in features, "fma" in features, 32 if lanes == 16 else 16)
+    registers = 32 if lanes == 16 else 16
+    return Vectors(lanes, masked_bits, "sse4.1" in features, "fma" in features, registers, "f16c" in features)
 
 
 def _is_x86_64(triple: str) -> bool:

@@ -114,6 +114,12 @@ class HalfFloats(Rewriter):
         results = self.b.call(self.function(old.callee), self._cast(args, self.signature(old.callee)[0]))
         return self._cast(results, [self.type(result.type) for result in old.results])
 
+    def widen(self, bits: Value, type: Type) -> Value:
+        return _widen(self.b, bits, type)
+
+    def narrow(self, value: Value, type: Type) -> Value:
+        return _narrow(self.b, value, type)
+
     def instruction(self, old: Value, args: tuple[Value, ...]) -> Value:
         b, op, type = self.b, old.op, old.type
         source = old.args[0].type if old.args else type
@@ -122,21 +128,35 @@ class HalfFloats(Rewriter):
         if op in ("fneg", "fabs"):
             return b("xor", args[0], 0x8000) if op == "fneg" else b("and", args[0], 0x7FFF)
         if op == "fma":
-            return _narrow(b, fused_to_odd(b, *(_widen(b, arg, source) for arg in args)), type)
+            return self.narrow(fused_to_odd(b, *(self.widen(arg, source) for arg in args)), type)
         if op in FLOAT_ARITHMETIC or op in FLOAT_COMPARE:
             stated = old.fastmath  # nothing can be fused across the rounding, so `contract` only spares a decoration
             approximate = FastMath(afn=stated.afn, contract=stated.contract) if stated.afn or stated.contract else None
-            result = b(op, *(_widen(b, arg, source) for arg in args), flags=approximate)
-            return result if op in FLOAT_COMPARE else _narrow(b, result, type)
+            result = b(op, *(self.widen(arg, source) for arg in args), flags=approximate)
+            return result if op in FLOAT_COMPARE else self.narrow(result, type)
         if op in ("fpext", "fptosi", "fptoui"):
-            return b.convert(op, _widen(b, args[0], source), type)
+            return b.convert(op, self.widen(args[0], source), type)
         if op == "fptrunc":
-            return _narrow(b, round_to_odd(b, args[0]) if source is F64 else args[0], type)
+            return self.narrow(round_to_odd(b, args[0]) if source is F64 else args[0], type)
         if op in ("sitofp", "uitofp"):
             exact = source.bits <= 24 or type is not BF16  # an f16 overflows long before an f32 rounds
             wide = b.convert(op, args[0], F32) if exact else integer_to_odd(b, args[0], op == "sitofp")
-            return _narrow(b, wide, type)
+            return self.narrow(wide, type)
         return super().instruction(old, args)
+
+
+class ConvertedHalfFloats(HalfFloats):
+    """For a CPU that has instructions between `f16` and `f32`. An `f16` is left only on its way to or from them."""
+
+    def __init__(self, module: Module) -> None:
+        super().__init__(module, [BF16, F16], keep_signatures=True)
+
+    def widen(self, bits: Value, type: Type) -> Value:
+        b = self.b
+        return b.convert("fpext", b.convert("bitcast", bits, F16), F32) if type is F16 else super().widen(bits, type)
+
+    def narrow(self, value: Value, type: Type) -> Value:
+        return self.b.bits(self.b.convert("fptrunc", value, F16)) if type is F16 else super().narrow(value, type)
 
 
 class HalfLibraryInF32(Rewriter):

@@ -16,3 +16,4 @@ class Vectors(NamedTuple):
     rounding: bool = False
     fma: bool = False
     registers: int = 16
+    halves: bool = False  # conversions between f16 and f32
