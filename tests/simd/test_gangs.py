@@ -211,6 +211,27 @@ def test_neighbours_of_each_lane(check, dtype, length, columns, is_permuted):
     check(kernel(f"%rows: {INTS}, %m: {matrix}", body), [RANDOM.permutation(75).astype(np.int32), m], expected, 75)
 
 
+@pytest.mark.parametrize(("dtype", "start", "stop", "step"), [(np.int16, 3, 19, 1), (np.int32, 1, 12, 2)])
+def test_each_lane_walks_along_its_row(check, dtype, start, stop, step):
+    element = f"i{np.iinfo(dtype).bits}"
+    matrix, column = f"memref<45x19x{element}>", f"memref<45x{element}>"
+    bounds = {"start": start, "stop": stop, "step": step}
+    body = "\n".join(f"%{name} = arith.constant {number} : index" for name, number in bounds.items())
+    body += f"""
+        %three = arith.constant 3 : {element}
+        %r = scf.for %k = %start to %stop step %step iter_args(%sum = %three) -> {element} {{
+          %a = memref.load %m[%i, %k] : {matrix}
+          %scaled = arith.muli %sum, %three : {element}
+          %next = arith.addi %scaled, %a : {element}
+          scf.yield %next : {element}
+        }}
+        memref.store %r, %out[%i] : {column}"""
+    m, expected = RANDOM.integers(-99, 99, (45, 19)).astype(dtype), np.full(45, 3, dtype)
+    for k in range(start, stop, step):
+        expected = 3 * expected + m[:, k]
+    check(kernel(f"%m: {matrix}, %out: {column}", body), [m, np.zeros_like(expected)], expected, 45)
+
+
 def test_math_matches_numpy(check):
     names = {"exp": np.exp, "sqrt": np.sqrt, "floor": np.floor, "roundeven": np.rint, "tanh": np.tanh, "ceil": np.ceil}
     body = f"{CONSTANTS}\n%a = memref.load %in[%i] : memref<?xf32>\n" + "\n".join(

@@ -21,7 +21,7 @@ from spvforge.passes.simd.gang import Gang
 from spvforge.passes.simd.ids import GLOBAL, GROUP, LOCAL, builtin_of
 from spvforge.passes.simd.machine import Vectors
 from spvforge.passes.simd.plan import Limit, Plan, Planner
-from spvforge.passes.simd.vectorize import run_gang
+from spvforge.passes.simd.vectorize import run_gang, run_masked
 
 Body = Callable[[], object]
 _ZERO = constant(I32, 0)
@@ -129,7 +129,21 @@ class _GridLoops:
         self.b.if_(self.b("ugt", self.b("sub", stop, start), max(plan.lanes // 4, 2)), in_gangs, as_scalars)
 
     def _gang(self, block: Block, plan: Plan, left: Value | None) -> None:
-        run_gang(Gang(self.rewriter, plan.strides, plan.lanes, self.machine), block, left)
+        narrow = partial(self._narrow_gangs, block, plan, left) if plan.edge_lanes < plan.lanes else None
+        run_gang(Gang(self.rewriter, plan.strides, plan.lanes, self.machine), block, left, narrow)
+
+    def _narrow_gangs(self, block: Block, plan: Plan, left: Value | None) -> None:
+        b, id = self.b, (plan.id, plan.dimension)
+        first = self._counters[id]
+        stop = b("add", first, b("umin", left, plan.lanes) if left else plan.lanes)
+
+        def one(counter: Value, _: Values) -> None:
+            self._counters[id] = counter
+            gang = Gang(self.rewriter, plan.strides, plan.edge_lanes, self.machine)
+            run_masked(gang, block, b("sub", stop, counter) if left else None)
+
+        b.for_((first, stop, constant(I64, plan.edge_lanes)), (), one, "ult", Unrolling("never"))
+        self._counters[id] = first
 
     # Loops
 

@@ -39,6 +39,7 @@ class Plan(NamedTuple):
     dimension: int
     lanes: int
     strides: Strides
+    edge_lanes: int  # a gang that is not full, or that a bounds guard divides, runs as several of this many
 
 
 class Limit(NamedTuple):
@@ -77,7 +78,7 @@ class Planner:
                 for lanes in self._lane_counts(estimate):
                     time = estimate.time(lanes, self._extent(id, dimension))
                     if time < least * (_CLEARLY_BETTER if best else 1):
-                        best, least = Plan(id, dimension, lanes, strides), time
+                        best, least = Plan(id, dimension, lanes, strides, self._edge_lanes(lanes)), time
         return best
 
     def order(self) -> list[int]:
@@ -110,6 +111,10 @@ class Planner:
         if self.is_whole or name != LOCAL or bound in before:
             return None
         return Limit(dimension, bound, test.op[1:] != "lt")
+
+    def _edge_lanes(self, lanes: int) -> int:
+        """Masks of one register are cheap to run and to compile. But a loop needs several to hide its latency."""
+        return lanes if any(value.op == "loop" for value in self.code) else min(lanes, self.machine.lanes)
 
     def _size(self, dimension: int) -> int | None:
         return self.kernel.workgroup_size[dimension] if self.kernel.size_ids[dimension] is None else None

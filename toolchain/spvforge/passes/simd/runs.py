@@ -10,7 +10,7 @@ from spvforge.ir import ops, types
 from spvforge.ir.nodes import Block, Nest, Value, part_at, root_of, signed
 from spvforge.passes.simd.strides import Strides
 
-_MOST_BYTES = 16  # x86 shuffles cheaply only within each 128 bits of a register
+RUN_BYTES = 16  # x86 shuffles cheaply only within each 128 bits of a register
 _MOST_TERMS = 8
 
 
@@ -90,7 +90,7 @@ class Runs:
     def _split(self, row: dict[int, Value]) -> Iterator[Run]:
         order = {access: position for position, access in enumerate(row.values())}
         example = next(iter(row.values()))
-        longest = min(_MOST_BYTES // types.size_of(example.args[0].type.element), self._lanes)
+        longest = min(RUN_BYTES // types.size_of(example.args[0].type.element), self._lanes)
         taken: set[int] = set()
         for start in sorted(row):
             length = longest

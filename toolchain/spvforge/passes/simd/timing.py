@@ -1,12 +1,13 @@
 """Estimates the time of some code, as scalars and in gangs. The unit is about one simple instruction."""
 
 from spvforge.ir import ops, types
-from spvforge.ir.nodes import Block, Nest, Value, instructions_in, signed
+from spvforge.ir.nodes import Block, Nest, Value, instructions_in
 from spvforge.ir.ops import DIVISIONS
 from spvforge.passes.simd.arithmetic import INLINE_FLOAT_OPS, ROUNDINGS, runs_per_lane
 from spvforge.passes.simd.machine import Vectors
 from spvforge.passes.simd.runs import Run, Runs
 from spvforge.passes.simd.strides import VARYING, Shape, Strides
+from spvforge.passes.simd.trips import count_of
 
 _LINEAR = frozenset("access add sub mul shl zext sext trunc".split())
 _LIBM_CALLS = ops.FLOAT_ARITHMETIC - INLINE_FLOAT_OPS - ROUNDINGS - {"fma"}
@@ -16,14 +17,8 @@ _CALL_COST, _GATHER_COST, _SCATTER_COST = 20, 2, 3
 
 
 def _trips(loop: Nest) -> int:
-    head = loop.blocks[0]
-    test = head.exit.selector
-    if test and test.op in ("slt", "ult") and test.args[0] in head.params:
-        index = head.params.index(test.args[0])
-        start, stop, following = loop.args[index], test.args[1], loop.blocks[1].exit.args[index]
-        if following.op == "add" and start.op == stop.op == following.args[1].op == "const":
-            return min(max(1, (signed(stop) - signed(start)) // max(1, signed(following.args[1]))), 1000)
-    return _UNKNOWN_TRIPS
+    count = count_of(loop)
+    return min(max(1, count.trips), 1000) if count else _UNKNOWN_TRIPS
 
 
 def _scalar_cost(value: Value) -> float:

@@ -27,6 +27,7 @@ _KNOWN_OPS = ops.PURE | ops.MEMORY_ACCESS | {"if", "switch", "loop", "assert"}
 _WIDENED_OPS = ops.ELEMENTWISE | ops.MEMORY_ACCESS | {"access", "generic", "builtin", "assert"}
 _MOST_COPIES = 2  # of nested guards; each can double the code that LLVM must optimise
 _LARGEST_COPY = 1000  # instructions
+_NEARLY_ALWAYS = Weights(2000, 1)  # with less, LLVM computes both arms
 
 
 def has_known_ops(block: Block) -> bool:
@@ -43,27 +44,37 @@ def can_widen(strides: Strides) -> bool:
     )
 
 
-def run_gang(gang: Gang, block: Block, count: Value | None) -> Values:
-    """Builds `block` for a full gang that no early guard divides, and again for any other gang, if there can be one."""
+def run_gang(gang: Gang, block: Block, count: Value | None, otherwise: Callable[[], object] | None = None) -> None:
+    """Builds `block` for a full gang that no early guard divides, and again for any other gang, if there can be one.
+
+    `count` is how many lanes are active, at least 1, if not all are. `otherwise` builds the other gangs in its own way.
+    """
     b, guards = gang.b, EarlyGuards(block, gang.strides)
     mask = _first_lanes(gang, count) if count else None
     walker = _Walker(gang)
     for value in guards.instructions:
         walker.instruction(value, mask)
     walker.done.update(guards.instructions)
-    tests = {guard: [surely(gang, guard.args[0], way) for way in ways] for guard, ways in guards.ways.items()}
-    is_full = b("uge", count, gang.lanes) if count else TRUE
-    is_whole = gang.all_of([is_full, *(reduce(partial(b, "or"), either) for either in tests.values())])
-    agreed = {}
-    for guard, (main, *others) in guards.ways.items():
-        takes_main = tests[guard][0] if others else TRUE
-        agreed[guard] = takes_main if main else b.not_(takes_main)
+    tests, agreed = [b("uge", count, gang.lanes) if count else TRUE], {}
+    for guard, ways in guards.ways.items():
+        is_agreed, agreed[guard] = _test_early(gang, guard.args[0], *ways)
+        tests.append(is_agreed)
+    whole = partial(walker.instructions, block, _Path(None, _MOST_COPIES, agreed))
+    b.if_(gang.all_of(tests), whole, otherwise or partial(walker.instructions, block, _Path(mask, 0, {})), LIKELY)
 
-    def run(path: _Path) -> Values:
-        walker.instructions(block, path)
-        return [gang.vector(value) for value in block.exit.args]
 
-    return b.if_(is_whole, partial(run, _Path(None, _MOST_COPIES, agreed)), partial(run, _Path(mask, 0, {})), LIKELY)
+def _test_early(gang: Gang, condition: Value, main: bool, other: bool | None = None) -> tuple[Value, Value]:
+    """Whether all lanes agree on a condition, and if so its value. The usual gang pays only for the first test."""
+    b, takes_main = gang.b, surely(gang, condition, main)
+    if other is None:
+        return takes_main, constant(BOOL, main)
+    (is_agreed,) = b.if_(takes_main, lambda: [TRUE], lambda: [surely(gang, condition, other)], _NEARLY_ALWAYS)
+    return is_agreed, takes_main if main else b.not_(takes_main)
+
+
+def run_masked(gang: Gang, block: Block, count: Value | None) -> None:
+    """Builds `block` once, for any gang."""
+    _Walker(gang).instructions(block, _Path(_first_lanes(gang, count) if count else None, 0, {}))
 
 
 def _first_lanes(gang: Gang, count: Value) -> Value:
