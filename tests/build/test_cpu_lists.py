@@ -12,10 +12,11 @@ import spvforge
 from harness import build, elementwise, kernel
 from harness.compiling import compiled, refusal
 from harness.programs import check_program
-from spvforge.back.llvm import machine, native, variants
+from spvforge.back.llvm import machine, native, variants, x86_features
 from spvforge.config.recipe import SettingError, make_recipe
 from spvforge.options import Options
 
+ALL = 0xFFFFFFFF
 LEVELS = "x86-64,x86-64-v2,x86-64-v3,x86-64-v4"
 FUSED = elementwise("%r = math.fma %a, %a, %a : f32", ["f32"], "f32", 64)
 GELU = """func.func @main(%x: tensor<37x50xf32>) -> tensor<37x50xf32> {
@@ -163,6 +164,12 @@ def test_programs(cpus):
     x = np.random.default_rng(0).standard_normal((37, 50), np.float32)
     expected = np.float32(x * np.vectorize(math.erf)(x) + x)
     check_program(GELU, [x], expected, ["cpu"], atol=1e-6, cpu=cpus, cpu_features="")
+
+
+def test_the_baseline_of_a_default_program_is_right(monkeypatch):
+    """Here the first variant asks for a feature that no CPU has."""
+    monkeypatch.setattr(x86_features, "masks", lambda features: dict.fromkeys(x86_features.WORDS, ALL * bool(features)))
+    test_programs(None)
 
 
 def test_weights_are_the_same_for_any_list():

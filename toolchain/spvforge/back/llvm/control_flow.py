@@ -38,10 +38,14 @@ class BodyWriter(InstructionWriter):
 
     def add_definition(self, heading: str, last_line: str) -> None:
         self.do(last_line)
-        lines = [f"define {heading} nounwind {{", "entry:", *self.allocas, *self.lines, "}"]
+        lines = [f"define {heading} {self.attributes()} {{", "entry:", *self.allocas, *self.lines, "}"]
         if self.module.debug:
             lines = attach_locations(self.module, self.function, lines)
         self.module.functions.append("\n".join(lines))
+
+    def attributes(self) -> str:
+        """LLVM would optimise a kernel again in each function that it is inlined in."""
+        return "noinline nounwind" if self.function.kernel else "nounwind"
 
     def new_label(self, stem: str) -> str:
         self.count += 1

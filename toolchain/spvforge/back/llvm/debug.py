@@ -22,7 +22,7 @@ def attach_locations(module: ModuleText, function: Function, lines: list[str]) -
     )
     location = module.node(f"!DILocation(line: {first}, scope: {scope})")
     # A kernel's entries have no locations, so inlining into them would drop these.
-    result = [f"{lines[0][:-1]}{'noinline ' if function.kernel else ''}!dbg {scope} {{", lines[1]]
+    result = [f"{lines[0][:-1]}!dbg {scope} {{", lines[1]]
     for line in [*_name_arguments(module, function, f"scope: {scope}, file: {file}, line: {first}"), *lines[2:]]:
         if not line.startswith(MARK):
             result.append(f"{line}, !dbg {location}" if line.startswith(" ") else line)

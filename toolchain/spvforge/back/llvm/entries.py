@@ -18,7 +18,7 @@ _RANGE = "ptr %args, ptr %constants, ptr %grid, ptr %block, ptr %sizes, i64 %fir
 BOX_PARAMETERS = f"{_BOX}, i32 %size.x, i32 %size.y, i32 %size.z"  # they follow the kernel's own
 
 _BOXES = f"""\
-define internal void @spvforge.boxes(ptr %run, {_RANGE}) nounwind {{
+define internal void @spvforge.boxes(ptr %run, {_RANGE}) noinline nounwind {{
 entry:
   %grid.x = load i32, ptr %grid, align 4
   %grid.y.at = getelementptr i32, ptr %grid, i32 1

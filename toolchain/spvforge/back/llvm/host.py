@@ -19,6 +19,8 @@ RUN_FIELDS = (
     *("values", "weights", "kept", "site"),
 )
 
+_MOST_OPTIMISED_LINES = 1000
+
 # A handle starts with its count of references, and then has its memory's address on the CPU. It may be null where
 # nothing reads it.
 _COUNT = """\
@@ -55,6 +57,11 @@ class HostWriter(BodyWriter):
         self.start("failed")
         self._flush()
         self.add_definition(f"i32 {symbol}(ptr %run)", "ret i32 1")
+
+    def attributes(self) -> str:
+        """A long list of launches gains nothing from being optimised."""
+        is_list = "loop" not in self.function.ops and len(self.lines) > _MOST_OPTIMISED_LINES
+        return "noinline nounwind optnone" if is_list else super().attributes()
 
     def _flush(self) -> None:
         """The caller may write to the same file through another buffer, as Python does."""

@@ -58,10 +58,14 @@ class Variant(NamedTuple):
         return options._replace(cpu=x86_features.BASELINE, cpu_features=x86_features.spell(self.features))
 
 
+def has_default_cpus(options: Options) -> bool:
+    return not options.cpu and not options.cpu_features
+
+
 def variants_of(options: Options) -> list[Variant]:
     """The most capable first. Empty if the object is for one CPU."""
     triple = options.triple or native.default_triple()
-    is_default = _is_x86_64(triple) and not options.cpu and not options.cpu_features
+    is_default = _is_x86_64(triple) and has_default_cpus(options)
     names = (_DEFAULT_LIST if is_default else options.cpu or "").split(",")
     if len(names) == 1:
         return []

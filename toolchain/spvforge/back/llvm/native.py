@@ -33,6 +33,7 @@ class Part(NamedTuple):
 
     text: str
     hidden: dict[str, str]  # new names for some of its functions, by which only the other parts see them
+    is_optimised: bool = True  # if not, it goes straight to the code generator
 
 
 @cache
@@ -128,15 +129,20 @@ def _compile(parts: Sequence[Part], options: Options) -> bytes:
     module, *others = modules = [llvm.parse_assembly(part.text, context) for part in parts]
     for each, part in zip(modules, parts):
         each.triple, each.data_layout, each.name = triple, str(machine.target_data), "kernels"
+        each.verify()
+        if part.is_optimised:
+            _optimise(each, machine)
         for old, new in part.hidden.items():
             each.get_function(old).name = new
     for other in others:
         module.link_in(other)
     for name in [name for part in parts for name in part.hidden.values()]:
         module.get_function(name).linkage = "internal"
-    module.verify()
-    tuning = llvm.create_pipeline_tuning_options(speed_level=3)
-    tuning.slp_vectorization = True
-    passes = llvm.create_pass_builder(machine, tuning)
-    passes.getModulePassManager().run(module, passes)
     return bytes(machine.emit_object(module))
+
+
+def _optimise(module: Any, machine: Any) -> None:
+    tuning = _llvm().create_pipeline_tuning_options(speed_level=3)
+    tuning.slp_vectorization = True
+    passes = _llvm().create_pass_builder(machine, tuning)
+    passes.getModulePassManager().run(module, passes)

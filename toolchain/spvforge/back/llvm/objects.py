@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from spvforge.back.llvm import x86_features
 from spvforge.back.llvm.heap import HeapWriter
-from spvforge.back.llvm.machine import Variant, describe, variants_of
+from spvforge.back.llvm.machine import Variant, describe, has_default_cpus, variants_of
 from spvforge.back.llvm.native import Part, write_object
 from spvforge.back.llvm.variants import for_variant, join
 from spvforge.back.llvm.writer import write_llvm
@@ -31,8 +31,11 @@ def compile_object(
     varies = _runs_on_cpu if _can_vary(best) else lambda _: False
     parts = []
     if any(map(varies, best.functions)):
-        modules = [(cpu, lower(describe(cpu.options(options)))) for cpu in cpus]
-        parts += join([(cpu, write(_only(module, varies), cpu)) for cpu, module in modules])
+        # Programs are large, and few CPUs need the default's baseline. So that is built with the least effort.
+        is_hasty = has_default_cpus(options) and any(each.program and varies(each) for each in best.functions)
+        modules = [best if is_hasty else lower(describe(cpu.options(options))) for cpu in cpus]
+        *parts, last = join([(cpu, write(_only(module, varies), cpu)) for cpu, module in zip(cpus, modules)])
+        parts.append(last._replace(is_optimised=not is_hasty))
     if not parts or not all(map(varies, best.functions)):
         rest = _only(best if parts else lower(describe(common.options(options))), lambda each: not varies(each))
         parts.append(for_variant(common, write(rest, common)))
