@@ -44,7 +44,7 @@ def can_widen(strides: Strides) -> bool:
     )
 
 
-def run_gang(gang: Gang, block: Block, count: Value | None, otherwise: Callable[[], object] | None = None) -> None:
+def run_gang(gang: Gang, block: Block, count: Value | None, otherwise: Callable[[], None] | None = None) -> None:
     """Builds `block` for a full gang that no early guard divides, and again for any other gang, if there can be one.
 
     `count` is how many lanes are active, at least 1, if not all are. `otherwise` builds the other gangs in its own way.
