@@ -1,5 +1,6 @@
 """The spellings of TOSA, its control flow, variables and weights, and what is refused."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import spvforge
 from harness.compiling import attempt, compiled, refusal
 from harness.programs import ProgramFailed, check_program, run_program
 from harness.tools import mlir_opt
+from spvforge.front import registry
 from tosa.graphs import Graph, one, rescale
 
 F, I8, I32 = np.float32, np.int8, np.int32
@@ -97,3 +99,10 @@ def test_dynamic_sizes_are_checked_in_the_run():
     g.out("add", *(g.input(np.zeros(count, F), (None,)) for count in (2, 3)))
     with pytest.raises(ProgramFailed, match=r"'tosa\.add' has operands whose sizes differ"):
         run_program(g.source(), g.arguments)
+
+
+def test_the_mutation_runs_have_a_seed_for_each_op():
+    paths = [SOURCES.parents[1] / "mutated_inputs/tosa_ops.mlir", *SOURCES.glob("*.mlir")]
+    seeds = [piece for path in paths for piece in path.read_text().split("// -----")]
+    assert all(attempt(seed, emit=("json",)).artifacts for seed in seeds)
+    assert set(re.findall(r"tosa\.(\w+)", "".join(seeds))) >= set(registry.load("tosa").rules)
