@@ -84,9 +84,13 @@ def main():
     parser.add_argument("--seconds", type=int, default=60)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--guided", action="store_true", help="keep the inputs that reach new code (uses Atheris)")
+    parser.add_argument("--match", default="", metavar="REGEX", help="only the samples that have it")
     arguments = parser.parse_args()
     reader = READERS[arguments.reader]
     samples, campaign = reader.samples(tuple(arguments.folders)), Campaign(arguments.reader, reader)
+    samples = [sample for sample in samples if re.search(arguments.match.encode(), sample)]
+    if not samples:
+        parser.error(f"no sample has {arguments.match}")
     if arguments.guided:
         guide_by_coverage(campaign, samples, arguments)
     else:

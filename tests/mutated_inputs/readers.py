@@ -53,7 +53,8 @@ def _binaries(folders):
 
 
 def _check_source(data):
-    compilation = attempt(data, _TARGETS[len(data) % len(_TARGETS)])
+    named = ("main",) if b"gpu.launch_func" in data and b"func.func @main(" in data else ()
+    compilation = attempt(data, _TARGETS[len(data) % len(_TARGETS)], programs=named)
     errors = [each for each in compilation.diagnostics if each.severity == "error"]
     assert bool(errors) != bool(compilation.artifacts)
     for error in errors:

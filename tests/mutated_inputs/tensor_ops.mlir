@@ -60,3 +60,19 @@ func.func @main(%x: tensor<1x?x2xi8>, %w: tensor<2x2x3xi8>, %y: tensor<1x?x3xi32
   %r = tensor.cast %any : tensor<*xi32> to tensor<3x?xi32>
   return %p, %r : tensor<1x?x3xi32>, tensor<3x?xi32>
 }
+
+// -----
+func.func @main(%m: tensor<?x3xf32>, %v: tensor<3xf32>, %y: tensor<?xf32>, %s: tensor<f32>, %c: tensor<?xi1>) -> tensor<f32> {
+  %p = linalg.matvec ins(%m, %v : tensor<?x3xf32>, tensor<3xf32>) outs(%y : tensor<?xf32>) -> tensor<?xf32>
+  %q = linalg.select ins(%c, %p, %y : tensor<?xi1>, tensor<?xf32>, tensor<?xf32>) outs(%y : tensor<?xf32>) -> tensor<?xf32>
+  %r = linalg.elemwise_binary {fun = #linalg.binary_fn<max_signed>} ins(%q, %p : tensor<?xf32>, tensor<?xf32>) outs(%y : tensor<?xf32>) -> tensor<?xf32>
+  %d = linalg.dot ins(%r, %q : tensor<?xf32>, tensor<?xf32>) outs(%s : tensor<f32>) -> tensor<f32>
+  return %d : tensor<f32>
+}
+
+// -----
+func.func @main(%a: tensor<2x1x4x3xf32>, %c: tensor<2x2x4x4xf32>, %low: f64, %high: f64, %seed: i32, %z: tensor<2x3xf32>) -> (tensor<2x2x4x4xf32>, tensor<2x3xf32>) {
+  %p = linalg.mmt4d ins(%a, %a : tensor<2x1x4x3xf32>, tensor<2x1x4x3xf32>) outs(%c : tensor<2x2x4x4xf32>) -> tensor<2x2x4x4xf32>
+  %noise = linalg.fill_rng_2d ins(%low, %high, %seed : f64, f64, i32) outs(%z : tensor<2x3xf32>) -> tensor<2x3xf32>
+  return %p, %noise : tensor<2x2x4x4xf32>, tensor<2x3xf32>
+}
