@@ -1,0 +1,1 @@
+"""The parts of `./dev bench models`, and the engines that they time."""
