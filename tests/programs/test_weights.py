@@ -164,7 +164,8 @@ def test_the_entry_refuses_other_weights():
     made = spvforge.compile(returning((hexadecimal(NUMBERS), TYPE)))
     other = spvforge.compile(returning((hexadecimal(NUMBERS), "tensor<300xi32>"))).weights
     for weights in (None, other, made.weights.replace(b"SPFW\1", b"SPFW\2")):
-        answer, _ = execute("standalone", (made.ll.encode(), made.reflection["programs"][0], [], weights), 60)
+        artifacts = {"ll": made.ll.encode(), "weights": weights}
+        answer, _ = execute("standalone", (artifacts, made.reflection["programs"][0], [], "standalone"), 60)
         assert answer == "the weights are missing, or were written for another program"
 
 

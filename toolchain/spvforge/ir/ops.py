@@ -166,6 +166,7 @@ OPS: dict[str, Op] = {
     ),  # extents, first totals; block: from indices and totals to next
     "element": Op(programs.element, speculatable=False),  # (tensor, index, ...)
     **_rows("index_div index_mod", Op(rules.arithmetic("int", 2), speculatable=False)),  # of a sum that never wrapped
+    "pair_dot": Op(rules.arithmetic("int", 2)),  # of two i32: the sum of the products of their signed halves
     "stored": Op(programs.stored),  # (buffer that nothing writes any more, size, ...): its row-major contents
     "buffer_of": Op(programs.buffer_of),  # (tensor,): the other way
     "update": _effect(programs.update, None, Effect.CONTAINED),  # buffers, lengths; block: changes their copies

@@ -18,6 +18,7 @@ class Body(NamedTuple):
     folds: int
     has_free_order: bool  # in all its folds
     is_contraction: bool
+    follows_fold: bool  # it has a fold, or could be the end of a kernel with one
     is_sourceless: bool  # no buffer is behind it, and it has no fold: the host could compute an element
 
     @property
@@ -40,6 +41,8 @@ def describe(generate: Nest, known: dict[Nest, Body]) -> Body:
         folds,
         has_free_order=len(own_folds) == folds and all(fold.terms() for fold in own_folds),
         is_contraction=bool(folds) and is_contraction(generate),
+        follows_fold=bool(folds)
+        or any(isinstance(t, Generated) and t.nest.args == generate.args and known[t.nest].follows_fold for t in reads),
         is_sourceless=not folds
         and not is_fixed
         and all(isinstance(t, Generated) and known[t.nest].is_sourceless for t in reads),

@@ -33,6 +33,7 @@ class Bufferize(TensorRewriter):
     def __init__(self, module: Module, schedule: Schedule) -> None:
         super().__init__(module)
         self._schedule = schedule
+        self.row_lengths: dict[Value, int] = {}  # for an address that is read, its tensor's last size if that is static
 
     def nest(self, old: Nest, args: tuple[Value, ...]) -> Values:
         b = self.b
@@ -119,7 +120,10 @@ class Bufferize(TensorRewriter):
         )
 
     def element(self, tensor: Value, indices: Values) -> Value:
-        return build.from_memory(self.b, self.b.load(self.address(tensor, indices)), tensor.type.element)
+        address, sizes = self.address(tensor, indices), build.sizes_of(tensor)
+        if sizes and sizes[-1].op == "const":
+            self.row_lengths[address] = sizes[-1].literal
+        return build.from_memory(self.b, self.b.load(address), tensor.type.element)
 
     def fold(self, extents: Values, initial: Values, step: Callable[[list[Value], list[Value]], Values]) -> list[Value]:
         return self.loops(extents, initial, step)

@@ -59,6 +59,11 @@ def inputs_of(instruction: Value) -> list[Value]:
     return [*instruction.args, *captured(instruction)] if isinstance(instruction, Nest) else list(instruction.args)
 
 
+def is_computed_in(block: Block, values: Iterable[Value]) -> bool:
+    """Whether any of the values is a parameter or a result of the block itself."""
+    return not {*block.params, *(result for each in block.body for result in results_of(each))}.isdisjoint(values)
+
+
 def dependents(instructions: Iterable[Value], sources: Iterable[Value]) -> set[Value]:
     """The sources, and the instructions and results that depend on them."""
     found = set(sources)

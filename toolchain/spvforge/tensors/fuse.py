@@ -23,11 +23,8 @@ class Fuse(TensorRewriter):
     def applies(self, function: Function) -> bool:
         return "generate" in function.ops
 
-    def plan(self, function: Function) -> FusionPlan:
-        return FusionPlan(function)
-
     def body(self, old: Function, params: Values) -> Values:
-        self._plan = self.plan(old)
+        self._plan = FusionPlan(old)
         self._scalars: dict[Value, Value] = {}  # of the tensors that the host computes
         self._computed: dict[Value, Values] = {}  # by a read of a generate's first result: all its elements there
         self._buffered: dict[Value, Value] = {}  # the new form of an inlined tensor that is also needed as a whole

@@ -24,6 +24,7 @@ _MOST_COST = 1500  # of all that is inlined in one kernel, but for its folds
 _MOST_BUFFERS = 24  # that one kernel reads; every GPU can bind that many
 _MOST_MOVED_SITES = 64
 _MOST_REPEATS = 4  # sites, for what is computed again
+_MOST_GUARDED_READS = 25  # of each element by a contraction, past which its padding is written out
 _CHEAP = 3  # instructions that cost about as much as a store and a load
 _ROW_REPEAT_COST = 40  # what a kernel may compute again as it passes over a row that is in its cache
 _LONGEST_ROW = 1 << 15
@@ -43,14 +44,11 @@ class Kernel:
 
 
 class FusionPlan:
-    """`pads_contractions` says whether a contraction may read through a guard, such as a convolution's padding."""
-
-    def __init__(self, function: Function, pads_contractions: bool = True) -> None:
+    def __init__(self, function: Function) -> None:
         self.tracer = Tracer()
         self.inlined: set[Nest] = set()
         self.on_host: set[Nest] = set()  # tensors of one element that are the host's own scalars
         self.kernels: dict[Nest, Kernel] = {}
-        self._pads_contractions = pads_contractions
         self._constants = known_at_setup(function)
         self._sites: dict[Nest, dict[tuple[Nest | None, tuple[Sum, ...]], Site]] = {}
         self._bodies: dict[Nest, Body] = {}
@@ -185,7 +183,7 @@ class FusionPlan:
         in_contraction = any(
             s.root and self.kernels[s.root].has_contraction and len(s.loops) > s.own_loops for s in sites
         )
-        return self._pads_contractions or not has_guard or not in_contraction
+        return not has_guard or not in_contraction or self._computed(generate, sites) <= _MOST_GUARDED_READS
 
     def _computed(self, generate: Nest, sites: list[Site]) -> float:
         """How many times each element would be computed."""
@@ -208,7 +206,8 @@ class FusionPlan:
         if len(large_reads) > 1 or len(sites) > _MOST_REPEATS:
             return False
         is_one_row = len({site.root for site in sites}) == 1 and all(self._passes_over_row(site) for site in sites)
-        reads_fold = any(isinstance(t, Generated) and self._bodies[t.nest].folds for t in large_reads)
+        feeding = [self._bodies[tensor.nest] for tensor in large_reads if isinstance(tensor, Generated)]
+        reads_fold = any(each.folds if is_one_row else each.follows_fold for each in feeding)
         return (
             (times - 1) * body.cost <= (_ROW_REPEAT_COST if is_one_row else _CHEAP)
             and not reads_fold

@@ -224,6 +224,8 @@ class ValueIndices(Indices):
 
     def declare(self, variable: Value, extent: Value) -> Value:
         """Gives what to use for the variable: itself, or 0 if that is all that it can be."""
+        if variable.op == "const":
+            return variable
         self._sums[variable] = self.variable(variable, static(extent))
         return variable if self._sums[variable].terms else constant(variable.type, 0)
 

@@ -3,7 +3,8 @@
 Where the order is free, one kernel folds each piece and another folds the pieces' totals, so that a sum of a million
 numbers uses all cores. The pieces follow from the shapes alone, so every run adds in the same order.
 
-Where the order is fixed, a GPU gets one launch for each piece, because drivers end a kernel that loops for too long.
+Where the order is fixed, and for a contraction of unknown length, a GPU gets one launch for each piece, because drivers
+end a kernel that loops for too long.
 
 Runs before fusion, when a body has at most its own fold.
 """
@@ -13,7 +14,7 @@ from spvforge.ir.formulas import compound
 from spvforge.ir.nodes import Function, Module, Nest, Value, instructions_in
 from spvforge.ir.ops import EFFECTS
 from spvforge.tensors import build, costs
-from spvforge.tensors.folds import Fold, Term, folds_of, inputs_of, is_contraction, needed
+from spvforge.tensors.folds import Fold, Term, folds_of, inputs_of, is_computed_in, is_contraction, needed
 from spvforge.tensors.rewriter import TensorRewriter
 
 _PIECE = 4096  # steps
@@ -35,13 +36,13 @@ class LongFolds(TensorRewriter):
         if len(folds) != 1 or any(value.op in EFFECTS for value in instructions_in(old.blocks[0])):
             return super().nest(old, args)
         (fold,) = folds
-        own = {*old.blocks[0].params, *needed(old.blocks[0].body, fold.extents)}
-        if own.intersection(fold.extents):  # each element folds for a time of its own
+        if is_computed_in(old.blocks[0], fold.extents):  # each element folds for a time of its own
             return super().nest(old, args)
         is_static = all(extent.op == "const" for extent in fold.extents)
         steps, are_few = costs.volume(fold.extents), costs.volume(args) < _ENOUGH_FOLDS
-        if terms := fold.terms():
-            if steps > (2 * _PIECE if are_few else _LONGEST) if is_static else are_few and not is_contraction(old):
+        terms, has_reuse = fold.terms(), not is_static and is_contraction(old)
+        if terms and not has_reuse:
+            if steps > (2 * _PIECE if are_few else _LONGEST) if is_static else are_few:
                 return self._side_by_side(old, args, fold, terms)
         elif self._limits_loops and (steps > _LONGEST or not is_static):
             return self._in_turn(old, args, fold)

@@ -12,6 +12,7 @@ from spvforge.tensors.bufferize import Bufferize
 from spvforge.tensors.carried import UnchangedValues
 from spvforge.tensors.checks import Checks
 from spvforge.tensors.doubles import DemotedTensors
+from spvforge.tensors.fold_order import FoldOrder
 from spvforge.tensors.fuse import Fuse
 from spvforge.tensors.graphs import TensorsInGraphs
 from spvforge.tensors.host.grids import Boxes
@@ -20,14 +21,18 @@ from spvforge.tensors.host.outline import Outline
 from spvforge.tensors.host.references import References
 from spvforge.tensors.host.results import Results
 from spvforge.tensors.host.sizes import Sizes
+from spvforge.tensors.integer_pairs import IntegerPairs
 from spvforge.tensors.launches import Launches
+from spvforge.tensors.layouts import Layouts
 from spvforge.tensors.long_folds import LongFolds
 from spvforge.tensors.loops.distribute import Distribute
 from spvforge.tensors.loops.long_loops import unless_too_long
 from spvforge.tensors.loops.parallelize import Parallelize
+from spvforge.tensors.schedules.cpu import plans
+from spvforge.tensors.schedules.cpu.choice import for_cpus
+from spvforge.tensors.schedules.cpu.packing import Packing
 from spvforge.tensors.schedules.cpu.registers import Registers
-from spvforge.tensors.schedules.invocations import by_invocations
-from spvforge.tensors.schedules.workgroups import for_gpus
+from spvforge.tensors.schedules.gpu.choice import for_gpus
 from spvforge.tensors.setup import Setup
 from spvforge.tensors.views import Views
 
@@ -51,7 +56,7 @@ COMMON = (
 
 def _host_passes(device: str) -> tuple[Pass, ...]:
     return (
-        rewrite(f"{device}-outline", Outline, removes=("launch", "needs_memory", "index_div", "index_mod")),
+        rewrite(f"{device}-outline", Outline, removes=("launch", "needs_memory", "index_div", "index_mod", "pair_dot")),
         rewrite(f"{device}-results", Results, removes=("deliver",)),
         rewrite(f"{device}-mapping", Mapping),
         rewrite(f"{device}-sizes", Sizes),
@@ -62,6 +67,7 @@ def _host_passes(device: str) -> tuple[Pass, ...]:
 GPU = (
     rewrite("gpu-long-folds", partial(LongFolds, limits_loops=True)),
     rewrite("gpu-fuse", Fuse),
+    rewrite("gpu-fold-order", FoldOrder),
     rewrite("gpu-setup", Setup, removes=("state",)),
     rewrite("gpu-bufferize", partial(Bufferize, schedule=partial(unless_too_long, for_gpus)), removes=_TENSOR_OPS),
     rewrite("gpu-boxes", Boxes),
@@ -73,8 +79,12 @@ def for_cpu(registers: Registers) -> tuple[Pass, ...]:
     return (
         rewrite("cpu-long-folds", partial(LongFolds, limits_loops=False)),
         rewrite("cpu-fuse", Fuse),
+        rewrite("cpu-integer-pairs", IntegerPairs),
+        rewrite("cpu-layouts", partial(Layouts, estimate=partial(plans.estimate, registers))),
+        rewrite("cpu-fold-order", FoldOrder),
+        rewrite("cpu-packing", partial(Packing, registers=registers)),
         rewrite("cpu-setup", Setup, removes=("state",)),
-        rewrite("cpu-bufferize", partial(Bufferize, schedule=by_invocations), removes=_TENSOR_OPS),
+        rewrite("cpu-bufferize", partial(Bufferize, schedule=partial(for_cpus, registers)), removes=_TENSOR_OPS),
         *_host_passes("cpu"),
     )
 

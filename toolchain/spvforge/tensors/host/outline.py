@@ -13,23 +13,26 @@ from spvforge.ir.printer import print_module
 from spvforge.ir.program_rules import is_buffer
 from spvforge.ir.rewriter import Rewriter
 from spvforge.ir.types import BUFFER, I32, VOID, Type, scalar_of
+from spvforge.tensors.integer_pairs import pair_dot
 
 _MOST_PUSHED_BYTES = 128  # all that Vulkan promises
 _OWN = ("variable", "global", "spec")
 _DIVISIONS = {"index_div": "udiv", "index_mod": "urem"}
 
 
-class _PlainDivisions(Rewriter):
+class _PlainArithmetic(Rewriter):
     def instruction(self, old: Value, args: tuple[Value, ...]) -> Value:
+        if old.op == "pair_dot":
+            return pair_dot(self.b, *args)
         return self.b(_DIVISIONS[old.op], *args) if old.op in _DIVISIONS else super().instruction(old, args)
 
 
-class _KernelBody(_PlainDivisions):
+class _KernelBody(_PlainArithmetic):
     def instruction(self, old: Value, args: tuple[Value, ...]) -> Value:
         return old if old.op == "needs_memory" else super().instruction(old, args)
 
 
-class Outline(_PlainDivisions):
+class Outline(_PlainArithmetic):
     def __init__(self, module: Module) -> None:
         super().__init__(module)
         self._kernels: dict[str, Function] = {}  # by their text

@@ -4,6 +4,7 @@
 that the host could test, and stays on the device like the loops of any kernel.
 """
 
+from collections.abc import Callable
 from functools import partial
 
 from spvforge.ir.builder import Values
@@ -59,10 +60,14 @@ def unless_too_long(schedule: Schedule, code: Bufferize, space: Space) -> None:
         code.values[stand_in] = size
         bounds.declare(index, stand_in)
     steps = bounds.build(code.b, _steps(bounds, block), partial(hoist, code, defined_in([block])))
+    on_host_past(code, space, steps, partial(schedule, code, space))
+
+
+def on_host_past(code: Bufferize, space: Space, steps: Value, launch: Callable[[], None]) -> None:
+    """Launches the kernel, unless each of its invocations would take too many `steps`."""
 
     def element(indices: list[Value], _: Values) -> None:
-        code.evaluate(block, indices)
+        code.evaluate(space.block, indices)
         code.finish(space, indices)
 
-    is_short = code.b("ule", steps, _MOST_STEPS)
-    code.b.if_(is_short, lambda: schedule(code, space), lambda: code.loops(space.sizes, (), element))
+    code.b.if_(code.b("ule", steps, _MOST_STEPS), launch, lambda: code.loops(space.sizes, (), element))

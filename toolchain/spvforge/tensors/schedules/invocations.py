@@ -15,7 +15,9 @@ WORKGROUP_SIZE = 128  # all that Vulkan promises
 
 
 def work(code: Bufferize, space: Space) -> Value:
-    return code.b("mul", build.product(code.b, space.sizes, I64), 1 + min(costs.block_cost(space.block), 1 << 24))
+    rows = split_rows(space.block)
+    each = rows.cost(space.sizes) // max(1, costs.volume(space.sizes[rows.rank :]))
+    return code.b("mul", build.product(code.b, space.sizes, I64), min(each, 1 << 24))
 
 
 def kernel_name(space: Space) -> str:
@@ -42,7 +44,7 @@ def for_each(code: Bufferize, space: Space, sizes: Values, body: Callable[[list[
 
 
 def by_invocations(code: Bufferize, space: Space) -> None:
-    rows = split_rows(space)
+    rows = split_rows(space.block)
 
     def row(outer: list[Value]) -> None:
         code.evaluate(space.block, outer, rows.shared)

@@ -2,9 +2,10 @@
 
 from typing import NamedTuple
 
-from spvforge.ir.nodes import Value, instructions_in
+from spvforge.ir.builder import Values
+from spvforge.ir.nodes import Block, Value, instructions_in
 from spvforge.ir.ops import EFFECTS
-from spvforge.tensors.bufferize import Space
+from spvforge.tensors import costs
 from spvforge.tensors.folds import dependents, folds_of
 
 
@@ -13,10 +14,14 @@ class Rows(NamedTuple):
     shared: list[Value]  # the instructions that a row computes once
     own: list[Value]  # those of each element
 
+    def cost(self, sizes: Values) -> int:
+        """Of one row."""
+        shared, own = (sum(map(costs.instruction_cost, code)) for code in (self.shared, self.own))
+        return shared + (1 + own) * costs.volume(sizes[self.rank :])
 
-def split_rows(space: Space) -> Rows:
+
+def split_rows(block: Block) -> Rows:
     """Without a shared fold, each element is a row."""
-    block = space.block
     folds = [fold.nest for fold in folds_of(block)]
     rank = len(block.params)
     if folds and not any(value.op in EFFECTS for value in instructions_in(block)):

@@ -1,39 +1,19 @@
-"""The schedule for GPUs. A workgroup shares a row's long folds; all else has an invocation for each element."""
+"""The schedule of a kernel that reduces rows on a GPU: a workgroup shares each row's folds."""
 
 from collections.abc import Callable
 
 from spvforge.ir.attributes import Launch, Reduction
 from spvforge.ir.builder import Values
 from spvforge.ir.formulas import compound
-from spvforge.ir.nodes import Value, instructions_in
-from spvforge.ir.ops import EFFECTS
-from spvforge.tensors import build, costs
+from spvforge.ir.nodes import Value
+from spvforge.tensors import build
 from spvforge.tensors.bufferize import Bufferize, Space
 from spvforge.tensors.folds import Fold, folds_of
-from spvforge.tensors.schedules.invocations import WORKGROUP_SIZE, by_invocations, work
-from spvforge.tensors.schedules.rows import Rows, split_rows
-
-_LEAST_STEPS = 8  # for each invocation, to pay for the barriers
-_ENOUGH_INVOCATIONS = 4096
+from spvforge.tensors.schedules.invocations import work
+from spvforge.tensors.schedules.rows import Rows
 
 
-def for_gpus(code: Bufferize, space: Space) -> None:
-    rows, folds = split_rows(space), folds_of(space.block)
-    steps = max((costs.volume(fold.extents) for fold in folds), default=0)
-    row_count, row_length = costs.volume(space.sizes[: rows.rank]), costs.volume(space.sizes[rows.rank :])
-    size = min(WORKGROUP_SIZE, 1 << (max(steps, row_length) // _LEAST_STEPS).bit_length() >> 1)
-    if (
-        size >= _LEAST_STEPS
-        and all(fold.terms() for fold in folds)
-        and not any(value.op in EFFECTS for value in instructions_in(space.block))  # each invocation would repeat it
-        and (row_length > 1 or row_count < _ENOUGH_INVOCATIONS)
-    ):
-        _by_workgroups(code, space, rows, size)
-    else:
-        by_invocations(code, space)
-
-
-def _by_workgroups(code: Bufferize, space: Space, rows: Rows, size: int) -> None:
+def by_workgroups(code: Bufferize, space: Space, rows: Rows, size: int) -> None:
     b = code.b
     folds: dict[Value, Fold] = {fold.nest: fold for fold in folds_of(space.block)}
     count = b.resize(code.count(space.sizes[: rows.rank]), code.index_type)

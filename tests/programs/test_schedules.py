@@ -1,0 +1,121 @@
+"""Kernels that are large enough for the schedules, at sizes that leave edges. NumPy has the values."""
+
+import numpy as np
+import pytest
+
+from harness.compiling import compiled, disassembly
+from harness.programs import check_program
+
+DEVICES = ("cpu", "vulkan")
+DTYPES = {"f32": np.float32, "f16": np.float16, "i8": np.int8, "i16": np.int16, "i32": np.int32}
+
+
+def numbers(shape, element="f32", seed=0):
+    """Floats are small whole numbers, so every order of a sum is exact."""
+    dtype = DTYPES[element]
+    low, high = (np.iinfo(dtype).min, np.iinfo(dtype).max) if element.startswith("i") else (-3, 3)
+    return np.random.default_rng(seed).integers(low, high, shape, endpoint=True).astype(dtype)
+
+
+def tensor(shape, element="f32", dynamic=False):
+    return f"tensor<{''.join(f'{size}x' for size in (['?'] * len(shape) if dynamic else shape))}{element}>"
+
+
+def named(op, inputs, first, elements=("f32", "f32"), attributes="", dynamic=False):
+    """A program of one `linalg` op, whose totals start from its last argument."""
+    a, b = (tensor(each.shape, elements[0], dynamic) for each in inputs)
+    c = tensor(first.shape, elements[1], dynamic)
+    return f"""func.func @main(%a: {a}, %b: {b}, %c: {c}) -> {c} {{
+      %r = linalg.{op} {attributes} ins(%a, %b : {a}, {b}) outs(%c : {c}) -> {c}
+      return %r : {c}
+    }}"""
+
+
+@pytest.mark.parametrize(
+    ("m", "k", "n", "elements", "dynamic"),
+    [
+        (64, 32, 128, ("f32", "f32"), False),
+        (67, 45, 37, ("f32", "f32"), False),
+        (67, 45, 37, ("f32", "f32"), True),
+        (3, 70_000, 5, ("f32", "f32"), True),
+        (1, 300, 77, ("f32", "f32"), False),
+        (35, 40, 52, ("f16", "f32"), False),
+        (35, 41, 52, ("i8", "i32"), False),
+        (35, 41, 52, ("i16", "i32"), True),
+    ],
+)
+def test_matmul(m, k, n, elements, dynamic):
+    a, b, c = numbers((m, k), elements[0]), numbers((k, n), elements[0], 1), numbers((m, n), elements[1], 2)
+    expected = a.astype(c.dtype) @ b.astype(c.dtype) + c
+    check_program(named("matmul", (a, b), c, elements, dynamic=dynamic), [a, b, c], expected, DEVICES)
+
+
+def test_batches_of_matmuls():
+    a, b, c = numbers((3, 21, 33)), numbers((3, 33, 26), seed=1), numbers((3, 21, 26), seed=2)
+    check_program(named("batch_matmul", (a, b), c), [a, b, c], a @ b + c, DEVICES)
+
+
+def windows(x, shape, stride, dilation):
+    spans = [(size - 1) * dilation + 1 for size in shape]
+    found = np.lib.stride_tricks.sliding_window_view(x, spans, (2, 3))
+    return found[:, :, ::stride, ::stride, ::dilation, ::dilation]
+
+
+@pytest.mark.parametrize(
+    ("stride", "dilation", "elements"), [(1, 1, ("f32", "f32")), (2, 2, ("f32", "f32")), (2, 1, ("i8", "i32"))]
+)
+def test_convolution(stride, dilation, elements):
+    x, w = numbers((2, 5, 17, 15), elements[0]), numbers((19, 5, 3, 3), elements[0], 1)
+    dtype = DTYPES[elements[1]]
+    sums = np.einsum("nchwij,fcij->nfhw", windows(x, (3, 3), stride, dilation).astype(dtype), w.astype(dtype))
+    c = numbers(sums.shape, elements[1], 2)
+    attributes = f"{{strides = dense<{stride}> : vector<2xi64>, dilations = dense<{dilation}> : vector<2xi64>}}"
+    check_program(named("conv_2d_nchw_fchw", (x, w), c, elements, attributes), [x, w, c], sums + c, DEVICES)
+
+
+def test_a_contraction_of_other_ops_with_two_totals():
+    """The shortest path of two edges, and the first node between that gives it."""
+    a, b = numbers((37, 50)), numbers((50, 41), seed=1)
+    source = """func.func @main(%a: tensor<37x50xf32>, %b: tensor<50x41xf32>)
+        -> (tensor<37x41xf32>, tensor<37x41xi32>) {
+      %far = arith.constant dense<100.0> : tensor<37x41xf32>
+      %none = arith.constant dense<-1> : tensor<37x41xi32>
+      %r:2 = linalg.generic {
+        indexing_maps = [affine_map<(i, j, k) -> (i, k)>, affine_map<(i, j, k) -> (k, j)>,
+                         affine_map<(i, j, k) -> (i, j)>, affine_map<(i, j, k) -> (i, j)>],
+        iterator_types = ["parallel", "parallel", "reduction"]}
+        ins(%a, %b : tensor<37x50xf32>, tensor<50x41xf32>) outs(%far, %none : tensor<37x41xf32>, tensor<37x41xi32>) {
+      ^bb0(%x: f32, %y: f32, %best: f32, %via: i32):
+        %k = linalg.index 2 : index
+        %node = arith.index_cast %k : index to i32
+        %length = arith.addf %x, %y : f32
+        %is_shorter = arith.cmpf olt, %length, %best : f32
+        %shortest = arith.select %is_shorter, %length, %best : f32
+        %chosen = arith.select %is_shorter, %node, %via : i32
+        linalg.yield %shortest, %chosen : f32, i32
+      } -> (tensor<37x41xf32>, tensor<37x41xi32>)
+      return %r#0, %r#1 : tensor<37x41xf32>, tensor<37x41xi32>
+    }"""
+    lengths = a[:, :, None] + b
+    check_program(source, [a, b], [lengths.min(1), lengths.argmin(1).astype(np.int32)], DEVICES)
+
+
+def test_a_row_too_long_for_a_workgroup():
+    x = numbers((1, 3_000_000), "i32")
+    source = """func.func @main(%x: tensor<?x?xi32>, %c: tensor<?xi32>) -> tensor<?xi32> {
+      %r = linalg.reduce { arith.addi } ins(%x : tensor<?x?xi32>) outs(%c : tensor<?xi32>) dimensions = [1]
+      return %r : tensor<?xi32>
+    }"""
+    check_program(source, [x, np.zeros(1, np.int32)], x.sum(1, np.int32), DEVICES)
+
+
+def test_a_gpu_shares_slices_of_a_matmul():
+    a = numbers((64, 64))
+    text = disassembly(named("matmul", (a, a), a))
+    assert "OpControlBarrier" in text
+    assert "NoContraction" not in text
+
+
+def test_a_cpu_multiplies_narrow_integers_in_pairs():
+    a, c = numbers((64, 64), "i8"), numbers((64, 64), "i32")
+    assert b"mul <32 x i32>" in compiled(named("matmul", (a, a), c, ("i8", "i32")))["ll"]

@@ -1,0 +1,70 @@
+"""Finds the two sides of a contraction, as in a matrix product: what its rows share, and what its columns share."""
+
+from itertools import combinations
+from typing import NamedTuple
+
+from spvforge.ir.builder import Values
+from spvforge.ir.nodes import Nest, Value, instructions_in, results_of
+from spvforge.ir.ops import EFFECTS
+from spvforge.tensors.accesses import Accesses
+from spvforge.tensors.folds import Fold, dependents, inputs_of, needed
+
+
+class Side(NamedTuple):
+    loops: list[Value]  # of the result, which the other side does not depend on
+    values: list[Value]  # that it gives to each step of the fold, with all its padding and conversions done
+
+
+class Contraction(NamedTuple):
+    fold: Fold
+    rows: Side
+    columns: Side  # Its last loop comes after those of the rows.
+    batch: list[Value]  # the result's other loops
+    step: list[Value]  # the instructions that combine the sides and the totals. They read no memory.
+    outside: list[Value]  # the body's instructions beside the fold
+
+    def code_of(self, values: Values) -> list[Value]:
+        return needed([*self.outside, *self.fold.block.body], values)
+
+
+def as_contraction(accesses: Accesses) -> Contraction | None:
+    block = accesses.block
+    if len(accesses.folds) != 1 or any(value.op in EFFECTS for value in instructions_in(block)):
+        return None
+    (fold,) = accesses.folds
+    own = {*block.params, *fold.indices, *(each for v in (*block.body, *fold.block.body) for each in results_of(v))}
+    rows, columns = _loops_of_sides(accesses)
+    if not rows or not columns or not own.isdisjoint(fold.extents):
+        return None
+
+    def has_both(value: Value) -> bool:
+        return not accesses.loops_of(value).isdisjoint(rows) and not accesses.loops_of(value).isdisjoint(columns)
+
+    mixed = dependents(fold.block.body, [*fold.totals, *filter(has_both, fold.block.body)])
+    step = [value for value in fold.block.body if value in mixed]
+    inputs = dict.fromkeys([*(each for value in step for each in inputs_of(value)), *fold.block.exit.args])
+    given = [value for value in inputs if value in own and value not in mixed]
+    if any(isinstance(value, Nest) or value.op in ("element", "load", "access") for value in step):
+        return None
+    if any(has_both(value) or not value.type.bits for value in given):
+        return None
+    left = [value for value in given if accesses.loops_of(value).isdisjoint(columns)]
+    right = [value for value in given if value not in left]
+    batch = [loop for loop in block.params if loop not in (*rows, *columns)]
+    outside = [value for value in block.body if value is not fold.nest]
+    return Contraction(fold, Side(rows, left), Side(columns, right), batch, step, outside)
+
+
+def _loops_of_sides(accesses: Accesses) -> tuple[list[Value], list[Value]]:
+    """Those that tell apart the two reads which are shared most."""
+    loops = accesses.moving(accesses.block.params)
+    reads = [read.steps for read in accesses.reads if not read.steps.keys().isdisjoint(read.fold_indices)]
+    pairs = [
+        (
+            [loop for loop in loops if loop in a and loop not in b],
+            [loop for loop in loops if loop in b and loop not in a],
+        )
+        for a, b in combinations(reads, 2)
+    ]
+    one, other = max(pairs, key=lambda pair: min(accesses.extent(*side) for side in pair), default=([], []))
+    return (other, one) if one and other and loops.index(one[-1]) > loops.index(other[-1]) else (one, other)

@@ -1,0 +1,85 @@
+"""Puts the dimension that a kernel is best vectorised along last, in its loops and in its results.
+
+    %a = generate %c, %h, %w { ... }                 %a = generate %h, %w, %c { ... }
+    ... element %a, %i, %j, %k               ->      ... element %a, %j, %k, %i
+
+It goes from the first tensor to the last, so each kernel sees the layouts of what it reads. That is how a convolutional
+network comes to keep its channels last. Where a tensor is needed as a buffer, a copy has the order of the source.
+"""
+
+from collections.abc import Callable, Collection
+
+from spvforge.ir.builder import Values
+from spvforge.ir.nodes import Function, Module, Nest, Value
+from spvforge.tensors.accesses import Accesses, Order
+from spvforge.tensors.bodies import host_code
+from spvforge.tensors.rewriter import TensorRewriter
+from spvforge.tensors.schedules.rows import split_rows
+from spvforge.tensors.setup import known_at_setup
+
+# The time that a kernel would take with that loop last, given the tensors that are known at set-up.
+Estimate = Callable[[Accesses, Value, Collection[Value]], float]
+
+_COPY_COST = 1.5  # for each element, in the estimates' cycles
+_LEAST_GAIN = 1.1
+
+
+class Layouts(TensorRewriter):
+    def __init__(self, module: Module, estimate: Estimate) -> None:
+        super().__init__(module)
+        self._estimate = estimate
+
+    def applies(self, function: Function) -> bool:
+        return "generate" in function.ops
+
+    def body(self, old: Function, params: Values) -> Values:
+        self._constants = known_at_setup(old)
+        self._buffered = {placed.value.args[0] for placed in host_code(old.block) if placed.value.op == "buffer_of"}
+        self._orders: dict[Value, Order] = {}  # of old tensors
+        self._originals: dict[Value, tuple[Value, Order]] = {}  # of the copies, which mostly stay unused
+        return super().body(old, params)
+
+    def nest(self, old: Nest, args: tuple[Value, ...]) -> Values:
+        if old.op != "generate" or (order := self._order(old)) is None:
+            return super().nest(old, args)
+
+        def element(at: list[Value]) -> Values:
+            return self.inline(old.blocks[0], [at[order.index(dimension)] for dimension in range(len(at))])
+
+        permuted = self.generate([args[dimension] for dimension in order], element)
+        copies = [self._copy(tensor, order, args) for tensor in permuted]
+        self._orders.update(dict.fromkeys(old.results, order))
+        self._originals.update((copy, (tensor, order)) for copy, tensor in zip(copies, permuted))
+        return copies
+
+    def _copy(self, tensor: Value, order: Order, sizes: Values) -> Value:
+        return self.generate(sizes, lambda at: [self.element(tensor, [at[dimension] for dimension in order])])[0]
+
+    def element(self, tensor: Value, indices: Values) -> Value:
+        tensor, order = self._originals.get(tensor, (tensor, range(len(indices))))
+        return super().element(tensor, [indices[dimension] for dimension in order])
+
+    def _order(self, generate: Nest) -> Order | None:
+        """None if it stays as it is."""
+        block = generate.blocks[0]
+        if len(block.params) < 2 or not block.body or (generate in self._constants and not self._has_fold(generate)):
+            return None
+        accesses = Accesses(block, generate.args, self._orders)
+        rank = split_rows(block).rank
+        candidates = accesses.moving(block.params[rank:]) or accesses.moving(block.params)
+        if not candidates:
+            return None
+        is_copied = not self._buffered.isdisjoint(generate.results)
+        copy_cost = _COPY_COST * accesses.extent(*block.params) if is_copied else 0
+
+        def cost(loop: Value) -> float:
+            own = self._estimate(accesses, loop, self._constants)
+            return own if loop is candidates[-1] else own * _LEAST_GAIN + copy_cost
+
+        best = block.params.index(min(reversed(candidates), key=cost) if candidates[1:] else candidates[0])
+        others = [dimension for dimension in range(len(block.params)) if dimension != best]
+        return None if best == len(others) else (*others, best)
+
+    @staticmethod
+    def _has_fold(generate: Nest) -> bool:
+        return any(value.op == "fold" for value in generate.blocks[0].body)

@@ -1,0 +1,32 @@
+"""Gives each kernel one of the CPU's schedules."""
+
+from spvforge.ir.nodes import instructions_in
+from spvforge.ir.ops import EFFECTS
+from spvforge.tensors.accesses import Accesses
+from spvforge.tensors.bufferize import Bufferize, Space
+from spvforge.tensors.schedules.cpu import plans
+from spvforge.tensors.schedules.cpu.lanes import can_widen, is_lane_type
+from spvforge.tensors.schedules.cpu.maps import by_vectors, lane_loops
+from spvforge.tensors.schedules.cpu.reductions import by_rows
+from spvforge.tensors.schedules.cpu.registers import Registers
+from spvforge.tensors.schedules.cpu.tiles import by_tiles
+from spvforge.tensors.schedules.invocations import by_invocations
+
+
+def for_cpus(registers: Registers, code: Bufferize, space: Space) -> None:
+    """What has effects or loops of its own is left to the SIMD across invocations that any kernel gets."""
+    block = space.block
+    has_effects = any(value.op in EFFECTS for value in instructions_in(block))
+    if has_effects or not space.outputs or not all(is_lane_type(value.type) for value in block.exit.args):
+        by_invocations(code, space)
+        return
+    accesses = Accesses(block, space.sizes)
+    has_lanes = bool(accesses.moving(block.params))
+    if plans.goes_along(accesses, (), registers):
+        by_rows(code, space, accesses, registers)
+    elif has_lanes and plans.is_tiled(accesses) and can_widen(block.body, block.params[-1:]):
+        by_tiles(code, space, accesses, registers)
+    elif has_lanes and can_widen(block.body, lane_loops(accesses, registers)):
+        by_vectors(code, space, accesses, registers)
+    else:
+        by_invocations(code, space)

@@ -1,0 +1,57 @@
+"""The schedule of a kernel whose elements share nothing: the lanes go across its last dimensions."""
+
+from spvforge.ir.builder import Values
+from spvforge.ir.nodes import Value
+from spvforge.tensors import build, costs
+from spvforge.tensors.accesses import Accesses
+from spvforge.tensors.bufferize import Bufferize, Space
+from spvforge.tensors.schedules.cpu import blocks, plans
+from spvforge.tensors.schedules.cpu.lanes import Lanes
+from spvforge.tensors.schedules.cpu.registers import Registers
+from spvforge.tensors.schedules.invocations import kernel_name
+
+BLOCK_COST = 1 << 16  # instructions of single elements, in a block
+_CHEAP = 12  # instructions, up to which a loop's own are worth sharing between two vectors
+_STRIP = 16  # elements of a row that a transposition writes before it turns to the next row, which shares their lines
+_STRIP_ROWS = 256
+
+
+def lane_loops(accesses: Accesses, registers: Registers) -> list[Value]:
+    return accesses.merged(accesses.block.params, least=registers.lanes // 2)
+
+
+def by_vectors(code: Bufferize, space: Space, accesses: Accesses, registers: Registers) -> None:
+    b, loops, cost = code.b, lane_loops(accesses, registers), 1 + costs.block_cost(space.block)
+    rank, last = len(space.sizes) - len(loops), accesses.moving(loops)[-1]
+    gathers = [read for read in accesses.reads if read.steps.get(last, 0) not in (0, 1)]
+    lanes = plans.lanes_for(registers, space.block.exit.args)
+    vectors = 1 if gathers else 4 if accesses.folds else 2 if cost <= _CHEAP else 1
+    width = plans.vector_width(accesses, accesses.moving(loops), lanes, vectors * lanes)
+    piece = max(1, BLOCK_COST // cost // width)  # in vectors
+    rows = max(1, BLOCK_COST // cost // accesses.extent(*loops))
+    if any(read.steps.get(loop) == 1 for read in gathers for loop in space.block.params[:rank]):
+        piece, rows = max(1, _STRIP // width), _STRIP_ROWS
+    row_count, length = (build.product(b, sizes, code.index_type) for sizes in (space.sizes[:rank], space.sizes[rank:]))
+    whole = blocks.whole_vectors(code, length, width)
+    piece_count = b("umax", blocks.pieces(code, whole, piece), 1)
+
+    def block(piece_id: Value, rows_id: Value) -> None:
+        def row(number: Value) -> None:
+            outer = build.delinearize(b, number, space.sizes[:rank])
+
+            def element(position: Value, _: Values) -> None:
+                indices = outer + build.delinearize(b, position, space.sizes[rank:])
+                code.evaluate(space.block, indices)
+                code.finish(space, indices)
+
+            def step(lanes: Lanes, _: Values = ()) -> Values:
+                return lanes.run(element)
+
+            if not whole.is_literal(0):
+                blocks.for_piece(code, whole, piece_id, piece, lambda n: step(blocks.vector_at(code, n, width)))
+            is_last = b("eq", piece_id, b("sub", piece_count, 1))
+            b.if_(is_last, lambda: blocks.last_vector(code, length, width, (), step))
+
+        blocks.for_piece(code, row_count, rows_id, rows, row)
+
+    blocks.for_blocks(code, space, kernel_name(space), [piece_count, blocks.pieces(code, row_count, rows)], block)

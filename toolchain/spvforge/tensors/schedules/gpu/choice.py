@@ -1,0 +1,54 @@
+"""Gives each kernel one of the schedules for GPUs."""
+
+import math
+from functools import partial
+
+from spvforge.ir.analysis.ranges import Ranges
+from spvforge.ir.nodes import constant, instructions_in
+from spvforge.ir.ops import EFFECTS
+from spvforge.ir.types import I64
+from spvforge.tensors import build, costs
+from spvforge.tensors.accesses import Accesses
+from spvforge.tensors.bufferize import Bufferize, Space
+from spvforge.tensors.contractions import as_contraction
+from spvforge.tensors.folds import folds_of, is_computed_in
+from spvforge.tensors.loops.long_loops import on_host_past
+from spvforge.tensors.schedules.gpu.reductions import by_workgroups
+from spvforge.tensors.schedules.gpu.tiles import Tiles, tiling_for
+from spvforge.tensors.schedules.invocations import WORKGROUP_SIZE, by_invocations
+from spvforge.tensors.schedules.rows import split_rows
+
+_LEAST_STEPS = 8  # for each invocation, to pay for the barriers
+_ENOUGH_INVOCATIONS = 4096
+
+
+def for_gpus(code: Bufferize, space: Space) -> None:
+    """A contraction gets tiles, a workgroup shares a row's long folds, and all else has an invocation an element."""
+    block = space.block
+    rows, folds = split_rows(block), folds_of(block)
+    if not folds:
+        by_invocations(code, space)
+        return
+    ranges = Ranges({})
+    is_bounded = all(math.prod(ranges.of(n)[1] for n in fold.extents) <= build.MOST_STEPS for fold in folds)
+    accesses = Accesses(block, space.sizes)
+    if is_bounded and (contraction := as_contraction(accesses)) and (tiling := tiling_for(accesses, contraction)):
+        Tiles(code, space, accesses, contraction, tiling).launch()
+        return
+
+    steps = max(costs.volume(fold.extents) for fold in folds)
+    row_count, row_length = costs.volume(space.sizes[: rows.rank]), costs.volume(space.sizes[rows.rank :])
+    size = min(WORKGROUP_SIZE, 1 << (max(steps, row_length) // _LEAST_STEPS).bit_length() >> 1)
+    has_effects = any(value.op in EFFECTS for value in instructions_in(block))  # each invocation would repeat them
+    can_share = size >= _LEAST_STEPS and all(fold.terms() for fold in folds) and not has_effects
+    if can_share and (row_length > 1 or row_count < _ENOUGH_INVOCATIONS or not is_bounded):
+        launch = partial(by_workgroups, code, space, rows, size)
+    else:
+        launch, size = partial(by_invocations, code, space), 1
+
+    known = [code.operands(fold.extents) for fold in folds if not is_computed_in(block, fold.extents)]
+    loops = [*([] if is_bounded else known), space.sizes[rows.rank :]]
+    total = constant(I64, 0)
+    for extents in loops:
+        total = code.b("add", total, build.product(code.b, extents, I64))
+    on_host_past(code, space, code.b("udiv", total, size), launch)
