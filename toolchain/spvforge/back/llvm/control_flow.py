@@ -4,14 +4,18 @@ import re
 from collections.abc import Iterable, Sequence
 
 from spvforge.back.llvm.debug import attach_locations
+from spvforge.back.llvm.effort import limiting_attributes
 from spvforge.back.llvm.instructions import InstructionWriter
 from spvforge.back.llvm.module import MARK, ModuleText
 from spvforge.back.llvm.types import spell, spell_scalar
 from spvforge.diagnostics import SourceError
+from spvforge.ir import ops
 from spvforge.ir.attributes import Text, Unrolling, Weights
-from spvforge.ir.nodes import Block, Exit, Function, Nest, Value, constant
+from spvforge.ir.nodes import Block, Exit, Function, Nest, Value, constant, instructions_in
 
 Arrival = tuple[Sequence[str], str]  # the values that a branch brings, and the label of the block that it ends
+_ACCESSES = ops.VECTOR_LOADS | ops.VECTOR_STORES | {"load", "store"}
+_MOST_ACCESSES = 48
 _NO_VECTORS = ('"llvm.loop.vectorize.width", i32 1', '"llvm.loop.interleave.count", i32 1')
 _UNROLLING = {"whole": '"llvm.loop.unroll.runtime.disable"', "never": '"llvm.loop.unroll.disable"'}
 
@@ -25,6 +29,7 @@ class BodyWriter(InstructionWriter):
     def __init__(self, module: ModuleText, function: Function) -> None:
         super().__init__(module, function)
         self.label = "entry"
+        self._loops = 0  # without those over the lanes of a gang, which cost LLVM little
 
     def define(self, heading: str, results: Sequence[str] = ()) -> None:
         """Returns `results`, and adds the function to the module."""
@@ -45,7 +50,8 @@ class BodyWriter(InstructionWriter):
 
     def attributes(self) -> str:
         """LLVM would optimise a kernel again in each function that it is inlined in."""
-        return "noinline nounwind" if self.function.kernel else "nounwind"
+        limits = self.module.is_for_object and limiting_attributes(self.lines, self._loops)
+        return limits or ("noinline nounwind" if self.function.kernel else "nounwind")
 
     def new_label(self, stem: str) -> str:
         self.count += 1
@@ -146,6 +152,7 @@ class BodyWriter(InstructionWriter):
 
     def write_loop(self, loop: Nest) -> None:
         head, body = loop.blocks
+        self._loops += loop.unrolling != Unrolling("never")
         header, inside, merge = self.new_label("loop"), self.new_label("body"), self.new_label("done")
         arrivals: list[Arrival] = [([self.names[arg] for arg in loop.args], self.label)]
         self.jump(header)
@@ -155,10 +162,16 @@ class BodyWriter(InstructionWriter):
         assert head.exit.selector
         self.branch(self.names[head.exit.selector], inside, merge, head.exit.weights)
         self.start(inside)
+        self.spare_analysis(body, _MOST_ACCESSES // 4 if loop.unrolling else _MOST_ACCESSES)
         arrivals.append((self.block(body), self.label))
         self.do(f"br label %{header}" + (f", !llvm.loop {self._hints(loop.unrolling)}" if loop.unrolling else ""))
         self.fill_phis(phis, head.params, arrivals)
         self.start(merge)
+
+    def spare_analysis(self, body: Block, most_accesses: int = _MOST_ACCESSES) -> None:
+        """LLVM compares all pairs of accesses in a loop, even one that it may not vectorise, unless one is volatile."""
+        if self.module.is_for_object and sum(v.op in _ACCESSES for v in instructions_in(body)) > most_accesses:
+            self.emit(f"load volatile i8, ptr {self.module.string(b'')}")
 
     def _hints(self, unrolling: Unrolling) -> str:
         hints = (*_NO_VECTORS, _UNROLLING[unrolling.allowed])

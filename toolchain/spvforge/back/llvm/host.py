@@ -5,6 +5,7 @@ It reaches memory and the device only through the functions in `run`, which runt
 
 from collections.abc import Mapping, Sequence
 
+from spvforge.back.llvm import effort
 from spvforge.back.llvm.control_flow import BodyWriter
 from spvforge.back.llvm.entries import range_symbol
 from spvforge.back.llvm.module import ModuleText
@@ -61,7 +62,7 @@ class HostWriter(BodyWriter):
     def attributes(self) -> str:
         """A long list of launches gains nothing from being optimised."""
         is_list = "loop" not in self.function.ops and len(self.lines) > _MOST_OPTIMISED_LINES
-        return "noinline nounwind optnone" if is_list else super().attributes()
+        return effort.HUGE if is_list else super().attributes()
 
     def _flush(self) -> None:
         """The caller may write to the same file through another buffer, as Python does."""

@@ -8,7 +8,7 @@ from spvforge.back.llvm.entries import BOX_PARAMETERS, write_entries
 from spvforge.back.llvm.module import ModuleText
 from spvforge.ir import types
 from spvforge.ir.interface import Kernel
-from spvforge.ir.nodes import Function, Nest, Value
+from spvforge.ir.nodes import Block, Function, Nest, Value
 from spvforge.ir.types import Type
 
 
@@ -46,13 +46,17 @@ class KernelWriter(BodyWriter):
         write_entries(module, function, self.kernel, box, prefix)
 
     def write_box(self) -> None:
-        whole = partial(self.block, self.function.block)
+        whole = partial(self._each_time, self.function.block)
         if "BoxStart" in self.function.ops:
-            whole()
+            self.block(self.function.block)
         elif "invocations" in self.function.ops:
             self._each("WorkgroupId", whole)
         else:
             self._each("WorkgroupId", partial(self._each, "LocalInvocationId", whole))
+
+    def _each_time(self, block: Block) -> None:
+        self.spare_analysis(block)
+        self.block(block)
 
     def _each(self, id: str, body: Callable[[], object], dimension: int = 2) -> None:
         """Loops over the workgroups of the box, or the invocations of a workgroup. Neither is ever empty."""
@@ -76,7 +80,7 @@ class KernelWriter(BodyWriter):
         self.start(done)
 
     def write_invocations(self, nest: Nest) -> None:
-        self._each("LocalInvocationId", partial(self.block, nest.blocks[0]))
+        self._each("LocalInvocationId", partial(self._each_time, nest.blocks[0]))
 
     def unplaced(self, value: Value) -> str:
         if value.op != "variable" and value.type.space != types.WORKGROUP:

@@ -13,8 +13,9 @@ MARK = ";at "  # under -g, starts a line that gives the place of the instruction
 class ModuleText:
     """Names that the compiler makes start with `spvforge.`, so that they meet no C name."""
 
-    def __init__(self, debug: DebugInfo | None) -> None:
+    def __init__(self, debug: DebugInfo | None, is_for_object: bool = False) -> None:
         self.debug = debug
+        self.is_for_object = is_for_object
         self.globals: list[str] = []
         self.functions: list[str] = []
         self.declarations: dict[str, str] = {}

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
+from spvforge.back.llvm import effort
 from spvforge.children import run_child
 from spvforge.diagnostics import SourceError, tells_of_no_memory
 from spvforge.options import Options
@@ -126,14 +127,21 @@ def _compile(parts: Sequence[Part], options: Options) -> bytes:
         options.cpu or "", options.cpu_features, opt=3, reloc="pic", codemodel="default"
     )
     context = llvm.create_context()
-    module, *others = modules = [llvm.parse_assembly(part.text, context) for part in parts]
-    for each, part in zip(modules, parts):
-        each.triple, each.data_layout, each.name = triple, str(machine.target_data), "kernels"
-        each.verify()
+
+    def prepare(part: Part) -> Any:
+        module = llvm.parse_assembly(part.text, context)
+        module.triple, module.data_layout = triple, str(machine.target_data)
+        module.verify()
         if part.is_optimised:
-            _optimise(each, machine)
+            _optimise(module, machine)
+        if effort.has_large_functions(part.text):
+            module = llvm.parse_assembly(effort.for_code_generator(str(module)), context)
+        module.name = "kernels"
         for old, new in part.hidden.items():
-            each.get_function(old).name = new
+            module.get_function(old).name = new
+        return module
+
+    module, *others = map(prepare, parts)
     for other in others:
         module.link_in(other)
     for name in [name for part in parts for name in part.hidden.values()]:

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 from spvforge.back.llvm import x86_features
-from spvforge.back.llvm.heap import HeapWriter
 from spvforge.back.llvm.machine import Variant, describe, has_default_cpus, variants_of
 from spvforge.back.llvm.native import Part, write_object
 from spvforge.back.llvm.variants import for_variant, join
@@ -67,4 +66,4 @@ def write_vector_llvm(
     module: Module, options: Options, debug: DebugInfo | None = None, observe: pipeline.Observer | None = None
 ) -> str:
     module = pipeline.run(module, simd.for_object(describe(options)), observe)
-    return write_llvm(module, options, debug, HeapWriter)
+    return write_llvm(module, options, debug, is_for_object=True)

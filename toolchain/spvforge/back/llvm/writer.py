@@ -1,27 +1,21 @@
 """Writes a module as LLVM IR text, which names no target and needs only libc and libm."""
 
-from collections.abc import Callable
-
 from spvforge.back.llvm.control_flow import BodyWriter, result_type
+from spvforge.back.llvm.heap import HeapWriter
 from spvforge.back.llvm.host import HostWriter
 from spvforge.back.llvm.kernels import KernelWriter
 from spvforge.back.llvm.module import ModuleText
 from spvforge.back.llvm.standalone import write_call
 from spvforge.back.llvm.types import spell
 from spvforge.diagnostics import SourceError
-from spvforge.ir.interface import Kernel, Program
+from spvforge.ir.interface import Program
 from spvforge.ir.nodes import DebugInfo, Function, Module, all_functions
 from spvforge.options import Options, host_symbol, kernel_symbol
 from spvforge.weights.format import header
 
 
-def write_llvm(
-    module: Module,
-    options: Options,
-    debug: DebugInfo | None = None,
-    kernel_writer: Callable[[ModuleText, Function, Kernel], KernelWriter] = KernelWriter,
-) -> str:
-    text = ModuleText(debug)
+def write_llvm(module: Module, options: Options, debug: DebugInfo | None = None, is_for_object: bool = False) -> str:
+    text, kernel_writer = ModuleText(debug, is_for_object), HeapWriter if is_for_object else KernelWriter
     functions = all_functions(module)
     for function in functions:
         if function.linkage in ("export", "import"):

@@ -28,7 +28,7 @@ def for_object(machine: Vectors) -> tuple[Pass, ...]:
         rewrite("simd-prepare", Prepare),
         *(halves if machine.halves and step.name == halves.name else step for step in CPU),
         rewrite("lane-math", partial(LaneMath, has_fma=machine.fma, has_rounding=machine.rounding)),
-        rewrite("simd-unroll", UnrollRows),
+        rewrite("simd-unroll", partial(UnrollRows, machine=machine)),
         rewrite("simd", partial(Gangs, machine=machine)),
     )
 

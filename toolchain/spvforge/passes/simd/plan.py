@@ -16,6 +16,7 @@ from spvforge.ir.nodes import (
     operands_in,
     root_of,
 )
+from spvforge.passes.simd.arithmetic import runs_per_lane
 from spvforge.passes.simd.ids import GLOBAL, GROUP, LOCAL, builtin_of
 from spvforge.passes.simd.machine import Vectors
 from spvforge.passes.simd.prepare import MOST_INSTRUCTIONS
@@ -24,6 +25,7 @@ from spvforge.passes.simd.timing import GangTime, scalar_time
 from spvforge.passes.simd.vectorize import can_widen, has_known_ops
 
 _MOST_PRIVATE_BYTES = 128 << 10  # of a whole gang, on the stack
+_MOST_CALLS = 100  # each is a loop over the lanes; with more, LLVM takes long and a gang gains little
 _WORTHWHILE = 0.9  # of the scalar time
 _CLEARLY_BETTER = 0.98  # of the best time so far; in a near tie the lower dimension and the wider gang stay
 # What the estimate takes for a number that only the run will know.
@@ -68,7 +70,8 @@ class Planner:
         self.can_reorder = len(self.code) <= MOST_INSTRUCTIONS and has_known_ops(block)
 
     def plan(self) -> Plan | None:
-        if not self.can_reorder or not self._has_plain_memory():
+        calls = sum(runs_per_lane(value, self.machine) for value in self.code)
+        if not self.can_reorder or calls > _MOST_CALLS or not self._has_plain_memory():
             return None
         best, least = None, _WORTHWHILE * scalar_time(self.block, self.machine)
         for id, dimension in self._axes():

@@ -13,7 +13,9 @@ from spvforge.ir import ops, types
 from spvforge.ir.builder import Values
 from spvforge.ir.nodes import Block, Function, Module, Nest, Value, instructions_in
 from spvforge.ir.rewriter import Rewriter
+from spvforge.passes.simd.arithmetic import runs_per_lane
 from spvforge.passes.simd.ids import GLOBAL, LOCAL
+from spvforge.passes.simd.machine import Vectors
 from spvforge.passes.simd.prepare import MOST_INSTRUCTIONS
 from spvforge.passes.simd.runs import RUN_BYTES
 from spvforge.passes.simd.strides import Shape, Strides
@@ -24,13 +26,15 @@ _MOST_UNROLLED = 400  # instructions in a trip
 
 
 class UnrollRows(Rewriter):
-    def __init__(self, module: Module) -> None:
+    def __init__(self, module: Module, machine: Vectors) -> None:
         super().__init__(module)
+        self._machine = machine
         self._factors: dict[Function, dict[Nest, int]] = {}
 
     def applies(self, function: Function) -> bool:
         if function not in self._factors:
-            self._factors[function] = {loop: n for block in _invocations(function) for loop, n in _factors(block)}
+            blocks = _invocations(function)
+            self._factors[function] = dict(found for block in blocks for found in _factors(block, self._machine))
         return bool(self._factors[function])
 
     def nest(self, old: Nest, args: tuple[Value, ...]) -> Values:
@@ -57,9 +61,9 @@ def _invocations(function: Function) -> list[Block]:
     return list(filter(has_known_ops, nested or [function.block]))
 
 
-def _factors(block: Block) -> Iterator[tuple[Nest, int]]:
+def _factors(block: Block, machine: Vectors) -> Iterator[tuple[Nest, int]]:
     code = list(instructions_in(block))
-    loops = [value for value in code if isinstance(value, Nest) and value.op == "loop" and _only_reads(value)]
+    loops = [value for value in code if isinstance(value, Nest) and value.op == "loop" and _is_plain(value, machine)]
     if not loops or len(code) + len(loops) * _MOST_UNROLLED > MOST_INSTRUCTIONS:
         return
     across_lanes = Strides({(LOCAL, 0): Shape(1), (GLOBAL, 0): Shape(1)})
@@ -69,9 +73,11 @@ def _factors(block: Block) -> Iterator[tuple[Nest, int]]:
             yield loop, factor
 
 
-def _only_reads(loop: Nest) -> bool:
+def _is_plain(loop: Nest, machine: Vectors) -> bool:
+    """Whether it only loads and computes, all of it in vector instructions."""
     head, body = loop.blocks
-    return len(head.body) == 1 and all(value.op in ops.PURE or value.op == "load" for value in body.body)
+    only_reads = len(head.body) == 1 and all(value.op in ops.PURE or value.op == "load" for value in body.body)
+    return only_reads and not any(runs_per_lane(value, machine) for value in body.body)
 
 
 def _factor(loop: Nest, across_lanes: Strides) -> int:
