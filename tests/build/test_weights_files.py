@@ -6,6 +6,7 @@ import os
 import pty
 import re
 import sys
+import tracemalloc
 from contextlib import suppress
 
 import numpy as np
@@ -234,6 +235,19 @@ def test_load_uses_the_cache(work, monkeypatch):
         work.run([sys.executable, "-c", script + "print(x[7], 'spvforge.front' in sys.modules)"]).stdout
         == "2.0 False\n"
     )
+
+
+def test_load_holds_the_weights_and_not_their_text(work):
+    count = 1 << 20
+    path = work.write("net.mlir", model(0, count))
+    spvforge.load(path)
+    tracemalloc.start()  # It sees the text, and not the mapping that holds the weights.
+    try:
+        main = spvforge.load(path).main
+        assert tracemalloc.get_traced_memory()[1] < path.stat().st_size / 2
+    finally:
+        tracemalloc.stop()
+    assert np.array_equal(main(np.zeros(count, "f4"), np.zeros(300, "i4"))[0], values(0, count))
 
 
 def test_embedding(work):

@@ -10,7 +10,7 @@ from spvforge.build.caching import Caches
 from spvforge.build.jobs import Job, read_text
 from spvforge.build.pool import Pool
 from spvforge.build.session import Session
-from spvforge.build.sources import prepare_source
+from spvforge.build.sources import may_have_programs, may_have_weights, prepare_source
 from spvforge.build.summary import warn
 from spvforge.build.unit import compiler_kinds
 from spvforge.build.watching import Watcher, unwatched, watched
@@ -18,13 +18,26 @@ from spvforge.config.hints import respell_all
 from spvforge.config.recipe import Recipe
 from spvforge.config.settings import make_cache_settings
 from spvforge.diagnostics import CompileError, Diagnostic
-from spvforge.weights.text import Text
+from spvforge.weights.text import Text, open_text, read
+
+_HELD_BYTES = 1 << 20
 
 
 class Built(NamedTuple):
     artifacts: dict[str, bytes]
     warnings: tuple[Diagnostic, ...]
     weights: mmap.mmap | None  # as in `x.weights`; it starts on a page, and ctypes can take its address
+
+
+def read_sparingly(path: str, recipe: Recipe) -> Text:
+    """Leaves a model in its file, since its text takes twice the memory of its weights. Raises OSError."""
+    if recipe.split_input_file:
+        return read_text(path, recipe)
+    if isinstance(text := open_text(path, _HELD_BYTES), bytes):
+        return text
+    start = read(text, 0, _HELD_BYTES)
+    is_model = may_have_programs(start, recipe.options) and may_have_weights(start, recipe.options)
+    return text if is_model else read_text(path, recipe)
 
 
 def build_file(

@@ -8,8 +8,7 @@ from functools import partial
 from typing import Any
 
 from spvforge.back.c.kernel_table import Reflected, is_index, passed_arguments, public_kernels
-from spvforge.build.in_memory import Built, build_file
-from spvforge.build.jobs import read_text
+from spvforge.build.in_memory import Built, build_file, read_sparingly
 from spvforge.build.sources import may_have_programs
 from spvforge.build.watching import Watcher, unwatched
 from spvforge.config.recipe import FrontEnd, Recipe, make_recipe, read_choice
@@ -148,7 +147,7 @@ def link_module(path: str, built: Built, device: str, threads: int, front_end: F
 
 def _build(path: str, device: str, recipe: Recipe, watch: Watcher) -> Built:
     """A file of kernels keeps the options that the command has, so that each finds what the other cached."""
-    text, options = read_text(path, recipe), recipe.options._replace(triple=None)
+    text, options = read_sparingly(path, recipe), recipe.options._replace(triple=None)
     needs_object = device == "cpu"
     if may_have_programs(text, options):
         options, needs_object = options._replace(devices=("cpu" if device == "cpu" else "gpu",)), True

@@ -21,13 +21,16 @@ class LargeFile(NamedTuple):
 Text = bytes | LargeFile
 
 
-def open_text(path: str) -> Text:
-    """Raises OSError, also for a file or a pipe that is past its limit."""
+def open_text(path: str, most_held: int | None = None) -> Text:
+    """A file is large past `most_held` bytes, or else past the limit for code.
+
+    Raises OSError, also for a file or a pipe that is past its limit.
+    """
     with open(path, "rb") as file:
         status = os.fstat(file.fileno())  # The size of a pipe is 0.
         if status.st_size > limits.FILE_BYTES:
             raise OSError(0, f"it is larger than {limits.FILE_BYTES >> 30} GiB")
-        if status.st_size > limits.SOURCE_BYTES:
+        if status.st_size > (most_held or limits.SOURCE_BYTES):
             return LargeFile(os.path.abspath(path), status.st_size, _stamp(status))
         text = file.read(status.st_size or limits.SOURCE_BYTES + 1)
     if len(text) > limits.SOURCE_BYTES:
