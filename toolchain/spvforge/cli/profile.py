@@ -26,7 +26,7 @@ def profile_table(runs: Sequence[TimedRun], source: str) -> list[str]:
     for kernel in sorted(times, key=times.__getitem__, reverse=True):
         launches = [each for each in later[-1].launches if each.kernel == kernel]
         places = list(dict.fromkeys(each.lines for each in launches))
-        lines = _ranges(places[0]) + (f" and {len(places) - 1} more places" if len(places) > 1 else "")
+        lines = _ranges(places[0]) + (f" (first of {len(places)} places)" if len(places) > 1 else "")
         numbers = (_milliseconds(times[kernel]), f"{times[kernel] / (whole or 1):.1%}", str(len(launches)))
         shape = (_sizes(launches[0].grid), _sizes(launches[0].block))
         rows.append((*numbers, printable(kernel), *shape, lines, _names(places[0], ops)))
@@ -38,7 +38,7 @@ def profile_table(runs: Sequence[TimedRun], source: str) -> list[str]:
     return [
         *table,
         f"kernels: {_milliseconds(whole)} in {len(later[-1].launches)} launches",
-        f"fastest of {len(later)} runs: {_milliseconds(min(run.duration for run in later))}",
+        f"fastest of {len(later)} run{'s' * (len(later) > 1)}: {_milliseconds(min(run.duration for run in later))}",
         f"first run: {_milliseconds(first.duration)}, with {_milliseconds(set_up)} in the kernels of set-up",
     ]
 

@@ -18,7 +18,7 @@ from spvforge.runtime.arrays import Passed
 from spvforge.runtime.c_runtime import Tables
 from spvforge.runtime.call import Call, Geometry, Signature
 from spvforge.runtime.devices import DEVICES, read_threads
-from spvforge.runtime.programs import CpuProgram, VulkanProgram
+from spvforge.runtime.programs import CpuProgram, VulkanProgram, Weights
 from spvforge.runtime.vulkan_device import locked_device
 from spvforge.target import default_target
 
@@ -164,6 +164,10 @@ def _build(path: str, device: str, recipe: Recipe, watch: Watcher) -> Built:
     return built
 
 
+def _weights(built: Built, reflection: Reflected) -> Weights:
+    return Weights(built.weights, sum(each["has_weights"] for each in reflection.get("programs", ())) > 1)
+
+
 def _on_cpu(path: str, built: Built, reflection: Reflected, threads: int) -> tuple[list[_Launch], list[_Run]]:
     """Only programs need the C runtime."""
     launches: list[_Launch] = []
@@ -173,7 +177,8 @@ def _on_cpu(path: str, built: Built, reflection: Reflected, threads: int) -> tup
     if "programs" not in reflection:
         return launches, []
     tables = Tables(path, built.artifacts, "cpu")
-    return launches, [CpuProgram(each, tables, built.weights, threads).run for each in reflection["programs"]]
+    weights = _weights(built, reflection)
+    return launches, [CpuProgram(each, tables, weights, threads).run for each in reflection["programs"]]
 
 
 def _on_vulkan(path: str, built: Built, reflection: Reflected) -> tuple[list[_Launch], list[_Run]]:
@@ -181,4 +186,5 @@ def _on_vulkan(path: str, built: Built, reflection: Reflected) -> tuple[list[_La
         pass  # A missing device is an error when loading.
     tables = Tables(path, built.artifacts, "gpu")
     launches: list[_Launch] = [partial(vulkan.launch, tables)] * len(public_kernels(reflection))
-    return launches, [VulkanProgram(each, tables, built.weights).run for each in reflection.get("programs", ())]
+    weights = _weights(built, reflection)
+    return launches, [VulkanProgram(each, tables, weights).run for each in reflection.get("programs", ())]

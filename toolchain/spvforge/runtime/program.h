@@ -4,7 +4,12 @@
 
 #include "device.h"
 
-enum { SIZE_CLASSES = 64 };
+enum {
+    SIZE_CLASSES = 64,
+    SLACK = 64 /* bytes after each buffer, so that a kernel that overruns one by little harms no other */
+};
+
+#define MOST_BUFFER_BYTES ((uint64_t)PTRDIFF_MAX / 4)
 
 /* The references of a buffer that is never reused. Compiled code may still count up and down from here. */
 #define SHARED ((int64_t)1 << 40)
@@ -13,13 +18,15 @@ enum { SIZE_CLASSES = 64 };
 typedef struct handle {
     int64_t references;
     void *memory;            /* on the CPU, its own; elsewhere, the host's copy of it or NULL */
-    spvforge_buffer *buffer; /* NULL for memory that the CPU borrows */
+    spvforge_buffer *buffer; /* NULL for memory that the CPU borrows, or has in its arena */
     size_t size;             /* the bytes in use */
     size_t copy_size;        /* the room of the host's copy */
     bool device_is_newer, host_is_newer;
     bool is_kept; /* from set-up */
     struct handle *next;
 } handle;
+
+typedef struct arena_block arena_block;
 
 /* Each gives NULL if it failed. back/llvm/host.py has them in this order. */
 typedef struct {
@@ -36,11 +43,12 @@ typedef struct {
 } program_services;
 
 struct program_state {
-    program_services services; /* Compiled code knows these five. */
+    program_services services; /* Compiled code knows these six. */
     const void **values;       /* as ir/interface.py lists them */
     const unsigned char *weights;
-    handle **kept;    /* NULL until a set-up has succeeded */
-    const char *site; /* under -g, describes the launch that follows */
+    handle **kept;          /* NULL until a set-up has succeeded */
+    const char *site;       /* under -g, describes the launch that follows */
+    const void *setting_up; /* not NULL from the start of set-up */
 
     spvforge_status status; /* of the service that failed */
     spvforge_device *device;
@@ -52,6 +60,9 @@ struct program_state {
     bool makes_results;          /* that it is given no buffer for; `values` has them until the next run */
     handle *pool[SIZE_CLASSES];  /* by the bits in their size, and in order of creation */
     handle *apart;               /* those that are kept or borrowed */
+    arena_block *blocks;
+    handle *spare_handles;       /* for the arena */
+    bool owns_weights;           /* so it may discard what set-up does not keep */
     void *loaded;                /* the allocation that holds weights from a file */
     program_state *next;
 };
@@ -73,7 +84,7 @@ INTERNAL spvforge_status spvforge_upload(handle *buffer);
 
 /* program_buffers.c */
 INTERNAL spvforge_status spvforge_take_buffer(program_state *state, uint64_t size, handle **result);
-INTERNAL spvforge_status spvforge_lend_memory(program_state *state, const void *data, handle **result);
+INTERNAL spvforge_status spvforge_lend_memory(program_state *state, const void *data, size_t size, handle **result);
 /* Keeps those, and frees all others. */
 INTERNAL spvforge_status spvforge_keep_buffers(program_state *state, handle **handles, uint32_t count);
 /* Makes all that are not kept free for reuse. */
@@ -81,7 +92,14 @@ INTERNAL void spvforge_drop_references(program_state *state);
 /* Frees all, so that the next run sets the program up. */
 INTERNAL void spvforge_free_buffers(program_state *state);
 
+/* program_arena.c. Its buffers cannot be kept. */
+INTERNAL spvforge_status spvforge_take_from_arena(program_state *state, size_t size, handle **result);
+INTERNAL void spvforge_empty_arena(program_state *state);
+INTERNAL void spvforge_free_arena(program_state *state);
+
 /* program_weights.c */
+/* Gives the system the pages of a borrowed constant that no kept buffer reads, if the state owns them. */
+INTERNAL void spvforge_discard_weights(const program_state *state, const handle *unused);
 INTERNAL spvforge_status spvforge_find_weights(program_state *state);
 INTERNAL spvforge_status spvforge_set_weights(program_state *state, const void *data, size_t size);
 

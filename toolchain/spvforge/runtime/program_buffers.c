@@ -1,4 +1,4 @@
-/* The buffers of a program's runs.
+/* The buffers of a program, except those in program_arena.c.
  *
  * Compiled code only counts references, so a free buffer is found by a search. That goes through the buffers whose size
  * has as many bits, and takes the first free one, which grows if it must. So:
@@ -13,10 +13,7 @@
 
 #include "program.h"
 
-enum {
-    SLACK = 64, /* bytes after each buffer, so that a kernel that overruns one by little harms no other */
-    LEAST_CLASS = 8
-};
+enum { LEAST_CLASS = 8 };
 
 static unsigned size_class(uint64_t size) {
     unsigned bits = LEAST_CLASS;
@@ -51,7 +48,7 @@ static spvforge_status give_memory(program_state *state, handle *taken, size_t s
 }
 
 spvforge_status spvforge_take_buffer(program_state *state, uint64_t size, handle **result) {
-    if (size > PTRDIFF_MAX / 4) return spvforge_fail(SPVFORGE_NO_MEMORY, "cannot allocate %" PRIu64 " bytes", size);
+    if (size > MOST_BUFFER_BYTES) return spvforge_fail(SPVFORGE_NO_MEMORY, "cannot allocate %" PRIu64 " bytes", size);
     handle **link = &state->pool[size_class(size)];
     while (*link && (*link)->references) link = &(*link)->next;
     if (!*link && !(*link = calloc(1, sizeof(handle)))) return OUT_OF_MEMORY();
@@ -63,9 +60,9 @@ spvforge_status spvforge_take_buffer(program_state *state, uint64_t size, handle
     return SPVFORGE_OK;
 }
 
-spvforge_status spvforge_lend_memory(program_state *state, const void *data, handle **result) {
+spvforge_status spvforge_lend_memory(program_state *state, const void *data, size_t size, handle **result) {
     if (!(*result = malloc(sizeof(handle)))) return OUT_OF_MEMORY();
-    **result = (handle){.references = SHARED, .memory = (void *)data, .next = state->apart};
+    **result = (handle){.references = SHARED, .memory = (void *)data, .size = size, .next = state->apart};
     state->apart = *result;
     return SPVFORGE_OK;
 }
@@ -81,12 +78,17 @@ static void sift(handle *list, handle **kept) {
 }
 
 spvforge_status spvforge_keep_buffers(program_state *state, handle **handles, uint32_t count) {
-    if (!(state->kept = calloc(count + 1, sizeof *handles))) return OUT_OF_MEMORY();
+    handle **in_order = calloc(count + 1, sizeof *handles);
+    if (!in_order) return OUT_OF_MEMORY();
     for (uint32_t i = 0; i < count; i++) {
-        state->kept[i] = handles[i];
+        in_order[i] = handles[i];
         handles[i]->references = SHARED;
         handles[i]->is_kept = true;
     }
+    state->kept = in_order;
+    state->setting_up = NULL;
+    for (const handle *each = state->apart; each; each = each->next)
+        if (!each->is_kept) spvforge_discard_weights(state, each);
     handle *kept = NULL;
     sift(state->apart, &kept);
     for (unsigned i = 0; i < SIZE_CLASSES; i++) sift(state->pool[i], &kept);
@@ -98,12 +100,15 @@ spvforge_status spvforge_keep_buffers(program_state *state, handle **handles, ui
 void spvforge_drop_references(program_state *state) {
     for (unsigned i = LEAST_CLASS; i < SIZE_CLASSES; i++)
         for (handle *each = state->pool[i]; each; each = each->next) each->references = 0;
+    spvforge_empty_arena(state);
+    state->setting_up = NULL;
     if (!state->kept) free_list(&state->apart); /* of a set-up that failed */
 }
 
 void spvforge_free_buffers(program_state *state) {
     for (unsigned i = 0; i < SIZE_CLASSES; i++) free_list(&state->pool[i]);
     free_list(&state->apart);
+    spvforge_free_arena(state);
     free(state->kept);
     state->kept = NULL;
 }

@@ -14,7 +14,7 @@
         if ((state->status = (call)) != SPVFORGE_OK) return NULL;  \
     } while (0)
 
-enum { COPY_SLACK = 64 };
+enum { COPY_SLACK = 64, LEAST_IN_ARENA = 16 << 10 };
 
 spvforge_status spvforge_upload(handle *buffer) {
     if (buffer->host_is_newer) TRY(spvforge_write(buffer->buffer, 0, buffer->size, buffer->memory));
@@ -24,14 +24,16 @@ spvforge_status spvforge_upload(handle *buffer) {
 
 static handle *allocate(program_state *state, uint64_t size) {
     handle *taken;
-    SERVE(spvforge_take_buffer(state, size, &taken));
+    bool suits_arena = state->device->is_cpu && !state->setting_up && size >= LEAST_IN_ARENA;
+    if (suits_arena && size <= MOST_BUFFER_BYTES) SERVE(spvforge_take_from_arena(state, (size_t)size, &taken));
+    else SERVE(spvforge_take_buffer(state, size, &taken));
     return taken;
 }
 
 static handle *borrow(program_state *state, const void *data, uint64_t size) {
     handle *lent;
     if (state->device->is_cpu) {
-        SERVE(spvforge_lend_memory(state, data, &lent));
+        SERVE(spvforge_lend_memory(state, data, (size_t)size, &lent));
         return lent;
     }
     SERVE(spvforge_take_buffer(state, size, &lent));

@@ -1,10 +1,25 @@
 /* Finds a program's weights, and checks that they were written for its code. docs/programs.md has their format. */
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE /* for madvise */
+#endif
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "program.h"
+
+#ifdef __linux__
+#include <sys/mman.h>
+#include <unistd.h>
+
+static void discard_pages(uintptr_t start, uintptr_t end) {
+    uintptr_t page = (uintptr_t)sysconf(_SC_PAGESIZE), first = (start + page - 1) / page, last = end / page;
+    if (first < last) madvise((void *)(first * page), (last - first) * page, MADV_DONTNEED);
+}
+#else
+static void discard_pages(uintptr_t start, uintptr_t end) { (void)start, (void)end; }
+#endif
 
 enum { HEADER_SIZE = 64, ALIGNMENT = 64, LEAST_ALIGNMENT = 16 };
 
@@ -25,6 +40,15 @@ static void replace(program_state *state, const unsigned char *weights, void *lo
     free(state->loaded);
     state->weights = weights;
     state->loaded = loaded;
+    state->owns_weights = loaded != NULL;
+}
+
+void spvforge_discard_weights(const program_state *state, const handle *unused) {
+    uintptr_t start = (uintptr_t)unused->memory, end = start + unused->size;
+    if (!state->owns_weights || start - (uintptr_t)state->weights >= state->program->weights->size) return;
+    for (const handle *each = state->apart; each; each = each->next)
+        if (each->is_kept && (uintptr_t)each->memory < end && start < (uintptr_t)each->memory + each->size) return;
+    discard_pages(start, end);
 }
 
 static spvforge_status read_file(program_state *state, const char *path, FILE *file) {

@@ -9,7 +9,7 @@ import weakref
 from collections import defaultdict
 from collections.abc import Sequence
 from ctypes import c_char_p, c_int64, c_size_t, c_void_p
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,15 +21,22 @@ from spvforge.runtime.transfers import Transfers, has_resident
 from spvforge.runtime.vulkan_device import Buffer, DeviceArray, free_with, locked_device
 
 
+class Weights(NamedTuple):
+    memory: mmap.mmap | None
+    is_shared: bool  # by several programs; else the one gives up the pages that it needs only for set-up
+
+
 class _Instance:
     """A program with its weights, its globals and its buffers. One thread at a time may use it."""
 
     def __init__(
-        self, runtime: Runtime, device: c_void_p | None, program: Reflected, table: object, weights: mmap.mmap | None
+        self, runtime: Runtime, device: c_void_p | None, program: Reflected, table: object, weights: Weights
     ) -> None:
         self._runtime = runtime
-        self._weights = weights and ctypes.byref(ctypes.c_char.from_buffer(weights))
-        self.pointer = runtime.make("python_new", device, table, self._weights, c_size_t(len(weights or b"")))
+        memory = weights.memory if program["has_weights"] else None
+        self._weights = memory and ctypes.byref(ctypes.c_char.from_buffer(memory))
+        size = c_size_t(len(memory or b""))
+        self.pointer = runtime.make("python_new", device, table, self._weights, size, not weights.is_shared)
         self._first_result = len(program["arguments"])
 
     def run(
@@ -38,6 +45,10 @@ class _Instance:
         is_main = threading.current_thread() is threading.main_thread()
         if status := self._runtime.run(self.pointer, threads, values, sizes_in_bytes, constants, sizes, is_main):
             raise self._runtime.error(status)
+
+    def forget_weights(self) -> None:
+        """After a run on Vulkan, which has its own copy."""
+        self._weights = None
 
     def result(self, number: int) -> c_void_p:
         """The buffer of one that the last run was given no place for."""
@@ -70,7 +81,7 @@ _cpu_programs: weakref.WeakSet["CpuProgram"] = weakref.WeakSet()
 class CpuProgram:
     """With 0 `threads` it uses all usable cores."""
 
-    def __init__(self, program: Reflected, tables: Tables, weights: mmap.mmap | None, threads: int) -> None:
+    def __init__(self, program: Reflected, tables: Tables, weights: Weights, threads: int) -> None:
         self._runtime = runtime(False)
         self._program, self._weights, self._threads = program, weights, threads
         self._table = tables[f"{program['symbol']}_program"]
@@ -86,10 +97,12 @@ class CpuProgram:
         self._free.atexit = False
 
     def follow_fork(self) -> None:
-        """What a run was changing at that moment is of no use to the child."""
+        """What a run was changing at that moment is of no use to the child, which takes only what set-up made."""
         if self._lock.locked():
             self._free.detach()
+            old = self._instance
             self._start()
+            self._runtime.call("python_inherit", self._instance.pointer, old.pointer)
 
     def run(self, arguments: Sequence[Passed], constants: Sequence[int]) -> Any:
         layout, results = self._layout, self._results
@@ -140,7 +153,7 @@ if hasattr(os, "register_at_fork"):
 
 
 class VulkanProgram:
-    def __init__(self, program: Reflected, tables: Tables, weights: mmap.mmap | None) -> None:
+    def __init__(self, program: Reflected, tables: Tables, weights: Weights) -> None:
         with locked_device() as device:
             self._instance = _Instance(runtime(True), device, program, tables[f"{program['symbol']}_program"], weights)
             free_with(self, "python_free", self._instance.pointer)
@@ -162,6 +175,7 @@ class VulkanProgram:
             except (ValueError, KeyboardInterrupt):
                 self._transfers.fetch(arguments, buffers)  # They change up to the failure, as on the CPU.
                 raise
+            self._instance.forget_weights()
             self._transfers.fetch(arguments, buffers)
             for number, (shape, dtype) in enumerate(zip(results.shapes(sizes), results.dtypes)):
                 if arrays[number] is None and stay:

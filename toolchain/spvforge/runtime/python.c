@@ -58,9 +58,9 @@ void spvforge_python_free(instance *made) {
     free(made);
 }
 
-/* Without a device it is for the CPU. */
+/* Without a device it is for the CPU. With `owns_weights` nothing else reads them. */
 spvforge_status spvforge_python_new(spvforge_device *device, const spvforge_program *program, const void *weights,
-                                    size_t size, instance **result) {
+                                    size_t size, int owns_weights, instance **result) {
     size_t count = program->argument_count + program->result_count;
     instance *made = *result = calloc(1, sizeof *made + count * sizeof made->arrays[0]);
     if (!made) return OUT_OF_MEMORY();
@@ -69,9 +69,19 @@ spvforge_status spvforge_python_new(spvforge_device *device, const spvforge_prog
     if (status == SPVFORGE_OK && !device) status = spvforge_cpu_new(1, &made->own_device);
     if (status == SPVFORGE_OK) status = spvforge_new_state(device ? device : made->own_device, program, &made->state);
     if (status == SPVFORGE_OK && program->weights) status = spvforge_set_weights(made->state, weights, size);
-    if (status == SPVFORGE_OK) made->state->makes_results = true;
-    else spvforge_python_free(made);
-    return status;
+    if (status != SPVFORGE_OK) {
+        spvforge_python_free(made);
+        return status;
+    }
+    made->state->makes_results = true;
+    made->state->owns_weights = owns_weights && program->weights;
+    return SPVFORGE_OK;
+}
+
+/* For a forked child, in which `old` is neither used nor freed. Its weights may be too few for another set-up. */
+spvforge_status spvforge_python_inherit(instance *made, const instance *old) {
+    made->state->kept = old->state->kept;
+    return SPVFORGE_OK;
 }
 
 /* Arguments that start at one place are one buffer. A result has no address if the run is to make it. */

@@ -11,6 +11,7 @@ _COMMON = (
     "thread_pool",
     "cpu",
     "program",
+    "program_arena",
     "program_buffers",
     "program_services",
     "program_weights",

@@ -17,7 +17,7 @@ from spvforge.ir.program_rules import GEOMETRY, is_buffer
 # The first fields of spvforge_run. Each is a pointer.
 RUN_FIELDS = (
     *("allocate", "borrow", "result", "unique", "map", "copy", "launch", "spread", "keep", "fail"),
-    *("values", "weights", "kept", "site"),
+    *("values", "weights", "kept", "site", "setting_up"),
 )
 
 _MOST_OPTIMISED_LINES = 1000
@@ -184,6 +184,7 @@ class HostWriter(BodyWriter):
         kept = self._field("kept")
         self.branch(self.emit(f"icmp eq ptr {kept}, null"), set_up, ready)
         self.start(set_up)
+        self.do(f"store ptr %run, ptr {self._element('%run', 'ptr', RUN_FIELDS.index('setting_up'))}")
         handles = self.allocate(f"[{len(nest.results)} x ptr]")
         for position, handle in enumerate(self.block(nest.blocks[0])):
             address = self._element(handles, "ptr", position)
