@@ -111,6 +111,7 @@ def _parameters(writer, random):
     parameters, constants = {}, 0
     for element in setup.stored_elements:
         width, copies = random.randint(1, 7), 2 if "choices" in setup.features else 1
+        width = 8 if "vectors" in setup.features and width % 2 and width > 1 else width  # so that rows are aligned
         layouts = [(rows, width), (rows, width), ("?", width), ("?", "?"), ("?", "?", ANY_LAYOUT)]
         type = Memref(element, *random.choice([*layouts, (rows, width, f"strided<[1, {rows}], offset: 3>")]))
         # The runner copies index arrays to change their width, which loses their layout and overlap.

@@ -183,6 +183,24 @@ def transfer(writer):
             writer.line(f"vector.transfer_write {writer.value(type)}, {place}{mask} : {type}, {memref.type}")
 
 
+@statement("vectors", weight=3)
+def aligned_update(writer):
+    """Loads a vector at a multiple of its length, and stores another at such a place."""
+    if memref := _contiguous(writer, lambda type: type.columns in (2, 4, 6, 8)):
+        length = writer.random.choice([n for n in (2, 4, 8) if memref.type.columns % n == 0])
+        type = Number(memref.type.element, (length,))
+
+        def place():
+            part = writer.below(memref.type.columns // length, INDEX)
+            start = writer.arith("muli", part, writer.constant(INDEX, length))
+            return f"{memref}[{writer.row}, {start}] : {memref.type}, {type}"
+
+        loaded = writer.op(f"vector.load {place()}", type)
+        writer.keep(loaded)
+        stored = writer.value(type) if type.is_float else writer.arith("addi", loaded, writer.operand(type))
+        writer.line(f"vector.store {stored}, {place()}")
+
+
 @statement("vectors", weight=2)
 def vector_access(writer):
     if memref := _contiguous(writer, lambda type: type.columns != "?"):

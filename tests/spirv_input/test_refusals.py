@@ -33,7 +33,7 @@ TEXTS = {
     "a struct that refers to itself": function("%x: !spirv.struct<node, (!spirv.ptr<!spirv.struct<node>, Uniform>)>"),
     "a pointer inside an array or struct": function(f"%x: !spirv.array<2 x {WORD}>"),
     "images and samplers": function("%x: !spirv.sampled_image<!spirv.image<f32, Dim2D>>"),
-    "cooperative matrices": function("%x: !spirv.coopmatrix<8x8xf16, Subgroup, MatrixA>"),
+    "the scope Subgroup": function("%x: !spirv.coopmatrix<8x8xf16, Workgroup, MatrixA>"),
     "buffer device addresses": function("%x: !spirv.ptr<i32, PhysicalStorageBuffer>"),
     "the storage class RayPayloadKHR": function("%x: !spirv.ptr<i32, RayPayloadKHR>"),
     "the Fragment stage is not supported": module(model="Fragment"),

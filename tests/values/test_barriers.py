@@ -147,6 +147,20 @@ def test_a_shader_keeps_what_it_declares_coherent():
     assert constants_of("ControlBarrier", binary) == [(WORKGROUP, WORKGROUP, ACQUIRE_RELEASE | LOCAL)]
 
 
+@pytest.mark.parametrize("is_kernel", [True, False])
+def test_text_and_libraries_keep_what_they_declare_coherent(is_kernel):
+    declared = [("0", ""), ("0", "{coherent}"), ("0, Coherent", "")]
+    lines, body = [], ["%zero = spirv.Constant 0 : i32"]
+    for n, (notes, attributes) in enumerate(declared):
+        type = f"!spirv.ptr<!spirv.struct<(i32 [{notes}])>, StorageBuffer>"
+        lines.append(f"spirv.GlobalVariable @b{n} bind(0, {n}) {attributes} : {type}")
+        body.append(f"""%b{n} = spirv.mlir.addressof @b{n} : {type}
+            %p{n} = spirv.AccessChain %b{n}[%zero] : {type}, i32 -> !spirv.ptr<i32, StorageBuffer>
+            spirv.Store "StorageBuffer" %p{n}, %zero : i32""")
+    lines += ['spirv.func @main() "None" {', *body, "spirv.Return }", 'spirv.EntryPoint "GLCompute" @main' * is_kernel]
+    assert coherent_bindings("\n".join(["spirv.module Logical GLSL450 {", *lines, "}"])) == [1, 2]
+
+
 def test_volatile_accesses_of_any_width_are_kept_apart():
     binary = glsl("""layout(binding = 0) volatile buffer A { double a[]; };
         void main() { a[1] = a[0] + a[0]; }""")

@@ -30,6 +30,7 @@ _EXTENSION_FEATURES = {
     "VK_KHR_shader_float_controls2": 1000528000,
     "VK_KHR_shader_maximal_reconvergence": 1000434000,
     "VK_KHR_shader_expect_assume": 1000544000,
+    "VK_KHR_cooperative_matrix": 1000506000,
     "VK_KHR_pipeline_executable_properties": 1000269000,
     "VK_KHR_workgroup_memory_explicit_layout": 1000336000,
 }

@@ -70,6 +70,26 @@ class Reduction(NamedTuple):
     cluster: int = 0  # the invocations in a row that are combined; 0 for all of the scope
 
 
+class Signs(NamedTuple):
+    """Which integers of a product are signed, and whether its sum stops at the ends of the type. In SPIR-V's order."""
+
+    left: bool = False
+    right: bool = False
+    accumulator: bool = False
+    result: bool = False
+    saturates: bool = False
+
+
+class Order(NamedTuple):
+    """How a matrix lies in memory."""
+
+    by_columns: bool
+
+
+class Conversion(NamedTuple):
+    op: str  # a name in ops.CONVERT
+
+
 class Text(NamedTuple):
     data: bytes
 
@@ -97,6 +117,7 @@ class Global(NamedTuple):
     name: str = ""
     linkage: str = "internal"
     binding: tuple[int, int] | None = None  # the set and binding of a library's buffer, which SPIR-V does not link
+    coherent: bool = False  # of such a buffer
 
 
 class Specialization(NamedTuple):
@@ -138,6 +159,9 @@ Attribute = (
     | Scope
     | Update
     | Reduction
+    | Signs
+    | Order
+    | Conversion
     | Text
     | Weights
     | Unrolling

@@ -17,21 +17,25 @@ from enum import Enum
 from operator import gt, lt
 from typing import NamedTuple
 
+from spvforge.ir import matrix_rules as matrices
 from spvforge.ir import program_rules as programs
 from spvforge.ir import type_rules as rules
 from spvforge.ir.attributes import (
     Alignment,
     Builtin,
     Cases,
+    Conversion,
     FastMath,
     Global,
     Launch,
     Locality,
+    Order,
     Part,
     Positions,
     Rank,
     Reduction,
     Scope,
+    Signs,
     Span,
     Text,
     Unrolling,
@@ -107,6 +111,23 @@ _ATOMIC = {  # All are relaxed, and give the old value.
     "atomic_load": _effect(rules.reads(0)),  # (pointer,)
     "cmpxchg": _effect(rules.reads(2)),  # (pointer, expected, new), compared by their bits
 }
+# An index counts the invocation's own elements of a matrix. A stride and an offset count elements in memory.
+_MATRIX = {
+    "matrix_splat": Op(matrices.splat),
+    "matrix_length": Op(matrices.length),  # (any matrix of the type,): how many elements are the invocation's own
+    "matrix_extract": Op(matrices.extract, speculatable=False),  # (matrix, index)
+    "matrix_insert": Op(matrices.insert, speculatable=False),  # (matrix, index, element)
+    "matrix_multiply": _collective(matrices.multiply, Signs),  # (a, b, c): a times b, plus c
+    "matrix_map": _effect(matrices.mapped, None, Effect.NESTED),  # matrices; block: from their elements to the result's
+    "matrix_read": _collective(matrices.read, Order, Effect.NESTED),  # (stride,); block: from an offset to its element
+    "matrix_write": _collective(
+        matrices.write, Order, Effect.NESTED
+    ),  # (matrix, stride); block: takes both, and stores
+    # What those three become for a target that has matrices
+    "matrix_convert": Op(matrices.convert, Conversion),
+    "matrix_load": _collective(matrices.load, Order, Effect.READ),  # (pointer to the first element, stride)
+    "matrix_store": _collective(matrices.store, Order, Effect.WRITE),  # (pointer to the first element, matrix, stride)
+}
 
 OPS: dict[str, Op] = {
     **_INT_BINARY,
@@ -115,6 +136,7 @@ OPS: dict[str, Op] = {
     **_FLOAT_ARITHMETIC,
     **_FLOAT_COMPARE,
     **_CONVERT,
+    "dot": Op(rules.fixed(I32, I32, I32, I32), Signs),  # (four bytes, four bytes, total): adds their products to that
     "select": Op(rules.select),  # (condition, if true, if false); a mask chooses element by element
     "freeze": Op(rules.freeze),  # CPU: its operand, or some fixed value where LLVM takes that for poison
     "construct": Op(rules.construct),  # a vector, array or struct from its parts
@@ -147,6 +169,7 @@ OPS: dict[str, Op] = {
     "ballot": _collective(rules.fixed(vector(I32, 4), BOOL)),  # a bit for each active lane where the operand is true
     "elect": _collective(rules.fixed(BOOL)),  # true in the first active lane of the subgroup
     "needs_lanes": _effect(rules.fixed(VOID, I32)),  # if the operand is a constant, a subgroup must be that large
+    **_MATRIX,
     # Output
     "printf": _effect(rules.printf, Text),  # the values, for that format
     "assert": _effect(rules.fixed(VOID, BOOL), Text),
@@ -214,11 +237,12 @@ CONVERT = frozenset(_CONVERT)
 ELEMENTWISE = INT_BINARY | INT_UNARY | FLOAT_ARITHMETIC | COMPARE | CONVERT | {"select", "freeze"}
 DIVISIONS = INT_BINARY - SPECULATABLE
 ATOMIC = frozenset(_ATOMIC)
+MATRIX = frozenset(_MATRIX)
 MEMORY_ACCESS = ATOMIC | {"load", "store"}  # of just what the pointer points to
 VECTOR_LOADS = frozenset({"vector_load", "gather"})
 VECTOR_STORES = frozenset({"vector_store", "scatter"})
-READS = ATOMIC | VECTOR_LOADS | {"load"}  # through the first operand
-WRITES = ATOMIC - {"atomic_load"} | VECTOR_STORES | {"store"}
+READS = ATOMIC | VECTOR_LOADS | {"load", "matrix_load"}  # through the first operand
+WRITES = ATOMIC - {"atomic_load"} | VECTOR_STORES | {"store", "matrix_store"}
 
 LOGICAL = frozenset({"and", "or", "xor", "eq", "ne"})
 SIGNED = frozenset("sdiv ashr smin smax smulhi slt sle sgt sge sext sitofp fptosi".split())

@@ -57,7 +57,7 @@ class _Marker:
             self._flow(nest.results, block.params[rank:])
             self._flow(block.params[rank:], nest.results)
             self._flow(nest.results, nest.args[rank:])
-        elif nest.op in ("generate", "parallel"):
+        elif nest.op in ("generate", "parallel", "matrix_map", "matrix_read", "matrix_write"):
             needs += nest.blocks[0].params
         kept = nest.op == "call" or nest.weights is not None
         if nest.op == "call":

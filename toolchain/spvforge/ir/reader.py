@@ -112,6 +112,11 @@ class _Reader:
         if self._accept("long"):
             shape = self._sequence_type()
             return types.long_vector(shape.element, shape.count)
+        if self._accept("matrix"):
+            _, rows, _, columns, _ = (self._take() for _ in range(5))
+            element = self._type()
+            _, use, _ = (self._take() for _ in range(3))
+            return types.matrix(element, int(rows), int(columns), use)
         if self._accept("ptr"):
             self._expect("<")
             element = self._type()

@@ -93,6 +93,8 @@ class Rewriter:
             return types.pointer(self.type(old.element), old.space)
         if old.kind == "tensor":
             return types.tensor(self.type(old.element), old.count)
+        if old.kind == "matrix":
+            return types.matrix(self.type(old.element), *old.shape, old.use)
         if old.kind == "struct":
             return types.struct(tuple(map(self.type, old.members)), old.offsets)
         if old.kind == "array":

@@ -8,7 +8,7 @@ from spvforge.ir.nodes import Nest, Value, part_at
 from spvforge.ir.types import BOOL, I32, VOID, Type, scalar_of, shaped_like
 
 TypeRule = Callable[[Value], bool]
-_COMPOSITES = ("vector", "long", "array", "struct")
+_COMPOSITES = ("vector", "long", "matrix", "array", "struct")
 
 
 def types_of(values: Iterable[Value]) -> list[Type]:

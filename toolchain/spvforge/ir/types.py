@@ -20,11 +20,26 @@ HOST_VISIBLE = (BUFFER, UNIFORM, PUSH_CONSTANT)
 
 
 class Type:
-    """A void, int, float, vector, long, array, struct, pointer or tensor. Integers have no sign; `i1` is boolean."""
+    """A void, int, float, vector, long, matrix, array, struct, pointer or tensor. Integers have no sign."""
 
-    __slots__ = ("__weakref__", "bits", "count", "element", "kind", "members", "name", "offsets", "space", "stride")
+    __slots__ = (
+        "__weakref__",
+        "bits",
+        "count",
+        "element",
+        "kind",
+        "members",
+        "name",
+        "offsets",
+        "shape",
+        "space",
+        "stride",
+        "use",
+    )
 
     element: "Type"  # of a vector or array; what a pointer points to
+    shape: tuple[int, int]  # of a matrix
+    use: str  # of a matrix, in a product: "A", "B" or "Accumulator"
 
     def __init__(self, kind: str, name: str, bits: int = 0) -> None:
         self.kind = kind
@@ -75,6 +90,14 @@ def long_vector(element: Type, count: int, /) -> Type:
     """A vector that is to live in memory. `passes.vectors.long_vectors` removes these."""
     result = Type("long", f"long<{count} x {element}>")
     result.element, result.count = element, count
+    return result
+
+
+@interned
+def matrix(element: Type, rows: int, columns: int, use: str, /) -> Type:
+    """A cooperative matrix: the invocations of a subgroup hold it together, each some elements of its own."""
+    result = Type("matrix", f"matrix<{rows} x {columns} x {element}, {use}>")
+    result.element, result.count, result.shape, result.use = element, rows * columns, (rows, columns), use
     return result
 
 

@@ -1,9 +1,11 @@
 """The passes of each output, in order. Each pass knows its own trigger, and without it gives its module back."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from spvforge.ir.nodes import Module
+from spvforge.ir.ops import MATRIX
 from spvforge.ir.rewriter import Rewriter
 from spvforge.passes.control.inline import Inline
 from spvforge.passes.control.structure import Structure, StructureAroundCollectives
@@ -17,6 +19,7 @@ from spvforge.passes.memory.promote import Promote, PromoteAroundCollectives
 from spvforge.passes.numbers import divisions, float_controls, half_floats
 from spvforge.passes.numbers.bit_counts import BitCounts
 from spvforge.passes.numbers.demoted_doubles import DemotedDoubles
+from spvforge.passes.numbers.dot_products import DotProducts
 from spvforge.passes.numbers.exact_floats import ExactFloats
 from spvforge.passes.numbers.fast_math import FastMathFlags
 from spvforge.passes.numbers.narrow_integers import NarrowIntegers
@@ -47,6 +50,14 @@ def rewrite(name: str, rewriter: Callable[[Module], Rewriter], removes: tuple[st
     return Pass(name, lambda module: rewriter(module).run(), removes)
 
 
+def _matrices(module: Module, for_cpu: bool = False) -> Module:
+    if not any(type.kind == "matrix" for function in module.functions for type in function.types):
+        return module
+    from spvforge.passes.matrices.choice import lower_matrices  # most sources have none
+
+    return lower_matrices(module, for_cpu)
+
+
 COMMON = (
     Pass("lower", lambda module: module),  # stands for the front end, so that its result can be observed
     rewrite("inline", Inline),
@@ -66,6 +77,7 @@ SPIRV = (
     rewrite("structure", Structure, removes=("graph",)),
     Pass("split-vectors", split.for_spirv, removes=("splat", "permute", "gather", "scatter")),
     rewrite("promote", Promote),
+    Pass("matrices", _matrices, removes=("matrix_read", "matrix_write", "matrix_map")),
     rewrite("needless-doubles", NeedlessDoubles),
     rewrite("wide-ids", WideIds),
     rewrite("collectives", collectives.ForSpirv),
@@ -82,6 +94,7 @@ SPIRV = (
     rewrite("wide-accesses", WideAccesses),
     Pass("float-storage", storage.floats_as_integers),
     Pass("storage", storage.packed_in_words),
+    rewrite("dot-products", DotProducts),
     rewrite("narrow-integers", NarrowIntegers),
     rewrite("wide-integers", WideIntegers),
     rewrite("bit-counts", BitCounts),
@@ -92,6 +105,7 @@ SPIRV = (
 CPU = (
     rewrite("cpu-structure", StructureAroundCollectives),
     rewrite("cpu-promote", PromoteAroundCollectives),
+    Pass("cpu-matrices", partial(_matrices, for_cpu=True), removes=tuple(MATRIX)),
     rewrite("cpu-collectives", collectives.ForCpu),
     rewrite("cpu-atomics", atomics.for_cpu),
     Pass("cpu-float-controls", float_controls.for_cpu),

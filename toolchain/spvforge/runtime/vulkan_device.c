@@ -165,5 +165,6 @@ void spvforge_vulkan_close(spvforge_device *device) {
         if (!gpu->adopted) gpu->vkDestroyDevice(gpu->device, NULL);
     }
     if (gpu->instance && !gpu->adopted && !is_forked) gpu->vkDestroyInstance(gpu->instance, NULL);
+    free(gpu->products);
     free(gpu);
 }

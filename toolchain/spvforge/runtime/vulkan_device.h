@@ -21,7 +21,7 @@
     X(vkBeginCommandBuffer) X(vkEndCommandBuffer) X(vkCmdPipelineBarrier) X(vkCmdCopyBuffer) X(vkCmdFillBuffer)      \
     X(vkCmdBindPipeline) X(vkCmdBindDescriptorSets) X(vkCmdPushConstants) X(vkCmdDispatch) X(vkQueueSubmit)          \
     X(vkCreateFence) X(vkDestroyFence) X(vkWaitForFences) X(vkResetFences) X(vkCreatePipelineCache)                \
-    X(vkGetPipelineCacheData) X(vkDestroyPipelineCache)
+    X(vkGetPipelineCacheData) X(vkDestroyPipelineCache) X(vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR)
 
 #define VK_TRY(function, ...) TRY(spvforge_vulkan_status(#function, gpu->function(__VA_ARGS__)))
 
@@ -179,6 +179,8 @@ typedef struct {
     uint32_t minor; /* of the Vulkan 1.x that both instance and device have */
     VkPhysicalDeviceProperties properties;
     vulkan_subgroups subgroups;
+    VkCooperativeMatrixPropertiesKHR *products; /* of cooperative matrices, that it can compute */
+    uint32_t product_count;
     uint32_t offered_count;
     const char *offered[128]; /* the SPIR-V capabilities and extensions that are enabled, and the like */
 
@@ -249,6 +251,11 @@ INTERNAL void spvforge_vulkan_note_features(vulkan_device *gpu, const VkDeviceCr
 /* vulkan_subgroups.c */
 INTERNAL spvforge_status spvforge_vulkan_choose_subgroups(const vulkan_device *gpu, const spvforge_call *call,
                                                           vulkan_subgroup_request *request);
+
+/* vulkan_matrices.c */
+INTERNAL void spvforge_vulkan_note_matrices(vulkan_device *gpu);
+INTERNAL spvforge_status spvforge_vulkan_check_matrices(const vulkan_device *gpu, const spvforge_call *call,
+                                                        uint32_t lanes);
 
 /* vulkan_requirements.c */
 INTERNAL spvforge_status spvforge_vulkan_choose_code(spvforge_device *device, spvforge_call *call);

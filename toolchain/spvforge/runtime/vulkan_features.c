@@ -40,6 +40,7 @@ static const struct {
     ATOMIC("AtomicFloat16MinMaxEXT", SHADER_ATOMIC_FLOAT_2_FEATURES_EXT, ShaderAtomicFloat2FeaturesEXT, Float16AtomicMinMax),
     ATOMIC("AtomicFloat32MinMaxEXT", SHADER_ATOMIC_FLOAT_2_FEATURES_EXT, ShaderAtomicFloat2FeaturesEXT, Float32AtomicMinMax),
     ATOMIC("AtomicFloat64MinMaxEXT", SHADER_ATOMIC_FLOAT_2_FEATURES_EXT, ShaderAtomicFloat2FeaturesEXT, Float64AtomicMinMax),
+    {"CooperativeMatrixKHR", IN(COOPERATIVE_MATRIX_FEATURES_KHR, CooperativeMatrixFeaturesKHR, cooperativeMatrix)},
     {"GroupNonUniformRotateKHR", IN(SHADER_SUBGROUP_ROTATE_FEATURES, ShaderSubgroupRotateFeatures, shaderSubgroupRotate)},
     {"SPV_KHR_maximal_reconvergence", IN(SHADER_MAXIMAL_RECONVERGENCE_FEATURES_KHR, ShaderMaximalReconvergenceFeaturesKHR, shaderMaximalReconvergence)},
     {"SPV_KHR_subgroup_uniform_control_flow", IN(SHADER_SUBGROUP_UNIFORM_CONTROL_FLOW_FEATURES_KHR, ShaderSubgroupUniformControlFlowFeaturesKHR, shaderSubgroupUniformControlFlow)},
@@ -121,4 +122,5 @@ void spvforge_vulkan_note_features(vulkan_device *gpu, const VkDeviceCreateInfo 
     offer(gpu, offers(gpu, "DotProduct"), "DotProductInput4x8Bit");
     offer(gpu, offers(gpu, "DotProduct"), "DotProductInput4x8BitPacked");
     if (gpu->minor >= 1) note_properties(gpu);
+    if (offers(gpu, "CooperativeMatrixKHR")) spvforge_vulkan_note_matrices(gpu);
 }

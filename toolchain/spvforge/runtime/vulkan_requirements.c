@@ -103,7 +103,9 @@ static spvforge_status check_limits(const vulkan_device *gpu, const spvforge_cal
     TRY(within(storage + uniform, limits->maxPerStageResources, "buffers"));
     TRY(within(storage + uniform, MOST_DESCRIPTORS - MOST_SETS, "buffers"));
     vulkan_subgroup_request request;
-    return spvforge_vulkan_choose_subgroups(gpu, call, &request);
+    TRY(spvforge_vulkan_choose_subgroups(gpu, call, &request));
+    if (!needs(code, "CooperativeMatrixKHR")) return SPVFORGE_OK;
+    return spvforge_vulkan_check_matrices(gpu, call, request.size ? request.size : gpu->subgroups.usual);
 }
 
 spvforge_status spvforge_vulkan_choose_code(spvforge_device *device, spvforge_call *call) {

@@ -22,6 +22,7 @@ _VULKAN = (
     "vulkan_extensions",
     "vulkan_features",
     "vulkan_subgroups",
+    "vulkan_matrices",
     "vulkan_requirements",
     "vulkan_pipelines",
     "vulkan_pipeline_cache",

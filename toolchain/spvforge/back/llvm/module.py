@@ -66,7 +66,7 @@ class ModuleText:
     def variable(self, value: Value) -> str:
         """A global of the kernel IR. Each thread has its own Workgroup and Private ones."""
         if value not in self.symbols:
-            name, linkage, _ = value.attribute(Global)
+            name, linkage, *_ = value.attribute(Global)
             self.symbols[value] = self.internal(value, "global") if linkage == "internal" else self.link(name, value.at)
             words = [{"internal": "private", "import": "external", "export": ""}[linkage]]
             words += ["thread_local"] if value.type.space in (types.WORKGROUP, types.PRIVATE) else []

@@ -46,8 +46,8 @@ def _barrier(writer: InstructionWriter, value: Value) -> int:
     module, among = writer.module, value.attribute(Scope)
     if among.name == "Subgroup" and not module.is_opencl:
         module.require("GroupNonUniform", "a subgroup barrier")
-    flags = module.word(barrier_semantics(module.target, among))
-    scope = module.word(barrier_scope(module.target, among))
+    flags = module.word(barrier_semantics(module.target, among, module.has_vulkan_memory_model))
+    scope = module.word(module.scope(barrier_scope(module.target, among)))
     if value.op == "barrier":
         put(writer.code, "ControlBarrier", scope, scope, flags)
     else:

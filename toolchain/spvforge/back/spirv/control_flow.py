@@ -5,10 +5,12 @@ from collections.abc import Iterable, Sequence
 from spvforge.back.spirv.collectives import COLLECTIVES, write_collective
 from spvforge.back.spirv.declarations import Declarations, literal
 from spvforge.back.spirv.instructions import InstructionWriter
+from spvforge.back.spirv.matrices import write_matrix_op
 from spvforge.back.spirv.sections import put, string
 from spvforge.diagnostics import SourceError
 from spvforge.ir import types
 from spvforge.ir.nodes import Block, DebugInfo, Function, Nest, Value
+from spvforge.ir.ops import MATRIX
 
 _DEEPEST = 1023  # SPIR-V 2.17, Universal Limits
 _MOST_CASES = 16_383
@@ -43,6 +45,8 @@ class BodyWriter(InstructionWriter):
             try:
                 if isinstance(value, Nest):
                     self._nest(value)
+                elif value.op in MATRIX:
+                    ids[value] = write_matrix_op(self, value)
                 elif value.op in COLLECTIVES:
                     ids[value] = write_collective(self, value)
                 else:

@@ -65,6 +65,10 @@ class Declarations(Sections):
             return self.declare("TypeInt", type.bits, 0) if type.kind == "int" else self.declare("TypeFloat", type.bits)
         if type.kind == "pointer":
             return self._root_pointer(type)
+        if type.kind == "matrix":
+            self.require("CooperativeMatrixKHR", "a cooperative matrix")
+            numbers = (ENUMS["Scope"]["Subgroup"], *type.shape, ENUMS["CooperativeMatrixUse"][f"Matrix{type.use}KHR"])
+            return self.declare("TypeCooperativeMatrixKHR", self.types[type.element], *map(self.word, numbers))
         if type.kind == "vector" and type.count in (
             (2, 3, 4, 8, 16) if self.is_opencl and self.target.allows("Vector16") else (2, 3, 4)
         ):
@@ -168,7 +172,8 @@ class Declarations(Sections):
             return self.specialization(value.attribute(Specialization).id, value.args[0])
         type = self.types[value.type]
         if value.op == "aggregate":
-            return self.declare("ConstantComposite", *[self.values[part] for part in value.args], type=type)
+            parts = value.args[:1] if value.type.kind == "matrix" else value.args
+            return self.declare("ConstantComposite", *[self.values[part] for part in parts], type=type)
         if value.op == "undef":
             return self.declare("ConstantNull", type=type)
         assert value.op == "const", f"'{value.op}' is used before its definition"
@@ -199,6 +204,8 @@ class Declarations(Sections):
         if stated.binding:
             self.decorate(id, "DescriptorSet", stated.binding[0])
             self.decorate(id, "Binding", stated.binding[1])
+            if stated.coherent:
+                self.make_coherent(id)
         elif stated.linkage != "internal":
             self.link(id, stated.name, stated.linkage)
         return id

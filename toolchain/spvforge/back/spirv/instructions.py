@@ -7,12 +7,12 @@ from spvforge.back.spirv.scopes import atomic_scope
 from spvforge.back.spirv.sections import Words, put
 from spvforge.diagnostics import SourceError
 from spvforge.ir import ops, types
-from spvforge.ir.attributes import Builtin, Part, Update
+from spvforge.ir.attributes import Builtin, Part, Signs, Update
 from spvforge.ir.nodes import Function, Value, aggregate, constant
 from spvforge.ir.types import BOOL, I32, VOID, Type, scalar_of
 from spvforge.spec.opcodes import ENUMS, EXTENDED, OPCODES
 
-_CORE = {
+CORE = {
     "add": "IAdd", "sub": "ISub", "mul": "IMul", "sdiv": "SDiv", "udiv": "UDiv", "urem": "UMod",
     "and": "BitwiseAnd", "or": "BitwiseOr", "xor": "BitwiseXor",
     "shl": "ShiftLeftLogical", "lshr": "ShiftRightLogical", "ashr": "ShiftRightArithmetic",
@@ -47,7 +47,7 @@ _ATOMICS = {
     "add": "AtomicIAdd", "and": "AtomicAnd", "or": "AtomicOr", "xor": "AtomicXor", "exchange": "AtomicExchange",
     "smin": "AtomicSMin", "smax": "AtomicSMax", "umin": "AtomicUMin", "umax": "AtomicUMax", "fadd": "AtomicFAddEXT",
 }  # fmt: skip
-_OPCODES = {op: OPCODES[name] for op, name in _CORE.items()}
+_OPCODES = {op: OPCODES[name] for op, name in CORE.items()}
 _CONTRACTIBLE = frozenset({"fadd", "fsub", "fmul", "fdiv", "fneg", "fma", "fpext", "fptrunc"})
 _SPECIAL_FOR_BOOLEANS = frozenset({*_LOGICAL, "zext", "sext"})
 _BOOLEANS = frozenset({BOOL, *(types.vector(BOOL, count) for count in (2, 3, 4))})
@@ -85,8 +85,10 @@ class InstructionWriter:
         module.bound += 1
         if len(args) == 2:
             self.code += (5 << 16 | opcode, type, id, ids[args[0]], ids[args[1]])
+        elif op == "load" and module.has_vulkan_memory_model:
+            put(self.code, "Load", type, id, ids[args[0]], *self.memory_operands(value))
         else:
-            put(self.code, _CORE[op], type, id, *map(ids.__getitem__, args))
+            put(self.code, CORE[op], type, id, *map(ids.__getitem__, args))
         if op in _CONTRACTIBLE:
             self._keep_exact(value, id)
         return id
@@ -177,7 +179,20 @@ class InstructionWriter:
         loaded = self.emit("Load", type, variable)
         return loaded if dimension is None else self.emit("CompositeExtract", value.type, loaded, dimension)
 
+    def _dot(self, value: Value) -> int:
+        signs, (x, y, total) = value.attribute(Signs), self.operands(value)
+        for capability in ("DotProduct", "DotProductInput4x8BitPacked"):
+            self.module.require(capability, "a dot product")
+        name = "SDot" if signs.right else "SUDot" if signs.left else "UDot"
+        product = self.emit(name, I32, x, y, ENUMS["PackedVectorFormat"]["PackedVectorFormat4x8Bit"])
+        return product if value.args[2].is_literal(0) else self.emit("IAdd", I32, product, total)
+
     # Memory
+
+    def memory_operands(self, access: Value) -> tuple[int, ...]:
+        """In Vulkan's memory model, barriers and fences order only the accesses that say so."""
+        is_shared = self.module.has_vulkan_memory_model and access.args[0].type.space in (types.BUFFER, types.WORKGROUP)
+        return (ENUMS["MemoryAccess"]["NonPrivatePointer"],) if is_shared else ()
 
     def _access(self, value: Value) -> int:
         module, (base, *indices) = self.module, self.operands(value)
@@ -197,7 +212,7 @@ class InstructionWriter:
             id = self.emit("UConvert", stored.type, self.ids[_as_words(stored)])
         else:
             id = self.ids[stored]
-        put(self.code, "Store", self.ids[pointer], id)
+        put(self.code, "Store", self.ids[pointer], id, *self.memory_operands(value))
         return 0
 
     def _vector_load(self, value: Value) -> int:
@@ -220,7 +235,7 @@ class InstructionWriter:
             module.require(f"AtomicFloat{type.bits}AddEXT", "an atomic addition of floats")
         elif type.bits == 64:
             module.require("Int64Atomics", "a 64-bit atomic")
-        scope = module.word(atomic_scope(module.target, value.args[0].type.space))
+        scope = module.word(module.scope(atomic_scope(module.target, value.args[0].type.space)))
         relaxed = module.word(0)
         if value.op == "cmpxchg":
             return self.emit("AtomicCompareExchange", type, pointer, scope, relaxed, relaxed, *reversed(operands))
@@ -240,6 +255,7 @@ def _as_words(narrow: Value) -> Value:
 _WRITERS: dict[str, Callable[[InstructionWriter, Value], int]] = {
     "prefetch": lambda writer, value: 0,
     "extract": InstructionWriter._extract,
+    "dot": InstructionWriter._dot,
     "builtin": InstructionWriter._builtin,
     "access": InstructionWriter._access,
     "store": InstructionWriter._store,

@@ -31,10 +31,12 @@ def barrier_scope(target: Target, scope: Scope) -> int:
     return ENUMS["Scope"][name]
 
 
-def barrier_semantics(target: Target, scope: Scope) -> int:
+def barrier_semantics(target: Target, scope: Scope, in_vulkan_model: bool) -> int:
     is_opencl = target.api == "opencl"
     memory = _SEMANTICS["WorkgroupMemory"] if scope.workgroup_memory else 0
     memory |= _SEMANTICS["CrossWorkgroupMemory" if is_opencl else "UniformMemory"] if scope.buffers else 0
     if _may_be_opencl_1_2(target) or (is_opencl and scope.sequential):
         return memory | _SEMANTICS["SequentiallyConsistent"]
+    if memory and in_vulkan_model:
+        memory |= _SEMANTICS["MakeAvailable"] | _SEMANTICS["MakeVisible"]
     return memory | _SEMANTICS["AcquireRelease"] if memory else 0

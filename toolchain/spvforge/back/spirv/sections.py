@@ -32,6 +32,7 @@ class Sections:
     def __init__(self, target: Target) -> None:
         self.target = target
         self.bound = 1
+        self.has_vulkan_memory_model = False
         self.capabilities: dict[str, None] = {}
         self.extensions: dict[str, None] = {}
         self.imports: Words = []
@@ -64,6 +65,18 @@ class Sections:
         if extension and target.spirv_minor < core_since:
             self.extensions[extension] = None
 
+    def use_vulkan_memory_model(self) -> None:
+        """Before any code is written. A device with cooperative matrices has it, so the target need not say so."""
+        self.has_vulkan_memory_model = True
+        self.capabilities["VulkanMemoryModel"] = None
+        if self.target.spirv_minor < 5:
+            self.extensions["SPV_KHR_vulkan_memory_model"] = None
+
+    def scope(self, number: int) -> int:
+        """What was the device's scope is the queue family's in Vulkan's memory model."""
+        is_renamed = self.has_vulkan_memory_model and number == ENUMS["Scope"]["Device"]
+        return ENUMS["Scope"]["QueueFamily"] if is_renamed else number
+
     def require_extension(self, extension: str, reason: str) -> None:
         if not self.target.unrestricted and extension not in self.target.extensions:
             raise self._lacks(f"{reason} needs the extension {extension}", extension)
@@ -89,6 +102,10 @@ class Sections:
     def decorate(self, id: int, decoration: str, *operands: int) -> None:
         put(self.annotations, "Decorate", id, ENUMS["Decoration"][decoration], *operands)
 
+    def make_coherent(self, buffer: int) -> None:
+        if not self.has_vulkan_memory_model:  # there, each access says so
+            self.decorate(buffer, "Coherent")
+
     def link(self, id: int, name: str, linkage: str) -> None:
         self.require("Linkage", "a library")
         self.decorate(id, "LinkageAttributes", *string(name), ENUMS["LinkageType"][linkage.title()])
@@ -103,6 +120,7 @@ class Sections:
             put(words, "Extension", *string(extension))
         words += self.imports
         addressing, memory = ("Physical64", "OpenCL") if self.target.api == "opencl" else ("Logical", "GLSL450")
+        memory = "Vulkan" if self.has_vulkan_memory_model else memory
         put(words, "MemoryModel", ENUMS["AddressingModel"][addressing], ENUMS["MemoryModel"][memory])
         sections: Iterable[Words] = (
             self.entry_points,

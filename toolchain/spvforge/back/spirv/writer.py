@@ -44,6 +44,8 @@ class _ModuleWriter:
         self.out = out = Declarations(module.target, launch_constants(module))
         self.functions: dict[Function, int] = {}
         self.debug = debug and (debug, out.string_id(debug.path))
+        if any(type.kind == "matrix" for function in module.functions for type in function.types):
+            out.use_vulkan_memory_model()
         if not any(function.kernel for function in module.functions):
             out.require("Linkage", "a library")
         elif any(id is not None for id in out.launch.size_ids):
@@ -138,7 +140,7 @@ class _ModuleWriter:
                     if param in unchanged:
                         out.decorate(id, "NonWritable")
                     if param in coherent or argument.coherent:
-                        out.decorate(id, "Coherent")
+                        out.make_coherent(id)
         rest = params[len(kernel.arguments) :]
         if rest and not kernel.constants:
             out.values[rest[0]] = out.variable(rest[0].type)

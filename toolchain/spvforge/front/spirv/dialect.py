@@ -6,6 +6,7 @@ from spvforge.front.spirv.lower import (
     calls,
     composites,
     constants,
+    cooperative,
     decorations,
     extended,
     groups,
@@ -37,6 +38,7 @@ INSTRUCTION_RULES = {
     **synchronization.RULES,
     **variables.RULES,
 }
+INSTRUCTION_RULES |= cooperative.RULES | cooperative.extended(INSTRUCTION_RULES)
 
 
 def _rule(name: str, instruction: InstructionRule) -> Rule:

@@ -11,7 +11,7 @@ from spvforge.ir.analysis.pointers import Origins
 from spvforge.ir.attributes import Scope
 from spvforge.ir.interface import Kernel
 from spvforge.ir.nodes import Block, Function, Nest, Value
-from spvforge.ir.ops import ATOMIC, MEMORY_ACCESS
+from spvforge.ir.ops import ATOMIC, READS, WRITES
 
 
 @dataclass
@@ -34,7 +34,7 @@ class _Walk:
         for value in block.body:
             if isinstance(value, Nest):
                 self._nest(value)
-            elif value.op in MEMORY_ACCESS:
+            elif value.op in READS or value.op in WRITES:
                 self.accesses.append(_Access(value.args[0], value.op, self.passed, self.passed))
             elif isinstance(value.attr, Scope) and value.attr.buffers:
                 self.passed += 1
@@ -78,4 +78,4 @@ def coherent_buffers(function: Function, kernel: Kernel) -> set[Value]:
 
 
 def _writes(op: str) -> bool:
-    return op not in ("load", "atomic_load")
+    return op in WRITES

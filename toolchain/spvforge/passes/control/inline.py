@@ -1,6 +1,6 @@
 """Inlines the calls that a target could not make.
 
-Afterwards every internal function is self-contained: it takes and gives no pointer or long vector, and uses no
+Afterwards every internal function is self-contained: it takes and gives no pointer, long vector or matrix, and uses no
 builtin, global or collective op. So only kernels and exported functions have an interface, and only they can hold a
 barrier.
 """
@@ -10,10 +10,10 @@ from spvforge.diagnostics import SourceError
 from spvforge.ir.attributes import Global
 from spvforge.ir.builder import Values
 from spvforge.ir.nodes import Function, Module, Nest, Value, all_functions, instructions_in, operands_in
-from spvforge.ir.ops import COLLECTIVE
+from spvforge.ir.ops import COLLECTIVE, MATRIX
 from spvforge.ir.rewriter import Rewriter
 
-_NEEDS_KERNEL = COLLECTIVE | {"builtin", "global", "fence", "needs_lanes"}
+_NEEDS_KERNEL = COLLECTIVE | MATRIX | {"builtin", "global", "fence", "needs_lanes"}
 
 
 class Inline(Rewriter):
@@ -36,7 +36,7 @@ class Inline(Rewriter):
         signature = [*(param.type for param in function.block.params), *function.result_types]
         if function.ops & _NEEDS_KERNEL or any(call.callee in self.bound for call in calls):
             self.bound.add(function)
-        return function in self.bound or any(type.kind in ("pointer", "long") for type in signature)
+        return function in self.bound or any(type.kind in ("pointer", "long", "matrix") for type in signature)
 
     def applies(self, function: Function) -> bool:
         return "call" in function.ops

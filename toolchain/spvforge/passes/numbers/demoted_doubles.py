@@ -54,6 +54,8 @@ def _replaced(type: Type, scalar: Type) -> Type:
         return types.array(element, type.count, types.size_of(element) if is_packed else type.stride)
     if type.kind == "pointer":
         return types.pointer(element, type.space)
+    if type.kind == "matrix":
+        return types.matrix(element, *type.shape, type.use)
     return (types.vector if type.kind == "vector" else types.tensor)(element, type.count)
 
 

@@ -47,7 +47,7 @@ def _uses(instruction: Value) -> list[Value]:
 
 class LongVectors(Rewriter):
     def applies(self, function: Function) -> bool:
-        return self.module.has_vectors and any(type.kind == "long" for type in function.types)
+        return any(type.kind == "long" for type in function.types)
 
     def body(self, old: Function, params: Values) -> Values:
         for callee in old.callees:  # first, as this pass keeps state for one function at a time

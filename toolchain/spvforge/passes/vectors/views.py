@@ -11,6 +11,7 @@ from spvforge.ir.attributes import Global
 from spvforge.ir.builder import Values
 from spvforge.ir.formulas.packing import elements, wider_index
 from spvforge.ir.nodes import Function, Value, blocks_in, exit_operands, instructions_in, root_of
+from spvforge.ir.ops import MATRIX
 from spvforge.ir.rewriter import Rewriter
 from spvforge.ir.types import BUFFER, WORKGROUP, Type
 
@@ -27,7 +28,7 @@ def _workgroup_lengths(function: Function) -> dict[Value, int]:
     fixed = {root_of(value) for block in blocks_in(function.block) for value in exit_operands(block.exit)}
     for value in instructions_in(function.block):
         if value.op != "access":
-            fixed.update(value.args)
+            fixed.update(map(root_of, value.args) if value.op in MATRIX else value.args)
         if value.op in _ACCESSES and value.args[0].type.space == WORKGROUP:
             root, count = root_of(value.args[0]), _moved(value).count
             is_own = root.op == "global" and not root.args and root.attribute(Global).linkage == "internal"

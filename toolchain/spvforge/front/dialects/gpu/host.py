@@ -3,11 +3,10 @@
 A program runs its ops in order, so waiting does nothing and a token holds nothing.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import Any
 
-from spvforge.diagnostics import SourceError
 from spvforge.front.dialects.memref.access import copy_memref, ranked
 from spvforge.front.dialects.memref.allocation import new_memref, parse_alloc
 from spvforge.front.lower import buffers
@@ -16,34 +15,10 @@ from spvforge.front.lower.parallel_loops import HostLoops
 from spvforge.front.syntax import forms
 from spvforge.front.syntax.parser import Parser
 from spvforge.front.syntax.tree import ANY, Operation, Rule, SourceValue
-from spvforge.front.syntax.types import I32, SourceType, intern
-from spvforge.ir import types as ir
-from spvforge.ir.builder import Builder
+from spvforge.front.syntax.types import I32, intern
 from spvforge.ir.nodes import Value
 
 TOKEN = intern("gpu", "!gpu.async.token")
-
-
-class Tokens:
-    """Their `Representation`. A lowered token is an empty tuple."""
-
-    def flat_types(self, type: SourceType) -> list[ir.Type]:
-        return []
-
-    def flatten(self, b: Builder, type: SourceType, value: tuple[()]) -> list[Value]:
-        return []
-
-    def unflatten(self, b: Builder, type: SourceType, flat: Iterator[Value]) -> tuple[()]:
-        return ()
-
-    def packed_type(self, type: SourceType) -> NoReturn:
-        raise SourceError(f"a function that others call cannot take or return {type}")
-
-    def pack(self, b: Builder, type: SourceType, value: tuple[()]) -> Value:
-        self.packed_type(type)
-
-    def unpack(self, b: Builder, type: SourceType, value: Value) -> tuple[()]:
-        self.packed_type(type)
 
 
 @dataclass

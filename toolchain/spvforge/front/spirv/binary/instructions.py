@@ -51,10 +51,9 @@ def unwrapped(instruction: Instruction) -> Instruction:
     if instruction.name != "SpecConstantOp":
         return instruction
     opcode, *words = instruction.values
-    name = name_of(opcode)
-    if name not in INSTRUCTION_RULES or name.startswith(
-        ("Const", "Spec", "Variable", "Function", "Load", "Atomic", "Group")
-    ):
+    name = name_of(opcode) or ""
+    is_known = name in INSTRUCTION_RULES or name == "CooperativeMatrixLengthKHR"
+    if not is_known or name.startswith(("Const", "Spec", "Variable", "Function", "Load", "Atomic", "Group")):
         raise corrupt(f"opcode {opcode} cannot make a constant")
     inner = decode(name, (instruction.type, instruction.id, *words), instruction.at)
     if inner.id != instruction.id:
@@ -193,6 +192,14 @@ class Translator:
             return name, operands[1:], {"callee": self.known.reference(instruction.values[0], "Function")}
         if name == "Variable":  # its type repeats the storage class
             return name, operands[1:], {}
+        if name == "CooperativeMatrixLengthKHR":
+            return (
+                "KHR.CooperativeMatrixLength",
+                [],
+                {"cooperative_matrix_type": self.known.type(instruction.values[0])},
+            )
+        if name in ("CooperativeMatrixLoadKHR", "CooperativeMatrixStoreKHR"):
+            return self._matrix_access(instruction)
         if name == "ExtInst":
             return self._extended(instruction)
         for suffix in ("KHR", "EXT"):  # the dialect has most of these as prefixes
@@ -202,6 +209,16 @@ class Translator:
         if name not in INSTRUCTION_RULES or name == "Constant":
             raise unsupported(name)
         return name, operands, {}
+
+    def _matrix_access(self, instruction: Instruction) -> tuple[str, list[Operand], dict[str, Any]]:
+        """Like `_named`. The layout is a constant in front of the stride, and the memory operands follow that."""
+        operands, at = instruction.operands, 1 if instruction.type else 2
+        layout = enumerants("CooperativeMatrixLayout").get(self.integer(instruction.values[at]), "")
+        attrs = {
+            "matrix_layout": [layout.removesuffix("KHR")],
+            "memory_operand": [*instruction.values[at + 2 :], []][0],
+        }
+        return f"KHR.{instruction.name.removesuffix('KHR')}", [*operands[:at], *operands[at + 1 : at + 2]], attrs
 
     def _extended(self, instruction: Instruction) -> tuple[str, list[Operand], dict[str, Any]]:
         """Like `_named`, for an OpExtInst."""

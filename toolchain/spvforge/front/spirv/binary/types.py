@@ -3,10 +3,12 @@
 from spvforge.diagnostics import SourceError
 from spvforge.front.spirv.binary.definitions import unsupported
 from spvforge.front.spirv.binary.instructions import Translator
-from spvforge.front.spirv.binary.words import Instruction, corrupt
+from spvforge.front.spirv.binary.words import Instruction, corrupt, enumerants
 from spvforge.front.spirv.lower import types
 from spvforge.front.spirv.lower.layouts import checked, space_of_class
 from spvforge.front.syntax.types import BF16, COMMON, I1, SourceType, integer_type, vector_type
+
+_USES = ("A", "B", "Accumulator")
 
 
 def read_type(translator: Translator, instruction: Instruction) -> SourceType:
@@ -29,6 +31,12 @@ def read_type(translator: Translator, instruction: Instruction) -> SourceType:
         return vector_type([operands[1]], element)
     if name == "Matrix":
         return types.matrix_type(known.type(operands[0]), operands[1])
+    if name == "CooperativeMatrixKHR":
+        scope, rows, columns, use = map(translator.integer, operands[1:])
+        if use >= len(_USES):
+            raise corrupt(f"a cooperative matrix cannot have the use {use}")
+        scope_name = enumerants("Scope").get(scope, str(scope))
+        return checked(types.cooperative_type(known.type(operands[0]), scope_name, rows, columns, _USES[use]))
     if name in ("Array", "RuntimeArray"):
         length = translator.integer(operands[1]) if name == "Array" else None
         return checked(types.array_type(known.type(operands[0]), length, decorations.get("ArrayStride", [0])[0]))

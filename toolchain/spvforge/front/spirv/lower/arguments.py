@@ -8,7 +8,7 @@ from spvforge.front.lower.file import FileLowering
 from spvforge.front.spirv.lower import layouts
 from spvforge.front.spirv.lower.pointers import ZERO
 from spvforge.front.spirv.lower.types import details
-from spvforge.front.spirv.lower.variables import binding_of, declared, space_of
+from spvforge.front.spirv.lower.variables import binding_of, declared, is_coherent, space_of
 from spvforge.front.syntax.attributes import plain
 from spvforge.front.syntax.tree import Operation, SourceValue
 from spvforge.front.syntax.types import SourceType
@@ -81,7 +81,9 @@ def parameter_slot(file: FileLowering, function: Operation, position: int, sourc
     except SourceError as error:
         raise error.locate(source.at) from None
     restrict = file.options.restrict or plain(attributes.get("spirv.decoration")) == "Restrict"
-    return slot.with_argument(set=set, binding=binding, restrict=restrict)._replace(source=source)
+    is_declared = plain(attributes.get("spirv.decoration")) in ("Coherent", "Volatile")
+    coherent = is_declared or any(member.coherent for member in details(found.element).members)
+    return slot.with_argument(set=set, binding=binding, restrict=restrict, coherent=coherent)._replace(source=source)
 
 
 def bound_slots(file: FileLowering, used: list[Operation], listed: list[Operation], fills_gaps: bool) -> list[Slot]:
@@ -112,8 +114,7 @@ def _variable_slot(file: FileLowering, variable: Operation, place: tuple[int, in
     except SourceError as error:
         raise error.locate(variable.at) from None
     restrict = file.options.restrict or "restrict" in variable.attrs
-    coherent = "coherent" in variable.attrs or "volatile" in variable.attrs
-    slot = slot.with_argument(set=place[0], binding=place[1], restrict=restrict, coherent=coherent)
+    slot = slot.with_argument(set=place[0], binding=place[1], restrict=restrict, coherent=is_coherent(variable))
     return slot._replace(source=variable)
 
 

@@ -35,7 +35,7 @@ def _listed(types: Converter, attribute: Any) -> list[Value]:
         raise SourceError("expected a number, dense elements or a list of those")
     if attribute.type.kind != "spirv":
         return dense_constants(types, attribute)
-    scalars = scalar_types(attribute.type)
+    scalars = [details(each).element if each.kind == "spirv" else each for each in scalar_types(attribute.type)]
     numbers = attribute.values
     if not isinstance(numbers, list) or len(numbers) not in (1, len(scalars)):
         raise SourceError(f"{attribute.type} needs a list of {len(scalars)} numbers")
@@ -48,6 +48,9 @@ def _filling(types: Converter, values: list[Value], type: SourceType, repeats: b
     """`values`, which must be the scalars of a `type`; or, if it `repeats`, a part that repeats throughout."""
     wanted = ir_scalars(types, type)
     values = values * (len(wanted) // len(values)) if repeats and values else values
+    for i, (value, matrix) in enumerate(zip(values, wanted)):
+        if matrix.kind == "matrix" and value.type is matrix.element:
+            values[i] = constant(matrix, value.literal)
     if [value.type for value in values] != wanted:
         raise SourceError(f"this is not a constant of type {type}")
     return values

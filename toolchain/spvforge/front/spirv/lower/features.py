@@ -5,7 +5,7 @@ import re
 from spvforge.spec.opcodes import EXTENDED, OPCODES
 
 IMAGES = "images and samplers are not supported; pass the data in a buffer"
-COOPERATIVE_MATRICES = "cooperative matrices are not supported"
+COOPERATIVE_MATRICES = "of the cooperative matrices, only those of SPV_KHR_cooperative_matrix are supported"
 _GRAPHICS = r"Kill|TerminateInvocation|Demote|IsHelper|Emit|End(Stream)?Primitive|SetMesh|DPd|Fwidth|Interpolate"
 _FEATURES = {
     r"Image|Sample|Sparse": IMAGES,

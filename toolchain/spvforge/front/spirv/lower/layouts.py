@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from spvforge.diagnostics import SourceError
+from spvforge.front.lower import matrices
 from spvforge.front.lower.converter import Converter
 from spvforge.front.spirv.lower.types import Details, Member, details
 from spvforge.front.syntax.types import SourceType
@@ -127,6 +128,10 @@ def _lay_out(type: SourceType, style: Style, row_major: bool = False, matrix_str
         raise SourceError(found.refusal or "only a variable of a function can hold a pointer")
     if found.form == "scalar":
         return _plain(ir.I8 if style.shared and type.bits == 1 else _SCALARS.scalar(type))
+    if found.form == "cooperative":
+        if style.shared:
+            raise SourceError(f"a {type} can only be in the memory of one invocation")
+        return _plain(matrices.checked_type(_SCALARS.scalar(found.element), *found.layout))
     if found.form == "struct":
         return _struct(type, found, style)
     if found.form == "vector":

@@ -41,7 +41,7 @@ def pointee(op: Operation, pointer: SourceValue) -> SourceType:
     return details(pointer.type).element
 
 
-def _read(lowering: Lowering, pointer: AnyPointer, type: SourceType) -> Any:
+def read(lowering: Lowering, pointer: AnyPointer, type: SourceType) -> Any:
     b = lowering.b
     if isinstance(pointer, PointerVariable):
         return lowering.unflatten([type], map(b.load, pointer.variables))[0]
@@ -62,7 +62,7 @@ def write(lowering: Lowering, pointer: AnyPointer, type: SourceType, value: Any)
         pointers.store(lowering.b, pointer, type, scalars_of(value))
 
 
-def _accessed(op: Operation, pointer: AnyPointer, attribute: str = "memory_access") -> AnyPointer:
+def accessed(op: Operation, pointer: AnyPointer, attribute: str = "memory_access") -> AnyPointer:
     """`pointer` as `op` goes through it: volatile, if its memory operand `attribute` says so."""
     if isinstance(pointer, Unusable):
         raise SourceError(pointer.reason)
@@ -77,20 +77,20 @@ def _lower_load(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
     type = pointee(op, op.operands[0])
     if not alike(type, op.results[0].type):
         raise mistyped(op)
-    return _read(lowering, _accessed(op, args[0]), type)
+    return read(lowering, accessed(op, args[0]), type)
 
 
 def _lower_store(lowering: Lowering, op: Operation, args: list[Any]) -> None:
     type = pointee(op, op.operands[0])
     if not alike(type, op.operands[1].type):
         raise mistyped(op)
-    write(lowering, _accessed(op, args[0]), type, args[1])
+    write(lowering, accessed(op, args[0]), type, args[1])
 
 
 def _copied(op: Operation, args: list[Any]) -> tuple[AnyPointer, AnyPointer]:
     """The target and the source of a copy. The source has the target's memory operand, unless it has its own."""
     of_source = "source_memory_access" if "source_memory_access" in op.attrs else "memory_access"
-    return _accessed(op, args[0]), _accessed(op, args[1], of_source)
+    return accessed(op, args[0]), accessed(op, args[1], of_source)
 
 
 def _lower_copy(lowering: Lowering, op: Operation, args: list[Any]) -> None:
@@ -98,10 +98,10 @@ def _lower_copy(lowering: Lowering, op: Operation, args: list[Any]) -> None:
     if not alike(type, pointee(op, op.operands[1])):
         raise mistyped(op)
     target, source = _copied(op, args)
-    write(lowering, target, type, _read(lowering, source, type))
+    write(lowering, target, type, read(lowering, source, type))
 
 
-def _in_bytes(lowering: Lowering, pointer: AnyPointer) -> BytePointer:
+def in_bytes(lowering: Lowering, pointer: AnyPointer) -> BytePointer:
     if isinstance(pointer, BytePointer):
         return pointer
     plain = into_memory(pointer)
@@ -114,7 +114,7 @@ def _lower_sized_copy(lowering: Lowering, op: Operation, args: list[Any]) -> Non
     op.require(all(is_pointer(operand.type) for operand in op.operands[:2]), "needs two pointers")
     require_integer(op, 2)
     op.require(args[2].op == "const", "is supported only with a constant size")
-    target, source = (_in_bytes(lowering, pointer) for pointer in _copied(op, args))
+    target, source = (in_bytes(lowering, pointer) for pointer in _copied(op, args))
     casts.copy(lowering.b, target, source, args[2].literal)
 
 
@@ -122,7 +122,7 @@ def _neighbour(lowering: Lowering, pointer: AnyPointer, type: SourceType, distan
     """C's `pointer + distance`, for a pointer to a `type`."""
     b = lowering.b
     if isinstance(pointer, BytePointer) or (into_memory(pointer).was_cast and not distance.is_literal(0)):
-        moved = casts.moved(b, _in_bytes(lowering, pointer), distance, layouts.c_size(type))
+        moved = casts.moved(b, in_bytes(lowering, pointer), distance, layouts.c_size(type))
         return casts.settled(b, moved, type)
     return pointers.advance(b, into_memory(pointer), distance)
 
@@ -200,7 +200,7 @@ def cast_pointer(lowering: Lowering, op: Operation, args: list[Any]) -> AnyPoint
     if isinstance(pointer, Pointer) and (alike(type, wanted) or type.bits == wanted.bits > 1):
         return pointer._replace(was_cast=True)
     if isinstance(pointer, BytePointer) or (isinstance(pointer, Pointer) and not pointer.is_transposed):
-        return casts.settled(lowering.b, _in_bytes(lowering, pointer), wanted)
+        return casts.settled(lowering.b, in_bytes(lowering, pointer), wanted)
     return Unusable(f"this goes through a {source} that was cast to {result}; that is not supported")
 
 
@@ -217,7 +217,7 @@ def _lanes(lowering: Lowering, op: Operation, args: list[Any], vector: SourceTyp
 
 def _lower_vector_load(lowering: Lowering, op: Operation, args: list[Any]) -> list[Value]:
     type = op.results[0].type
-    return [_read(lowering, lane, type.scalar) for lane in _lanes(lowering, op, args, type)]
+    return [read(lowering, lane, type.scalar) for lane in _lanes(lowering, op, args, type)]
 
 
 def _lower_vector_store(lowering: Lowering, op: Operation, args: list[Any]) -> None:

@@ -67,7 +67,7 @@ class Pointer(NamedTuple):
     def scalars(self, type: SourceType) -> Iterator["Pointer"]:
         """A pointer to each scalar of the `type` that this points to."""
         found = details(type)
-        if found.form == "scalar":
+        if found.form in ("scalar", "cooperative"):
             yield self
         elif found.scalars:
             for i in range(found.length):

@@ -22,6 +22,7 @@ class Member(NamedTuple):
     row_major: bool = False
     matrix_stride: int = 0
     volatile: bool = False
+    coherent: bool = False  # or volatile
 
     def __str__(self) -> str:
         notes = []
@@ -33,13 +34,15 @@ class Member(NamedTuple):
             notes.append(f"MatrixStride={self.matrix_stride}")
         if self.volatile:
             notes.append("Volatile")
+        elif self.coherent:
+            notes.append("Coherent")
         return f"{self.type} [{', '.join(notes)}]" if notes else self.type.name
 
 
 class Details(NamedTuple):
     """What a type is to SPIR-V. One of the kind "spirv" has this as its payload."""
 
-    form: str  # "array", "matrix", "struct", "pointer" or "refused"; for builtin types, "scalar" or "vector"
+    form: str  # "array", "matrix", "cooperative", "struct", "pointer" or "refused"; or "scalar" or "vector"
     members: tuple[Member, ...] = ()  # of a struct; otherwise just the element, column or pointee
     length: int = 0  # how many parts; 0 for a runtime array
     scalars: int = 1  # how many a value has
@@ -48,6 +51,7 @@ class Details(NamedTuple):
     decorations: tuple[str, ...] = ()  # of a struct: BufferBlock and CPacked
     refusal: str = ""  # why there can be no value of this type
     depth: int = 0  # how deeply it nests other types
+    layout: tuple[int, int, str] = (0, 0, "")  # of a cooperative matrix: its rows, columns and use
 
     @property
     def element(self) -> SourceType:
@@ -72,6 +76,10 @@ def details(type: SourceType) -> Details:
 
 def is_pointer(type: SourceType) -> bool:
     return details(type).form == "pointer"
+
+
+def is_cooperative(type: SourceType) -> bool:
+    return type.kind == "spirv" and details(type).form == "cooperative"
 
 
 def _make(name: str, made: Details) -> SourceType:
@@ -104,6 +112,16 @@ def matrix_type(column: SourceType, columns: int) -> SourceType:
     return _make(f"!spirv.matrix<{columns} x {column}>", Details("matrix", (Member(column),), columns, columns * rows))
 
 
+def cooperative_type(element: SourceType, scope: str, rows: int, columns: int, use: str) -> SourceType:
+    """`use` is "A", "B" or "Accumulator"."""
+    name = f"!spirv.coopmatrix<{rows}x{columns}x{element}, {scope}, Matrix{use[:3]}>"
+    if scope != "Subgroup":
+        return refused_type(name, f"a cooperative matrix must have the scope Subgroup, not {scope}")
+    if details(element).form != "scalar":
+        raise SourceError(f"a cooperative matrix cannot have elements of {element}")
+    return _make(name, Details("cooperative", (Member(element),), rows * columns, layout=(rows, columns, use)))
+
+
 def struct_type(members: Sequence[Member], decorations: Sequence[str] = ()) -> SourceType:
     if len({member.offset is None for member in members}) > 1:
         raise SourceError("either all members of a struct have an offset, or none has")
@@ -131,7 +149,7 @@ def scalar_types(type: SourceType) -> list[SourceType]:
         raise SourceError(found.refusal or f"{type} is a pointer, where a number or a composite is needed")
     if found.scalars > limits.CONSTANT_ELEMENTS:
         raise SourceError(f"a value of {type} is above the limit of {limits.CONSTANT_ELEMENTS:,} scalars")
-    if found.form == "scalar":
+    if found.form in ("scalar", "cooperative"):
         return [type]
     if found.form == "struct":
         return [scalar for member in found.members for scalar in scalar_types(member.type)]

@@ -28,7 +28,10 @@ def from_scalars(type: SourceType, scalars: Sequence[Value]) -> Value | list[Val
 
 def ir_scalars(types: Converter, type: SourceType) -> list[ir.Type]:
     """The IR's type for each scalar of a `type`."""
-    return list(map(types.scalar, scalar_types(type)))
+    return [
+        layouts.laid_out(each, layouts.AS_STATED) if each.kind == "spirv" else types.scalar(each)
+        for each in scalar_types(type)
+    ]
 
 
 def assemble(b: Builder, whole: ir.Type, type: SourceType, scalars: Sequence[Value]) -> Value:

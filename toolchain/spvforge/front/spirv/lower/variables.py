@@ -50,6 +50,12 @@ def binding_of(variable: Operation) -> tuple[int, int]:
     return place
 
 
+def is_coherent(variable: Operation) -> bool:
+    """Whether a buffer, or any member of its block, is declared Coherent or Volatile."""
+    members = details(declared(variable).element).members
+    return "coherent" in variable.attrs or "volatile" in variable.attrs or any(each.coherent for each in members)
+
+
 def _own_memory(lowering: Lowering, type: SourceType, space: str) -> ir.Type:
     """The type in memory of a variable that no host provides."""
     held = layouts.in_memory(lowering.types, type, space)
@@ -159,7 +165,8 @@ def _declare_in_library(lowering: Lowering, variable: Operation) -> Pointer:
     held = _own_memory(lowering, type, space) if owned else layouts.in_memory(lowering.types, type, space)
     kind = stated or ("internal" if owned else "import")
     is_bound = "binding" in variable.attrs and space in (ir.BUFFER, ir.UNIFORM) and lowering.target.api == "vulkan"
-    return _global(lowering, variable, held, Global(name, kind, binding_of(variable) if is_bound else None))
+    place = (binding_of(variable), is_coherent(variable)) if is_bound else (None, False)
+    return _global(lowering, variable, held, Global(name, kind, *place))
 
 
 def _builtin(lowering: Lowering, variable: Operation) -> BuiltinPointer:

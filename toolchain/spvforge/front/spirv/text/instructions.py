@@ -99,6 +99,8 @@ def _read(p: Parser, op: Operation, attribute_names: Sequence[str]) -> _Text:
         masks += _enumerants(p)
     _brackets(p, uses, attributes)
     p.accept(",")  # before a cluster size; and LLVM 22 prints a stray one in a copy
+    if "alignment" in attribute_names and is_number(p.peek()):
+        p.integer()
     if p.accept("cluster_size"):
         uses += p.uses_in("(")
     classes = []
@@ -221,6 +223,8 @@ _INFERENCES: dict[str, InferTypes] = {
     "Load": lambda text: [*_pointers(text), text.types[0]],
     "Store": lambda text: [*_pointers(text), text.types[0]],
     "CopyMemory": _pointers,
+    "KHR.CooperativeMatrixStore": _operand_types,
+    "KHR.CooperativeMatrixMulAdd": lambda text: [*text.types, *[_result_type(text)] * 2],
     "GroupNonUniformAllEqual": lambda text: [text.types[0], I1],
     "GroupNonUniformBallotFindLSB": lambda text: text.types,
     "GroupNonUniformBallotFindMSB": lambda text: text.types,
@@ -254,6 +258,9 @@ def instruction_parser(name: str, rule: InstructionRule) -> Parse:
         count = len(text.uses)
         if rule.operands not in (ANY, count):
             raise op.error(f"has {count} operands, but takes {rule.operands}")
+        if name == "KHR.CooperativeMatrixLength":  # the type that is written is that of the matrix
+            op.attrs["cooperative_matrix_type"] = _result_type(text)
+            return (I32,)
         if not count and not rule.results:
             return ()
         if not text.types:  # as in `() -> type`

@@ -11,9 +11,10 @@ from spvforge.front.syntax.types import SourceType
 
 _ONE_TOKEN_TYPE = re.compile(r"[subif]*\d+|!.*")  # such as si32, bf16 or an alias
 
+_USES = {"MatrixA": "A", "MatrixB": "B", "MatrixAcc": "Accumulator"}
 _REFUSED = {
     **dict.fromkeys(("image", "sampled_image", "sampler"), features.IMAGES),
-    **dict.fromkeys(("coopmatrix", "NV.coopmatrix", "jointmatrix"), features.COOPERATIVE_MATRICES),
+    **dict.fromkeys(("NV.coopmatrix", "jointmatrix"), features.COOPERATIVE_MATRICES),
     "arm.tensor": "tensors belong to a vendor extension of ARM, and those are not supported",
 }
 
@@ -64,6 +65,19 @@ def _matrix(p: Parser) -> SourceType:
     return types.matrix_type(p.type(), columns)
 
 
+def _cooperative_matrix(p: Parser) -> SourceType:
+    at, sizes, element = p.at, p.dimensions(), p.type()
+    if len(sizes) != 2 or not all(map(str.isdigit, sizes)):
+        raise SourceError("expected two sizes, as in <8x16xf32, Subgroup, MatrixA>", at)
+    p.expect(",")
+    scope = p.identifier("a scope")
+    if not p.accept(","):  # up to LLVM 16, this name was NVIDIA's type
+        name = f"!spirv.coopmatrix<{'x'.join(sizes)}x{element}, {scope}>"
+        return types.refused_type(name, features.COOPERATIVE_MATRICES)
+    use = _USES[p.keyword(_USES, "a use")]
+    return types.cooperative_type(element, scope, int(sizes[0]), int(sizes[1]), use)
+
+
 def _pointer(p: Parser) -> SourceType:
     p.expect("<")
     pointee = p.type()
@@ -86,9 +100,8 @@ def _decoration(p: Parser) -> tuple[str, int]:
 def _member(p: Parser) -> types.Member:
     type = p.type()
     stated = dict(p.bracketed("[", lambda: _decoration(p))) if p.peek() == "[" else {}
-    return types.Member(
-        type, stated.get("Offset"), "RowMajor" in stated, stated.get("MatrixStride", 0), "Volatile" in stated
-    )
+    layout = stated.get("Offset"), "RowMajor" in stated, stated.get("MatrixStride", 0)
+    return types.Member(type, *layout, "Volatile" in stated, "Coherent" in stated or "Volatile" in stated)
 
 
 def _struct(p: Parser) -> SourceType:
@@ -107,6 +120,7 @@ _PARSERS = {
     "array": lambda p: _array(p, _length(p)),
     "rtarray": _runtime_array,
     "matrix": _matrix,
+    "coopmatrix": _cooperative_matrix,
     "ptr": _pointer,
     "struct": _struct,
 }
