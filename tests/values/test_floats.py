@@ -164,15 +164,26 @@ def test_a_true_bit_converts_to_minus_one_when_signed():
     check_elementwise(body, [np.array([False, True])], [np.float32([0, -1]), np.float16([0, 1])])
 
 
+@pytest.mark.parametrize("size", [0.0, np.inf])
 @pytest.mark.parametrize(("type", "dtype"), [("f16", np.float16), ("f32", np.float32), ("f64", np.float64)])
-def test_arithmetic_with_a_constant_zero_keeps_nan_and_the_sign_of_zero(type, dtype):
+def test_arithmetic_with_a_constant_zero_or_infinity_keeps_nan_and_signs(type, dtype, size):
     x = dtype([np.nan, np.inf, -np.inf, -1.5, 2, -0.0, 0.0])
-    values = {"%a": x, "%plus": x.dtype.type(0.0), "%minus": x.dtype.type(-0.0)}
+    values = {"%a": x, "%plus": dtype(size), "%minus": dtype(-size)}
     pairs = [("%a", "%a"), ("%a", "%plus"), ("%a", "%minus"), ("%plus", "%a"), ("%minus", "%a")]
     ops = {"addf": np.add, "subf": np.subtract, "mulf": np.multiply, "divf": np.divide}
     cases = [(op, left, right) for op in ops for left, right in pairs]
-    lines = [f"%plus = arith.constant 0.0 : {type}", f"%minus = arith.constant -0.0 : {type}"]
+    bits = {name: values[name].view(f"u{x.itemsize}") for name in ("%plus", "%minus")}
+    lines = [f"{name} = arith.constant {word:#x} : {type}" for name, word in bits.items()]
     lines += [f"%r{k} = arith.{op} {left}, {right} : {type}" for k, (op, left, right) in enumerate(cases)]
     with np.errstate(all="ignore"):
         expected = [ops[op](values[left], values[right]) for op, left, right in cases]
     check_elementwise("\n".join(lines), [x], expected)
+
+
+def test_a_function_of_a_sum_with_a_constant_infinity():
+    body = """%low = arith.constant 0xFF800000 : f32
+      %gap = arith.subf %low, %a : f32
+      %size = math.absf %gap : f32
+      %below = arith.negf %size : f32
+      %r0 = math.exp %below : f32"""
+    check_elementwise(body, [np.float32([1, -2, 0, -np.inf])], [np.float32([0, 0, 0, np.nan])])
