@@ -134,6 +134,7 @@ def test_an_unknown_capability_in_the_source_is_a_warning():
 WIDE_ALIAS = b"#a0 = [1]" + b"".join(b" #a%d = [#a%d, #a%d]" % (k + 1, k, k) for k in range(60))
 DEEP_ALIAS = b"#a0 = [1]" + b"".join(b" #a%d = [#a%d]" % (k + 1, k) for k in range(2000))
 UNREADABLE = {
+    "StableHLO bytecode": (b"ML\xefR\x0dStableHLO_v1.9.0", "write the text instead, as JAX's mlir_module() gives it"),
     "bytecode": (b"ML\xefR\x0dMLIR", "this is MLIR bytecode; turn it into text with: mlir-opt"),
     "utf-16": (kernel("", "").encode("utf-16"), "if it was saved as UTF-16, save it as UTF-8"),
     "latin-1": (b"module \xe9 {}", "the byte 0xE9, which is not UTF-8"),

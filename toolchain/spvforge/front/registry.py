@@ -33,6 +33,7 @@ DIALECTS = {
     "memref": "spvforge.front.dialects.memref",
     "ml_program": "spvforge.front.dialects.ml_program",
     "scf": "spvforge.front.dialects.scf",
+    "sdy": "spvforge.front.dialects.sdy",
     "spirv": "spvforge.front.spirv.dialect",
     "stablehlo": "spvforge.front.dialects.stablehlo",
     "tensor": "spvforge.front.dialects.tensor",

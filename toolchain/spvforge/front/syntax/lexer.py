@@ -63,6 +63,8 @@ def check_size(data: bytes) -> None:
 
 
 def check_is_text(data: bytes) -> None:
+    if data.startswith(b"ML\xefR") and b"StableHLO" in data[:32]:  # the producer's name
+        raise SourceError("this is StableHLO bytecode; write the text instead, as JAX's mlir_module() gives it")
     if data.startswith(b"ML\xefR"):
         raise SourceError("this is MLIR bytecode; turn it into text with: mlir-opt FILE -o TEXT.mlir")
     if re.match(rb"#version +\d", data):

@@ -12,13 +12,14 @@ from spvforge.front.dialects.stablehlo import (
     random_bits,
     reductions,
     shapes,
+    tuples,
     windows,
 )
 from spvforge.front.lower.dialect import Dialect
 
 _MODULES = (
     *(control, custom_calls, elementwise, fourier, indexing, linear_algebra),
-    *(normalization, products, random_bits, reductions, shapes, windows),
+    *(normalization, products, random_bits, reductions, shapes, tuples, windows),
 )
 _REFUSALS = {
     "it is a collective, and a program runs on one device; export the function without pmap or shard_map": (

@@ -5,7 +5,9 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from spvforge.front.dialects.stablehlo import control, known, linear_algebra, random_bits, reductions, rules, windows
+from spvforge.front.dialects.stablehlo.elementwise import by_cases
 from spvforge.front.dialects.stablehlo.rules import Compute, indices_in
+from spvforge.front.dialects.stablehlo.scalars import FLOAT
 from spvforge.front.lower import tensor_checks
 from spvforge.front.lower.functions import call_inline, function_type
 from spvforge.front.lower.lowering import Lowering, set_results
@@ -62,6 +64,17 @@ def _shape_assertion(lowering: Lowering, op: Operation, args: list[Tensor]) -> l
 
 def _unchanged(lowering: Lowering, op: Operation, args: list[Tensor]) -> list[Tensor]:
     return args
+
+
+def _top_k(lowering: Lowering, op: Operation, args: list[Tensor]) -> list[Tensor]:
+    settings = rules.with_attributes(op, op.attribute("mhlo.attributes", dict))
+    op.require(settings.attribute("largest", int, 1), "can only find the largest")
+    return reductions.static_top_k(lowering, settings, args)
+
+
+def _erf(lowering: Lowering, op: Operation, args: list[Tensor]) -> Tensor | list[Tensor]:
+    _require_operands(op, 1)
+    return by_cases({FLOAT: "erf"})(lowering, op, args)
 
 
 def _dynamic_top_k(lowering: Lowering, op: Operation, args: list[Tensor]) -> list[Tensor]:
@@ -136,6 +149,8 @@ _TARGETS: dict[str, Compute] = {
     "Sharding": _unchanged,
     "LayoutConstraint": _unchanged,
     "annotate_device_placement": _unchanged,
+    "mhlo.erf": _erf,
+    "mhlo.topk": _top_k,
     "ApproxTopK": _approximate_top_k,
     "stablehlo.dynamic_approx_top_k": _approximate_top_k,
     "stablehlo.dynamic_top_k": _dynamic_top_k,

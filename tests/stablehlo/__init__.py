@@ -1,0 +1,1 @@
+"""StableHLO that is written by hand. `tests/frameworks` has what JAX exports."""
