@@ -55,3 +55,22 @@ def test_the_cmake_project_uses_a_gpu_if_there_is_one(tmp_path):
     for variables, name in [({}, "llvmpipe"), (NO_DRIVER, "CPU")]:
         output = run(folder, "build/app", **variables)
         assert output.startswith(f"saxpy on {name}") and "1000 of 1000" in output
+
+
+def coral(steps):
+    u, v = np.ones((144, 216)), np.zeros((144, 216))
+    for spot in (1, 2, 3):
+        v[35 * spot :, 50 * spot :][:8, :8] = 0.5
+    for _ in range(steps):
+        du, dv = (sum(np.roll(x, shift, axis) - x for shift in (1, -1) for axis in (0, 1)) for x in (u, v))
+        u, v = u + 0.2 * du - u * v * v + 0.0545 * (1 - u), v + 0.1 * dv + u * v * v - 0.1165 * v
+    return [10, 30, 70] + np.clip(3 * v, 0, 1)[..., None] * [245, 110, 30]
+
+
+def test_the_jax_simulation_grows_the_same_coral_as_numpy(tmp_path):
+    folder, expected = copy_of(ROOT / "examples/reaction_diffusion", tmp_path), coral(300)
+    run(folder, *SCONS)
+    for device in ("cpu", "vulkan"):
+        run(folder, "./grow", device, "3", "coral.ppm")
+        pixels = np.frombuffer((folder / "coral.ppm").read_bytes().removeprefix(b"P6\n216 144\n255\n"), np.uint8)
+        assert abs(pixels - expected.ravel()).max() < 1.1 and pixels.max() > 200
