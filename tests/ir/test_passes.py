@@ -11,9 +11,11 @@ from spvforge.passes import pipeline
 from spvforge.passes.simd.machine import Vectors
 from spvforge.passes.simd.pipeline import for_object
 from spvforge.target import parse_target
+from spvforge.tensors.pipeline import for_cpu
+from spvforge.tensors.schedules.cpu.registers import Registers
 
 AVX2 = Vectors(8, 32, rounding=True, fma=True)
-PASSES = {step.name: step for step in (*pipeline.COMMON, *pipeline.SPIRV, *for_object(AVX2))}
+PASSES = {step.name: step for step in (*pipeline.COMMON, *pipeline.SPIRV, *for_object(AVX2), *for_cpu(Registers()))}
 CASES = sorted(Path(__file__).with_name("passes").glob("*.ir"))
 
 

@@ -119,3 +119,16 @@ def test_a_gpu_shares_slices_of_a_matmul():
 def test_a_cpu_multiplies_narrow_integers_in_pairs():
     a, c = numbers((64, 64), "i8"), numbers((64, 64), "i32")
     assert b"mul <32 x i32>" in compiled(named("matmul", (a, a), c, ("i8", "i32")))["ll"]
+
+
+@pytest.mark.parametrize(("element", "dynamic"), [("f32", False), ("f32", True), ("f16", False)])
+def test_softmax(element, dynamic):
+    x = numbers((9, 77), element)
+    type = tensor(x.shape, element, dynamic)
+    source = f"""func.func @main(%x: {type}) -> {type} {{
+      %r = linalg.softmax dimension(1) ins(%x : {type}) outs(%x : {type}) -> {type}
+      return %r : {type}
+    }}"""
+    powers = np.exp(x.astype(np.float64))
+    expected = (powers / powers.sum(1, keepdims=True)).astype(x.dtype)
+    check_program(source, [x], expected, DEVICES, rtol=20 * np.finfo(x.dtype).eps)

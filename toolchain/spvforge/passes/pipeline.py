@@ -110,7 +110,6 @@ CPU = (
     rewrite("cpu-atomics", atomics.for_cpu),
     Pass("cpu-float-controls", float_controls.for_cpu),
     rewrite("cpu-fast-math", FastMathFlags),
-    Pass("cpu-split", split.for_cpu),
     rewrite("cpu-half-floats", half_floats.for_cpu),
     rewrite("cpu-barriers", Barriers),
 )

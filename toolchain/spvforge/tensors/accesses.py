@@ -20,7 +20,11 @@ class Read(NamedTuple):
     position: Sum  # in its tensor's buffer, with a guess for each dynamic size
     steps: dict[Value, int | None]  # for each loop that it depends on, how far that moves it; None if unevenly
     fold_indices: tuple[Value, ...]  # of the folds around it
-    is_guarded: bool
+    guards: frozenset[Value] | None  # the loops that decide whether it is made; None if it always is
+
+    @property
+    def is_guarded(self) -> bool:
+        return self.guards is not None
 
     @property
     def tensor(self) -> Value:
@@ -39,7 +43,7 @@ class Accesses:
         self._orders = orders or {}
         self._loops: dict[Value, frozenset[Value]] = {}  # that each value depends on
         self._declare(block.params, sizes)
-        self.reads = list(self._reads(block, (), is_guarded=False))
+        self.reads = list(self._reads(block, (), None))
 
     def extent(self, *loops: Value) -> int:
         """Their steps together, or a guess."""
@@ -64,24 +68,23 @@ class Accesses:
             if self.indices.declare(loop, size) is loop:
                 self._loops[loop] = frozenset([loop])
 
-    def _reads(self, block: Block, fold_indices: tuple[Value, ...], is_guarded: bool) -> Iterator[Read]:
+    def _reads(self, block: Block, fold_indices: tuple[Value, ...], guards: frozenset[Value] | None) -> Iterator[Read]:
         for value in block.body:
             loops = frozenset().union(*map(self.loops_of, inputs_of(value)))
             self._loops.update(dict.fromkeys((value, *results_of(value)), loops))
             if value.op == "element":
                 position = self._position(value)
-                yield Read(
-                    value, position, {each: self._step(position, each) for each in loops}, fold_indices, is_guarded
-                )
+                yield Read(value, position, {each: self._step(position, each) for each in loops}, fold_indices, guards)
             elif isinstance(value, Nest) and value.op == "fold":
                 fold = as_fold(value)
                 self._declare(fold.indices, fold.extents)
                 self._loops.update(dict.fromkeys(fold.totals, loops.union(self.moving(fold.indices))))
-                yield from self._reads(fold.block, (*fold_indices, *fold.indices), is_guarded)
+                yield from self._reads(fold.block, (*fold_indices, *fold.indices), guards)
             elif isinstance(value, Nest):
+                deciding = frozenset(guards or ()).union(*map(self.loops_of, value.args))
                 for nested in value.blocks:
                     self._loops.update(dict.fromkeys(nested.params, loops))
-                    yield from self._reads(nested, fold_indices, is_guarded=True)
+                    yield from self._reads(nested, fold_indices, deciding)
 
     def _position(self, element: Value) -> Sum:
         tensor, *indices = element.args

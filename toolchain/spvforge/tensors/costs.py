@@ -9,7 +9,7 @@ from spvforge.tensors.folds import as_fold
 
 UNKNOWN_EXTENT = 256  # what a size counts as, if only the run will know it
 _UNKNOWN_TRIPS = 16
-_PLAIN_FLOAT_OPS = frozenset("fadd fsub fmul fma fneg fabs".split())
+LIBRARY_OPS = ops.FLOAT_ARITHMETIC.difference("fadd fsub fmul fma fneg fabs fdiv sqrt rsqrt".split())
 
 
 def extent(size: Value) -> int:
@@ -28,7 +28,7 @@ def instruction_cost(value: Value) -> int:
         return 1 + inside * (_UNKNOWN_TRIPS if value.op == "loop" else 1)
     if value.op in ("fdiv", "sqrt", "rsqrt") or value.op in ops.DIVISIONS:
         return 4
-    return 12 if value.op in ops.FLOAT_ARITHMETIC and value.op not in _PLAIN_FLOAT_OPS else 1
+    return 12 if value.op in LIBRARY_OPS else 1
 
 
 def block_cost(block: Block) -> int:

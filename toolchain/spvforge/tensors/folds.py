@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from spvforge.ir.attributes import Rank
+from spvforge.ir.attributes import FastMath, Rank
 from spvforge.ir.builder import Builder
 from spvforge.ir.formulas import compound
-from spvforge.ir.nodes import Block, Function, Nest, Value, captured, instructions_in, results_of
-from spvforge.ir.ops import EFFECTS
+from spvforge.ir.nodes import Attr, Block, Function, Nest, Value, captured, instructions_in, results_of
+from spvforge.ir.ops import EFFECTS, PURE
 
 _BINARY = frozenset("add mul and or xor smin smax umin umax fadd fmul".split())
 _FLOAT_CHOICES = ("minimum", "maximum", "minnum", "maxnum")
@@ -94,17 +94,28 @@ def term_of(total: Value, following: Value) -> Term | None:
         return None
     scratch = Builder(Function("", (), ()))
     for combiner in _FLOAT_CHOICES:
-        if _is_same(following, compound.combine(scratch, combiner, *choices)):
+        if is_same(following, compound.combine(scratch, combiner, *choices), {}):
             return Term(combiner, value)
     return None
 
 
-def _is_same(one: Value, other: Value) -> bool:
-    """Whether two expressions have the same ops on the same leaves."""
-    if one is other:
+def is_same(one: Value, other: Value, equal: dict[Value, Value]) -> bool:
+    """Whether two expressions have the same ops on the same leaves. `equal` has, and gains, pairs that do."""
+    if one is other or equal.get(one) is other:
         return True
-    is_alike = one.op == other.op and one.type is other.type and len(one.args) == len(other.args) > 0
-    return is_alike and all(map(_is_same, one.args, other.args))
+    is_alike = one.op == other.op and one.op in PURE and one.type is other.type and _plain(one) == _plain(other)
+    if (
+        is_alike
+        and len(one.args) == len(other.args)
+        and all(is_same(*pair, equal) for pair in zip(one.args, other.args))
+    ):
+        equal[one] = other
+    return equal.get(one) is other
+
+
+def _plain(value: Value) -> Attr:
+    """Its attribute, unless that only allows liberties."""
+    return None if isinstance(value.attr, FastMath) else value.attr
 
 
 def is_contraction(generate: Nest) -> bool:

@@ -205,7 +205,9 @@ class FusionPlan:
             )
         if len(large_reads) > 1 or len(sites) > _MOST_REPEATS:
             return False
-        is_one_row = len({site.root for site in sites}) == 1 and all(self._passes_over_row(site) for site in sites)
+        is_one_row = len({site.root for site in sites}) == 1 and all(
+            self._passes_over_row(site) and self._computed(generate, [site]) <= 1 for site in sites
+        )
         feeding = [self._bodies[tensor.nest] for tensor in large_reads if isinstance(tensor, Generated)]
         reads_fold = any(each.folds if is_one_row else each.follows_fold for each in feeding)
         return (

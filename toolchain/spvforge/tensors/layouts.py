@@ -7,12 +7,12 @@ It goes from the first tensor to the last, so each kernel sees the layouts of wh
 network comes to keep its channels last. Where a tensor is needed as a buffer, a copy has the order of the source.
 """
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 
 from spvforge.ir.builder import Values
 from spvforge.ir.nodes import Function, Module, Nest, Value
 from spvforge.tensors.accesses import Accesses, Order
-from spvforge.tensors.bodies import host_code
+from spvforge.tensors.bodies import host_code, size_of
 from spvforge.tensors.rewriter import TensorRewriter
 from spvforge.tensors.schedules.rows import split_rows
 from spvforge.tensors.setup import known_at_setup
@@ -21,7 +21,7 @@ from spvforge.tensors.setup import known_at_setup
 Estimate = Callable[[Accesses, Value, Collection[Value]], float]
 
 _COPY_COST = 1.5  # for each element, in the estimates' cycles
-_LEAST_GAIN = 1.1
+_LEAST_GAIN = 1.25
 
 
 class Layouts(TensorRewriter):
@@ -72,13 +72,24 @@ class Layouts(TensorRewriter):
         is_copied = not self._buffered.isdisjoint(generate.results)
         copy_cost = _COPY_COST * accesses.extent(*block.params) if is_copied else 0
 
+        favoured = self._favoured(accesses, candidates)
+
         def cost(loop: Value) -> float:
             own = self._estimate(accesses, loop, self._constants)
-            return own if loop is candidates[-1] else own * _LEAST_GAIN + copy_cost
+            return own * (1 if loop is favoured else _LEAST_GAIN) + (0 if loop is candidates[-1] else copy_cost)
 
         best = block.params.index(min(reversed(candidates), key=cost) if candidates[1:] else candidates[0])
         others = [dimension for dimension in range(len(block.params)) if dimension != best]
         return None if best == len(others) else (*others, best)
+
+    def _favoured(self, accesses: Accesses, loops: Sequence[Value]) -> Value:
+        """What is likely to suit the kernels that follow: a loop that weights move with, or else the input's last."""
+        weights = [read for read in accesses.reads if read.tensor in self._constants and read.fold_indices]
+        if along := [loop for loop in loops if any(loop in read.steps for read in weights)]:
+            return along[-1]
+        inputs = [read.tensor for read in accesses.reads if read.tensor not in self._constants]
+        order, params = self._orders.get(max(inputs, key=size_of)) if inputs else None, accesses.block.params
+        return params[order[-1]] if order and len(order) == len(params) and params[order[-1]] in loops else loops[-1]
 
     @staticmethod
     def _has_fold(generate: Nest) -> bool:

@@ -17,7 +17,7 @@ from spvforge.ir.formulas.terms import Term, exact_sum
 from spvforge.ir.nodes import Function, Module, Nest, Value, constant
 from spvforge.ir.ops import FLOAT_ARITHMETIC, FLOAT_COMPARE
 from spvforge.ir.rewriter import Rewriter
-from spvforge.ir.types import BF16, BOOL, F16, F32, F64, I16, I32, I64, Type
+from spvforge.ir.types import BF16, BOOL, F16, F32, F64, I16, I32, I64, Type, scalar_of
 
 _LIBRARY = FLOAT_ARITHMETIC - {"fadd", "fsub", "fmul", "fdiv", "fneg"}
 _REBIAS = (127 - 15) << 23  # from the exponent of an f16 to that of an f32
@@ -71,10 +71,11 @@ def fused_to_odd(b: Builder, x: Value, y: Value, z: Value) -> Value:
 
 def integer_to_odd(b: Builder, value: Value, signed: bool) -> Value:
     """Like `round_to_odd`, for an integer."""
-    value = b.resize(value, I32 if value.type.bits <= 32 else I64, signed)
+    type = I32 if scalar_of(value.type).bits <= 32 else I64
+    value = b.resize(value, type, signed)
     negative = b("slt", value, 0) if signed else constant(BOOL, 0)
     magnitude = b.select(negative, b("sub", 0, value), value)
-    dropped = b("sub", b("shl", 1, b("smax", b("sub", value.type.bits - 24, b("ctlz", magnitude)), 0)), 1)
+    dropped = b("sub", b("shl", 1, b("smax", b("sub", type.bits - 24, b("ctlz", magnitude)), 0)), 1)
     sticky = b("and", b("or", magnitude, b("add", b("and", magnitude, dropped), dropped)), b.not_(dropped))
     exact = b.convert("uitofp", sticky, F32)
     return b.select(negative, b("fneg", exact), exact)
@@ -121,8 +122,8 @@ class HalfFloats(Rewriter):
         return _narrow(self.b, value, type)
 
     def instruction(self, old: Value, args: tuple[Value, ...]) -> Value:
-        b, op, type = self.b, old.op, old.type
-        source = old.args[0].type if old.args else type
+        b, op, type = self.b, old.op, scalar_of(old.type)
+        source = scalar_of(old.args[0].type) if old.args else type
         if source not in self.emulated and type not in self.emulated:
             return super().instruction(old, args)
         if op in ("fneg", "fabs"):

@@ -15,11 +15,10 @@ from spvforge.ir.interface import Kernel
 from spvforge.ir.nodes import Function, Module, Nest, Value, constant, instructions_in
 from spvforge.ir.ops import ELEMENTWISE, VECTOR_LOADS, VECTOR_STORES
 from spvforge.ir.rewriter import Rewriter
-from spvforge.ir.types import BF16, BOOL, F16, F64, I32, Type, scalar_of
+from spvforge.ir.types import BOOL, F64, I32, Type, scalar_of
 from spvforge.passes.vectors.nests import REGROUPED, Grouping, regroup
 
 _ACCESSES = VECTOR_LOADS | VECTOR_STORES
-_ARITHMETIC = ELEMENTWISE - {"select", "bitcast", "freeze"}
 _WORDS = types.vector(I32, 2)
 
 
@@ -133,8 +132,3 @@ def for_simd(module: Module) -> Module:
         return kernel is None or (kernel.sized and max(kernel.workgroup_size) == 1)
 
     return module._replace(functions=[f if is_alone(f.kernel) else split.function(f) for f in module.functions])
-
-
-def for_cpu(module: Module) -> Module:
-    """Half floats are emulated, but their bits can still be moved as vectors."""
-    return _Split(module, lambda value: value.op in _ARITHMETIC and _computes_in({F16, BF16}, value)).run()

@@ -13,7 +13,7 @@ from spvforge.ir.nodes import Block, Nest, Value, aggregate, constant, results_o
 from spvforge.ir.ops import DIVISIONS, ELEMENTWISE, SPECULATABLE
 from spvforge.ir.program_rules import is_buffer
 from spvforge.ir.rewriter import Rewriter
-from spvforge.ir.types import F32, F64, I16, I32, I64, Type
+from spvforge.ir.types import BF16, F16, F32, F64, I16, I32, I64, Type
 from spvforge.tensors.bufferize import Bufferize
 from spvforge.tensors.folds import as_fold, dependents, inputs_of
 from spvforge.tensors.indices import Division, Sum
@@ -31,7 +31,7 @@ def can_widen(code: list[Value], varying: Iterable[Value]) -> bool:
 
 
 def is_lane_type(type: Type) -> bool:
-    return type.kind == "int" or type in (F32, F64)
+    return type.kind == "int" or type in (F16, BF16, F32, F64)
 
 
 def _can_widen(value: Value, varying: set[Value]) -> bool:

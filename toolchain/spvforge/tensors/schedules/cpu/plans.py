@@ -20,6 +20,7 @@ _MOST_ROWS = 8  # each needs an address register
 _FMA_LATENCY = 4  # cycles, in each of which two start
 _CACHE_BYTES = 512 << 10  # of the second level, at the least
 _HORIZONTAL_COST = 10  # of combining a vector's lanes
+_MASK_COST = 3  # of a read that only some lanes make
 _MOST_GROWTH = 4  # of a tensor by packing, which repeats what a sliding window reads
 
 
@@ -83,7 +84,8 @@ def tile_for(accesses: Accesses, lane_loop: Value, registers: Registers) -> Tile
     def fits(rows: int, vectors: int) -> bool:
         return rows * vectors * len(fold.totals) + (vectors if rows > 1 else 2) + 1 <= registers.total
 
-    widest = 1 << (length - 1).bit_length()
+    has_masks = any(lane_loop in (read.guards or ()) for read in wide)
+    widest = min(1 << (length - 1).bit_length(), (2 if has_masks else 8) * lanes)
     shapes = [(rows, n) for n in (1, 2, 4, 8) for rows in range(1, most_rows + 1) if fits(rows, n)] or [(1, 1)]
     return min((Tile(rows, math.gcd(min(n * lanes, widest), run), row_loops) for rows, n in shapes), key=cycles)
 
@@ -139,6 +141,7 @@ def cycles_across(accesses: Accesses, lane_loop: Value, constants: Collection[Va
         if read.element in packed and read.tensor not in constants:
             once += accesses.extent(*read.steps) * (0.4 if step == 1 else 1.2)
         cost = 0.25 if step == 0 or read.element in packed else 0.6 if step == 1 else lanes
+        cost += _MASK_COST if lane_loop in (read.guards or ()) else 0
         each += cost * accesses.extent(*read.fold_indices)
     return accesses.extent(*params) / length * -(-length // lanes) * each + once
 

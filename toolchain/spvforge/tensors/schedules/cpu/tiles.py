@@ -4,13 +4,15 @@ The rows of a tile share the vectors of one operand, and its lanes share the sca
 of tiles, which all read one panel of the first. The blocks beside it read the same rows of the second.
 """
 
+from collections.abc import Callable
 from functools import partial
 
 from spvforge.ir import types
+from spvforge.ir.attributes import Locality
 from spvforge.ir.builder import Values
 from spvforge.ir.nodes import Value, captured
-from spvforge.ir.types import size_of
-from spvforge.tensors import build
+from spvforge.ir.types import VOID, size_of
+from spvforge.tensors import build, costs
 from spvforge.tensors.accesses import Accesses
 from spvforge.tensors.bufferize import Bufferize, Space
 from spvforge.tensors.folds import inputs_of, needed
@@ -19,6 +21,7 @@ from spvforge.tensors.schedules.cpu.lanes import Lanes
 from spvforge.tensors.schedules.cpu.registers import Registers
 
 _BLOCK_ROWS = 144  # enough to pay for fetching a panel, and few enough to stay in the cache for the next one
+_NEAR_BYTES = 256 << 10  # of panels that will be in the cache anyway
 _ENOUGH_BLOCKS = 12  # for threads to share
 
 
@@ -78,7 +81,8 @@ class _Tiles:
             else Lanes(code, first_column, width, b("smin", b("sub", self._length, first_column), width))
         )
         rows = [self._row(first_row, n) for n in range(height)]
-        totals = partial_.run(lambda column, _: self._totals([self._indices(batch, row, column) for row in rows]))
+        ahead = partial(self._fetch_ahead, panel, number)
+        totals = partial_.run(lambda at, _: self._totals([self._indices(batch, row, at) for row in rows], ahead))
         count = len(self._fold.totals)
         held = [types.held_as(total.type) for total in self._fold.totals]
         memory = [b.variable(types.array(type, height * width, size_of(type))) for type in held]
@@ -107,7 +111,21 @@ class _Tiles:
             return b("add", first, n)
         return self._code.indices.declare(b("smin", b("add", first, n), b("sub", height, 1)), height)
 
-    def _totals(self, elements: list[list[Value]]) -> Values:
+    def _fetch_ahead(self, panel: Value, tile: Value, at: Values) -> None:
+        """The tiles of a block together bring in the next panel, a little at each step of their folds."""
+        b, code, width, extents = self._b, self._code, self._tile.width, self._fold.extents
+        if any(extent.op != "const" for extent in extents):
+            return
+        steps, in_block = costs.volume(extents), self._tiles_in_block()
+        for read in self._accesses.reads:
+            _, *sizes = build.sizes_of(read.tensor) or [None]
+            is_large = costs.volume(build.sizes_of(read.tensor)) * size_of(read.element.type) > _NEAR_BYTES
+            if is_large and sizes == [*extents, code.index(width)]:
+                step = b("add", b("mul", b("urem", tile, in_block), steps), build.linearize(b, at, extents, tile.type))
+                ahead = b("add", b("mul", b("add", panel, 1), steps * width), b("mul", step, -(-width // in_block)))
+                b.effect("prefetch", VOID, (b.access(code.value(read.tensor).args[0], ahead),), Locality(2))
+
+    def _totals(self, elements: list[list[Value]], at_each_step: Callable[[Values], None]) -> Values:
         """One loop nest that runs the folds of all the elements."""
         code, fold, block = self._code, self._fold, self._space.block
         before, used = needed(block.body, inputs_of(fold.nest)), captured(fold.nest)
@@ -119,6 +137,7 @@ class _Tiles:
             surroundings.append(code.operands(used))
 
         def step(at: list[Value], totals: list[Value]) -> Values:
+            at_each_step(at)
             following: list[Value] = []
             for values in surroundings:
                 code.values.update(zip(used, values))
