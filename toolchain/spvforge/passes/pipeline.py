@@ -27,6 +27,7 @@ from spvforge.passes.numbers.needless_doubles import NeedlessDoubles
 from spvforge.passes.numbers.small_floats import SmallFloats
 from spvforge.passes.numbers.wide_integers import WideIntegers
 from spvforge.passes.vectors import split
+from spvforge.passes.vectors.depth_first import DepthFirst
 from spvforge.passes.vectors.join import JoinVectors
 from spvforge.passes.vectors.long_vectors import LongVectors
 from spvforge.passes.vectors.sweeps import Sweeps
@@ -99,6 +100,7 @@ SPIRV = (
     rewrite("wide-integers", WideIntegers),
     rewrite("bit-counts", BitCounts),
     rewrite("join-vectors", JoinVectors),
+    rewrite("depth-first", DepthFirst),
     rewrite("vector-views", VectorViews),
     Pass("spirv-limits", check_limits),  # the passes may have added workgroup memory
 )
