@@ -7,6 +7,7 @@ import pytest
 
 from harness import check, kernel
 from harness.compiling import compiled
+from harness.programs import run_program
 from harness.tools import disassembled
 
 V = "vector<300xi32>"
@@ -70,6 +71,28 @@ def test_a_load_stays_in_front_of_a_store_and_an_insert_leaves_its_operand():
         %r = arith.select %is_less, %sum, %k : vector<300xi1>, {V}"""
     inserted = np.where(np.eye(4, 300), X.max(1, keepdims=True), X)
     check(on_rows(body), [X], np.where(X[0] > X, X + inserted, X[0]), targets=["vulkan", "object"])
+
+
+def test_in_a_launch_of_a_program():
+    place = f"%m[%i, %c0] : memref<4x300xi32>, {V}"
+    launch = f"""gpu.launch blocks(%i, %by, %bz) in (%gx = %c3, %gy = %c1, %gz = %c1)
+            threads(%tx, %ty, %tz) in (%sx = %c1, %sy = %c1, %sz = %c1) {{
+          %x = vector.load {place}
+          %most = vector.reduction <maxsi>, %x : {V} into i32
+          %mosts = vector.broadcast %most : i32 to {V}
+          %scaled = arith.muli %mosts, %k : {V}
+          %r = arith.addi %x, %scaled : {V}
+          vector.store %r, {place}
+          gpu.terminator
+        }}"""
+    constant = f"%k = arith.constant dense<{X[3].tolist()}> : {V}"
+    source = "\n".join(["func.func @main(%m: memref<4x300xi32>) {", CONSTANTS, constant, launch, launch, "return }"])
+    assert len(compiled(source)["spv"]) < 12_000
+    expected = X.copy()
+    for _ in range(2):
+        expected[:3] += expected[:3].max(1, keepdims=True) * X[3]
+    for device in ("standalone", "vulkan"):
+        np.testing.assert_array_equal(run_program(source, [X], device).arguments[0], expected)
 
 
 def test_a_contraction():

@@ -40,13 +40,13 @@ def lower_roots(parsed: ParsedFile, options: Options) -> LoweredFile:
     has_kernels = any(outline.roots[op].is_kernel for _, op in roots)
     warn_of_idle_rounding(target, outline.members, outline.warn)
     types = Converter(index, target.api, has_kernels, registry.representation)
-    types.has_long_vectors = PROGRAM not in outline.roots.values()
     file = FileLowering(parsed, options, target, types, outline.renamed)
     functions = []
     errors = []
     for (scope, op), name in zip(roots, _names(file, outline, roots)):
         if op in parsed.broken:
             continue
+        types.has_long_vectors = outline.roots[op] is not PROGRAM
         try:
             functions.append(outline.roots[op].lower(file, scope, op, name))
         except CallsBrokenFunction:

@@ -8,6 +8,8 @@ from spvforge.passes import pipeline as passes
 from spvforge.passes.control.structure import Structure
 from spvforge.passes.memory.promote import Promote
 from spvforge.passes.pipeline import Observer, Pass, rewrite, run
+from spvforge.passes.vectors.long_vectors import LongVectors
+from spvforge.passes.vectors.sweeps import Sweeps
 from spvforge.tensors.bufferize import Bufferize
 from spvforge.tensors.carried import UnchangedValues
 from spvforge.tensors.checks import Checks
@@ -40,6 +42,8 @@ _TENSOR_OPS = ("generate", "fold", "element", "stored", "buffer_of", "update", "
 
 COMMON = (
     Pass("tensors", lambda module: module),  # stands for the front end
+    rewrite("launch-sweeps", Sweeps, removes=("sweep",)),
+    rewrite("launch-long-vectors", LongVectors, removes=("pick", "replace")),
     rewrite("graph-tensors", TensorsInGraphs),
     rewrite("host-structure", Structure, removes=("graph",)),
     rewrite("host-promote", Promote),

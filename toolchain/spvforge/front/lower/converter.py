@@ -107,7 +107,7 @@ class Converter:
         self.api = api
         self.has_kernels = has_kernels
         self.has_vectors = False  # among the types so far
-        self.has_long_vectors = True  # the passes of a program know only lists
+        self.has_long_vectors = True  # false in host code, whose passes know only lists
         self._find_representation = find_representation
         self._representations: dict[str, Representation | None] = dict.fromkeys(_BUILTIN_KINDS)
 

@@ -55,9 +55,15 @@ class LongVectors(Rewriter):
         self.variables: list[Value] = []
         self.live: dict[Value, Value] = {}  # the variable of each vector that is still needed
         self.constants: dict[Value, Value] = {}
-        self.values.update(zip(old.block.params, params))
-        self._run(old.block, self._uses_in([old.block]))
-        return self.operands(old.block.exit.args)
+        return super().body(old, params)
+
+    def inline(self, block: Block, params: Values = ()) -> Values:
+        """For a block that no long vector enters or leaves, such as a launch's. It has variables of its own."""
+        outer, self.variables = self.variables, []
+        self.values.update(zip(block.params, params))
+        self._run(block, self._uses_in([block]))
+        self.variables = outer
+        return self.operands(block.exit.args)
 
     # Memory
 
@@ -130,11 +136,11 @@ class LongVectors(Rewriter):
     def _run(self, block: Block, remaining: Counter[Value]) -> None:
         for old in block.body:
             self.b.at, uses = old.at, _uses(old)
-            if isinstance(old, Nest) and old.op != "call":
+            if isinstance(old, Nest) and old.op in ("if", "switch", "loop", "graph"):
                 self._nest(old, remaining)
             elif old.type.kind == "long":
                 self._define(old, remaining)
-            elif uses:
+            elif uses and not isinstance(old, Nest):
                 index = self.value(old.args[1]) if old.op == "pick" else constant(I32, old.attribute(Part).position)
                 self.values[old] = self._load(old.args[0], index)
             else:

@@ -66,9 +66,10 @@ def _launch(lowering: Lowering, op: Operation, kernel: Launch, given: _Operands,
 
     def in_kernel() -> None:
         state.is_active, state.dynamic_memory, state.memory = True, given.dynamic_memory, None
+        lowering.types.has_long_vectors = True
         with lowering.in_kernel():
             body()
-        state.is_active = False
+        state.is_active = lowering.types.has_long_vectors = False
 
     is_needed = build.all_of(b, [b("ne", size, 0) for size in sizes])
     b.if_(is_needed, lambda: build.launch(b, kernel, given.grid, given.block, in_kernel))
