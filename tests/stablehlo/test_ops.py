@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from harness.compiling import refusal
-from harness.programs import check_program
+from harness.programs import check_program, kernel_count
 from spvforge.compiler import compile_source
 from spvforge.ir.nodes import Nest, instructions_in
 from spvforge.options import Options
@@ -82,6 +82,14 @@ def test_a_long_reduction_keeps_the_order_of_its_elements():
     x = integers(2, 70_001)
     x[0, [40_000, 60_000]] = x[1, -1] = 100
     check("argmax", [x], [np.int32([40_000, 70_000])])
+
+
+def test_a_stencil_is_one_kernel():
+    x = integers(12, 101)
+    expected = np.roll(x, 3, 1)
+    expected[1:11, 1:95] = x[:10, :94] + x[2:, 7:]
+    check_program(source("stencil"), [x], expected, name="stencil")
+    assert kernel_count(source("stencil")) == 1
 
 
 def test_a_counted_loop_waits_for_the_device_only_before_it_starts():

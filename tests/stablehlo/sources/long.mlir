@@ -1,4 +1,4 @@
-// What JAX writes for `jnp.cumsum`, `jnp.argmax` and `lax.scan`.
+// What JAX writes for `jnp.cumsum`, `jnp.argmax`, `lax.scan` and a stencil.
 
 func.func @cumsum(%x: tensor<1000000xi32>) -> tensor<1000000xi32> {
   %zero = stablehlo.constant dense<0> : tensor<i32>
@@ -45,4 +45,19 @@ func.func @steps(%x: tensor<300xi32>, %count: tensor<i32>) -> tensor<300xi32> {
     stablehlo.return %j, %n, %next, %more : tensor<i32>, tensor<i32>, tensor<1xi32>, tensor<300xi32>
   }
   return %r#3 : tensor<300xi32>
+}
+
+// -----
+
+func.func @stencil(%x: tensor<12x101xi32>) -> tensor<12x101xi32> {
+  %head = stablehlo.slice %x [0:12, 0:98] : (tensor<12x101xi32>) -> tensor<12x98xi32>
+  %tail = stablehlo.slice %x [0:12, 98:101] : (tensor<12x101xi32>) -> tensor<12x3xi32>
+  %rolled = stablehlo.concatenate %tail, %head, dim = 1 : (tensor<12x3xi32>, tensor<12x98xi32>) -> tensor<12x101xi32>
+  %above = stablehlo.slice %x [0:10, 0:94] : (tensor<12x101xi32>) -> tensor<10x94xi32>
+  %below = stablehlo.slice %x [2:12, 7:101] : (tensor<12x101xi32>) -> tensor<10x94xi32>
+  %sum = stablehlo.add %above, %below : tensor<10x94xi32>
+  %one = stablehlo.constant dense<1> : tensor<i32>
+  %r = stablehlo.dynamic_update_slice %rolled, %sum, %one, %one
+      : (tensor<12x101xi32>, tensor<10x94xi32>, tensor<i32>, tensor<i32>) -> tensor<12x101xi32>
+  return %r : tensor<12x101xi32>
 }

@@ -29,6 +29,7 @@ _CHEAP = 3  # instructions that cost about as much as a store and a load
 _ROW_REPEAT_COST = 40  # what a kernel may compute again as it passes over a row that is in its cache
 _LONGEST_ROW = 1 << 15
 _HOST_TRIPS = 8
+_MOST_FRAME = 1.5  # a guarded site counts as read in the frame around a tensor too
 
 
 @dataclass
@@ -196,7 +197,8 @@ class FusionPlan:
 
     def _pays(self, generate: Nest, body: Body, sites: list[Site]) -> bool:
         times = self._computed(generate, sites)
-        if times <= 1:
+        is_framed = len(sites) == 1 and sites[0].is_guarded and not body.follows_fold  # as a stencil's interior is
+        if times <= (_MOST_FRAME if is_framed else 1):
             return len(sites) <= _MOST_MOVED_SITES
         large_reads = {tensor for tensor in body.reads if size_of(tensor) >= costs.volume(generate.args)}
         if body.is_sourceless and body.cost <= _CHEAP and len(sites) <= _MOST_MOVED_SITES:

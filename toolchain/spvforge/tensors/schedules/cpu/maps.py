@@ -12,6 +12,7 @@ from spvforge.tensors.schedules.invocations import kernel_name
 
 BLOCK_COST = 1 << 16  # instructions of single elements, in a block
 _CHEAP = 12  # instructions, up to which a loop's own are worth sharing between two vectors
+_LEAST_PEELED = 4  # vectors in a row
 _STRIP = 16  # elements of a row that a transposition writes before it turns to the next row, which shares their lines
 _STRIP_ROWS = 256
 
@@ -34,6 +35,8 @@ def by_vectors(code: Bufferize, space: Space, accesses: Accesses, registers: Reg
     row_count, length = (build.product(b, sizes, code.index_type) for sizes in (space.sizes[:rank], space.sizes[rank:]))
     whole = blocks.whole_vectors(code, length, width)
     piece_count = b("umax", blocks.pieces(code, whole, piece), 1)
+    is_guarded = any(read.is_guarded and last in read.steps for read in accesses.reads)
+    peels = is_guarded and not accesses.folds and piece_count.is_literal(1) and whole.literal >= _LEAST_PEELED
 
     def block(piece_id: Value, rows_id: Value) -> None:
         def row(number: Value) -> None:
@@ -47,8 +50,14 @@ def by_vectors(code: Bufferize, space: Space, accesses: Accesses, registers: Reg
             def step(lanes: Lanes, _: Values = ()) -> Values:
                 return lanes.run(element)
 
-            if not whole.is_literal(0):
-                blocks.for_piece(code, whole, piece_id, piece, lambda n: step(blocks.vector_at(code, n, width)))
+            def with_vector(number: Value) -> None:
+                step(blocks.vector_at(code, number, width))
+
+            if peels:  # The guards of a padding or a roll then fold away between the two ends.
+                code.loops([b("sub", whole, 2)], (), lambda at, _: with_vector(b("add", at[0], 1)))
+                code.loops([code.index(2)], (), lambda at, _: with_vector(b("mul", at[0], b("sub", whole, 1))))
+            elif not whole.is_literal(0):
+                blocks.for_piece(code, whole, piece_id, piece, with_vector)
             is_last = b("eq", piece_id, b("sub", piece_count, 1))
             b.if_(is_last, lambda: blocks.last_vector(code, length, width, (), step))
 
