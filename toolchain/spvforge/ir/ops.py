@@ -195,6 +195,7 @@ OPS: dict[str, Op] = {
     "update": _effect(programs.update, None, Effect.CONTAINED),  # buffers, lengths; block: changes their copies
     "parallel": _effect(programs.parallel, None, Effect.NESTED),  # extents; block: runs for all indices, in any order
     "forall": _effect(programs.fold, Rank, Effect.NESTED),  # a fold of host code, whose steps may run in any order
+    "on_cpu": Op(rules.fixed(BOOL)),  # whether the program's kernels run on the CPU
     "weights": Op(programs.makes_buffer(), Span),
     "data": Op(programs.makes_buffer(), Text),  # a constant that is part of the code
     "state": Op(

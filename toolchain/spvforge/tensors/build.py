@@ -223,6 +223,19 @@ def forall(
     return b.nest("forall", [*extents, *initial], [block], types_of(initial), Rank(rank))
 
 
+def by_device(b: Builder, sizes: Values, on_cpu: Callable[[], Values], on_gpu: Callable[[], Values]) -> list[Value]:
+    """Tensors of these sizes, which each kind of device computes in its own way."""
+    elements: list[Type] = []
+
+    def buffers(make: Callable[[], Values]) -> Values:
+        made = make()
+        elements[:] = [tensor.type.element for tensor in made]
+        return [buffer_of(b, tensor) for tensor in made]
+
+    results = b.if_(b.pure("on_cpu", types.BOOL, ()), partial(buffers, on_cpu), partial(buffers, on_gpu))
+    return [stored(b, buffer, type, sizes) for buffer, type in zip(results, elements)]
+
+
 def trip_count(b: Builder, start: Value, stop: Value, step: Value) -> Value:
     """Of a loop whose step is above 0."""
     length = b("sub", b("smax", stop, start), start)

@@ -13,6 +13,7 @@ from spvforge.passes.vectors.sweeps import Sweeps
 from spvforge.tensors.bufferize import Bufferize
 from spvforge.tensors.carried import UnchangedValues
 from spvforge.tensors.checks import Checks
+from spvforge.tensors.devices import OneDevice
 from spvforge.tensors.doubles import DemotedTensors
 from spvforge.tensors.fold_order import FoldOrder
 from spvforge.tensors.fuse import Fuse
@@ -69,6 +70,7 @@ def _host_passes(device: str) -> tuple[Pass, ...]:
 
 
 GPU = (
+    rewrite("gpu-only", partial(OneDevice, is_cpu=False), removes=("on_cpu",)),
     rewrite("gpu-long-folds", partial(LongFolds, limits_loops=True)),
     rewrite("gpu-fuse", Fuse),
     rewrite("gpu-fold-order", FoldOrder),
@@ -81,6 +83,7 @@ GPU = (
 
 def for_cpu(registers: Registers) -> tuple[Pass, ...]:
     return (
+        rewrite("cpu-only", partial(OneDevice, is_cpu=True), removes=("on_cpu",)),
         rewrite("cpu-long-folds", partial(LongFolds, limits_loops=False)),
         rewrite("cpu-fuse", Fuse),
         rewrite("cpu-integer-pairs", IntegerPairs),

@@ -9,7 +9,7 @@ from spvforge.front.lower.tensor_values import Tensor
 from spvforge.ir.builder import Values
 from spvforge.ir.nodes import Value
 from spvforge.tensors import build
-from spvforge.tensors.algorithms import scans, scatters, sorts
+from spvforge.tensors.algorithms import scans, scatters, selection, sorts
 from spvforge.tensors.algorithms.combiners import Combine
 from spvforge.tensors.algorithms.scatters import Placement
 
@@ -42,7 +42,7 @@ def top_k(
 ) -> list[Tensor]:
     parts = _parts(lowering, operands)
     with lowering.in_kernel():
-        first = sorts.top_k(lowering.b, parts, dimension, k, _comparing(lowering, operands, precedes))
+        first = selection.top_k(lowering.b, parts, dimension, k, _comparing(lowering, operands, precedes))
     sizes = tuple(build.replaced(operands[0].sizes, dimension, k))
     return [tensor._replace(sizes=sizes) for tensor in _like(operands, first)]
 

@@ -3,7 +3,7 @@
 | Updates | Method |
 |---|---|
 | never collide | one launch |
-| are few | one launch, which loops over them |
+| are few, or run on the CPU | one launch, which loops over them |
 | replace the element | an atomic maximum finds the last of each element, which alone is stored |
 | are sums and the like of 32-bit integers | atomics |
 | anything else | a stable sort by element, and a segmented scan |
@@ -54,12 +54,7 @@ def scatter(
         return work.each_directly()
     if work.count.op == "const" and work.count.literal <= _FEW:
         return work.in_order()
-    steps = combiners(b, targets, combine)
-    if steps and steps[0] == "exchange":
-        return work.last_only()
-    if steps and _ATOMIC.issuperset(steps) and all(target.type.element is I32 for target in targets):
-        return work.by_atomics(steps)
-    return work.by_sorting(is_associative or bool(steps))
+    return build.by_device(b, build.sizes_of(targets[0]), work.in_order, partial(work.in_parallel, is_associative))
 
 
 class _Scatter:
@@ -118,14 +113,22 @@ class _Scatter:
 
         return self._changed(change)
 
-    def by_atomics(self, steps: list[str]) -> list[Value]:
+    def in_parallel(self, is_associative: bool) -> list[Value]:
+        steps = combiners(self._b, self._targets, self._combine)
+        if steps and steps[0] == "exchange":
+            return self._last_only()
+        if steps and _ATOMIC.issuperset(steps) and all(target.type.element is I32 for target in self._targets):
+            return self._by_atomics(steps)
+        return self._by_sorting(is_associative or bool(steps))
+
+    def _by_atomics(self, steps: list[str]) -> list[Value]:
         def apply(outputs: list[Mutable], indices: list[Value], place: Values) -> None:
             for output, step, value in zip(outputs, steps, build.elements(self._b, self._updates, indices)):
                 self._b.effect("atomic", I32, (output.address(place), value), Update(step))
 
         return self._for_each(apply)
 
-    def last_only(self) -> list[Value]:
+    def _last_only(self) -> list[Value]:
         """Only the places that are hit get a number, so the work does not grow with the targets."""
         b = self._b
         if self._index_type is not I32:
@@ -152,7 +155,7 @@ class _Scatter:
 
         return self._for_each(apply)
 
-    def by_sorting(self, is_associative: bool) -> list[Value]:
+    def _by_sorting(self, is_associative: bool) -> list[Value]:
         """A segment has the updates of one window. Its first takes in the target, so its last is the result."""
         b, (count,) = self._b, self._windows_if_any()
         nowhere = constant(self._index_type, -1)

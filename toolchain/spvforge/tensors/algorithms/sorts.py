@@ -27,7 +27,7 @@ def sort(b: Builder, tensors: Values, dimension: int, precedes: Precedes) -> lis
     return _merged(b, tensors, dimension, build.sizes_of(tensors[0])[dimension], precedes)
 
 
-def top_k(b: Builder, tensors: Values, dimension: int, k: Value, precedes: Precedes) -> list[Value]:
+def first_by_merging(b: Builder, tensors: Values, dimension: int, k: Value, precedes: Precedes) -> list[Value]:
     """The first `k` elements of what `sort` gives, in O(n log k) work. There must be that many."""
     merged = _merged(b, tensors, dimension, k, precedes)
     sizes = replaced(build.sizes_of(tensors[0]), dimension, k)
