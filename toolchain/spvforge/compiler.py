@@ -97,7 +97,12 @@ def dump_ir(source: bytes, options: Options, pass_name: str) -> str:
     if pass_name not in names:
         raise ValueError(f"unknown pass '{pass_name}'. The passes are {', '.join(names)}")
     seen: dict[str, Module] = {}
-    result = compile_source(source, options, [names[pass_name]], lambda step, module: seen.update({step.name: module}))
+
+    def observe(step: pipeline.Pass, module: Module) -> None:
+        if step.name not in seen or names[pass_name] != "o":  # an object's first run is for its most capable CPU
+            seen[step.name] = module
+
+    result = compile_source(source, options, [names[pass_name]], observe)
     if pass_name not in seen:
         raise CompileError(result.diagnostics)
     return print_module(seen[pass_name])

@@ -17,7 +17,7 @@ from spvforge.ir.interface import Kernel
 from spvforge.ir.nodes import Block, Function, Module, Nest, Value, constant
 from spvforge.ir.rewriter import Rewriter
 from spvforge.ir.types import I32, I64, Type
-from spvforge.passes.simd.gang import Gang
+from spvforge.passes.simd.gang import TRUE, Gang
 from spvforge.passes.simd.ids import GLOBAL, GROUP, LOCAL, builtin_of
 from spvforge.passes.simd.machine import Vectors
 from spvforge.passes.simd.plan import Limit, Plan, Planner
@@ -135,14 +135,15 @@ class _GridLoops:
     def _narrow_gangs(self, block: Block, plan: Plan, left: Value | None) -> None:
         b, id = self.b, (plan.id, plan.dimension)
         first = self._counters[id]
-        stop = b("add", first, b("umin", left, plan.lanes) if left else plan.lanes)
 
-        def one(counter: Value, _: Values) -> None:
-            self._counters[id] = counter
+        def one(offset: Value, _: Values) -> None:
+            self._counters[id] = b("add", first, offset)
             gang = Gang(self.rewriter, plan.strides, plan.edge_lanes, self.machine)
-            run_masked(gang, block, b("sub", stop, counter) if left else None)
+            count = b("sub", left, offset) if left else None
+            b.if_(b("sgt", count, 0) if count else TRUE, partial(run_masked, gang, block, count))
 
-        b.for_((first, stop, constant(I64, plan.edge_lanes)), (), one, "ult", Unrolling("never"))
+        start, stop, step = (constant(I64, number) for number in (0, plan.lanes, plan.edge_lanes))
+        b.for_((start, stop, step), (), one, "ult", Unrolling("never"))
         self._counters[id] = first
 
     # Loops
