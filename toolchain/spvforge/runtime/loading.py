@@ -4,6 +4,7 @@ import json
 import os
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
@@ -15,7 +16,7 @@ from spvforge.config.recipe import FrontEnd, Recipe, make_recipe, read_choice
 from spvforge.diagnostics import DeviceError, suggest
 from spvforge.runtime import cpu, vulkan
 from spvforge.runtime.arrays import Passed
-from spvforge.runtime.c_runtime import Tables
+from spvforge.runtime.c_runtime import Tables, runtime
 from spvforge.runtime.call import Call, Geometry, Signature
 from spvforge.runtime.devices import DEVICES, read_threads
 from spvforge.runtime.programs import CpuProgram, VulkanProgram, Weights
@@ -149,13 +150,16 @@ def _build(path: str, device: str, recipe: Recipe, watch: Watcher) -> Built:
     """A file of kernels keeps the options that the command has, so that each finds what the other cached."""
     text, options = read_sparingly(path, recipe), recipe.options._replace(triple=None)
     needs_object = device == "cpu"
-    if may_have_programs(text, options):
+    if has_programs := may_have_programs(text, options):
         options, needs_object = options._replace(devices=("cpu" if device == "cpu" else "gpu",)), True
     if device == "cpu" and not options.cpu:
         native = make_recipe({"cpu": "native"}).options
         options = options._replace(cpu=native.cpu, cpu_features=native.cpu_features)
     kinds = ("spv", "json", "o") if needs_object else ("spv", "json")
-    built = build_file(path, recipe._replace(options=options), kinds, text, watch)
+    with ThreadPoolExecutor(1) as beside:
+        if has_programs or device == "vulkan":
+            beside.submit(runtime, device == "vulkan")  # Its first build takes seconds. Linking meets any error again.
+        built = build_file(path, recipe._replace(options=options), kinds, text, watch)
     if device == "vulkan" and not options.target:
         reflection = json.loads(built.artifacts["json"])
         if reflection["api"] != "vulkan" and "programs" in reflection:  # Its callers do not see a program's target.
