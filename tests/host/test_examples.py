@@ -74,3 +74,25 @@ def test_the_jax_simulation_grows_the_same_coral_as_numpy(tmp_path):
         run(folder, "./grow", device, "3", "coral.ppm")
         pixels = np.frombuffer((folder / "coral.ppm").read_bytes().removeprefix(b"P6\n216 144\n255\n"), np.uint8)
         assert abs(pixels - expected.ravel()).max() < 1.1 and pixels.max() > 200
+
+
+def test_the_classifier_with_a_model_that_needs_no_download(tmp_path):
+    folder = copy_of(ROOT / "examples/classifier", tmp_path)
+    (folder / "labels.txt").write_text("".join(f"class {i}\n" for i in range(1000)))
+    (folder / "resnet18.mlir").write_text(
+        """func.func @main(%picture: tensor<224x224x3xi8>) -> tensor<1000xf32> {
+          %all = tensor.collapse_shape %picture [[0, 1, 2]] : tensor<224x224x3xi8> into tensor<150528xi8>
+          %first = tensor.extract_slice %all[0] [1000] [1] : tensor<150528xi8> to tensor<1000xi8>
+          %values = arith.uitofp %first : tensor<1000xi8> to tensor<1000xf32>
+          %scale = arith.constant dense<200.0> : tensor<1000xf32>
+          %shares = arith.divf %values, %scale : tensor<1000xf32>
+          return %shares : tensor<1000xf32>
+        }"""
+    )
+    picture = np.zeros((448, 468, 3), np.uint8)  # The middle starts in column 10, and is halved.
+    picture[:, :10], picture[:2, 12:14], picture[0, 20:22, 0] = 255, (0, 20, 120), 120
+    (folder / "p.ppm").write_bytes(b"P6\n# a comment\n468 448\n255\n" + picture.tobytes())
+    run(folder, *SCONS)
+    for device in ("cpu", "vulkan"):
+        printed = run(folder, "./classify", device, "p.ppm", **VALIDATION)
+        assert printed.splitlines()[1:] == [" 60.0%  class 5", " 30.0%  class 15", " 10.0%  class 4"]
