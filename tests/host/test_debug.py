@@ -38,7 +38,8 @@ def test_the_optimised_object_keeps_lines_and_arguments(folder):
     assert re.search(rf"my kernel.mlir:{LINES['arith.mulf']}\n( .*\n)*? .*mul[ps]s", code)
     entries = run(folder, "objdump", "--dwarf=info", "k.o")
     assert re.search(r"DW_TAG_subprogram\)\n( {4}.*\n)*? {4}.*DW_AT_name.*: saxpy\n", entries)
-    assert re.findall(r"DW_TAG_formal_parameter\)\n(?: {4}.*\n)*? {4}.*DW_AT_name.*: (\w+)", entries) == ["x", "y", "a"]
+    names = re.findall(r"DW_TAG_formal_parameter\)\n(?: {4}.*\n)*? {4}.*DW_AT_name.*: (\w+)", entries)
+    assert names == ["x", "y", "a"] * 2, "once for each CPU of the default"
 
 
 def test_an_unused_push_constant_has_no_name():
