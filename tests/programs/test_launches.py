@@ -1,13 +1,14 @@
 """gpu.launch, gpu.launch_func and the gpu dialect's other ops for hosts."""
 
 import json
+import re
 
 import numpy as np
 import pytest
 
 from harness.compiling import attempt, compiled, refusal, rendered
 from harness.programs import DEVICES, ProgramFailed, check_program, run_program
-from harness.tools import mlir_opt
+from harness.tools import disassembled, mlir_opt
 
 CONSTANTS = "\n".join(f"%c{n} = arith.constant {n} : index" for n in (0, 1, 2, 3, 4, 8))
 SHARED = "#gpu.address_space<workgroup>"
@@ -258,3 +259,30 @@ def test_refusals(body, message):
     text = refusal(source, programs=("main",))
     assert message in text
     assert text.startswith("k.mlir:")
+
+
+def test_launches_share_their_workgroup_variables():
+    tile = f"memref<4xi32, {SHARED}>"
+    steps = [
+        launch(
+            "%c1",
+            "%c4",
+            f"""%v = memref.load %x[%tx] : memref<4xi32>
+            %w = arith.{op} %v, %v : i32
+            memref.store %v, %a[%tx] : {tile}
+            memref.store %w, %b[%tx] : {tile}
+            gpu.barrier
+            %other = arith.subi %c3, %tx : index
+            %p = memref.load %a[%other] : {tile}
+            %q = memref.load %b[%other] : {tile}
+            %sum = arith.addi %p, %q : i32
+            memref.store %sum, %x[%tx] : memref<4xi32>""",
+            f"workgroup(%a : {tile}, %b : {tile})",
+        )
+        for op in ("addi", "muli")
+    ]
+    source = main("%x: memref<4xi32>", "\n".join([*steps, "return %x : memref<4xi32>"]), "memref<4xi32>")
+    x = np.int32([1, 2, 3, 4])
+    check_program(source, [x], 3 * x + 9 * x * x)
+    text = disassembled(compiled(source)["spv"])
+    assert text.count("OpEntryPoint") >= 2 and len(re.findall(r"OpVariable \S+ Workgroup", text)) == 2

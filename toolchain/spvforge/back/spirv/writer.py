@@ -43,6 +43,7 @@ class _ModuleWriter:
         self.module = module
         self.out = out = Declarations(module.target, launch_constants(module))
         self.functions: dict[Function, int] = {}
+        self._workgroup_variables: dict[tuple[types.Type, int], int] = {}
         self.debug = debug and (debug, out.string_id(debug.path))
         if any(type.kind == "matrix" for function in module.functions for type in function.types):
             out.use_vulkan_memory_model()
@@ -79,6 +80,7 @@ class _ModuleWriter:
             return
         body = BodyWriter(out, function, self.functions, self.debug)
         put(words, "Label", body.label)
+        borrowers = self._share_workgroup_variables(function)
         variables = self._variables(function, words)
         if kernel:
             variables += (
@@ -86,6 +88,8 @@ class _ModuleWriter:
             )
         body.finish(body.block(function.block))
         words += body.code
+        for value in borrowers:
+            del out.values[value]
         if kernel:
             # Before SPIR-V 1.4, an entry point lists only its inputs.
             self._entry_point(function, kernel, [*body.interface, *(variables if out.target.spirv_minor >= 4 else ())])
@@ -94,6 +98,28 @@ class _ModuleWriter:
             for param, argument in zip(function.block.params, kernel.arguments if kernel else ()):
                 if argument.name and param in out.values:  # an unused push constant is never loaded
                     put(out.names, "Name", out.values[param], *string(argument.name))
+
+    def _share_workgroup_variables(self, function: Function) -> list[Value]:
+        """Gives a program's kernel the variables of earlier ones, and returns the globals that now stand for those.
+
+        Vulkan's validation layers hold the sum over a whole module against the limit of one workgroup.
+        """
+        out, taken = self.out, Counter[types.Type]()
+        if not (function.kernel and function.kernel.internal) or "call" in function.ops or "global" not in function.ops:
+            return []
+        own = [
+            value
+            for value in dict.fromkeys(operands_in(function.block))
+            if value.op == "global" and value.type.space == types.WORKGROUP and value not in out.values
+            if not value.args and not types.is_dynamic_memory(value.type)
+        ]
+        for value in own:
+            key = value.type, taken[value.type]
+            taken[value.type] += 1
+            if key not in self._workgroup_variables:
+                self._workgroup_variables[key] = out.variable(value.type)
+            out.values[value] = self._workgroup_variables[key]
+        return own
 
     def _variables(self, function: Function, words: Words) -> list[int]:
         """Declares the function's variables. Gives the global ones that it uses."""
