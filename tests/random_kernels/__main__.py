@@ -9,7 +9,7 @@ import time
 from functools import partial
 from pathlib import Path
 
-from random_kernels import small_graphs
+from random_kernels import matrices, small_graphs
 from random_kernels.case import FEATURES, Setup, write_case
 from random_kernels.plan import shrink
 from random_kernels.verdict import failures
@@ -62,6 +62,14 @@ def try_graphs(graphs, arguments):
     return None
 
 
+def try_matrices(seed, arguments):
+    try:
+        matrices.check_seed(seed, arguments.devices)
+    except (AssertionError, CompileError) as error:
+        return f"seed {seed}: {error}"
+    return None
+
+
 def main():
     def words(text):
         return text.split(",")
@@ -76,6 +84,7 @@ def main():
     parser.add_argument("--shrink", type=float, default=60, metavar="SECONDS", help="time to spend on a failure (60)")
     parser.add_argument("--print", action="store_true", help="only print the first kernel")
     parser.add_argument("--graphs", action="store_true", help="run every graph of up to four blocks instead")
+    parser.add_argument("--matrices", action="store_true", help="run kernels on cooperative matrices instead")
     arguments = parser.parse_args()
     if unknown := set(arguments.features) - {"", *FEATURES}:
         parser.error(f"unknown features: {', '.join(sorted(unknown))}")
@@ -91,7 +100,8 @@ def main():
         graphs = [graph for size in range(1, 5) for graph in small_graphs.all_graphs(size)]
         attempt, work, unit = try_graphs, small_graphs.batches(graphs), f"batches of {len(graphs)} graphs"
     else:
-        attempt, work, unit = try_seed, range(arguments.seed, arguments.seed + arguments.count), "kernels"
+        attempt = try_matrices if arguments.matrices else try_seed
+        work, unit = range(arguments.seed, arguments.seed + arguments.count), "kernels"
     failed = 0
     # Fresh workers now and then, and with them fresh drivers, which keep what they have compiled.
     with multiprocessing.Pool(arguments.jobs, maxtasksperchild=100) as pool:

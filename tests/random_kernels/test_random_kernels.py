@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 
-from random_kernels import small_graphs
+from random_kernels import matrices, small_graphs
 from random_kernels.case import Setup, write_case
 from random_kernels.plan import count_statements, shrink
 from random_kernels.verdict import failures
@@ -22,6 +22,11 @@ def test_a_random_kernel_agrees_with_upstream(number):
     case = next(islice(short_cases(), number, None))
     seed, found = case.setup.seed, failures(case)
     assert not found, f"./dev fuzz --seed {seed} -n 1 shrinks this: {found[0].target}: {found[0].message}"
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_random_matrices_agree_with_numpy(seed):
+    matrices.check_seed(seed, ["vulkan", "cpu"])
 
 
 def test_every_graph_of_up_to_three_blocks():

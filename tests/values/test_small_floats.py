@@ -128,7 +128,7 @@ def test_every_bit_pattern_widens_and_is_classified():
         op = "convertf" if bits_of(name) == 8 else "extf"
         other = "f8E4M3FN" if name == "f8E5M2" else "f8E5M2"
         rows.case(f"arith.{op} {a} : {name} to {other}", other, rounded(x, other))
-    rows.check()
+    rows.check([EMULATED, "cpu"])  # PoCL takes long over a kernel of this size
 
 
 def test_narrowing_at_every_number_and_tie():
