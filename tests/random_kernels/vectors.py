@@ -143,7 +143,7 @@ def product(writer):
 @statement("vectors")
 def dot_product(writer):
     """Extends, multiplies and adds up, which some targets have an instruction for."""
-    narrow = Number(writer.random.choice(["i8", "i8", "i8", "i4"]), (writer.random.choice([3, 4, 4, 6, 8, 9]),))
+    narrow = Number(writer.random.choice(["i8", "i8", "i8", "i4", "i12"]), (writer.random.choice([3, 4, 4, 6, 8, 9]),))
     wide, factors = narrow.of(writer.random.choice(["i32", "i32", "i16", "i64"])), []
     for _ in range(2):
         if narrow.element == "i8" and narrow.shape[0] % 4 == 0 and writer.chance(0.5):

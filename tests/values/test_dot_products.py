@@ -30,7 +30,7 @@ def test_the_instructions_of_spirv(name, left, right):
     assert name not in instructions(source, None)
 
 
-@pytest.mark.parametrize("target", [PACKED, WITH_BYTES])
+@pytest.mark.parametrize("target", [PACKED, WITH_BYTES, "vulkan1.2+DotProduct+DotProductInput4x8Bit"])
 @pytest.mark.parametrize("total", ["i32", "i16"])
 def test_extend_multiply_and_reduce(total, target):
     bytes, wide = "vector<8xi8>", f"vector<8x{total}>"
@@ -49,3 +49,17 @@ def test_extend_multiply_and_reduce(total, target):
     found = instructions(source, target)
     assert found.count("SUDot") == 2
     assert total == "i16" or "ShiftLeftLogical" not in found
+
+
+def test_a_contraction_of_16_bits():
+    type, maps = "vector<4xi16>", "affine_map<(k) -> (k)>, affine_map<(k) -> (k)>, affine_map<(k) -> ()>"
+    body = f"""%x = memref.load %a[%i] : memref<8x{type}>
+        %y = memref.load %b[%i] : memref<8x{type}>
+        %start = memref.load %c[%i] : memref<8xi32>
+        %r = vector.contract {{indexing_maps = [{maps}], iterator_types = ["reduction"]}} %x, %y, %start
+          : {type}, {type} into i32
+        memref.store %r, %c[%i] : memref<8xi32>"""
+    source = kernel(f"%a: memref<8x{type}>, %b: memref<8x{type}>, %c: memref<8xi32>", body, 8)
+    (a, b), start = WORDS.view(np.int16).reshape(2, 8, 4), np.arange(8, dtype=np.int32)
+    check(source, [a, b, start], start + (np.int32(a) * b).sum(1, np.int32), targets=[PACKED, "vulkan1.3+Int16"])
+    assert instructions(source, "vulkan1.3+Int16").count("SDot") == 2

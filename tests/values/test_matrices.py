@@ -10,7 +10,7 @@ from harness.tables import check_printed_forms
 from spirv_input.binaries import glsl, rewritten
 
 NATIVE = "vulkan1.3+CooperativeMatrixKHR+Float16+Int8+StorageBuffer16BitAccess+StorageBuffer8BitAccess"
-ALL = (NATIVE, "vulkan1.1", "cpu", "object", "opencl2.0")
+ALL = (NATIVE, "vulkan1.1", "cpu", "object", "opencl2.0", "opencl1.2", "vulkan1.0")
 NUMBERS = np.random.default_rng(0).integers(-9, 9, (3, 16, 16))
 CONSTANTS = "\n".join(f"%c{n} = arith.constant {n} : index" for n in (0, 1, 8, 16))
 

@@ -36,6 +36,7 @@ LIMITS = (
 )
 
 SUBGROUP_SIZES = (1, 2, 4, 8, 16, 32, 64, 128)  # a ballot has 128 bits
+USUAL_SUBGROUP_SIZE = 32  # what MLIR assumes where a target does not say
 
 
 class Target(NamedTuple):

@@ -136,7 +136,7 @@ OPS: dict[str, Op] = {
     **_FLOAT_ARITHMETIC,
     **_FLOAT_COMPARE,
     **_CONVERT,
-    "dot": Op(rules.fixed(I32, I32, I32, I32), Signs),  # (four bytes, four bytes, total): adds their products to that
+    "dot": Op(rules.dot, Signs),  # (vector, vector, total): adds their products to that; an i32 stands for four bytes
     "select": Op(rules.select),  # (condition, if true, if false); a mask chooses element by element
     "freeze": Op(rules.freeze),  # CPU: its operand, or some fixed value where LLVM takes that for poison
     "construct": Op(rules.construct),  # a vector, array or struct from its parts

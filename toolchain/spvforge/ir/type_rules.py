@@ -72,6 +72,11 @@ def select(value: Value) -> bool:
     return any(_takes(value, condition, value.type, value.type) for condition in (BOOL, shaped_like(value.type, BOOL)))
 
 
+def dot(value: Value) -> bool:
+    factors = (I32, types.vector(types.I8, 4), types.vector(types.I16, 2))
+    return value.type is I32 and any(_takes(value, factor, factor, I32) for factor in factors)
+
+
 def freeze(value: Value) -> bool:
     return _takes(value, value.type)
 

@@ -181,10 +181,15 @@ class InstructionWriter:
 
     def _dot(self, value: Value) -> int:
         signs, (x, y, total) = value.attribute(Signs), self.operands(value)
-        for capability in ("DotProduct", "DotProductInput4x8BitPacked"):
+        factor, format, input = value.args[0].type, [], "DotProductInputAll"
+        if factor is I32:
+            format, input = [ENUMS["PackedVectorFormat"]["PackedVectorFormat4x8Bit"]], "DotProductInput4x8BitPacked"
+        elif factor.count == 4 and self.module.target.allows("DotProductInput4x8Bit"):
+            input = "DotProductInput4x8Bit"
+        for capability in ("DotProduct", input):
             self.module.require(capability, "a dot product")
         name = "SDot" if signs.right else "SUDot" if signs.left else "UDot"
-        product = self.emit(name, I32, x, y, ENUMS["PackedVectorFormat"]["PackedVectorFormat4x8Bit"])
+        product = self.emit(name, I32, x, y, *format)
         return product if value.args[2].is_literal(0) else self.emit("IAdd", I32, product, total)
 
     # Memory

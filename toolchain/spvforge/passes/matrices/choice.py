@@ -18,6 +18,6 @@ def lower_matrices(module: Module, for_cpu: bool) -> Module:
     def lowered(function: Function) -> Function:
         if not for_cpu and native.applies(function):
             return native.function(function)
-        return emulate(module, function, not for_cpu and module.target.api == "opencl")
+        return emulate(module, function, for_cpu)
 
     return module._replace(functions=[lowered(each) if _has_matrices(each) else each for each in module.functions])

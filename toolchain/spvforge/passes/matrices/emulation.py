@@ -13,6 +13,7 @@ from functools import cached_property
 
 from spvforge.diagnostics import SourceError
 from spvforge.ir import types
+from spvforge.ir.analysis.uniformity import reached_by_whole_subgroups
 from spvforge.ir.attributes import Order, Scope, Signs
 from spvforge.ir.builder import Builder, Values
 from spvforge.ir.formulas import compound, workgroups
@@ -21,6 +22,9 @@ from spvforge.ir.ops import MATRIX
 from spvforge.ir.rewriter import Rewriter
 from spvforge.ir.types import F32, I32, I64, Type
 from spvforge.passes.vectors.long_vectors import LongVectors
+from spvforge.target import USUAL_SUBGROUP_SIZE, Target
+
+_BUILTINS = ("SubgroupLocalInvocationId", "SubgroupSize", "SubgroupId")
 
 
 def _indexed_matrix(pointer: Value) -> Type | None:
@@ -40,35 +44,46 @@ def _changed_in_parts(function: Function) -> set[Type | None]:
 
 
 class _Lanes:
-    """The invocations that share a matrix. The last subgroup of a workgroup may have fewer than the others."""
+    """The invocations that share a matrix. The last subgroup of a workgroup may have fewer than the others.
 
-    def __init__(self, b: Builder, function: Function, is_opencl: bool) -> None:
+    Where a target has no subgroups, they are runs of consecutive invocations, as on the CPU.
+    """
+
+    def __init__(self, b: Builder, function: Function, target: Target | None) -> None:
         kernel = function.kernel
         assert kernel
-        size = kernel.subgroup_size or 0
+        self.are_subgroups = not target or target.allows("GroupNonUniform") or target.allows("Groups")
+        size = kernel.subgroup_size or (0 if self.are_subgroups else USUAL_SUBGROUP_SIZE)
         are_full = size and kernel.sized and math.prod(kernel.workgroup_size) % size == 0
+        is_opencl = target is not None and target.api == "opencl"
+        id_type = I64 if is_opencl else I32
         self.fewest = size if are_full else 1
-        self.own = b.builtin("SubgroupLocalInvocationId", None, I32)
-        self.count = constant(I32, size) if are_full else b.builtin("SubgroupSize", None, I32)
-        if not are_full and not is_opencl:  # there, the size is that of this subgroup
-            before = b("mul", b.builtin("SubgroupId", None, I32), self.count)
-            self.count = b("umin", self.count, b("sub", workgroups.invocation_count(b), before))
+        if self.are_subgroups:
+            self.own, self.count, subgroup = (b.builtin(name, None, I32) for name in _BUILTINS)
+        else:
+            index = workgroups.invocation_index(b, id_type)
+            self.own, self.count, subgroup = b("urem", index, size), constant(I32, size), b("udiv", index, size)
+        if are_full:
+            self.count = constant(I32, size)
+        elif not (is_opencl and self.are_subgroups):  # there, the size is already that of this subgroup
+            rest = b("sub", workgroups.invocation_count(b, id_type), b("mul", subgroup, self.count))
+            self.count = b("umin", self.count, rest)
 
 
 class _Emulation(Rewriter):
     """For one kernel."""
 
-    def __init__(self, module: Module, kernel: Function, is_opencl: bool) -> None:
+    def __init__(self, module: Module, kernel: Function, for_cpu: bool) -> None:
         super().__init__(module)
         self.kernel = kernel
-        self.is_opencl = is_opencl
+        self.for_cpu = for_cpu
 
     def applies(self, function: Function) -> bool:
         return function is self.kernel
 
     def body(self, old: Function, params: Values) -> Values:
         if old is self.kernel:
-            self.lanes = _Lanes(self.b, old, self.is_opencl)
+            self.lanes = _Lanes(self.b, old, None if self.for_cpu else self.target)
         return super().body(old, params)
 
     @cached_property
@@ -175,10 +190,19 @@ class _Emulation(Rewriter):
         if old.op != "matrix_write":
             return [self._filled(type, element)]
         # A store is one step of the whole subgroup: no lane may still be loading what it replaces, or miss it later.
-        b.effect("barrier", types.VOID, attr=Scope("Subgroup"))
+        self._barrier(old)
         self._count(self._length(type), (), store)
-        b.effect("barrier", types.VOID, attr=Scope("Subgroup"))
+        self._barrier(old)
         return []
+
+    @cached_property
+    def _reached_by_all(self) -> set[Value]:
+        return reached_by_whole_subgroups(self.kernel)
+
+    def _barrier(self, at: Value) -> None:
+        if not self.lanes.are_subgroups and at not in self._reached_by_all:
+            raise SourceError("the target has no subgroups, so a whole workgroup must reach each store of a matrix")
+        self.b.effect("barrier", types.VOID, attr=Scope("Subgroup" if self.lanes.are_subgroups else "Workgroup"))
 
     def _exchanged(self, matrix: Type, vector: Value) -> Value:
         b, lanes = self.b, self.lanes.count
@@ -222,9 +246,9 @@ class _Emulation(Rewriter):
         return self._filled(old.type, element)
 
 
-def emulate(module: Module, function: Function, is_opencl: bool) -> Function:
+def emulate(module: Module, function: Function, for_cpu: bool) -> Function:
     if not function.kernel:
         message = "only a kernel's cooperative matrices can be emulated, and this function is a library's"
         raise SourceError(message, function.at)
     alone = module._replace(functions=[function])
-    return LongVectors(_Emulation(alone, function, is_opencl).run()).run().functions[0]
+    return LongVectors(_Emulation(alone, function, for_cpu).run()).run().functions[0]

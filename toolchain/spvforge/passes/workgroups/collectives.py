@@ -17,7 +17,7 @@ from spvforge.ir.nodes import Function, Value, constant
 from spvforge.ir.ops import COLLECTIVE, FLOAT_CHOICES, SIGNED
 from spvforge.ir.rewriter import Rewriter
 from spvforge.ir.types import BOOL, F32, I32, I64, Type, integer
-from spvforge.target import SUBGROUP_SIZES
+from spvforge.target import SUBGROUP_SIZES, USUAL_SUBGROUP_SIZE
 
 SUBGROUP_USES = COLLECTIVE - {"barrier"} | {
     "SubgroupSize",
@@ -26,7 +26,6 @@ SUBGROUP_USES = COLLECTIVE - {"barrier"} | {
     "SubgroupId",
     "NumSubgroups",
 }
-_CPU_SUBGROUP_SIZE = 32  # what MLIR assumes where a target does not say
 
 
 class _Widening(Rewriter):
@@ -145,7 +144,7 @@ class ForCpu(_Widening):
     def _size(self) -> int:
         kernel = self.b.function.kernel
         assert kernel
-        return kernel.subgroup_size or max(_CPU_SUBGROUP_SIZE, kernel.least_subgroup_size)
+        return kernel.subgroup_size or max(USUAL_SUBGROUP_SIZE, kernel.least_subgroup_size)
 
     def _lane(self) -> Value:
         return self.b("and", workgroups.invocation_index(self.b), self._size - 1)
