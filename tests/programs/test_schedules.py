@@ -132,3 +132,43 @@ def test_softmax(element, dynamic):
     powers = np.exp(x.astype(np.float64))
     expected = (powers / powers.sum(1, keepdims=True)).astype(x.dtype)
     check_program(source, [x], expected, DEVICES, rtol=20 * np.finfo(x.dtype).eps)
+
+
+def attention(heads, length, depth):
+    """The result has the heads inside the rows, as a transformer's next layer wants them."""
+    x, keys, scores = tensor((heads, length, depth)), tensor((heads, depth, length)), tensor((heads, length, length))
+    result = tensor((length, heads, depth))
+    return f"""func.func @main(%q: {x}, %k: {keys}, %v: {x}) -> {result} {{
+      %zeros = arith.constant dense<0.0> : {scores}
+      %s = linalg.batch_matmul ins(%q, %k : {x}, {keys}) outs(%zeros : {scores}) -> {scores}
+      %p = linalg.softmax dimension(2) ins(%s : {scores}) outs(%s : {scores}) -> {scores}
+      %none = arith.constant dense<0.0> : {x}
+      %o = linalg.batch_matmul ins(%p, %v : {scores}, {x}) outs(%none : {x}) -> {x}
+      %empty = tensor.empty() : {result}
+      %r = linalg.transpose ins(%o : {x}) outs(%empty : {result}) permutation = [1, 0, 2]
+      return %r : {result}
+    }}"""
+
+
+@pytest.mark.parametrize(("heads", "length", "depth"), [(3, 131, 20), (1, 600, 16)])
+def test_attention_keeps_its_scores_on_the_stack(heads, length, depth):
+    q, k, v = (numbers((heads, length, depth), seed=seed) / 2 for seed in range(3))
+    k = k.transpose(0, 2, 1).copy()
+    powers = np.exp(q.astype(np.float64) @ k)
+    expected = (powers / powers.sum(2, keepdims=True) @ v).transpose(1, 0, 2).astype(np.float32)
+    source = attention(heads, length, depth)
+    check_program(source, [q, k, v], expected, ["cpu"], atol=1e-5)
+    assert b"spvforge.strips." in compiled(source, emit=["ll"], devices=("cpu",))["ll"]
+
+
+@pytest.mark.parametrize(("m", "k", "n", "dynamic"), [(35, 41, 52, False), (64, 32, 32, True)])
+def test_half_floats_use_cooperative_matrices(m, k, n, dynamic):
+    """Lavapipe has subgroups of 8. The code for the sizes of GPUs is only validated."""
+    a, b, c = numbers((m, k), "f16"), numbers((k, n), "f16", 1), numbers((m, n), seed=2)
+    a[1, -1] = np.inf  # The steps past the end must not repeat it.
+    b[-1, b[-1] == 0] = 1
+    source = named("matmul", (a, b), c, ("f16", "f32"), dynamic=dynamic)
+    target = "vulkan1.3+CooperativeMatrixKHR+Float16+StorageBuffer16BitAccess"
+    check_program(source, [a, b, c], a.astype(np.float32) @ b + c, ["vulkan"], target=target, subgroup_size=8)
+    for size in (8, 64 if dynamic else 32):
+        assert "OpCooperativeMatrixMulAddKHR" in disassembly(source, target, subgroup_size=size, devices=("gpu",))

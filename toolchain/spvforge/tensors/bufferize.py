@@ -32,7 +32,9 @@ class Bufferize(TensorRewriter):
 
     def __init__(self, module: Module, schedule: Schedule) -> None:
         super().__init__(module)
-        self._schedule = schedule
+        self.schedule = schedule
+        self.origins: dict[Block, Values] = {}  # for a block of which a kernel runs a part: where that part starts
+        self.starts: dict[Value, Sum] = {}  # for a tensor of which only a part is held: that part's position
         self.row_lengths: dict[Value, int] = {}  # for an address that is read, its tensor's last size if that is static
 
     def nest(self, old: Nest, args: tuple[Value, ...]) -> Values:
@@ -62,7 +64,7 @@ class Bufferize(TensorRewriter):
 
     def _run(self, space: Space) -> None:
         if not any(size.is_literal(0) for size in space.sizes):
-            self._schedule(self, space)
+            self.schedule(self, space)
 
     def _reshaped(self, old: Nest, sizes: Values) -> Value | None:
         """The result in its source's buffer, if it has the same elements in the same order."""
@@ -100,19 +102,35 @@ class Bufferize(TensorRewriter):
             self.b.builtin(name, dimension, I64 if self.target.api == "opencl" else I32), self.index_type
         )
 
+    def moved(self, block: Block, indices: Values) -> Values:
+        """Indices that count from the block's origin, as indices of its whole space."""
+        return (
+            [self.b("add", *pair) for pair in zip(self.origins[block], indices)] if block in self.origins else indices
+        )
+
     def evaluate(self, block: Block, indices: Values, code: Iterable[Value] | None = None) -> None:
         """Copies the block's instructions, or those in `code`, for the element at `indices`."""
-        self.values.update(zip(block.params, indices))
+        self.values.update(zip(block.params, self.moved(block, indices)))
         self.copy(block.body if code is None else code)
 
     def finish(self, space: Space, indices: Values) -> None:
         """Stores what the block, as it was last evaluated, yields."""
         for output, value in zip(space.outputs, self.operands(space.block.exit.args)):
-            self.b.store(self.address(output, indices), build.to_memory(self.b, value))
+            self.b.store(self.address(output, self.moved(space.block, indices)), build.to_memory(self.b, value))
+
+    def in_loops(self, space: Space) -> None:
+        """One element after another, where the builder stands."""
+
+        def element(indices: list[Value], _: Values) -> None:
+            self.evaluate(space.block, indices)
+            self.finish(space, indices)
+
+        self.loops(space.sizes, (), element)
 
     def position(self, tensor: Value, indices: Values) -> Sum:
         """In the tensor's buffer."""
-        return self.indices.of(build.linearize(self.b, indices, build.sizes_of(tensor), self.index_type))
+        whole = self.indices.of(build.linearize(self.b, indices, build.sizes_of(tensor), self.index_type))
+        return self.indices.add(whole, self.starts[tensor], -1) if tensor in self.starts else whole
 
     def address(self, tensor: Value, indices: Values) -> Value:
         return self.b.access(

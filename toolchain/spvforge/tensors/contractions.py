@@ -26,6 +26,15 @@ class Contraction(NamedTuple):
     def code_of(self, values: Values) -> list[Value]:
         return needed([*self.outside, *self.fold.block.body], values)
 
+    def factors(self) -> list[Value] | None:
+        """The one value of each side, if a step only adds their product to the one total."""
+        if [value.op for value in self.step] not in (["mul", "add"], ["fmul", "fadd"]):
+            return None
+        (product, total), factors = self.step, [*self.rows.values, *self.columns.values]
+        is_sum = self.fold.block.exit.args == (total,) and set(total.args) == {product, *self.fold.totals}
+        is_product = len(self.rows.values) == len(self.columns.values) == 1 and set(product.args) == set(factors)
+        return factors if is_sum and is_product else None
+
 
 def as_contraction(accesses: Accesses) -> Contraction | None:
     block = accesses.block

@@ -211,7 +211,9 @@ class FusionPlan:
             self._passes_over_row(site) and self._computed(generate, [site]) <= 1 for site in sites
         )
         feeding = [self._bodies[tensor.nest] for tensor in large_reads if isinstance(tensor, Generated)]
-        reads_fold = any(each.folds if is_one_row else each.follows_fold for each in feeding)
+        small = (tensor.nest for tensor in body.reads if isinstance(tensor, Generated) and tensor not in large_reads)
+        waits = any(self._bodies[each].folds for each in small if each not in self._constants)  # for its whole row
+        reads_fold = any(each.folds and not waits if is_one_row else each.follows_fold for each in feeding)
         return (
             (times - 1) * body.cost <= (_ROW_REPEAT_COST if is_one_row else _CHEAP)
             and not reads_fold

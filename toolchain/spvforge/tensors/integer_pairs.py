@@ -42,16 +42,9 @@ def _range(value: Value) -> tuple[int, int]:
 
 
 def _is_short_product(accesses: Accesses, contraction: Contraction) -> bool:
-    fold, sides = contraction.fold, (contraction.rows, contraction.columns)
-    factors = [value for side in sides for value in side.values]
-    if [value.op for value in contraction.step] != ["mul", "add"] or [len(side.values) for side in sides] != [1, 1]:
-        return False
-    product, total = contraction.step
+    fold, sides, factors = contraction.fold, (contraction.rows, contraction.columns), contraction.factors()
     return (
-        total.type is I32
-        and fold.block.exit.args == (total,)
-        and set(total.args) == {product, *fold.totals}
-        and set(product.args) == set(factors)
+        factors is not None
         and all(-(1 << 15) <= end < 1 << 15 for factor in factors for end in _range(factor))
         and all(accesses.extent(*side.loops) >= _LEAST_REUSE for side in sides)
         and accesses.extent(*fold.indices) >= _LEAST_STEPS

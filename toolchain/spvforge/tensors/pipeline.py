@@ -32,9 +32,9 @@ from spvforge.tensors.loops.distribute import Distribute
 from spvforge.tensors.loops.long_loops import unless_too_long
 from spvforge.tensors.loops.parallelize import Parallelize
 from spvforge.tensors.schedules.cpu import plans
-from spvforge.tensors.schedules.cpu.choice import for_cpus
 from spvforge.tensors.schedules.cpu.packing import Packing
 from spvforge.tensors.schedules.cpu.registers import Registers
+from spvforge.tensors.schedules.cpu.strips import Strips
 from spvforge.tensors.schedules.gpu.choice import for_gpus
 from spvforge.tensors.setup import Setup
 from spvforge.tensors.views import Views
@@ -91,7 +91,7 @@ def for_cpu(registers: Registers) -> tuple[Pass, ...]:
         rewrite("cpu-fold-order", FoldOrder),
         rewrite("cpu-packing", partial(Packing, registers=registers)),
         rewrite("cpu-setup", Setup, removes=("state",)),
-        rewrite("cpu-bufferize", partial(Bufferize, schedule=partial(for_cpus, registers)), removes=_TENSOR_OPS),
+        rewrite("cpu-bufferize", partial(Strips, registers=registers), removes=_TENSOR_OPS),
         *_host_passes("cpu"),
     )
 

@@ -7,7 +7,6 @@ that the host could test, and stays on the device like the loops of any kernel.
 from collections.abc import Callable
 from functools import partial
 
-from spvforge.ir.builder import Values
 from spvforge.ir.nodes import Block, Nest, Value, instructions_in
 from spvforge.ir.ops import EFFECTS
 from spvforge.tensors.bufferize import Bufferize, Schedule, Space
@@ -65,9 +64,4 @@ def unless_too_long(schedule: Schedule, code: Bufferize, space: Space) -> None:
 
 def on_host_past(code: Bufferize, space: Space, steps: Value, launch: Callable[[], None]) -> None:
     """Launches the kernel, unless each of its invocations would take too many `steps`."""
-
-    def element(indices: list[Value], _: Values) -> None:
-        code.evaluate(space.block, indices)
-        code.finish(space, indices)
-
-    code.b.if_(code.b("ule", steps, _MOST_STEPS), launch, lambda: code.loops(space.sizes, (), element))
+    code.b.if_(code.b("ule", steps, _MOST_STEPS), launch, lambda: code.in_loops(space))

@@ -19,9 +19,12 @@ def pieces(code: Bufferize, count: Value, size: int) -> Value:
     return compound.ceil_divide_unsigned(code.b, count, code.index(size))
 
 
-def for_blocks(code: Bufferize, space: Space, name: str, grid: Values, block: Callable[..., object]) -> None:
+def for_blocks(code: Bufferize, space: Space, name: str, grid: Values, block: Callable[..., None]) -> None:
     """Launches `block(*ids)` for all ids below `grid`. One thread takes blocks that are neighbours in the first."""
     b = code.b
+    if space.block in code.origins:  # It is in a kernel already.
+        code.loops(grid[::-1], (), lambda ids, _: block(*ids[::-1]))
+        return
     for count in grid if code.index_type is I64 else ():
         build.require(b, b("ule", count, 0xFFFFFFFF), "a tensor has too many rows for one launch")
 

@@ -1,6 +1,6 @@
 """Gives each kernel one of the CPU's schedules."""
 
-from spvforge.ir.nodes import instructions_in
+from spvforge.ir.nodes import Block, instructions_in
 from spvforge.ir.ops import EFFECTS
 from spvforge.tensors.accesses import Accesses
 from spvforge.tensors.bufferize import Bufferize, Space
@@ -13,11 +13,15 @@ from spvforge.tensors.schedules.cpu.tiles import by_tiles
 from spvforge.tensors.schedules.invocations import by_invocations
 
 
+def suits_vectors(block: Block) -> bool:
+    has_effects = any(value.op in EFFECTS for value in instructions_in(block))
+    return not has_effects and bool(block.exit.args) and all(is_lane_type(value.type) for value in block.exit.args)
+
+
 def for_cpus(registers: Registers, code: Bufferize, space: Space) -> None:
     """What has effects or loops of its own is left to the SIMD across invocations that any kernel gets."""
     block = space.block
-    has_effects = any(value.op in EFFECTS for value in instructions_in(block))
-    if has_effects or not space.outputs or not all(is_lane_type(value.type) for value in block.exit.args):
+    if not suits_vectors(block):
         by_invocations(code, space)
         return
     accesses = Accesses(block, space.sizes)
@@ -28,5 +32,7 @@ def for_cpus(registers: Registers, code: Bufferize, space: Space) -> None:
         by_tiles(code, space, accesses, registers)
     elif has_lanes and can_widen(block.body, lane_loops(accesses, registers)):
         by_vectors(code, space, accesses, registers)
+    elif block in code.origins:
+        code.in_loops(space)
     else:
         by_invocations(code, space)

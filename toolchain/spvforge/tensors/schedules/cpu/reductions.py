@@ -47,13 +47,16 @@ def by_rows(code: Bufferize, space: Space, accesses: Accesses, registers: Regist
     def row(number: Value) -> None:
         outer = build.delinearize(b, number, space.sizes[: rows.rank])
 
+        def place(inner: Values) -> Value:
+            return code.address(space.outputs[0], code.moved(space.block, [*outer, *inner]))
+
         def keep(fold: Fold, inner: Values) -> None:
             if kept and fold is kept.fold:
-                b.store(code.address(space.outputs[0], [*outer, *inner]), code.value(kept.term))
+                b.store(place(inner), code.value(kept.term))
 
         def element(inner: list[Value], _: Values) -> None:
             if kept:
-                code.values[kept.again] = b.load(code.address(space.outputs[0], outer + inner))
+                code.values[kept.again] = b.load(place(inner))
             code.evaluate(space.block, outer + inner, rows.own)
             code.finish(space, outer + inner)
 

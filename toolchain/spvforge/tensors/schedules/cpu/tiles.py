@@ -57,6 +57,7 @@ class _Tiles:
         tiles = -(-extent(*tile.row_loops) // tile.rows)
         columns = extent(*self._batch_loops) * -(-extent(self._space.block.params[-1]) // tile.width)
         count = max(round(tiles * tile.rows / _BLOCK_ROWS), -(-_ENOUGH_BLOCKS // columns))
+        count = 1 if self._space.block in self._code.origins else count
         return -(-tiles // count)
 
     def launch(self) -> None:

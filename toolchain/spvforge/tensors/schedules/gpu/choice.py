@@ -13,8 +13,9 @@ from spvforge.tensors.bufferize import Bufferize, Space
 from spvforge.tensors.contractions import as_contraction
 from spvforge.tensors.folds import folds_of, is_computed_in
 from spvforge.tensors.loops.long_loops import on_host_past
+from spvforge.tensors.schedules.gpu.matrices import by_matrices, suits_matrices
 from spvforge.tensors.schedules.gpu.reductions import by_workgroups
-from spvforge.tensors.schedules.gpu.tiles import Tiles, tiling_for
+from spvforge.tensors.schedules.gpu.tiles import by_tiles, tiling_for
 from spvforge.tensors.schedules.invocations import WORKGROUP_SIZE, by_invocations
 from spvforge.tensors.schedules.rows import split_rows
 
@@ -24,18 +25,25 @@ _ENOUGH_INVOCATIONS = 4096
 
 def for_gpus(code: Bufferize, space: Space) -> None:
     """A contraction gets tiles, a workgroup shares a row's long folds, and all else has an invocation an element."""
-    block = space.block
-    rows, folds = split_rows(block), folds_of(block)
+    folds = folds_of(space.block)
     if not folds:
         by_invocations(code, space)
         return
     ranges = Ranges({})
     is_bounded = all(math.prod(ranges.of(n)[1] for n in fold.extents) <= build.MOST_STEPS for fold in folds)
-    accesses = Accesses(block, space.sizes)
-    if is_bounded and (contraction := as_contraction(accesses)) and (tiling := tiling_for(accesses, contraction)):
-        Tiles(code, space, accesses, contraction, tiling).launch()
-        return
+    accesses = Accesses(space.block, space.sizes)
+    contraction = as_contraction(accesses) if is_bounded else None
+    if contraction and suits_matrices(code.target, accesses, contraction):
+        by_matrices(code, space, accesses, contraction)
+    elif contraction and (tiling := tiling_for(accesses, contraction)):
+        by_tiles(code, space, accesses, contraction, tiling)
+    else:
+        _by_rows(code, space, is_bounded)
 
+
+def _by_rows(code: Bufferize, space: Space, is_bounded: bool) -> None:
+    block = space.block
+    rows, folds = split_rows(block), folds_of(block)
     steps = max(costs.volume(fold.extents) for fold in folds)
     row_count, row_length = costs.volume(space.sizes[: rows.rank]), costs.volume(space.sizes[rows.rank :])
     size = min(WORKGROUP_SIZE, 1 << (max(steps, row_length) // _LEAST_STEPS).bit_length() >> 1)
