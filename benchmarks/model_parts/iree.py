@@ -15,7 +15,6 @@ _TARGETS = {
     + ["--iree-llvmcpu-target-cpu=host"],
     "vulkan": ["--iree-hal-target-device=vulkan"],
 }
-_LONGEST = 300  # seconds, for any one command
 _SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1}
 
 
@@ -43,16 +42,18 @@ def _tool(python: str, name: str) -> Path:
 
 
 class Iree:
-    def __init__(self, python: str, model: Workspace) -> None:
-        self._python, self._model = python, model
+    """It has failed if a run, with its loading, takes over `limit` seconds."""
+
+    def __init__(self, python: str, model: Workspace, limit: float) -> None:
+        self._python, self._model, self._limit = python, model, limit
         self._modules: dict[str, Module | Failed] = {}
 
-    def _run(self, name: str, *arguments: str | Path) -> tuple[float, str]:
+    def _run(self, name: str, *arguments: str | Path, limit: float | None = None) -> tuple[float, str]:
         command, start = [_tool(self._python, name), *arguments], time.perf_counter()
         try:
-            done = subprocess.run(command, cwd=self._model.folder, capture_output=True, timeout=_LONGEST)
+            done = subprocess.run(command, cwd=self._model.folder, capture_output=True, timeout=limit)
         except subprocess.TimeoutExpired:
-            raise Failed(f"{name} takes over {_LONGEST} s") from None
+            raise Failed(f"{name} takes over {limit:g} s") from None
         if done.returncode:
             raise Failed(f"{name} ends with {done.returncode}: {done.stderr[:200].decode(errors='replace')!r}")
         return time.perf_counter() - start, done.stdout.decode(errors="replace")
@@ -74,7 +75,7 @@ class Iree:
 
     def _check(self, call: list[str]) -> float:
         outputs = [f"iree{number}.npy" for number in range(len(self._model.arrays.results))]
-        seconds, _ = self._run("iree-run-module", *call, *(f"--output=@{name}" for name in outputs))
+        seconds, _ = self._run("iree-run-module", *call, *(f"--output=@{name}" for name in outputs), limit=self._limit)
         try:
             self._model.check_files(outputs, "IREE")
         except AssertionError as error:

@@ -21,6 +21,7 @@ from model_parts.workspace import Workspace
 
 OURS, TORCH, ONNX, IREE = ENGINES = "spvforge", "PyTorch", "ONNX Runtime", "IREE"
 
+_SMALL = "torch_small_models:perceptron,digits,recurrence"
 _TRIVIAL = """func.func @main(%x: tensor<8xf32>) -> tensor<8xf32> {
   %y = arith.negf %x : tensor<8xf32>
   return %y : tensor<8xf32>
@@ -38,11 +39,18 @@ class Run:
     def exports(self, choice: str) -> list[Path]:
         return exported(self.options.python, self.options.exports, choice)
 
+    def _with_iree(self, sources: list[Path], folder: str) -> dict[Workspace, Iree]:
+        models = [Workspace(source, self.scratch / folder) for source in sources]
+        return {model: Iree(self.options.python, model, self.options.limit) for model in models}
+
     @cached_property
     def models(self) -> dict[Workspace, Iree]:
-        sources = self.exports(f"pretrained:{','.join(self.options.models)}")
-        models = [Workspace(source, self.scratch) for source in sources]
-        return {model: Iree(self.options.python, model) for model in models}
+        return self._with_iree(self.exports(f"pretrained:{','.join(self.options.models)}"), "models")
+
+    @cached_property
+    def small_programs(self) -> dict[Workspace, Iree]:
+        folder = self.options.programs
+        return self._with_iree(sorted(folder.glob("*.mlir")) if folder else self.exports(_SMALL), "small")
 
     @cached_property
     def trivial(self) -> Workspace:
@@ -103,17 +111,11 @@ def peak_memory(run: Run) -> None:
 
 
 def small_programs(run: Run) -> None:
-    folder, scratch = run.options.programs, run.scratch / "small"
-    sources = (
-        sorted(folder.glob("*.mlir")) if folder else run.exports("torch_small_models:perceptron,digits,recurrence")
-    )
-    scratch.mkdir()
-    runtime, rows = build_runtime(scratch), []
+    runtime, rows = build_runtime(run.scratch), []
     print_heading("Small programs, called from C on one thread, in microseconds", [OURS, IREE])
-    for source in sources:
-        model = Workspace(source, scratch)
+    for model, iree in run.small_programs.items():
         model.use_cache()
-        caller, iree = Caller(source, model.folder, runtime), Iree(run.options.python, model)
+        caller = Caller(model.source, model.folder, runtime)
         rows.append(run.times({OURS: partial(_time_from_c, caller), IREE: iree.timer("cpu")}))
         print_row(model.name, map(rows[-1].get, (OURS, IREE)), 1e6)
     at_least("speed against IREE", geometric_mean(ratios(rows, IREE, OURS)), 1)
@@ -136,11 +138,15 @@ def layers(run: Run) -> None:
 
 def vulkan(run: Run) -> None:
     print_heading("A run on Vulkan, in milliseconds", [OURS, IREE])
-    rows = []
-    for model, iree in run.models.items():
-        rows.append(run.times({OURS: model.timer("vulkan"), IREE: iree.timer("vulkan")}, run.options.vulkan_rounds))
-        print_row(model.name, map(rows[-1].get, (OURS, IREE)), 1000)
-    at_least("speed against IREE", geometric_mean(ratios(rows, IREE, OURS)), 1)
+    for kind, models in (("models", run.models), ("small programs", run.small_programs)):
+        rows = []
+        for model, iree in models.items():
+            rows.append(run.times({OURS: model.timer("vulkan"), IREE: iree.timer("vulkan")}, run.options.vulkan_rounds))
+            print_row(model.name, map(rows[-1].get, (OURS, IREE)), 1000)
+        if speeds := ratios(rows, IREE, OURS):
+            at_least(f"speed against IREE, which runs {len(speeds)} of {len(rows)} {kind}", geometric_mean(speeds), 1)
+        else:
+            print(f"  IREE runs none of the {kind}, so there is no ratio")
 
 
 def spills(run: Run) -> None:

@@ -395,12 +395,13 @@ def dynamic_classifier():
 @case
 def dynamic_encoder():
     def forward(words, project, norm, tokens):
-        x = words(tokens.flatten()).unflatten(0, tokens.shape)  # torch-mlir misreads two dynamic sizes of indices.
+        x = words(tokens)
         q, k, v = project(x).unflatten(-1, (6, 4)).transpose(1, 2).chunk(3, 1)
         return norm(x + ((q @ k.mT).softmax(-1) @ v).transpose(1, 2).flatten(2))
 
     model = trained(Function(forward, nn.Embedding(11, 8), nn.Linear(8, 24), nn.LayerNorm(8)))
-    return TorchCase(model, (torch.randint(11, (2, 9)),), ([0, 1],), (torch.randint(11, (3, 21)),))
+    # With a dynamic batch too, torch-mlir casts the length to 1.
+    return TorchCase(model, (torch.randint(11, (2, 9)),), ([1],), (torch.randint(11, (2, 21)),))
 
 
 @case
