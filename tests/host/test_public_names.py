@@ -22,7 +22,8 @@ def keys(value):
 
 def test_the_manual_has_each_name_of_the_header():
     names = set(re.findall(r"\bspvforge_\w+", HEADER, re.IGNORECASE)) - {"SPVFORGE_INLINE"}  # it is undefined again
-    assert {name for name in names if not re.fullmatch(r"spvforge_(i|f|bf)\d+_buffer", name)} <= words("host.md")
+    by_a_rule = r"spvforge_((i|f|bf)\d\w*_buffer|f[68]E\d\w+)"  # one for each scalar type
+    assert {name for name in names if not re.fullmatch(by_a_rule, name)} <= words("host.md")
 
 
 @pytest.mark.parametrize("flags", [[], ["--no-vulkan"]])
