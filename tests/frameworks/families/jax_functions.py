@@ -207,6 +207,14 @@ def layouts(x):
     return padded, jnp.roll(x, 2, 1), jnp.tile(x.T, (2, 1))[::-3], jnp.triu(x), jnp.diag(x), x[:0].sum(0)
 
 
+@case(lambda: [floats(0, 40), floats(40, 24), floats(9, 0), integers(0, 1, 0)])
+def empty_tensors(x, weights, y, rows):
+    products = x @ weights, y @ x, jnp.pad(x, ((3, 2), (0, 0)), constant_values=2) @ weights, nn.softmax(x).T
+    convolved = lax.conv(x[None, None], weights[None, None, :3, :3], (1, 1), ((2, 2), (0, 0)))
+    moved = weights[rows], weights.at[rows].add(1), jnp.sort(y), jnp.cumsum(x, 0), lax.top_k(x, 2), jnp.fft.fft(x)
+    return products, convolved, moved, y.max(1, initial=3), x.sum()
+
+
 # Numbers
 
 

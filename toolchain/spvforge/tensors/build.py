@@ -18,8 +18,11 @@ MOST_STEPS = 16_384  # of one invocation, since drivers end a kernel that loops 
 
 
 def generate(b: Builder, sizes: Values, body: Callable[[list[Value]], Values]) -> list[Value]:
-    """A tensor for each scalar that `body(indices)` gives."""
+    """A tensor for each scalar that `body(indices)` gives. One without elements keeps no body for passes to weigh."""
     block = b.block(types_of(sizes), body)
+    if any(size.is_literal(0) for size in sizes):
+        unused = [undefined(scalar.type) for scalar in block.exit.args]
+        block = b.block(types_of(sizes), lambda _: unused)
     return b.nest("generate", sizes, [block], [types.tensor(scalar.type, len(sizes)) for scalar in block.exit.args])
 
 
