@@ -5,6 +5,7 @@ import pytest
 from hosts import COMMAND, PROJECT, run
 
 import spvforge
+from harness import kernel
 
 SHADER = """#version 450
 layout(local_size_x = 1) in;
@@ -41,3 +42,11 @@ def test_an_integer_past_all_floats():
     x = np.zeros(1, np.float32)
     with pytest.raises(ValueError, match="'a' is f32: int too large"):
         spvforge.load(PROJECT / "kernels.mlir").saxpy(x, x.copy(), 10**400, grid=1)
+
+
+def test_an_index_must_reach_each_scalar_of_an_array_of_vectors(tmp_path):
+    (tmp_path / "k.mlir").write_text(kernel("%m: memref<?xvector<4xi8>>", ""))
+    main, untouched = spvforge.load(tmp_path / "k.mlir").main, np.empty(((1 << 29) + 1, 4), np.int8)
+    main(untouched[:-1], grid=1)
+    with pytest.raises(ValueError, match="too large for an index of 32 bits"):
+        main(untouched, grid=1)

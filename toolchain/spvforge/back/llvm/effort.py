@@ -13,13 +13,13 @@ _LARGE = f"{HUGE} {_MARK}"
 _LARGE_GROUP = re.compile(f"^(attributes #.*) optnone(?=.*{_MARK})", re.MULTILINE)
 
 _LARGE_LINES, _LARGE_LOOPS = 16_000, 150
-_HUGE_LINES, _HUGE_BLOCK = 60_000, 8_000
+_HUGE_LINES, _HUGE_LOOPS, _HUGE_BLOCK = 40_000, 300, 8_000
 
 
 def limiting_attributes(lines: Sequence[str], loops: int) -> str | None:
     """For a function with this body. None for one of an ordinary size."""
     blocks = (sum(1 for _ in run) for _, run in groupby(lines, lambda line: line.endswith(":")))
-    if len(lines) > _HUGE_LINES or (len(lines) > _HUGE_BLOCK and max(blocks) > _HUGE_BLOCK):
+    if len(lines) > _HUGE_LINES or loops > _HUGE_LOOPS or (len(lines) > _HUGE_BLOCK and max(blocks) > _HUGE_BLOCK):
         return HUGE
     return _LARGE if len(lines) > _LARGE_LINES or loops > _LARGE_LOOPS else None
 
