@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from spvforge.back.llvm import effort
 from spvforge.back.llvm.debug import attach_locations
-from spvforge.back.llvm.effort import limiting_attributes
 from spvforge.back.llvm.instructions import InstructionWriter
 from spvforge.back.llvm.module import MARK, ModuleText
 from spvforge.back.llvm.types import spell, spell_scalar
@@ -29,7 +29,7 @@ class BodyWriter(InstructionWriter):
     def __init__(self, module: ModuleText, function: Function) -> None:
         super().__init__(module, function)
         self.label = "entry"
-        self._loops = 0  # without those over the lanes of a gang, which cost LLVM little
+        self._loops = effort.count_loops(function) if module.is_for_object else 0
 
     def define(self, heading: str, results: Sequence[str] = ()) -> None:
         """Returns `results`, and adds the function to the module."""
@@ -50,7 +50,7 @@ class BodyWriter(InstructionWriter):
 
     def attributes(self) -> str:
         """LLVM would optimise a kernel again in each function that it is inlined in."""
-        limits = self.module.is_for_object and limiting_attributes(self.lines, self._loops)
+        limits = self.module.is_for_object and effort.limiting_attributes(self.lines, self._loops)
         return limits or ("noinline nounwind" if self.function.kernel else "nounwind")
 
     def new_label(self, stem: str) -> str:
@@ -152,7 +152,6 @@ class BodyWriter(InstructionWriter):
 
     def write_loop(self, loop: Nest) -> None:
         head, body = loop.blocks
-        self._loops += loop.unrolling != Unrolling("never")
         header, inside, merge = self.new_label("loop"), self.new_label("body"), self.new_label("done")
         arrivals: list[Arrival] = [([self.names[arg] for arg in loop.args], self.label)]
         self.jump(header)
@@ -163,7 +162,10 @@ class BodyWriter(InstructionWriter):
         self.branch(self.names[head.exit.selector], inside, merge, head.exit.weights)
         self.start(inside)
         self.spare_analysis(body, _MOST_ACCESSES // 4 if loop.unrolling else _MOST_ACCESSES)
-        arrivals.append((self.block(body), self.label))
+        following = self.block(body)
+        if effort.hides_counters(self._loops):
+            following = [self.emit(f"freeze {self.typed(value)}") for value in body.exit.args]
+        arrivals.append((following, self.label))
         self.do(f"br label %{header}" + (f", !llvm.loop {self._hints(loop.unrolling)}" if loop.unrolling else ""))
         self.fill_phis(phis, head.params, arrivals)
         self.start(merge)

@@ -7,6 +7,9 @@ import re
 from collections.abc import Sequence
 from itertools import groupby
 
+from spvforge.ir.attributes import Unrolling
+from spvforge.ir.nodes import Function, instructions_in
+
 HUGE = "noinline nounwind optnone"
 _MARK = '"spvforge-large"'
 _LARGE = f"{HUGE} {_MARK}"
@@ -14,6 +17,16 @@ _LARGE_GROUP = re.compile(f"^(attributes #.*) optnone(?=.*{_MARK})", re.MULTILIN
 
 _LARGE_LINES, _LARGE_LOOPS = 16_000, 150
 _HUGE_LINES, _HUGE_LOOPS, _HUGE_BLOCK = 40_000, 300, 8_000
+
+
+def count_loops(function: Function) -> int:
+    """Without those over the lanes of a gang, which cost LLVM little."""
+    return sum(value.op == "loop" and value.attr != Unrolling("never") for value in instructions_in(function.block))
+
+
+def hides_counters(loops: int) -> bool:
+    """Even the code generator analyses each counter that it sees, against the conditions of all earlier loops."""
+    return loops > _LARGE_LOOPS
 
 
 def limiting_attributes(lines: Sequence[str], loops: int) -> str | None:
