@@ -4,7 +4,7 @@ from spvforge.ir.attributes import FastMath
 from spvforge.ir.builder import Builder, Values
 from spvforge.ir.formulas import compound
 from spvforge.ir.nodes import Value, number, signed
-from spvforge.ir.types import BOOL, F32, F64
+from spvforge.ir.types import BOOL, F32, F64, scalar_of
 
 _MOST_FACTORS = 16  # each adds up to half an ULP
 _BITS_WITHOUT_LOOP = 5
@@ -16,7 +16,7 @@ def by_squaring(b: Builder, x: Value, exponent: int) -> Value:
         return b("fdiv", 1, by_squaring(b, x, -exponent))
     if exponent < 2:
         return x if exponent else number(x.type, 1)
-    multiply, root = "fmul" if x.type.kind == "float" else "mul", by_squaring(b, x, exponent // 2)
+    multiply, root = "fmul" if scalar_of(x.type).kind == "float" else "mul", by_squaring(b, x, exponent // 2)
     square = b(multiply, root, root)
     return b(multiply, square, x) if exponent % 2 else square
 

@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 
 from spvforge.ir.builder import Builder
 from spvforge.ir.nodes import Value, number
-from spvforge.ir.types import Type
+from spvforge.ir.types import Type, scalar_of
 
 
 class Term:
-    """A scalar and its builder. Integers are signed, but `>>` shifts in zeros. Float comparisons are false for NaN."""
+    """A scalar or vector and its builder. Integers are signed, but `>>` shifts in zeros. A NaN compares as false."""
 
     __slots__ = ("b", "value")
 
@@ -44,7 +44,7 @@ class Term:
         return [Term(self.b, result) for result in results]
 
     def _by_kind(self, for_floats: str, for_integers: str, other: "Term | float") -> "Term":
-        return self.op(for_floats if self.type.kind == "float" else for_integers, other)
+        return self.op(for_floats if scalar_of(self.type).kind == "float" else for_integers, other)
 
     def equals(self, other: "Term | float") -> "Term":
         return self._by_kind("foeq", "eq", other)
