@@ -25,6 +25,7 @@ from spvforge.tensors.host.references import References
 from spvforge.tensors.host.results import Results
 from spvforge.tensors.host.sizes import Sizes
 from spvforge.tensors.integer_pairs import IntegerPairs
+from spvforge.tensors.large_tensors import LargeTensors
 from spvforge.tensors.launches import Launches
 from spvforge.tensors.layouts import Layouts
 from spvforge.tensors.long_folds import LongFolds
@@ -74,6 +75,7 @@ GPU = (
     rewrite("gpu-long-folds", partial(LongFolds, limits_loops=True)),
     rewrite("gpu-fuse", Fuse),
     rewrite("gpu-fold-order", FoldOrder),
+    rewrite("gpu-large-tensors", LargeTensors),
     rewrite("gpu-setup", Setup, removes=("state",)),
     rewrite("gpu-bufferize", partial(Bufferize, schedule=partial(unless_too_long, for_gpus)), removes=_TENSOR_OPS),
     rewrite("gpu-boxes", Boxes),
