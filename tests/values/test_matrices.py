@@ -103,6 +103,25 @@ def test_elementwise_ops_in_place_and_through_a_call():
     check_printed_forms(source)
 
 
+@pytest.mark.parametrize(
+    ("start", "stride", "is_native"),
+    [("%c8", 16, True), ("%c1", 16, False), ("%c0", 9, False), ("%beside", 16, False), ("%group", 8, True)],
+)
+def test_rows_that_vulkan_would_find_misaligned_are_emulated(start, stride, is_native):
+    halves, tile, h = "memref<256xf16>", "memref<16x16xf16>", matrix("f16", "C")
+    body = f"""{CONSTANTS}
+        %group = gpu.block_id x
+        %row = arith.muli %group, %c8 : index
+        %beside = arith.addi %row, %c1 : index
+        %x = gpu.subgroup_mma_load_matrix %a[{start}] {{leadDimension = {stride} : index}} : {halves} -> {h}
+        {store("x", "%c[%row, %c0]", tile, h)}"""
+    source, a, c = kernel(f"%a: {halves}, %c: {tile}", body, 8), np.arange(256, dtype="f2"), np.zeros((16, 16), "f2")
+    expected, first = c.copy(), {"%c8": 8, "%c1": 1, "%beside": 1}.get(start, 0)
+    expected[:8, :8] = a[first + stride * np.arange(8)[:, None] + np.arange(8)]
+    assert ("OpCooperativeMatrixLoadKHR" in disassembly(source, NATIVE)) == is_native
+    check(source, [a, c], expected, 1, [NATIVE])
+
+
 SHADER = """#version 450
     #extension GL_KHR_cooperative_matrix : require
     #extension GL_KHR_memory_scope_semantics : require

@@ -1,12 +1,15 @@
 """Prepares a kernel's matrices for SPV_KHR_cooperative_matrix, if the target has that and all of their types.
 
-Each matrix must also lie in plain memory of its own element type. Otherwise the kernel is left for `emulation`.
+Each matrix must also lie in plain memory of its own element type, and not be known to be misaligned. Otherwise the
+kernel is left for `emulation`.
 Afterwards such a kernel has no `matrix_read`, `matrix_write`, `matrix_map`, `matrix_extract` or `matrix_insert`.
 """
 
+import math
+
 from spvforge.ir import types
 from spvforge.ir.analysis.alignment import Alignments
-from spvforge.ir.attributes import Conversion
+from spvforge.ir.attributes import Conversion, Order
 from spvforge.ir.builder import Values
 from spvforge.ir.nodes import Block, Function, Nest, Value, constant, instructions_in, undefined
 from spvforge.ir.ops import ATOMIC, CONVERT, MATRIX, PURE
@@ -14,6 +17,8 @@ from spvforge.ir.rewriter import Rewriter
 from spvforge.ir.types import BF16, BUFFER, I32, WORKGROUP, Type
 from spvforge.passes.memory.storage import can_store
 from spvforge.target import Target
+
+_MOST_ALIGNMENT = 16  # bytes
 
 
 def _has_type(target: Target, scalar: Type) -> bool:
@@ -46,6 +51,20 @@ def _plain_access(block: Block, alignments: Alignments) -> Value | None:
     return access if is_unchanged and in_array and is_added == [(offset, 1)] else None
 
 
+def _is_misaligned(nest: Nest, access: Value, alignments: Alignments) -> bool:
+    """Vulkan wants each line to start at a multiple of its size or of 16 bytes, whichever is less."""
+    matrix = (nest.results if nest.op == "matrix_read" else nest.args)[0].type
+    size, length = types.size_of(matrix.element), matrix.shape[0 if nest.attribute(Order).by_columns else 1]
+    unit, step = min(length, _MOST_ALIGNMENT // size), nest.blocks[0].params[0]
+
+    def has_remainder(value: Value) -> bool:
+        terms, offset = alignments.sum(value)
+        steps = (factor * alignments.of(term) for term, factor in terms if step not in (term, *term.args))
+        return offset % math.gcd(unit, *steps) != 0
+
+    return has_remainder(nest.args[-1]) or has_remainder(access.args[0].args[-1])
+
+
 class NativeMatrices(Rewriter):
     def applies(self, function: Function) -> bool:
         target = self.target
@@ -66,7 +85,7 @@ class NativeMatrices(Rewriter):
         if value.op not in ("matrix_read", "matrix_write"):
             return True
         access = _plain_access(value.blocks[0], alignments)
-        if access is None:
+        if access is None or _is_misaligned(value, access, alignments):
             return False
         pointer = access.args[0].type
         if pointer.element.bits >= 32:
