@@ -161,8 +161,9 @@ def test_arithmetic_on_every_pair(names):
     for name in names:
         a, b = rows.operand("a", name), rows.operand("b", name)
         x, y = (decoded(codes, name).astype(np.float64) for codes in (first, second))
-        for op, exact in {"addf": x + y, "mulf": x * y, "divf": x / y}.items():
-            expected = unless_subnormal(rounded(exact, name), x, y, exact)
+        differences = {"subf": x - y} if name == SCALE else {}
+        for op, exact in {"addf": x + y, "mulf": x * y, "divf": x / y, **differences}.items():
+            expected = np.ma.masked_array(rounded(exact, name))
             expected[np.isnan(exact) & (bits_of(name) < 8)] = np.ma.masked  # a zero of either sign
             rows.case(f"arith.{op} {a}, {b} : {name}", name, expected)
         least = np.where(x == y, np.where(np.signbit(x), x, y), np.minimum(x, y))

@@ -10,6 +10,7 @@ from spvforge.ir.nodes import Value, constant
 from spvforge.ir.types import F32, I32, Type
 
 NEAREST_EVEN = "to_nearest_even"
+SCALE_ARITHMETIC = frozenset({"fadd", "fsub", "fmul", "fdiv"})
 
 _FRACTION, _BIAS = 23, 127  # of an f32
 _INFINITY, _NAN = 0x7F800000, 0x7FC00000
@@ -79,6 +80,22 @@ def _shift_and_round(b: Builder, size: Value, shift: Value, is_negative: Value, 
 def rounded(b: Builder, value: Value, type: Type, mode: str) -> Value:
     """An `f32` as a value of a small `type`."""
     return compound.from_low_bits(b, narrow(b, value, FORMATS[type.name], mode), type)
+
+
+def scale_arithmetic(b: Builder, op: str, x: Value, y: Value, format: Format) -> Value:
+    """`op` is in SCALE_ARITHMETIC, on the bits of two `f8E8M0FNU`. As an `f32`, the least of those may be flushed."""
+    larger = b("umax", x, y)
+    distance = b("sub", larger, b("umin", x, y))
+    if op == "fmul":
+        field = b("sub", b("add", x, y), format.bias)
+    elif op == "fdiv":
+        field = b("add", b("sub", x, y), format.bias)
+    elif op == "fadd":  # a tie, which is at a distance of 1, rounds up
+        field = b.select(b("ule", distance, 1), b("add", larger, 1), larger)
+    else:
+        field = b.select(b("eq", distance, 0), 0, b.select(b("eq", distance, 1), y, x))
+        field = b.select(b("ult", x, y), format.nan, field)
+    return b.select(b("eq", larger, format.nan), format.nan, b("smin", b("smax", field, 0), format.nan))
 
 
 def times_scale(b: Builder, value: Value, scale: Value, inverse: bool = False) -> Value:

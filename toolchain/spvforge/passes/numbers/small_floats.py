@@ -9,7 +9,7 @@ from spvforge.float_formats import FORMATS, Specials
 from spvforge.ir import types
 from spvforge.ir.attributes import FastMath, Update
 from spvforge.ir.formulas import compound
-from spvforge.ir.formulas.small_floats import narrow, widen
+from spvforge.ir.formulas.small_floats import SCALE_ARITHMETIC, narrow, scale_arithmetic, widen
 from spvforge.ir.nodes import Function, Value
 from spvforge.ir.ops import FLOAT_ARITHMETIC, FLOAT_COMPARE
 from spvforge.ir.rewriter import Rewriter
@@ -47,6 +47,8 @@ class SmallFloats(Rewriter):
             return super().instruction(old, args)
         if op in ("fneg", "fabs") and (format := FORMATS[type.name]).sign and format.specials != Specials.SIGN_IS_NAN:
             return b("xor", args[0], format.sign) if op == "fneg" else b("and", args[0], format.sign - 1)
+        if op in SCALE_ARITHMETIC and (format := FORMATS[type.name]).is_scale:
+            return b.resize(scale_arithmetic(b, op, b.resize(args[0], I32), b.resize(args[1], I32), format), I8)
         if op == "fma":
             return self._rounded(fused_to_odd(b, *(self._widened(arg, source) for arg in args)), type)
         if op in FLOAT_ARITHMETIC or op in FLOAT_COMPARE:
