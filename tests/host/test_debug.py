@@ -8,6 +8,8 @@ import pytest
 from hosts import COMMAND, ROOT, run
 
 from harness import check, kernel
+from harness.compiling import compiled
+from harness.memory import SMALL_FLOATS
 
 SOURCE = ROOT / "examples/cmake/saxpy.mlir"
 LINES = {word: n for n, line in enumerate(SOURCE.read_text().splitlines(), 1) for word in line.split()}
@@ -40,6 +42,14 @@ def test_the_optimised_object_keeps_lines_and_arguments(folder):
     assert re.search(r"DW_TAG_subprogram\)\n( {4}.*\n)*? {4}.*DW_AT_name.*: saxpy\n", entries)
     names = re.findall(r"DW_TAG_formal_parameter\)\n(?: {4}.*\n)*? {4}.*DW_AT_name.*: (\w+)", entries)
     assert names == ["x", "y", "a"] * 2, "once for each CPU of the default"
+
+
+def test_arguments_of_every_narrow_type_are_described():
+    names = [*SMALL_FLOATS, "bf16", "i4", "i2", "i1"]
+    source = kernel(", ".join(f"%m_{name}: memref<4x{name}>, %s_{name}: {name}" for name in names), "")
+    text = compiled(source, debug_path="k.mlir")["ll"].decode()
+    for name in SMALL_FLOATS:
+        assert f'!DIBasicType(name: "{name}", size: 8, encoding: DW_ATE_unsigned)' in text
 
 
 def test_an_unused_push_constant_has_no_name():

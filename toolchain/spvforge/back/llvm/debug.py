@@ -4,6 +4,7 @@ from spvforge.back.llvm.module import MARK, ModuleText
 from spvforge.back.llvm.types import quote, spell
 from spvforge.ir.interface import Argument
 from spvforge.ir.nodes import Function
+from spvforge.ir.types import FLOATS
 
 
 def attach_locations(module: ModuleText, function: Function, lines: list[str]) -> list[str]:
@@ -52,10 +53,8 @@ def _name_arguments(module: ModuleText, function: Function, place: str) -> list[
 
 
 def _scalar_type(module: ModuleText, argument: Argument) -> str:
-    """Debuggers do not agree on 16-bit floats, so those show as their bits."""
+    """Debuggers do not agree on floats of 16 bits or fewer, so those show as their bits."""
     name = argument.element or "i8"
-    encoding = {"i1": "boolean", "f32": "float", "f64": "float", "f16": "unsigned", "bf16": "unsigned"}.get(
-        name, "signed"
-    )
-    bits = max(int(name.lstrip("ibf")), 8)
+    encoding = {"i1": "boolean", "f32": "float", "f64": "float"}.get(name, "unsigned" if name in FLOATS else "signed")
+    bits = max(FLOATS[name].bits if name in FLOATS else int(name[1:]), 8)
     return module.node(f'!DIBasicType(name: "{name}", size: {bits}, encoding: DW_ATE_{encoding})')
