@@ -1,9 +1,11 @@
 """`spvforge run` launches a kernel on .npy files, and compares the two devices."""
 
+import ml_dtypes
 import numpy as np
 import pytest
 from hosts import COMMAND, NO_DRIVER, PROJECT, VALIDATION, run
 
+from harness import kernel
 from spvforge.runtime.comparison import differences
 
 KERNELS = PROJECT / "kernels.mlir"
@@ -47,6 +49,29 @@ def test_devices_that_differ(folder):
     (folder / "k.mlir").write_text(SUBGROUP_SIZE)
     output = run(folder, *COMMAND, "run", "k.mlir", "zero.npy", "zero.npy", "--grid", "1", "--compare", status=1)
     assert output.startswith("same: all 1 elements agree\nsize: 1 of 1 elements differ\n  size[0]: cpu ")
+
+
+def test_files_saved_from_ml_dtypes(folder):
+    dtypes = {"i4": "int4", "f4E2M1FN": "float4_e2m1fn", "f8E5M2": "float8_e5m2", "bf16": "bfloat16"}
+    parameters = [f"%m_{name}: memref<3x{name}>, %s_{name}: {name}" for name in dtypes]
+    stores = [f"memref.store %s_{name}, %m_{name}[%i] : memref<3x{name}>" for name in dtypes]
+    (folder / "k.mlir").write_text(kernel(", ".join(parameters), "\n".join(stores), block=1))
+    for name, dtype in dtypes.items():
+        np.save(folder / f"m_{name}.npy", np.array([1, -2, 4], getattr(ml_dtypes, dtype)))
+        np.save(folder / f"s_{name}.npy", np.array(-3, getattr(ml_dtypes, dtype)))
+    files = [f"{kind}_{name}.npy" for name in dtypes for kind in "ms"]
+    output = run(folder, *COMMAND, "run", "k.mlir", *files, "--grid", "1", "--compare", "-o", ".")
+    assert output.count("all 3 elements agree") == len(dtypes)
+    for name, dtype in dtypes.items():
+        assert np.load(folder / f"m_{name}.out.npy").view(getattr(ml_dtypes, dtype)).tolist() == [-3, -2, 4], name
+
+
+def test_a_result_that_numpy_could_not_read_is_saved_as_bits(folder):
+    type = "tensor<5xf8E5M2>"
+    body = f"%r = arith.truncf %x : tensor<5xf32> to {type}\nreturn %r : {type}"
+    (folder / "p.mlir").write_text(f"func.func @main(%x: tensor<5xf32>) -> {type} {{ {body} }}")
+    run(folder, *COMMAND, "run", "p.mlir", "x.npy")
+    assert np.load(folder / "result0.out.npy").view(ml_dtypes.float8_e5m2).tolist() == [0, 1, 2, 3, 4]
 
 
 def test_floats_are_compared_within_a_tolerance():

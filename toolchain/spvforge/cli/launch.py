@@ -23,11 +23,15 @@ from spvforge.cli.profile import profile_table, profile_trace
 from spvforge.cli.progress import ProgressBars
 from spvforge.config.recipe import Recipe
 from spvforge.diagnostics import suggest
+from spvforge.runtime.arrays import PACKED_BITS, decoded, small_scalar
 from spvforge.runtime.call import bind
 from spvforge.runtime.comparison import differences, printed_differences
 from spvforge.runtime.devices import DEVICES
 from spvforge.runtime.loading import Kernel, Module, Program, load_with_recipe, prepare_run
 from spvforge.runtime.recording import Recorder
+
+# What `numpy.save` writes for float8_e5m2, and then cannot read.
+_FLOAT8_HEADER = re.compile(rb"\A(.{10,12}\{'descr': )'[<>|]f1'", re.DOTALL)
 
 
 class _Output(NamedTuple):
@@ -179,10 +183,13 @@ def _split_values(arguments: argparse.Namespace) -> tuple[list[str], dict[str, s
 def _read_value(argument: dict[str, Any], text: str) -> Any:
     if argument["kind"] == "buffer" or text.endswith(".npy"):
         array = _read_array(text)
-        # A file keeps only the size of a bfloat16 or a small float.
-        if array.dtype.str == "|V1" and argument["element"] not in ("i2", "i4", "f4E2M1FN"):
-            return array.view("uint8")
-        return array.view("uint16") if argument["element"] == "bf16" and array.dtype.str == "|V2" else array
+        # A file keeps only the size of a type of ml_dtypes.
+        name = "bf16" if argument["element"] == "bf16" else small_scalar(argument)
+        if array.dtype.str != ("|V2" if name == "bf16" else "|V1"):
+            return array
+        if name and argument["kind"] == "scalar":
+            return decoded(array, name)
+        return array if argument["element"] in PACKED_BITS else array.view(f"u{array.itemsize}")
     try:
         if argument["element"][0] != "i":
             return [float(part) for part in text.split(",")]
@@ -195,7 +202,8 @@ def _read_array(path: str) -> Any:
     """Order and byte order are how a file was saved, not what it means."""
     with open(path, "rb") as file:
         try:
-            array = np.lib.format.read_array(io.BytesIO(file.read()), allow_pickle=False)
+            content = _FLOAT8_HEADER.sub(rb"\1'|V1'", file.read())
+            array = np.lib.format.read_array(io.BytesIO(content), allow_pickle=False)
         except (ValueError, MemoryError) as error:
             raise ValueError(f"{path} is not a .npy file of numbers: {error}") from None
     return array.astype(array.dtype.newbyteorder("="), order="C")
@@ -206,7 +214,7 @@ def _save(outputs: dict[str, _Output], arguments: argparse.Namespace) -> None:
         file_name = re.sub(r"[^\w$.-]", "_", name)
         path = os.path.join(arguments.output or "", f"{file_name}.out.npy")
         content = io.BytesIO()
-        np.save(content, array)
+        np.save(content, array.view("uint8") if array.dtype.name == "float8_e5m2" else array)
         _write(path, content.getvalue())
         print(f"{name}: {path}")
 

@@ -20,7 +20,7 @@ Array = np.ndarray[Any, Any]
 
 _SPECIAL_DTYPES = {"i1": ("bool",), "bf16": ("bfloat16", "uint16")}  # NumPy has no bfloat16; ml_dtypes adds it.
 _SMALL_SCALAR = re.compile(r"(?:^|[x<])(?:(f[468]E\w+)|[su]?(i[24]))(?:[>,]|$)")
-_PACKED_BITS = {"i2": 2, "i4": 4, "f4E2M1FN": 4}
+PACKED_BITS = {"i2": 2, "i4": 4, "f4E2M1FN": 4}
 _PLAIN_SCALARS = {"i8": "b", "i16": "h", "i32": "i", "i64": "q", "f16": "e", "f32": "f", "f64": "d"}  # for `struct`
 _BYTES = ("int8", "uint8")
 _MOST_LAYOUTS = 256
@@ -65,7 +65,7 @@ class Parameter:
         self._device = device
         self._index_bits = index_bits
         self._is_scalar = argument["kind"] == "scalar" and bool(argument["element"])
-        self.packed_bits = _PACKED_BITS.get(argument["element"], 0)
+        self.packed_bits = PACKED_BITS.get(argument["element"], 0)
         is_plain = argument["element_count"] == 1 and not small_scalar(argument)
         code = _PLAIN_SCALARS.get(argument["element"]) if is_plain else None
         self._plain = struct.Struct(f"={code}") if code else None
@@ -150,13 +150,23 @@ def small_scalar(argument: Reflected) -> str | None:
     return match[1] or match[2] if match else None
 
 
+def decoded(array: Array, element: str) -> Array:
+    """The numbers for which the bits of `bf16`s or small floats stand. An `i4` or `i2` comes without its sign."""
+    if element == "bf16":
+        return np.asarray(array.view(np.uint16).astype(np.uint32) << 16).view(np.float32)
+    if element not in FORMATS:
+        return np.asarray(array.view(np.uint8) % (1 << PACKED_BITS[element]))
+    format = FORMATS[element]
+    return np.asarray(np.array([format.value(byte % (1 << format.bits)) for byte in range(256)])[array.view(np.uint8)])
+
+
 def dtype_names(argument: Reflected) -> tuple[str, ...]:
     """MLIR's integers have no sign, so either of NumPy's will do."""
     element = argument["element"]
     bits = element[1:]
     if small := small_scalar(argument):  # as in ml_dtypes, or as bits
         if small in FORMATS:
-            return f"float{small[1]}_{small[2:].lower()}", *(_BYTES if element in _PACKED_BITS else ["uint8"])
+            return f"float{small[1]}_{small[2:].lower()}", *(_BYTES if element in PACKED_BITS else ["uint8"])
         return "int8", f"int{small[1]}", f"uint{small[1]}", "uint8"
     if _is_complex(argument) and element in ("f32", "f64"):
         return f"complex{2 * int(bits)}", f"float{bits}"
@@ -201,7 +211,8 @@ def inner_shape(argument: Reflected, dtype: np.dtype[Any]) -> list[int]:
 
 
 def _check_type(argument: Reflected, array: Array) -> None:
-    if array.dtype.name not in (names := dtype_names(argument)):
+    is_raw = array.dtype == np.dtype("V1") and argument["element"] in PACKED_BITS  # as a .npy file keeps ml_dtypes
+    if array.dtype.name not in (names := dtype_names(argument)) and not is_raw:
         raise TypeError(f"expected the dtype {' or '.join(names)}, not {array.dtype.name}")
     wanted = [*argument["shape"], *inner_shape(argument, array.dtype)]
     if array.ndim != len(wanted) or any(size not in (None, actual) for size, actual in zip(wanted, array.shape)):

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from spvforge.float_formats import FORMATS
-from spvforge.runtime.arrays import Array
+from spvforge.runtime.arrays import PACKED_BITS, Array, decoded
 
 _SHOWN = 5
 _NUMBER = re.compile(rb"-?(?:[0-9]+\.?[0-9]*(?:e[-+]?[0-9]+)?|\binf\b|\bnan\b)")
@@ -13,11 +13,9 @@ _NUMBER = re.compile(rb"-?(?:[0-9]+\.?[0-9]*(?:e[-+]?[0-9]+)?|\binf\b|\bnan\b)")
 
 def differences(name: str, element: str | None, cpu: Array, vulkan: Array, rtol: float, atol: float) -> list[str]:
     """Lines for people to read; none if the arrays agree. Any NaN matches any NaN."""
-    if element == "bf16":
-        cpu, vulkan = ((each.view(np.uint16).astype(np.uint32) << 16).view(np.float32) for each in (cpu, vulkan))
-    elif element in FORMATS and FORMATS[element].bits > 4:
-        numbers = np.array([FORMATS[element].value(byte % (1 << FORMATS[element].bits)) for byte in range(256)])
-        cpu, vulkan = (numbers[each.view(np.uint8)] for each in (cpu, vulkan))
+    is_encoded = cpu.dtype.kind == "V" if element in PACKED_BITS else element == "bf16" or element in FORMATS
+    if element and is_encoded:
+        cpu, vulkan = decoded(cpu, element), decoded(vulkan, element)
     cpu, vulkan = np.atleast_1d(cpu, vulkan)
     if cpu.shape != vulkan.shape:
         return [f"{name}: the shape is {cpu.shape} on the cpu, and {vulkan.shape} on vulkan"]
