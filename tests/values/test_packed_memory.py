@@ -100,7 +100,7 @@ def test_python_passes_arrays_of_ml_dtypes_or_packed_bytes(device, tmp_path):
     assert as_bytes.ravel().tolist() == packed(expected, 4).tolist()
     with pytest.raises(ValueError, match="does not fit in 4 bits"):
         main(x, 16, 1, out, grid=(3, 6))
-    with pytest.raises(ValueError, match=r"expected the shape \(any, 6\), not \(3, 12\)"):
+    with pytest.raises(ValueError, match=r"expected the shape \(any, 6\), not \(3, 12\): each uint8 .* packs 2 "):
         main(x, 1, 1, np.zeros((3, 6), np.uint8), grid=(3, 6))
     with pytest.raises(ValueError, match="overlap, so pass them as packed bytes"):
         main(out.view(ml_dtypes.int4), 1, 1, out, grid=(3, 6))

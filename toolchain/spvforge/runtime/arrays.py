@@ -123,7 +123,12 @@ class Parameter:
         if dtype.name not in _BYTES:
             raise TypeError(f"expected packed bytes of the dtype uint8, not {dtype.name}")
         wanted = [*argument["shape"], *inner_shape(argument, dtype)]
-        offset, start, end, constants = self._check(None, np.empty(shape_of_elements(wanted, shape, in_byte), dtype))
+        elements = np.empty(shape_of_elements(wanted, shape, in_byte), dtype)
+        try:
+            _check_type(argument, elements)
+        except ValueError as error:
+            raise ValueError(f"{error}: each {dtype.name} of the shape {shape} packs {in_byte} elements") from None
+        offset, start, end, constants = self._check(None, elements)
         if offset % in_byte:
             raise ValueError("its offset is no whole number of bytes, so pass an array of ml_dtypes")
         return _Layout(offset // in_byte, start // in_byte, -(-end // in_byte), constants)
