@@ -1,0 +1,12 @@
+"""Dimensions of one element, along which no vector can run."""
+
+import numpy as np
+
+from harness.programs import check_program
+
+
+def test_a_last_size_of_one_after_dynamic_ones():
+    type = "tensor<?x?x1xi32>"
+    source = f"func.func @main(%x: {type}) -> {type} {{\n%y = arith.muli %x, %x : {type}\nreturn %y : {type} }}"
+    x = np.arange(3 * 19, dtype="i4").reshape(3, 19, 1)
+    check_program(source, [x], x * x)
