@@ -39,6 +39,7 @@ from spvforge.tensors.schedules.cpu.strips import Strips
 from spvforge.tensors.schedules.gpu.choice import for_gpus
 from spvforge.tensors.setup import Setup
 from spvforge.tensors.views import Views
+from spvforge.tensors.wide_totals import WideTotals
 
 _TENSOR_OPS = ("generate", "fold", "element", "stored", "buffer_of", "update", "parallel")
 
@@ -57,6 +58,7 @@ COMMON = (
     rewrite("parallelize", Parallelize),
     rewrite("distribute", Distribute, removes=("forall",)),
     rewrite("checks", Checks),
+    rewrite("wide-totals", WideTotals),
 )
 
 

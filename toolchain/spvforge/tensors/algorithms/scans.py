@@ -10,9 +10,11 @@ from functools import partial
 from spvforge.ir.builder import Builder, Values
 from spvforge.ir.formulas import compound
 from spvforge.ir.nodes import Value, constant, undefined
+from spvforge.ir.types import F32, Type
 from spvforge.tensors import build, costs
 from spvforge.tensors.algorithms.combiners import Combine, combiners
 from spvforge.tensors.build import Mutable, replaced
+from spvforge.tensors.wide_totals import converted, needs_widening
 
 _BLOCK = 512
 _ENOUGH_ROWS = 1024  # to keep a device busy
@@ -27,10 +29,24 @@ def scan(b: Builder, tensors: Values, dimension: int, combine: Combine, is_assoc
     length = sizes[dimension]
     has_many_rows = costs.volume([*sizes[:dimension], *sizes[dimension + 1 :]]) >= _ENOUGH_ROWS
     is_short = length.op == "const" and length.literal <= (build.MOST_STEPS if has_many_rows else 2 * _BLOCK)
+    names, types = combiners(b, tensors, combine) or [], [tensor.type.element for tensor in tensors]
+    working = [F32 if needs_widening(type, name, [length]) else type for type, name in zip(types, names)]
+    if names and working != types:
+        wide = scan(b, _as_types(b, tensors, working), dimension, partial(_combine_each, b, names), True)
+        return _as_types(b, wide, types)
     steps = _Scan(b, dimension, combine)
-    if is_short or not (is_associative or combiners(b, tensors, combine)):
-        return steps.in_order(tensors)
-    return steps.by_blocks(tensors)
+    return steps.in_order(tensors) if is_short or not (is_associative or names) else steps.by_blocks(tensors)
+
+
+def _combine_each(b: Builder, names: list[str], totals: Values, terms: Values) -> Values:
+    return [compound.combine(b, *each) for each in zip(names, totals, terms)]
+
+
+def _as_types(b: Builder, tensors: Values, types: list[Type]) -> list[Value]:
+    def elements(at: list[Value]) -> Values:
+        return [converted(b, element, type) for element, type in zip(build.elements(b, tensors, at), types)]
+
+    return build.generate(b, build.sizes_of(tensors[0]), elements)
 
 
 class _Scan:
