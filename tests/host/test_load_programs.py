@@ -202,3 +202,22 @@ def test_a_profile_and_its_trace(tmp_path, device):
     )
     assert steps[0]["args"]["lines"].startswith("10,12-15")
     assert re.fullmatch(rf" *[\d.]+ ms +[\d.]+% +7 +{steps[0]['name']} .* 10,12-15.*tensor.generate.*", row)
+
+
+SUM = """func.func @main(%x: tensor<?xf32>, %y: tensor<?xf32>) -> tensor<?xf32> {
+  %r = stablehlo.add %x, %y : tensor<?xf32>
+  return %r : tensor<?xf32>
+}"""
+
+
+def test_a_profile_has_the_lines_of_stablehlo(tmp_path):
+    (tmp_path / "sum.mlir").write_text(SUM)
+    np.save(tmp_path / "x.npy", FACTORS)
+    _, row, *_ = command(tmp_path, *COMMAND, "run", "sum.mlir", "x.npy", "x.npy", "--profile").splitlines()
+    assert row.split()[-2:] == ["2", "stablehlo.add"]
+
+
+def test_a_failed_check_has_its_line_when_debugging(tmp_path):
+    (tmp_path / "sum.mlir").write_text(SUM)
+    with pytest.raises(ValueError, match=r"'stablehlo.add' has operands whose shapes do not match \(line 2\)"):
+        spvforge.load(tmp_path / "sum.mlir", "cpu", debug=True).main(FACTORS, FACTORS[:3])

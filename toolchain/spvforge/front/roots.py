@@ -54,7 +54,8 @@ def lower_roots(parsed: ParsedFile, options: Options) -> LoweredFile:
         except SourceError as error:
             errors.append(error.locate(op.at))
     warn_of_shared_sizes(file, functions)
-    module = Module(functions, target, index, options.demote_f64, options.fast_math, types.has_vectors)
+    keeps_places = options.debug_path is not None
+    module = Module(functions, target, index, options.demote_f64, options.fast_math, types.has_vectors, keeps_places)
     return LoweredFile(module, errors, outline.warnings + file.warnings)
 
 

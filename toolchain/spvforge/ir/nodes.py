@@ -191,6 +191,7 @@ class Module(NamedTuple):
     demotes_f64: bool = False  # its `f64` is to be computed in `f32`
     fast_math: bool = False
     has_vectors: bool = False  # it was written with vectors, so it pays to look for them in its scalar code
+    keeps_places: bool = False  # under -g: each `dispatch` says where in the source its kernel is from
 
 
 class DebugInfo(NamedTuple):

@@ -172,7 +172,10 @@ class HostWriter(BodyWriter):
         holds, fails = self.new_label("holds"), self.new_label("fails")
         self.branch(self.names[value.args[0]], holds, fails)
         self.start(fails)
-        self._service("fail", f"ptr {self.module.string(value.attribute(Text).data)}")
+        message = value.attribute(Text).data
+        if (debug := self.module.debug) and value.at >= 0:
+            message += f" (line {debug.position(value.at)[0]})".encode()
+        self._service("fail", f"ptr {self.module.string(message)}")
         self.do("unreachable")
         self.start(holds)
 

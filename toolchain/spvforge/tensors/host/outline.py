@@ -55,7 +55,8 @@ class Outline(_PlainArithmetic):
             inputs[memory] = None
         kernel = self._kernel(old, list(addresses), list(inputs))
         passed = [_widened(self.b, value) for value in self.operands(inputs)]
-        launch = old.attribute(Launch)._replace(name=kernel.name, places=_places(old) if kernel.names else ())
+        places = _places(old) if self.module.keeps_places else ()
+        launch = old.attribute(Launch)._replace(name=kernel.name, places=places)
         self.b.effect("dispatch", VOID, (*args, *passed), launch)
         return ()
 
