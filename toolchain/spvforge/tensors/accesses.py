@@ -114,6 +114,8 @@ class Accesses:
     def merged(self, loops: Sequence[Value], least: int) -> list[Value]:
         """The last of `loops`, with those before it that continue it in each read, or until it has `least` steps."""
         first = len(loops) - 1
+        while first > 0 and self.sizes[loops[first]].is_literal(1):  # so that one of them moves, if any does
+            first -= 1
         is_plain = not any(read.is_guarded for read in self.reads)
         while first and all(self.sizes[loop].op == "const" for loop in loops[first - 1 :]):
             inner, outer, length = self.moving(loops[first:]), loops[first - 1], self.extent(*loops[first:])

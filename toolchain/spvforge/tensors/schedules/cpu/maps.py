@@ -18,10 +18,7 @@ _STRIP_ROWS = 256
 
 
 def lane_loops(accesses: Accesses, registers: Registers) -> list[Value]:
-    """Some loop must have more than one step. Those after the last such one only come along."""
-    loops = list(accesses.block.params)
-    end = loops.index(accesses.moving(loops)[-1]) + 1
-    return accesses.merged(loops[:end], least=registers.lanes // 2) + loops[end:]
+    return accesses.merged(accesses.block.params, least=registers.lanes // 2)
 
 
 def by_vectors(code: Bufferize, space: Space, accesses: Accesses, registers: Registers) -> None:
