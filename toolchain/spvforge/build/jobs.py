@@ -38,6 +38,7 @@ class Result(NamedTuple):
     diagnostics: tuple[Diagnostic, ...] = ()
     reason: str = ""  # why it was compiled, or which cache had it
     weights: "WeightsFile | None" = None  # not yet decoded
+    includes: tuple[str, ...] = ()  # the other files that were read for it
 
 
 def failure(job: Job, message: str) -> Result:
@@ -77,7 +78,7 @@ def plan_jobs(path: str, recipe: Recipe, base: str, label: str = "") -> list[Job
     return [job(base, None, label, None)]
 
 
-def check_outputs(jobs: Iterable[Job], report: str | None = None) -> None:
+def check_outputs(jobs: Iterable[Job], report: str | None = None, depfile: str | None = None) -> None:
     """Raises ValueError if two jobs would write one file, or one would overwrite a source."""
     folders: dict[str, str] = {}
 
@@ -100,5 +101,9 @@ def check_outputs(jobs: Iterable[Job], report: str | None = None) -> None:
     if clashes := sources & writers.keys():
         _, output = writers[min(clashes)]
         raise ValueError(f"the output {output} is also an input; change -o or --emit")
-    if report and identify(os.path.realpath(report)) in {*sources, *writers}:
-        raise ValueError(f"the report {report} is also an input or an output")
+    taken = {*sources, *writers}
+    for role, path in (("report", report), ("depfile", depfile)):
+        if path:
+            if (place := identify(os.path.realpath(path))) in taken:
+                raise ValueError(f"the {role} {path} is also an input or an output")
+            taken.add(place)

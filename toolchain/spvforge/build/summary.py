@@ -26,13 +26,13 @@ def print_result(result: Result, explain: bool) -> None:
 
 class Summary:
     def __init__(self) -> None:
-        self._results: list[Result] = []
+        self.results: list[Result] = []
 
     def add(self, result: Result) -> None:
-        self._results.append(result._replace(artifacts={}, weights=None))
+        self.results.append(result._replace(artifacts={}, weights=None))
 
     def count(self, status: str) -> int:
-        return sum(result.status == status for result in self._results)
+        return sum(result.status == status for result in self.results)
 
     def line(self) -> str:
         return "spvforge: " + ", ".join(f"{self.count(status)} {status}" for status in ("compiled", "cached", "failed"))
@@ -51,7 +51,7 @@ class Summary:
                     for each in result.diagnostics
                 ],
             }
-            for result in sorted(self._results, key=_place)
+            for result in sorted(self.results, key=_place)
         ]
         content = json.dumps({"version": 1, "files": files, "remote": remote_counts}).encode() + b"\n"
         try:

@@ -2,9 +2,10 @@
 
 import argparse
 import sys
+from collections.abc import Sequence
 from contextlib import closing
 
-from spvforge.build.jobs import Job, check_outputs
+from spvforge.build.jobs import Job, Result, check_outputs
 from spvforge.build.outputs import write_outputs
 from spvforge.build.pool import Pool
 from spvforge.build.session import Session
@@ -15,10 +16,11 @@ from spvforge.cli.progress import ProgressBars
 from spvforge.config.settings import make_cache_settings
 
 
-def run_batch(jobs: list[Job], arguments: argparse.Namespace) -> int:
+def run_batch(jobs: list[Job], arguments: argparse.Namespace, manifest: str | None) -> int:
+    """`manifest` is the one that the jobs' recipes come from, if any."""
     settings = make_cache_settings(vars(arguments))
     try:
-        check_outputs(jobs, arguments.report)
+        check_outputs(jobs, arguments.report, arguments.depfile)
     except ValueError as error:
         raise UsageError(error) from None
     try:
@@ -37,5 +39,27 @@ def run_batch(jobs: list[Job], arguments: argparse.Namespace) -> int:
             bars.advance(result)
     session.close()  # Not after Ctrl-C, since it waits for uploads.
     reported = not arguments.report or summary.write_report(arguments.report, session.remote_counts())
+    listed = not arguments.depfile or _write_depfile(arguments, jobs, summary.results, manifest)
     print(summary.line())
-    return 0 if reported and not summary.count("failed") else 1
+    return 0 if reported and listed and not summary.count("failed") else 1
+
+
+def _write_depfile(
+    arguments: argparse.Namespace, jobs: list[Job], results: Sequence[Result], manifest: str | None
+) -> bool:
+    """Returns whether it could, having printed why not."""
+    from spvforge.build.depfile import Rule, write_depfile  # Other cache hits do without it.
+
+    order = {job.outputs[:1]: number for number, job in enumerate(jobs)}  # Ninja wants its first output first.
+    rules = [
+        Rule(result.job.outputs, [result.job.path, *result.includes, *filter(None, [manifest])])
+        for result in sorted(results, key=lambda result: order.get(result.job.outputs[:1], 0))
+    ]
+    if arguments.report:
+        rules.append(Rule([arguments.report], [name for rule in rules for name in rule.inputs]))
+    try:
+        write_depfile(arguments.depfile, rules)
+    except OSError as error:
+        print(f"spvforge: error: cannot write {arguments.depfile}: {error.strerror}", file=sys.stderr)
+        return False
+    return True

@@ -32,4 +32,4 @@ def run(arguments: argparse.Namespace) -> int:
             raise UsageError(f"{path} builds nothing for the target '{name}'{suggest(name, used)}")
     output = arguments.output or os.path.join(os.path.dirname(path), manifest.output)
     jobs = plan_project(manifest, output, arguments.validate, arguments.spirv_val, arguments.target)
-    return run_batch(jobs, arguments)
+    return run_batch(jobs, arguments, path)

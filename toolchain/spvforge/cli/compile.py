@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from spvforge.build.jobs import Job, plan_jobs
 from spvforge.build.unit import Unit
 from spvforge.cli.batch import run_batch
-from spvforge.cli.flags import UsageError, add_build_flags, add_compiler_flags, read_recipe
+from spvforge.cli.flags import UsageError, add_build_flags, add_compiler_flags, read_recipe, used_manifest
 from spvforge.config.recipe import KINDS
 from spvforge.diagnostics import CompileError
 
@@ -46,7 +46,7 @@ def run(arguments: argparse.Namespace) -> int:
         jobs = [job for path, name in sources for job in plan_jobs(path, recipe, os.path.join(output, name))]
     if arguments.print_ir_after:
         return max([_print_ir(job, arguments.print_ir_after) for job in jobs], default=0)
-    return run_batch(jobs, arguments)
+    return run_batch(jobs, arguments, used_manifest(arguments))
 
 
 def _find_sources(path: str) -> Iterator[tuple[str, str]]:

@@ -7,6 +7,7 @@ from functools import partial
 
 from spvforge.config.recipe import MANIFEST_NAME, Recipe, read_count
 from spvforge.config.targets import make_recipe_with_manifest
+from spvforge.target import parse_target
 
 
 class UsageError(Exception):
@@ -45,6 +46,16 @@ def read_recipe(arguments: argparse.Namespace) -> Recipe:
     return make_recipe_with_manifest(vars(arguments), arguments.manifest or MANIFEST_NAME, "command")
 
 
+def used_manifest(arguments: argparse.Namespace) -> str | None:
+    """The one that `read_recipe` took the target from, if it did."""
+    try:
+        if arguments.target:
+            parse_target(arguments.target)
+    except ValueError:
+        return str(arguments.manifest or MANIFEST_NAME)
+    return None
+
+
 def add_build_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("build").add_argument
     add("-j", "--jobs", type=_jobs, metavar="N", help="the most worker processes (default: the usable cores)")
@@ -52,6 +63,7 @@ def add_build_flags(parser: argparse.ArgumentParser) -> None:
     add("--spirv-val", metavar="PROGRAM", default=os.environ.get("SPVFORGE_SPIRV_VAL"), help="the validator to run")
     add("--explain", action="store_true", help="say why each file was compiled")
     add("--report", metavar="FILE", help="write each file's status as JSON")
+    add("--depfile", metavar="FILE", help="write what each output depends on, for make and ninja")
     caches = parser.add_argument_group("caches", "Each has an environment variable, such as SPVFORGE_CACHE_DIR.")
     add_local_cache_flags(caches.add_argument)
     switch = partial(caches.add_argument, action="store_true", default=None)
