@@ -253,7 +253,7 @@ def test_load_holds_the_weights_and_not_their_text(work):
 def test_embedding(work):
     content = spvforge.compile(model(0)).weights
     path = work.write('a "b" \\ */ ??/ü.weights', content)
-    work.write("weights.S", embedding_source(str(path), "net_weights"))
+    work.write("weights.S", embedding_source({"net_weights": str(path)}))
     work.write(
         "main.c",
         "#include <stdint.h>\n#include <stdio.h>\nextern const unsigned char net_weights[];\n"

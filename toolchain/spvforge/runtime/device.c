@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "unexported.h"
+
 #ifndef _WIN32
 #include <unistd.h>
 #endif

@@ -4,7 +4,8 @@
 
 #include "spvforge.h"
 
-/* Marks a function that the runtime's files share, so that a shared library does not export it. */
+/* Marks a function that the runtime's files share, so that a shared library does not export it. For
+ * Windows, unexported.h lists them. */
 #if defined(__GNUC__) && !defined(_WIN32) && !defined(__CYGWIN__)
 #define INTERNAL __attribute__((visibility("hidden")))
 #else

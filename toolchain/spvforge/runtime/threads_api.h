@@ -37,7 +37,7 @@ static inline uint64_t nanoseconds(void) {
     LARGE_INTEGER ticks, rate;
     QueryPerformanceCounter(&ticks);
     QueryPerformanceFrequency(&rate);
-    return (uint64_t)(ticks.QuadPart * (1e9 / rate.QuadPart));
+    return (uint64_t)((double)ticks.QuadPart * (1e9 / (double)rate.QuadPart));
 }
 
 static inline bool start_thread(thread_handle *thread, size_t stack, LPTHREAD_START_ROUTINE work, void *argument) {

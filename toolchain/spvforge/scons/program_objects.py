@@ -24,7 +24,7 @@ def _copy_first_object(target: list[Any], source: list[Any], env: Any) -> None:
 
 def embedded(env: Any, weights: Any, symbol: str) -> Any:
     """The C compiler assembles it, since only its flags say what platform the library is for."""
-    text = embedding_source(weights.get_internal_path(), symbol)
+    text = embedding_source({symbol: weights.get_internal_path()})
     assembly = _text_file(env, weights.target_from_source("", ".weights.S"), text)
     return env.Command(weights.target_from_source("", ".weights.o"), [assembly, weights], _ASSEMBLE)[0]
 

@@ -6,10 +6,10 @@ import struct
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from spvforge.back.c import runtime_files
+from spvforge.back.c import runtime_files, visibility
 from spvforge.back.c.kernel_table import KernelCode, Reflected, check_same_data, define_kernel, public_kernels
 from spvforge.back.c.launch_function import define_launch
-from spvforge.back.c.program_table import WeightsPlace, define_program
+from spvforge.back.c.program_table import WeightsPlace, define_program, object_symbols
 from spvforge.back.c.run_function import define_run
 from spvforge.options import c_identifier
 
@@ -68,8 +68,13 @@ def library_texts(library: str, modules: Sequence[Module], devices: Collection[s
     """`devices` is as in Options. Raises ValueError if two kernels get one C name, or targets disagree about data."""
     everything, cpu = _choose_names(modules), "cpu" in devices
     header, words, table = [], [_BANNER, "#include <stddef.h>", "#include <stdint.h>"], [_BANNER, _runtime_header()]
+    words.append(visibility.MACROS)
+    table.append(visibility.MACROS)
     for module, named in zip(modules, everything):
-        first = next(iter(named.words))
+        first, *others = named.words
+        for array in others:
+            words += visibility.hide_definition(array, f"const uint32_t {array}[]")
+            words += visibility.hide_definition(f"{array}_size", f"const size_t {array}_size")
         header += [f"extern const uint32_t {first}[];", f"extern const size_t {first}_size;", *named.aliases, ""]
         words += ["", *_define_words(named, "")]
         table += ["", *(f"extern const uint32_t {array}[];" for array in named.words)]
@@ -80,6 +85,7 @@ def library_texts(library: str, modules: Sequence[Module], devices: Collection[s
         for symbol, codes in named.programs.items():
             header += [f"extern const spvforge_program {symbol}_program;", *define_run(codes[0].kernel), ""]
             table += define_program(codes, "", module.weights, devices)
+            table += visibility.hide(object_symbols(symbol, len(codes), devices))
     header.append(f"extern const spvforge_kernel *const {c_identifier(library)}_table[]; /* each kernel, then NULL */")
     if any(named.programs for named in everything):
         header.append(f"extern const spvforge_program *const {c_identifier(library)}_programs[]; /* likewise */")

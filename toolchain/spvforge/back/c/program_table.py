@@ -56,6 +56,12 @@ def define_program(
     return [*arrays.lines, f"{storage}const spvforge_program {name} = {braces(fields)};"]
 
 
+def object_symbols(program: str, targets: int, devices: Collection[str]) -> list[str]:
+    """What the objects define for the program of that symbol."""
+    on_cpu = [host_symbol(program, "cpu"), f"{program}_call"] if "cpu" in devices else []
+    return on_cpu + [host_symbol(program, "gpu", number) for number in range(targets if "gpu" in devices else 0)]
+
+
 def _kernels(arrays: Arrays, prefix: str, code: KernelCode) -> list[str]:
     """Points to each kernel of the SPIR-V that the program launches. Messages know them by the program's name."""
     launched, pointers = set(code.kernel["kernels"]), []

@@ -61,7 +61,7 @@ class HeapWriter(KernelWriter):
         super().write(prefix)
         if not self.kernel.internal:
             self.module.globals.append(
-                f"{symbol(stack_symbol(prefix))} = constant i64 {_declared_bytes(self.function)}"
+                f"{symbol(stack_symbol(prefix))} = hidden constant i64 {_declared_bytes(self.function)}"
             )
 
     def write_box(self) -> None:

@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import re
 import signal
 import sys
 import threading
@@ -121,7 +122,7 @@ def link_in_memory(code: bytes, symbols: Iterable[str]) -> Callable[[str], int]:
 
 def _compile(parts: Sequence[Part], options: Options) -> bytes:
     llvm = _llvm()
-    triple = options.triple or default_triple()
+    triple = _in_llvms_spelling(options.triple or default_triple())
     target = llvm.Target.from_triple(triple)
     machine = target.create_target_machine(
         options.cpu or "", options.cpu_features, opt=3, reloc="pic", codemodel="default"
@@ -147,6 +148,12 @@ def _compile(parts: Sequence[Part], options: Options) -> bytes:
     for name in [name for part in parts for name in part.hidden.values()]:
         module.get_function(name).linkage = "internal"
     return bytes(machine.emit_object(module))
+
+
+def _in_llvms_spelling(triple: str) -> str:
+    """LLVM reads a triple's parts by their places, and would write ELF for GCC's `x86_64-w64-mingw32`."""
+    triple = re.sub(r"-cygwin$", "-windows-cygnus", re.sub(r"-mingw32$", "-windows-gnu", triple))
+    return re.sub(r"^([^-]+)-(?=linux|windows)", r"\1-unknown-", triple)
 
 
 def _optimise(module: Any, machine: Any) -> None:

@@ -13,7 +13,7 @@ from spvforge.back.llvm.types import quote, symbol
 
 _DEFINITION = re.compile(r"^(define .*?)((?: !dbg !\d+)? \{)$", re.MULTILINE)
 _ENTRY = re.compile(r"^define (void|ptr|i32) @(\w+)\((.*)\) ", re.MULTILINE)
-_BOUND = re.compile(r"^(@\S+) = constant i64 (\d+)$", re.MULTILINE)  # such as the stack that a kernel needs
+_BOUND = re.compile(r"^(@\S+) = hidden constant i64 (\d+)$", re.MULTILINE)  # such as the stack that a kernel needs
 
 # These are given as machine code, since llvmlite has an assembler only for the architecture that it runs on.
 _CPUID = [
@@ -105,7 +105,7 @@ def join(codes: Sequence[tuple[Variant, str]]) -> list[Part]:
         hidden = {name: _variant_name(name, number, variant) for _, name, _ in entries}
         parts.append(for_variant(variant, _BOUND.sub("", text))._replace(hidden=hidden))
     chooser = [
-        *(f"{name} = constant i64 {bound}" for name, bound in bounds.items()),
+        *(f"{name} = hidden constant i64 {bound}" for name, bound in bounds.items()),
         *(_ASK_CPU, _write_choose(variants), _CHOSEN),
         *(_write_entry(result, name, parameters, variants) for result, name, parameters in entries),
     ]
