@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from spvforge.build.text import SPIRV_MAGICS, fill_template, locate_in_template
-from spvforge.diagnostics import Diagnostic
+from spvforge.config.recipe import Recipe
+from spvforge.diagnostics import CompileError, Diagnostic
 from spvforge.options import Options
 from spvforge.weights.text import Text
 
@@ -44,6 +45,16 @@ def prepare_source(text: Text, options: Options, defines: Mapping[str, str], rec
     options = options._replace(weights=weights.plan.weights)
     code = fill_template(template, defines)
     return Source(template, code, options, defines, weights.source, weights if options.weights else None)
+
+
+def has_weights(text: Text, recipe: Recipe) -> bool:
+    """For a build system that must know its outputs first. Only weights let a file be too large to read at once."""
+    if not isinstance(text, bytes):
+        return True
+    try:
+        return bool(prepare_source(text, recipe.options, dict(recipe.defines)).weights)
+    except CompileError:
+        return False  # Its job reports it.
 
 
 def may_have_programs(text: Text, options: Options) -> bool:

@@ -11,14 +11,13 @@ from SCons.Node.FS import Dir
 from SCons.Util import flatten
 
 from spvforge.build.jobs import check_outputs, read_whole
+from spvforge.build.library import Defines
 from spvforge.build.text import split_pieces
 from spvforge.config.recipe import KINDS, MANIFEST_NAME, Recipe, read_defines, read_name
 from spvforge.diagnostics import CompileError
 from spvforge.scons.action import declare
 from spvforge.scons.declaration import has_weights, original_path
 from spvforge.scons.variables import read_recipe, variable, with_overrides
-
-Defines = tuple[tuple[str, str], ...]
 
 
 def spirv(env: Any, target: Any, source: Any, variants: Any = None, **overrides: Any) -> Any:

@@ -6,14 +6,13 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
+from spvforge.build import sources
 from spvforge.build.jobs import Job, read_text, read_whole
 from spvforge.build.keys import make_key, recipe_digest
-from spvforge.build.sources import prepare_source
 from spvforge.build.text import split_pieces
 from spvforge.build.unit import compiler_kinds
 from spvforge.config.recipe import Recipe
-from spvforge.diagnostics import CompileError
-from spvforge.scons.variables import find_spirv_val, read_recipe
+from spvforge.scons.variables import find_spirv_val, follow_cc, read_recipe
 from spvforge.weights.text import Text
 
 # Makes a target's recipe from its environment's. It runs late, so that variables set after the call count.
@@ -38,15 +37,19 @@ class Declaration:
         in_place = own == self.original or self.source.has_builder() or not os.path.exists(self.original)
         return own if in_place else self.original
 
-    def signature(self) -> bytes:
+    def recipe(self) -> Recipe:
         recipe = self.adapt(read_recipe(self.env))
+        return follow_cc(self.env, recipe) if "o" in recipe.emit else recipe
+
+    def signature(self) -> bytes:
+        recipe = self.recipe()
         if recipe.debug:
             recipe = recipe._replace(options=recipe.options._replace(debug_path=self.path()))
         return _recipe_signature(recipe)
 
     def job(self, read_from: str) -> Job:
         """Raises OSError."""
-        recipe = self.adapt(read_recipe(self.env))
+        recipe = self.recipe()
         if recipe.validate:
             recipe = recipe._replace(spirv_val=find_spirv_val(self.env))
         text = read_piece(read_from, recipe, self.piece)
@@ -68,14 +71,9 @@ def peek(env: Any, source: Any, recipe: Recipe, piece: int | None) -> Text | Non
 
 
 def has_weights(env: Any, source: Any, recipe: Recipe, piece: int | None) -> bool:
-    """SCons must know each target before it builds any. Only weights let a file be too large to read at once."""
+    """SCons must know each target before it builds any."""
     text = peek(env, source, recipe, piece)
-    if not isinstance(text, bytes):
-        return text is not None
-    try:
-        return bool(prepare_source(text, recipe.options, dict(recipe.defines)).weights)
-    except CompileError:
-        return False  # Its action reports it.
+    return text is not None and sources.has_weights(text, recipe)
 
 
 def original_path(node: Any) -> str:

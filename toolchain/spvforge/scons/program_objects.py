@@ -10,12 +10,12 @@ from spvforge.build.outputs import write_file
 _ASSEMBLE = Action("$SHCC -o $TARGET -c $SHCFLAGS $SHCCFLAGS $_CCCOMCOM $SOURCE", "$SHCCCOMSTR")
 
 
-def never_empty(env: Any, hosts: Any, private: Any) -> Any:
+def never_empty(env: Any, target: Any, hosts: Any, private: Any) -> Any:
     """An object of host functions alone is an empty file if the source has no program, and no linker takes that."""
     blank = private.File(env.subst("host/spvforge_blank$SHOBJSUFFIX"))
     if not blank.has_builder():
         env.SharedObject(blank, _text_file(env, private.File("host/blank.c"), "typedef int spvforge_blank;\n"))
-    return env.Command(hosts.target_from_source("", ".hosts.o"), [hosts, blank], Action(_copy_first_object, None))[0]
+    return env.Command(target, [hosts, blank], Action(_copy_first_object, None))[0]
 
 
 def _copy_first_object(target: list[Any], source: list[Any], env: Any) -> None:

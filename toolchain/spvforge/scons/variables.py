@@ -1,10 +1,12 @@
 """Reads the SPVFORGE_* construction variables."""
 
 import os
+import shlex
 from typing import Any
 
 from SCons.Errors import UserError
 
+from spvforge.build.c_compiler import follow_compiler
 from spvforge.build.summary import warn
 from spvforge.config.recipe import MANIFEST_NAME, SETTINGS, Recipe, SettingError
 from spvforge.config.settings import CacheSettings, make_cache_settings, variable_name
@@ -83,6 +85,17 @@ def read_recipe(env: Any) -> Recipe:
         except CompileError as error:
             raise UserError(str(error)) from None
     return _recipes[key]
+
+
+def follow_cc(env: Any, recipe: Recipe) -> Recipe:
+    """Objects are for the platform of $CC, unless the recipe has a triple."""
+    try:
+        compiler = shlex.split(env.subst("$CC").replace(os.sep, "/"))
+    except ValueError as error:
+        raise UserError(f"CC: {error}") from None
+    flags = env.subst("$CFLAGS $CCFLAGS").split()
+    path = env["ENV"].get("PATH", os.defpath)
+    return follow_compiler(recipe, compiler, flags, path if isinstance(path, str) else os.pathsep.join(map(str, path)))
 
 
 def find_spirv_val(env: Any) -> str:
