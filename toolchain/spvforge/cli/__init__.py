@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from spvforge import __version__
-from spvforge.cli import build, cache, compile, run, runtime
+from spvforge.cli import build, cache, cmake, compile, run, runtime
 from spvforge.cli.flags import UsageError, new_parser
 from spvforge.config.hints import flag_name
 from spvforge.config.recipe import SettingError
@@ -24,6 +24,7 @@ _SUBCOMMANDS = {
     "build": _Subcommand("build what a manifest lists", build.add_arguments, build.run),
     "run": _Subcommand("run a kernel or a program on .npy files", run.add_arguments, run.run),
     "runtime": _Subcommand("list the C runtime's files, for other build systems", runtime.add_arguments, runtime.run),
+    "cmake": _Subcommand("print the folder of the CMake package", cmake.add_arguments, cmake.run),
     "cache": _Subcommand("inspect and tidy the local cache", cache.add_arguments, cache.run),
 }
 

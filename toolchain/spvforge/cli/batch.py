@@ -2,7 +2,7 @@
 
 import argparse
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 
 from spvforge.build.jobs import Job, Result, check_outputs
@@ -16,8 +16,13 @@ from spvforge.cli.progress import ProgressBars
 from spvforge.config.settings import make_cache_settings
 
 
-def run_batch(jobs: list[Job], arguments: argparse.Namespace, manifest: str | None) -> int:
-    """`manifest` is the one that the jobs' recipes come from, if any."""
+def run_batch(
+    jobs: list[Job],
+    arguments: argparse.Namespace,
+    manifest: str | None,
+    finish: Callable[[Sequence[Result]], None] | None = None,
+) -> int:
+    """`manifest` is the one that the jobs' recipes come from, if any. `finish` is called if all went well."""
     settings = make_cache_settings(vars(arguments))
     try:
         check_outputs(jobs, arguments.report, arguments.depfile)
@@ -41,7 +46,11 @@ def run_batch(jobs: list[Job], arguments: argparse.Namespace, manifest: str | No
     reported = not arguments.report or summary.write_report(arguments.report, session.remote_counts())
     listed = not arguments.depfile or _write_depfile(arguments, jobs, summary.results, manifest)
     print(summary.line())
-    return 0 if reported and listed and not summary.count("failed") else 1
+    if not reported or not listed or summary.count("failed"):
+        return 1
+    if finish:
+        finish(summary.results)
+    return 0
 
 
 def _write_depfile(
