@@ -4,7 +4,7 @@ import os
 import shlex
 
 import pytest
-from workspace import COMMAND, kernel
+from workspace import BROKEN, COMMAND, kernel
 
 ODD = "a #1 $x é:b"
 MANIFEST = "kernels:\n  - sources: '*/*.mlir'\n    emit: spv\n"
@@ -36,6 +36,9 @@ def test_an_edit_rebuilds_once_whatever_the_path(work, tool):
     assert [builds(), builds()] == [True, False]
     work.write("spvforge.yaml", MANIFEST)
     assert [builds(), builds()] == [True, False]
+    work.write(f"{ODD}/other.mlir", BROKEN)
+    for _ in range(2):
+        work.run([tool], status={"make": 2, "ninja": 1}[tool])
 
 
 def test_each_output_has_a_rule_and_is_no_older_than_its_inputs(work):

@@ -35,6 +35,7 @@ def compile(
     *,
     emit: Sequence[str] = ("spv", "ll", "json"),
     defines: Mapping[str, object] | None = None,
+    include_dirs: Sequence[str | PathLike[str]] = (),
     index_bits: int | None = None,
     workgroup_size: Sequence[int] | None = None,
     subgroup_size: int | None = None,
@@ -46,9 +47,12 @@ def compile(
     programs: Sequence[str] | None = None,
     symbol_prefix: str = "",
     debug: bool = False,
+    werror: bool = False,
     path: str = "<source>",
 ) -> Artifacts:
     """Compiles MLIR text or a SPIR-V binary. `path` names it in messages and debug information.
+
+    With a `path` that ends in .comp or .cl, the text is GLSL or OpenCL C, and its includes are sought from there.
 
     Raises CompileError for a wrong source, and ValueError for a wrong option.
     """
@@ -59,6 +63,8 @@ def compile(
             "target": target,
             "emit": emit,
             "defines": defines,
+            "include_dirs": include_dirs,
+            "werror": werror,
             "index_bits": index_bits,
             "workgroup_size": workgroup_size,
             "subgroup_size": subgroup_size,

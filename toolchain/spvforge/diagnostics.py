@@ -10,7 +10,7 @@ _SIGNS_OF_NO_MEMORY = ("MemoryError", "out of memory", "bad_alloc", "Cannot allo
 
 
 class Diagnostic(NamedTuple):
-    """One message. Lines and columns count from 1; a line of 0 means the whole file."""
+    """One message. Lines and columns count from 1; a line of 0 means the whole file, and a column of 0 the line."""
 
     severity: str  # "error", "warning" or "note"
     message: str
@@ -18,16 +18,28 @@ class Diagnostic(NamedTuple):
     column: int = 0
     source_line: str = ""
     omitted: int = 0  # characters before the column that `source_line` leaves out
+    file: str = ""  # the include that it is about; empty for the source itself
 
     def render(self, path: str) -> str:
         """`path:line:column: error: message`, then the source line and a caret."""
+        path = self.file or path
         if not self.line:
             return f"{path}: {self.severity}: {self.message}"
         caret = self.column - self.omitted
         start = max(0, caret - _SHOWN_WIDTH * 3 // 4) if len(self.source_line) > _SHOWN_WIDTH else 0
         shown = "".join(c if c.isprintable() or c == "\t" else "?" for c in self.source_line[start:][:_SHOWN_WIDTH])
+        if not self.column:
+            return f"{path}:{self.line}: {self.severity}: {self.message}\n{shown}".rstrip("\n")
         indent = "".join(c if c == "\t" else " " for c in shown[: caret - 1 - start])
         return f"{path}:{self.line}:{self.column}: {self.severity}: {self.message}\n{shown}\n{indent}^"
+
+
+def as_errors(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
+    """With each warning made an error."""
+    return [
+        each._replace(severity="error", message=f"{each.message} (-Werror)") if each.severity == "warning" else each
+        for each in diagnostics
+    ]
 
 
 class CompileError(Exception):

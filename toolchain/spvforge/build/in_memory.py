@@ -4,21 +4,32 @@ import mmap
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from io import BytesIO
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from spvforge.build.caching import Caches
 from spvforge.build.jobs import Job, read_text
 from spvforge.build.pool import Pool
 from spvforge.build.session import Session
-from spvforge.build.sources import may_have_programs, may_have_weights, prepare_source
+from spvforge.build.shaders.languages import language_of
+from spvforge.build.sources import (
+    may_have_programs,
+    may_have_weights,
+    prepare_source,
+    shader_source,
+    snapshot_if_shader,
+)
 from spvforge.build.summary import warn
+from spvforge.build.tasks import compile_either
 from spvforge.build.unit import compiler_kinds
 from spvforge.build.watching import Watcher, unwatched, watched
 from spvforge.config.hints import respell_all
 from spvforge.config.recipe import Recipe
 from spvforge.config.settings import make_cache_settings
-from spvforge.diagnostics import CompileError, Diagnostic
+from spvforge.diagnostics import CompileError, Diagnostic, as_errors
 from spvforge.weights.text import Text, open_text, read
+
+if TYPE_CHECKING:
+    from spvforge.build.shaders.snapshot import Snapshot
 
 _HELD_BYTES = 1 << 20
 
@@ -31,7 +42,7 @@ class Built(NamedTuple):
 
 def read_sparingly(path: str, recipe: Recipe) -> Text:
     """Leaves a model in its file, since its text takes twice the memory of its weights. Raises OSError."""
-    if recipe.split_input_file:
+    if recipe.split_input_file or language_of(path):
         return read_text(path, recipe)
     if isinstance(text := open_text(path, _HELD_BYTES), bytes):
         return text
@@ -71,13 +82,14 @@ def recall(key: bytes, make: Callable[[], bytes]) -> bytes:
 
 def compile_text(text: str | bytes, recipe: Recipe, path: str) -> tuple[dict[str, bytes], tuple[Diagnostic, ...]]:
     """The artifacts and warnings, with no cache. "weights" is among them if there are any. Raises CompileError."""
-    from spvforge.compiler import compile_source  # A cache hit of `build_file` imports none of the compiler.
-
     data = text.encode(errors="surrogatepass") if isinstance(text, str) else text
     options = recipe.options._replace(debug_path=path if recipe.debug else None)
     try:
-        source = prepare_source(data, options, dict(recipe.defines))
-        artifacts, diagnostics, _ = compile_source(source.code, source.options, compiler_kinds(recipe.emit))
+        shader = _snapshot(path, data, recipe)
+        source = shader_source(shader, options) if shader else prepare_source(data, options, dict(recipe.defines))
+        artifacts, diagnostics, _ = compile_either(shader or source.code, source.options, compiler_kinds(recipe.emit))
+        if recipe.werror and diagnostics:
+            raise CompileError(as_errors(source.locate(diagnostics)))
         if not artifacts:
             raise CompileError(source.locate(diagnostics))
         if source.weights:
@@ -88,3 +100,13 @@ def compile_text(text: str | bytes, recipe: Recipe, path: str) -> tuple[dict[str
         raise CompileError(respell_all(error.diagnostics, recipe.front_end), path) from None
     wanted = {kind: artifacts[kind] for kind in (*recipe.emit, "weights") if kind in artifacts}
     return wanted, respell_all(source.locate(diagnostics), recipe.front_end)
+
+
+def _snapshot(path: str, text: bytes, recipe: Recipe) -> "Snapshot | None":
+    """Raises CompileError for what a build would report as one."""
+    try:
+        return snapshot_if_shader(path, text, recipe)
+    except OSError as error:
+        raise CompileError([Diagnostic("error", f"cannot read it: {error.strerror}")]) from None
+    except ValueError as error:
+        raise CompileError([Diagnostic("error", str(error))]) from None

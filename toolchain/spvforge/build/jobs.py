@@ -11,6 +11,7 @@ from spvforge.limits import SOURCE_BYTES
 from spvforge.weights.text import Text, open_text
 
 if TYPE_CHECKING:
+    from spvforge.build.shaders.snapshot import Snapshot
     from spvforge.weights.file import WeightsFile
 
 
@@ -22,6 +23,7 @@ class Job(NamedTuple):
     label: str = ""  # what tells it from the other jobs of its source: a target, a variant or a piece
     piece: int | None = None
     weights_path: str | None = None  # an output only if the source has weights
+    shader: "Snapshot | None" = None  # None: take it when the job's turn comes, if the source is a shader
 
     def with_weights(self) -> "Job":
         """For a source that is known to have some."""
@@ -61,8 +63,8 @@ def source_stem(path: str) -> str:
     return os.path.splitext(os.path.basename(path))[0]
 
 
-def plan_jobs(path: str, recipe: Recipe, base: str, label: str = "") -> list[Job]:
-    """The jobs that build `path` into `base` plus a suffix for each kind: one, or one for each piece."""
+def plan_jobs(path: str, recipe: Recipe, base: str, label: str = "", text: bytes | None = None) -> list[Job]:
+    """The jobs that build `path`, or `text` in its place, into `base` plus a suffix: one, or one for each piece."""
 
     def job(base: str, text: bytes | None, label: str, piece: int | None) -> Job:
         outputs = tuple([f"{base}.{kind}" for kind in recipe.emit])
@@ -70,12 +72,12 @@ def plan_jobs(path: str, recipe: Recipe, base: str, label: str = "") -> list[Job
 
     if recipe.split_input_file:
         try:
-            pieces = split_pieces(read_whole(path))
+            pieces = split_pieces(read_whole(path) if text is None else text)
         except OSError:
             pass  # The job meets the same error, and reports it.
         else:
-            return [job(f"{base}.{n}", text, f"{label} piece {n}".lstrip(), n) for n, text in enumerate(pieces)]
-    return [job(base, None, label, None)]
+            return [job(f"{base}.{n}", piece, f"{label} piece {n}".lstrip(), n) for n, piece in enumerate(pieces)]
+    return [job(base, text, label, None)]
 
 
 def check_outputs(jobs: Iterable[Job], report: str | None = None, depfile: str | None = None) -> None:

@@ -1,6 +1,7 @@
 """Cache keys. A key holds what changes an artifact's bytes, and nothing else: never a path or a time."""
 
 import os
+import re
 import sys
 from functools import cache, lru_cache
 
@@ -35,6 +36,18 @@ def llvm_version() -> str:
     except ImportError:
         return ""
     return str(llvmlite.__version__)
+
+
+def program_identity(program: str) -> tuple[str, str]:
+    """A digest that changes when the program does, wherever it is installed, and its `--version`. Raises OSError."""
+    from spvforge.children import run_child  # Most cache hits start no process.
+
+    # The program may be a wrapper, or do its work in a library, so its bytes alone do not identify it.
+    done = run_child([program, "--version"])
+    version = (done.stdout + done.stderr).decode(errors="replace")
+    placeless = re.sub(r"(?m)^(InstalledDir|Configuration file): .*", "", version)
+    with open(program, "rb") as file:
+        return make_key(digest(file.read()).hex(), placeless).hex(), version
 
 
 @lru_cache(maxsize=1024)

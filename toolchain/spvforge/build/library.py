@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from spvforge.back.c.header import Code, Module, library_texts
 from spvforge.back.c.program_table import WeightsPlace
+from spvforge.build.shaders.languages import language_of
 from spvforge.build.sources import has_weights, may_have_programs
 from spvforge.config.recipe import Recipe
 from spvforge.options import c_identifier
@@ -68,11 +69,11 @@ class Library:
             file_stem += "+"
         self._taken.add(file_stem.casefold())
         recipe = recipe.with_variant(stem, defines)
-        needs_hosts = (not self.cpu or len(self.targets) > 1) and (
-            text is None or may_have_programs(text, recipe.options)
-        )
+        is_shader = language_of(source) is not None
+        may_have_hosts = not is_shader and (not self.cpu or len(self.targets) > 1)
+        needs_hosts = may_have_hosts and (text is None or may_have_programs(text, recipe.options))
         weights, place = "", WeightsPlace()
-        if text is None or has_weights(text, recipe):
+        if not is_shader and (text is None or has_weights(text, recipe)):
             weights, place = self._place_weights(file_stem)
         parts = []
         for number, target in enumerate(self.targets):

@@ -44,6 +44,19 @@ def write_outputs(result: Result, watch: Watcher = unwatched) -> Result:
     return result
 
 
+def discard_outputs(result: Result) -> Result:
+    """Touches no file, but fails where `write_outputs` would meet a fault in the weights."""
+    job = result.job._replace(outputs=())
+    try:
+        for _ in result.weights.chunks() if result.weights else ():
+            pass
+    except OSError as error:
+        return failure(job, f"cannot read it: {error.strerror}")
+    except CompileError as error:
+        return Result(job, "failed", {}, (*result.diagnostics, *respell_all(error.diagnostics, job.recipe.front_end)))
+    return result._replace(job=job)
+
+
 def _write_weights(path: str, weights: "WeightsFile", watch: Watcher) -> None:
     step = f"Writing {os.path.basename(path)}"
     _write(path, weights.size, lambda: watched(weights.chunks(), weights.size, step, watch))

@@ -6,12 +6,11 @@ from glob import escape, glob
 
 from spvforge.build.jobs import Job, plan_jobs
 from spvforge.config.manifest import KernelSet, Manifest, Pattern
+from spvforge.config.recipe import PROGRAM_SETTINGS, Recipe
 from spvforge.diagnostics import CompileError, Diagnostic
 
 
-def plan_project(
-    manifest: Manifest, output: str, validate: bool, spirv_val: str | None, only: Collection[str] | None = None
-) -> list[Job]:
+def plan_project(manifest: Manifest, output: str, outer: Recipe, only: Collection[str] | None = None) -> list[Job]:
     """Outputs are `<output>/<target>/<the source's path>[.<variant>].<kind>`. Raises CompileError."""
     if not manifest.kernels:
         message = "it lists nothing to build; add 'kernels:', with an item such as '- sources: \"*.mlir\"'"
@@ -23,7 +22,7 @@ def plan_project(
         for target, common in kernels.recipes.items():
             if only and target not in only:
                 continue
-            common = common._replace(validate=common.validate or validate, spirv_val=spirv_val or common.spirv_val)
+            common = with_checks_and_programs(common, outer)
             for variant, defines in (kernels.variants or {"": ()}).items():
                 recipe = common.with_variant(variant, defines)
                 label = f"target {target}" + (f", variant {variant}" if variant else "")
@@ -32,6 +31,15 @@ def plan_project(
                     base = os.path.normpath(os.path.join(output, target, *inside)) + (f".{variant}" if variant else "")
                     jobs += plan_jobs(os.path.normpath(os.path.join(root, source)), recipe, base, label)
     return jobs
+
+
+def with_checks_and_programs(stated: Recipe, outer: Recipe) -> Recipe:
+    """All that a manifest's recipe takes from the flags or the variables."""
+    return stated._replace(
+        validate=stated.validate or outer.validate,
+        werror=stated.werror or outer.werror,
+        **{setting: getattr(outer, setting) for setting in PROGRAM_SETTINGS},
+    )
 
 
 def _paths(root: str, pattern: str) -> set[str]:

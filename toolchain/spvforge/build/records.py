@@ -33,15 +33,17 @@ def _encode_warnings(unit: Unit) -> str:
     if unit.tokens:
         positions = _token_positions(unit.source)
         indices = [positions.token_at(each.line, each.column) for each in unit.diagnostics]
-    return json.dumps([unit.source_digest, [(index, each[:5]) for index, each in zip(indices, unit.diagnostics)]])
+    return json.dumps(
+        [unit.source_digest, [(index, (*each[:5], each.file)) for index, each in zip(indices, unit.diagnostics)]]
+    )
 
 
 def _decode_warnings(unit: Unit, line: bytes) -> tuple[Diagnostic, ...]:
     source_digest, stored = json.loads(line.decode())
     positions = None if source_digest == unit.source_digest else _token_positions(unit.source)
     warnings = []
-    for index, (severity, message, number, column, source_line) in stored:
-        warning = Diagnostic(str(severity), str(message), int(number), int(column), str(source_line))
+    for index, (severity, message, number, column, source_line, file) in stored:
+        warning = Diagnostic(str(severity), str(message), int(number), int(column), str(source_line), file=str(file))
         if positions and index >= 0:
             warning = positions.diagnostic(warning.severity, warning.message, index)
         warnings.append(warning)

@@ -25,6 +25,7 @@ _COMPILE_PER_BYTE = 5e-7
 _LEX_PER_BYTE = 5e-8
 _PER_ARTIFACT = {"o": 0.02}
 _PER_VALIDATION = 0.005
+_PER_SHADER = 0.1
 
 
 class Session:
@@ -124,11 +125,11 @@ def _task(unit: Unit, wants_tokens: bool) -> Task:
     unchecked = {each.kind: unit.artifacts[each.kind] for each in unit.unvalidated if each.kind in unit.artifacts}
     cached = Compilation(unchecked, (), unit.validator_environment)
     wants_tokens = wants_tokens and unit.tokens is None and bool(unit.missing())
-    return Task(unit.source, unit.options, unit.missing(), unit.unvalidated, cached, wants_tokens)
+    return Task(unit.source, unit.options, unit.missing(), unit.unvalidated, cached, wants_tokens, unit.prepared.shader)
 
 
 def _cost(task: Task) -> float:
-    compiling = len(task.source) * _COMPILE_PER_BYTE if task.kinds else 0
+    compiling = (_PER_SHADER if task.shader else len(task.source) * _COMPILE_PER_BYTE) if task.kinds else 0
     return (
         compiling + sum(_PER_ARTIFACT.get(kind, 0.0003) for kind in task.kinds) + _PER_VALIDATION * len(task.validators)
     )

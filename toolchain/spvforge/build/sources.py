@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
+from spvforge.build.shaders.languages import language_of
 from spvforge.build.text import SPIRV_MAGICS, fill_template, locate_in_template
 from spvforge.config.recipe import Recipe
 from spvforge.diagnostics import CompileError, Diagnostic
@@ -11,6 +12,7 @@ from spvforge.options import Options
 from spvforge.weights.text import Text
 
 if TYPE_CHECKING:
+    from spvforge.build.shaders.snapshot import Snapshot
     from spvforge.build.splitting import Recall
     from spvforge.weights.blobs import CutSource
     from spvforge.weights.file import WeightsFile
@@ -28,11 +30,27 @@ class Source(NamedTuple):
     defines: Mapping[str, str]
     cut: "CutSource | None" = None
     weights: "WeightsFile | None" = None
+    shader: "Snapshot | None" = None  # It is compiled in place of the code, which is empty.
 
     def locate(self, diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
         """Moves diagnostics about the code to the lines as their author wrote them."""
+        if self.shader:
+            return self.shader.locate(diagnostics)
         located = [locate_in_template(each, self.template, self.defines) for each in diagnostics]
         return list(map(self.cut.locate, located)) if self.cut else located
+
+
+def snapshot_if_shader(path: str, text: Text, recipe: Recipe) -> "Snapshot | None":
+    """Raises OSError, CompileError, or ValueError for a missing front compiler."""
+    if not (language := language_of(path, text)):
+        return None
+    from spvforge.build.shaders.snapshot import take_snapshot  # Other cache hits do without it.
+
+    return take_snapshot(path, text, language, recipe)
+
+
+def shader_source(shader: "Snapshot", options: Options) -> Source:
+    return Source(b"", b"", options, {}, shader=shader)
 
 
 def prepare_source(text: Text, options: Options, defines: Mapping[str, str], recall: "Recall | None" = None) -> Source:

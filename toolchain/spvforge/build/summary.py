@@ -48,6 +48,7 @@ class Summary:
                 "outputs": [] if result.status == "failed" else result.job.outputs,
                 "diagnostics": [
                     {"severity": each.severity, "message": each.message, "line": each.line, "column": each.column}
+                    | ({"file": each.file} if each.file else {})
                     for each in result.diagnostics
                 ],
             }

@@ -1,11 +1,14 @@
 """The work on one source that is worth a process of its own: compiling, validating and digesting its tokens."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from spvforge.build.validation import Validator
 from spvforge.diagnostics import Diagnostic
 from spvforge.options import Compilation, Options
 from spvforge_cache.digests import digest
+
+if TYPE_CHECKING:
+    from spvforge.build.shaders.snapshot import Snapshot
 
 _ADVICE = (
     "Unless the source is invalid SPIR-V or the validator is too old, this is a fault of spvforge: "
@@ -20,6 +23,7 @@ class Task(NamedTuple):
     validators: tuple[Validator, ...]
     cached: Compilation  # the cached artifacts that are yet to be validated
     wants_tokens: bool
+    shader: "Snapshot | None" = None  # in place of the source
 
 
 def run_task(task: Task) -> tuple[Compilation, str | None]:
@@ -27,9 +31,7 @@ def run_task(task: Task) -> tuple[Compilation, str | None]:
     tokens = digest_tokens(task.source) if task.wants_tokens else None
     compiled = Compilation({}, ())
     if task.kinds:
-        from spvforge.compiler import compile_source  # A cache hit imports none of the compiler.
-
-        compiled = compile_source(task.source, task.options, task.kinds)
+        compiled = compile_either(task.shader or task.source, task.options, task.kinds)
         if not compiled.artifacts:
             return compiled, tokens
     for validator in task.validators:
@@ -41,6 +43,16 @@ def run_task(task: Task) -> tuple[Compilation, str | None]:
         if complaint:
             return _failed(compiled, f"internal error: {complaint}\n{_ADVICE}"), tokens
     return compiled, tokens
+
+
+def compile_either(source: "bytes | Snapshot", options: Options, kinds: tuple[str, ...]) -> Compilation:
+    from spvforge.compiler import compile_source  # A cache hit imports none of the compiler.
+
+    if isinstance(source, bytes):
+        return compile_source(source, options, kinds)
+    from spvforge.build.shaders.compiling import compile_shader
+
+    return compile_shader(source, options, kinds)
 
 
 def _failed(compiled: Compilation, message: str) -> Compilation:

@@ -7,11 +7,11 @@ from spvforge.back.c.header import Code, Module, standalone_header
 from spvforge.back.c.program_table import WeightsPlace
 from spvforge.build.history import PastBuild, describe_build
 from spvforge.build.jobs import Job, Result, read_text, source_stem
-from spvforge.build.sources import prepare_source
+from spvforge.build.sources import prepare_source, shader_source, snapshot_if_shader
 from spvforge.build.validation import find_validators
 from spvforge.build.watching import Watcher, unwatched
 from spvforge.config.hints import respell_all
-from spvforge.diagnostics import Diagnostic
+from spvforge.diagnostics import Diagnostic, as_errors
 from spvforge.options import Compilation, Options
 from spvforge_cache.digests import digest
 
@@ -37,7 +37,7 @@ class Unit:
     """Reads the source once, so that the same bytes are hashed and compiled.
 
     Raises OSError for a source that cannot be read, CompileError for a wrong template or weights, and ValueError for a
-    missing validator.
+    missing validator or front compiler.
     """
 
     def __init__(self, job: Job, recall: "Recall | None" = None, watch: Watcher = unwatched) -> None:
@@ -46,15 +46,19 @@ class Unit:
         if not isinstance(text, bytes):
             watch(f"Reading {os.path.basename(job.path)}", None)
         self.bytes_held = len(text) if isinstance(text, bytes) else 0
-        self.prepared = prepare_source(text, job_options(job), dict(job.recipe.defines), recall)
+        if shader := job.shader or snapshot_if_shader(job.path, text, job.recipe):
+            self.prepared = shader_source(shader, job_options(job))
+            self.bytes_held = sum(map(len, shader.copies.values()))
+        else:
+            self.prepared = prepare_source(text, job_options(job), dict(job.recipe.defines), recall)
         self.source = self.prepared.code
-        self.source_digest = digest(self.source).hex()
+        self.source_digest = shader.digest() if shader else digest(self.source).hex()
         self.options = self.prepared.options
         self.kinds = compiler_kinds(job.recipe.emit)
         self.validators = find_validators(job.recipe)
         self.unvalidated = self.validators
         # The digest of the tokens: None until known, and empty where lines and names matter or there are no tokens.
-        self.tokens: str | None = "" if job.recipe.debug else None
+        self.tokens: str | None = "" if job.recipe.debug or shader else None
         self.history: list[PastBuild] = []
         self.origin = "local cache"
         self.artifacts: dict[str, bytes] = {}
@@ -75,8 +79,13 @@ class Unit:
             self.validator_environment = compilation.validator_environment
 
     def result(self, status: str, reason: str) -> Result:
+        shader = self.prepared.shader
+        return self._result(status, reason)._replace(includes=shader.includes() if shader else ())
+
+    def _result(self, status: str, reason: str) -> Result:
         job = self.job
-        diagnostics = respell_all(self.prepared.locate(self.diagnostics), job.recipe.front_end)
+        located = self.prepared.locate(self.diagnostics)
+        diagnostics = respell_all(as_errors(located) if job.recipe.werror else located, job.recipe.front_end)
         if any(each.severity == "error" for each in diagnostics):
             return Result(job, "failed", {}, diagnostics, reason)
         if "h" in job.recipe.emit:

@@ -5,7 +5,7 @@ import shutil
 from functools import cache
 from typing import NamedTuple
 
-from spvforge.build.keys import llvm_version, make_key
+from spvforge.build.keys import llvm_version, make_key, program_identity
 from spvforge.config.recipe import Recipe
 from spvforge_cache.digests import digest
 
@@ -48,10 +48,7 @@ def _spirv_val(name: str) -> Validator:
             "dnf, Homebrew and conda, or the Vulkan SDK), or name the program in SPVFORGE_SPIRV_VAL"
         )
     try:
-        # The program may be a wrapper, or load its checks from a library, so its bytes alone do not identify it.
-        _, version = _run([program, "--version"], b"")
-        with open(program, "rb") as file:
-            identity = make_key(digest(file.read()).hex(), version).hex()
+        identity, _ = program_identity(program)
     except OSError as error:
         raise ValueError(f"cannot run the validator {program}: {error.strerror}") from None
     return Validator("spv", identity, os.path.abspath(program))

@@ -1,12 +1,13 @@
 """Runs the jobs of `compile` or `build`, and shows how they go."""
 
 import argparse
+import os
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import closing
 
 from spvforge.build.jobs import Job, Result, check_outputs
-from spvforge.build.outputs import write_outputs
+from spvforge.build.outputs import discard_outputs, write_outputs
 from spvforge.build.pool import Pool
 from spvforge.build.session import Session
 from spvforge.build.summary import Summary, print_result, warn
@@ -25,7 +26,8 @@ def run_batch(
     """`manifest` is the one that the jobs' recipes come from, if any. `finish` is called if all went well."""
     settings = make_cache_settings(vars(arguments))
     try:
-        check_outputs(jobs, arguments.report, arguments.depfile)
+        writers = [job._replace(outputs=(), weights_path=None) for job in jobs] if arguments.check else jobs
+        check_outputs(writers, arguments.report, arguments.depfile)
     except ValueError as error:
         raise UsageError(error) from None
     try:
@@ -38,7 +40,7 @@ def run_batch(
     with closing(Pool(arguments.jobs, may_fork=True)) as pool, closing(ProgressBars(len(jobs))) as bars:
         session = Session(settings, pool, warn, bars.watch)
         for built in session.build(jobs):
-            result = write_outputs(built, bars.watch)
+            result = discard_outputs(built) if arguments.check else write_outputs(built, bars.watch)
             print_result(result, arguments.explain)
             summary.add(result)
             bars.advance(result)
@@ -61,11 +63,17 @@ def _write_depfile(
 
     order = {job.outputs[:1]: number for number, job in enumerate(jobs)}  # Ninja wants its first output first.
     rules = [
-        Rule(result.job.outputs, [result.job.path, *result.includes, *filter(None, [manifest])])
+        Rule(
+            result.job.outputs,
+            [*filter(os.path.isfile, [result.job.path]), *result.includes, *filter(None, [manifest])],
+        )
         for result in sorted(results, key=lambda result: order.get(result.job.outputs[:1], 0))
     ]
     if arguments.report:
-        rules.append(Rule([arguments.report], [name for rule in rules for name in rule.inputs]))
+        inputs = [name for rule in rules for name in rule.inputs]
+        if any(result.status == "failed" for result in results):  # A file that never exists has make try again.
+            inputs.append(f"{arguments.depfile}.failed")
+        rules.append(Rule([arguments.report], inputs))
     try:
         write_depfile(arguments.depfile, rules)
     except OSError as error:

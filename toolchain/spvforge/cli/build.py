@@ -4,8 +4,8 @@ import argparse
 import os
 
 from spvforge.cli.batch import run_batch
-from spvforge.cli.flags import UsageError, add_build_flags
-from spvforge.config.recipe import MANIFEST_NAME
+from spvforge.cli.flags import UsageError, add_build_flags, add_front_flags
+from spvforge.config.recipe import MANIFEST_NAME, make_recipe
 from spvforge.diagnostics import suggest
 
 
@@ -15,6 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("manifest", nargs="?", default=MANIFEST_NAME, metavar="MANIFEST", help=f"default: {MANIFEST_NAME}")
     add("-o", "--output", metavar="DIR", help="the folder for the outputs (default: the manifest's)")
     add("--target", action="append", metavar="NAME", help="build for this target only; may be repeated")
+    add_front_flags(parser.add_argument)
     add_build_flags(parser)
 
 
@@ -31,5 +32,5 @@ def run(arguments: argparse.Namespace) -> int:
         if name not in used:
             raise UsageError(f"{path} builds nothing for the target '{name}'{suggest(name, used)}")
     output = arguments.output or os.path.join(os.path.dirname(path), manifest.output)
-    jobs = plan_project(manifest, output, arguments.validate, arguments.spirv_val, arguments.target)
+    jobs = plan_project(manifest, output, make_recipe({**vars(arguments), "target": None}), arguments.target)
     return run_batch(jobs, arguments, path)

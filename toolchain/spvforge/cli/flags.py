@@ -24,7 +24,8 @@ def add_compiler_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("compiler").add_argument
     add("--target", metavar="T", help="such as vulkan1.2, opencl2.0, vulkan1.1+Int64, or one from the manifest")
     add("--manifest", metavar="FILE", help=f"the manifest that names the target (default: {MANIFEST_NAME})")
-    add("-D", dest="defines", action="append", metavar="NAME=VALUE", help="fill in ${NAME}")
+    add("-D", dest="defines", action="append", metavar="NAME=VALUE", help="fill in ${NAME}, or define a shader's macro")
+    add("-I", dest="include_dirs", action="append", metavar="DIR", help="seek a shader's includes there")
     add("--program", dest="programs", action="append", metavar="NAME", help="compile this function as a program")
     add("-g", dest="debug", action="store_true", help="put source lines and names into the outputs")
     add("--index-bits", metavar="32|64", help="the width of index (default: 32 on Vulkan, 64 on OpenCL)")
@@ -38,6 +39,14 @@ def add_compiler_flags(parser: argparse.ArgumentParser) -> None:
     add("--symbol-prefix", metavar="P", help="start each C name with P")
     add("--cpu", metavar="NAME,...", help="the CPUs that objects are for, or native (default: any of the architecture)")
     add("--triple", metavar="T", help="the platform that objects are for (default: this one)")
+    add_front_flags(add)
+
+
+def add_front_flags(add: Callable[..., object]) -> None:
+    """The compiler's flags that `build` takes too. `add` is the `add_argument` of a parser or a group."""
+    add("-Werror", dest="werror", action="store_true", help="make warnings errors")
+    add("--glsl-compiler", metavar="PROGRAM", help="the glslc or glslang that reads .comp files")
+    add("--clang", metavar="PROGRAM", help="the clang that reads .cl files")
 
 
 def read_recipe(arguments: argparse.Namespace) -> Recipe:
@@ -61,6 +70,7 @@ def add_build_flags(parser: argparse.ArgumentParser) -> None:
     add("-j", "--jobs", type=_jobs, metavar="N", help="the most worker processes (default: the usable cores)")
     add("--validate", action="store_true", help="check the outputs with spirv-val and LLVM's verifier")
     add("--spirv-val", metavar="PROGRAM", default=os.environ.get("SPVFORGE_SPIRV_VAL"), help="the validator to run")
+    add("--check", action="store_true", help="only give the diagnostics, and leave the outputs as they are")
     add("--explain", action="store_true", help="say why each file was compiled")
     add("--report", metavar="FILE", help="write each file's status as JSON")
     add("--depfile", metavar="FILE", help="write what each output depends on, for make and ninja")

@@ -14,7 +14,7 @@ from spvforge.runtime.devices import DEVICES, read_threads, require_host_extra
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s [options] SOURCE [NAME=]VALUE..."
     add = parser.add_argument
-    add("source", metavar="SOURCE", help="a .mlir or .spv file")
+    add("source", metavar="SOURCE", help="a .mlir, .spv, .comp or .cl file")
     add("values", nargs="*", metavar="[NAME=]VALUE", help="a .npy file for a buffer, a number for a scalar")
     add("--kernel", metavar="NAME", help="which one, if the file has several")
     add("--grid", type=_sizes, metavar="X,Y,Z", help="the number of workgroups (default: the known grid)")

@@ -13,9 +13,9 @@ from spvforge.config.settings import variable_name
 from spvforge.diagnostics import Diagnostic
 from spvforge.target import parse_target
 
-_IRREGULAR_FLAGS = {"defines": "-D", "debug": "-g", "programs": "--program"}
+_IRREGULAR_FLAGS = {"defines": "-D", "debug": "-g", "programs": "--program", "include_dirs": "-I", "werror": "-Werror"}
 _WORD = r"(?!-)[^\s();:]*[^\s();:,.]"  # without the punctuation after it
-_FLAG_AND_NEXT_WORD = rf"(?<![^\s(])(pass )?(--[a-z][a-z0-9-]*|-[Dg])(?![\w=-])(?: ({_WORD}))?"
+_FLAG_AND_NEXT_WORD = rf"(?<![^\s(])(pass )?(--[a-z][a-z0-9-]*|-[DgI]|-Werror)(?![\w=-])(?: ({_WORD}))?"
 
 
 class _Spelling(NamedTuple):

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from yaml import Node
 
 from spvforge.config.recipe import (
+    PROGRAM_SETTINGS,
     SETTINGS,
     NamedTarget,
     Recipe,
@@ -25,7 +26,7 @@ from spvforge.target import LIMITS, canonical_capability, parse_target
 
 _VERSIONS = {"vulkan": ("1.0", "1.1", "1.2", "1.3"), "opencl": ("1.2", "2.0", "3.0")}
 _TARGET_KEYS = ("api", "version", "capabilities", "extensions", "limits", "index_bits")
-_OPTION_KEYS = tuple(name for name in SETTINGS if name != "spirv_val")
+_OPTION_KEYS = tuple(name for name in SETTINGS if name not in PROGRAM_SETTINGS)
 _SET_KEYS = ("sources", "exclude", "targets", "variants", *_OPTION_KEYS)
 
 # The extensions that bring no capability, so that the table of capabilities does not know them.
@@ -150,6 +151,9 @@ def _read_set(document: Document, node: Node, targets: Mapping[str, NamedTarget]
 def _read_setting(document: Document, name: str, node: Node) -> object:
     if name in ("defines", "spec"):
         return {key: document.scalar(value, str) for key, value in document.mapping(node, str).items()}
+    if name == "include_dirs":
+        folders = [document.scalar(item, str) for item in document.sequence(node)]
+        return [os.path.join(os.path.dirname(document.path), folder) for folder in folders]
     if name in ("emit", "workgroup_size", "programs", "cpu") and not document.is_scalar(node):
         return [document.scalar(item, str) for item in document.sequence(node)]
     return document.scalar(node, str)

@@ -22,6 +22,10 @@ class Recipe(NamedTuple):
     validate: bool = False
     spirv_val: str = "spirv-val"
     split_input_file: bool = False
+    werror: bool = False
+    include_dirs: tuple[str, ...] = ()
+    glsl_compiler: str = ""  # empty: the environment's, or else the first that is found
+    clang: str = ""
     front_end: FrontEnd = "command"  # where the user gave the settings, for hints
     adds_weights: bool = False  # to `emit`, for a source that has any; so it is unless the user names the kinds
 
@@ -79,6 +83,10 @@ def read_name(value: object) -> str:
 
 
 def read_defines(value: object) -> tuple[tuple[str, str], ...]:
+    """A name without a value is 1, as for a C compiler."""
+    if not isinstance(value, Mapping):
+        items = value if isinstance(value, list | tuple) else [value]
+        value = [item if "=" in str(item) else f"{item}=1" for item in items]
     defines = _pairs(value, "NAME=VALUE")
     for name, text in defines.items():
         if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
@@ -138,6 +146,10 @@ def _programs(value: object) -> tuple[str, ...]:
     return tuple(sorted(names))
 
 
+def _folders(value: object) -> tuple[str, ...]:
+    return tuple(map(str, value if isinstance(value, list | tuple) else [value]))
+
+
 def _cpus(value: object) -> str:
     """With commas, and `native` first. The order means nothing, so it must not change a cache key."""
     names = {str(name) for item in _items(value) for name in _items(item)}
@@ -166,7 +178,12 @@ SETTINGS: dict[str, Callable[[Any], Any]] = {
     "validate": read_flag,
     "spirv_val": str,
     "split_input_file": read_flag,
+    "werror": read_flag,
+    "include_dirs": _folders,
+    "glsl_compiler": str,
+    "clang": str,
 }
+PROGRAM_SETTINGS = ("spirv_val", "glsl_compiler", "clang")  # They belong to the machine, so no manifest has them.
 
 
 def make_recipe(settings: Mapping[str, object], front_end: FrontEnd = "command") -> Recipe:

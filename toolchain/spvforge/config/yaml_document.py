@@ -22,7 +22,7 @@ class Document:
     """Every method raises CompileError for a node that is not what was asked for."""
 
     def __init__(self, path: str) -> None:
-        self._path = path
+        self.path = path
         self._visits = 0
         self._lines: list[str] = []
         try:
@@ -129,7 +129,7 @@ class Document:
 
     def _error_at(self, line: int, column: int, message: str) -> CompileError:
         text = self._lines[line] if 0 <= line < len(self._lines) else ""
-        return CompileError([Diagnostic("error", message, line + 1, column + 1, text)], self._path)
+        return CompileError([Diagnostic("error", message, line + 1, column + 1, text)], self.path)
 
 
 def _describe(node: Node) -> str:

@@ -10,6 +10,7 @@ from typing import Any
 
 from spvforge.back.c.kernel_table import Reflected, is_index, passed_arguments, public_kernels
 from spvforge.build.in_memory import Built, build_file, read_sparingly
+from spvforge.build.shaders.languages import language_of
 from spvforge.build.sources import may_have_programs
 from spvforge.build.watching import Watcher, unwatched
 from spvforge.config.recipe import FrontEnd, Recipe, make_recipe, read_choice
@@ -25,7 +26,7 @@ from spvforge.target import default_target
 
 _OPTIONS = (
     "target defines index_bits workgroup_size subgroup_size restrict fast_math demote_f64 scalars spec programs "
-    "debug threads cpu".split()
+    "debug threads cpu include_dirs werror".split()
 )
 
 Size = int | Sequence[int] | None
@@ -150,7 +151,7 @@ def _build(path: str, device: str, recipe: Recipe, watch: Watcher) -> Built:
     """A file of kernels keeps the options that the command has, so that each finds what the other cached."""
     text, options = read_sparingly(path, recipe), recipe.options._replace(triple=None)
     needs_object = device == "cpu"
-    if has_programs := may_have_programs(text, options):
+    if has_programs := not language_of(path) and may_have_programs(text, options):
         options, needs_object = options._replace(devices=("cpu" if device == "cpu" else "gpu",)), True
     if device == "cpu" and not options.cpu:
         native = make_recipe({"cpu": "native"}).options

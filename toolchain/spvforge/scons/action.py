@@ -6,9 +6,11 @@ from SCons.Action import FunctionAction
 from SCons.Builder import Builder
 from SCons.Errors import BuildError, UserError
 
+from spvforge.build.shaders.languages import language_of
 from spvforge.diagnostics import OUT_OF_MEMORY
 from spvforge.scons.declaration import Adapter, Declaration
 from spvforge.scons.run import current_run
+from spvforge.scons.scanner import include_scanner
 
 _declarations: dict[Any, Declaration] = {}  # by first target
 
@@ -27,7 +29,8 @@ def _compile(target: list[Any], source: list[Any], env: Any) -> Any:
 
 class _CompileAction(FunctionAction):  # type: ignore[misc]
     def get_presig(self, target: list[Any], source: list[Any], env: Any, executor: Any = None) -> bytes:
-        return _declarations[target[0]].signature()
+        declaration = _declarations[target[0]]
+        return declaration.signature() + declaration.shader_signature()
 
     def strfunction(self, target: list[Any], source: list[Any], env: Any, executor: Any = None) -> str:
         if template := env.get("SPVFORGE_COMSTR"):
@@ -37,6 +40,11 @@ class _CompileAction(FunctionAction):  # type: ignore[misc]
 
 
 _BUILDER = Builder(action=_CompileAction(_compile, {}), name="Kernels")
+_SHADER_BUILDER = Builder(
+    action=_BUILDER.action,
+    source_scanner=include_scanner(lambda target: _declarations[target]),
+    name="Kernels",
+)
 
 
 def declare(
@@ -52,7 +60,7 @@ def declare(
         for target in targets:
             if target.has_explicit_builder():
                 raise UserError(f"Multiple ways to build the same target were specified for: {target}")
-        return list(_BUILDER(env, targets, [source]))
+        return list((_SHADER_BUILDER if language_of(source.name) else _BUILDER)(env, targets, [source]))
     if earlier.source is not source:
         raise UserError(f"{earlier.path()} and {declaration.path()} would both write {targets[0]}")
     if earlier.targets != targets or earlier.signature() != declaration.signature():

@@ -35,7 +35,8 @@ def kernels(env: Any, target: Any, source: Any, variants: Any = None, **override
 
 
 def kernel_project(env: Any, target: Any, source: Any, **overrides: Any) -> Any:
-    from spvforge.build.project import plan_project  # A cache hit of the other builders needs no YAML.
+    # A cache hit of the other builders needs no YAML.
+    from spvforge.build.project import plan_project, with_checks_and_programs
     from spvforge.config.manifest import read_manifest
 
     env = with_overrides(env, overrides)
@@ -46,7 +47,7 @@ def kernel_project(env: Any, target: Any, source: Any, **overrides: Any) -> Any:
         manifest = read_manifest(files[0].srcnode().abspath)
         folder = flatten(target)[0] if target else variable(env, "output_dir")
         output = env.Dir(folder) if folder else files[0].dir.Dir(manifest.output)
-        jobs = plan_project(manifest, output.abspath, False, None)
+        jobs = plan_project(manifest, output.abspath, Recipe())
         check_outputs(jobs)
     except (CompileError, ValueError) as error:
         raise UserError(str(error)) from None
@@ -56,7 +57,7 @@ def kernel_project(env: Any, target: Any, source: Any, **overrides: Any) -> Any:
         if job.weights_path and has_weights(env, file, job.recipe, job.piece):
             job = job.with_weights()
         targets = [env.fs.File(path) for path in job.outputs]
-        adapt = partial(_from_manifest, job.recipe)
+        adapt = partial(with_checks_and_programs, job.recipe)
         nodes += declare(env, targets, file, adapt, job.label, job.piece)
     return NodeList(nodes)
 
@@ -163,8 +164,3 @@ def split_target(env: Any, target: Any) -> tuple[Any, str]:
 @lru_cache(maxsize=256)
 def _adapt(emit: tuple[str, ...], variant: str, defines: Defines, recipe: Recipe) -> Recipe:
     return recipe.with_variant(variant, defines)._replace(emit=emit)
-
-
-def _from_manifest(stated: Recipe, recipe: Recipe) -> Recipe:
-    """As with `spvforge build`, only validation comes from outside the manifest."""
-    return stated._replace(validate=stated.validate or recipe.validate, spirv_val=recipe.spirv_val)

@@ -9,10 +9,12 @@ from typing import Any
 from spvforge.build import sources
 from spvforge.build.jobs import Job, read_text, read_whole
 from spvforge.build.keys import make_key, recipe_digest
+from spvforge.build.shaders.languages import language_of
 from spvforge.build.text import split_pieces
 from spvforge.build.unit import compiler_kinds
 from spvforge.config.recipe import Recipe
-from spvforge.scons.variables import find_spirv_val, follow_cc, read_recipe
+from spvforge.diagnostics import CompileError
+from spvforge.scons.variables import find_program, follow_cc, include_nodes, read_recipe
 from spvforge.weights.text import Text
 
 # Makes a target's recipe from its environment's. It runs late, so that variables set after the call count.
@@ -37,6 +39,21 @@ class Declaration:
         in_place = own == self.original or self.source.has_builder() or not os.path.exists(self.original)
         return own if in_place else self.original
 
+    def include_folders(self) -> list[Any]:
+        """A shader's, as nodes. A manifest has its own."""
+        recipe = self.adapt(read_recipe(self.env))
+        if recipe.front_end == "manifest":
+            return [self.env.fs.Dir(folder) for folder in recipe.include_dirs]
+        return include_nodes(self.env)
+
+    def shader_signature(self) -> bytes:
+        """Of a shader's includes and front compiler, as they are now."""
+        if language_of(self.original):
+            with suppress(OSError):  # Its action reports it.
+                if shader := self.job(self.path()).shader:
+                    return shader.digest().encode()
+        return b""
+
     def recipe(self) -> Recipe:
         recipe = self.adapt(read_recipe(self.env))
         return follow_cc(self.env, recipe) if "o" in recipe.emit else recipe
@@ -51,10 +68,24 @@ class Declaration:
         """Raises OSError."""
         recipe = self.recipe()
         if recipe.validate:
-            recipe = recipe._replace(spirv_val=find_spirv_val(self.env))
+            recipe = recipe._replace(
+                spirv_val=find_program(self.env, "spirv_val", [recipe.spirv_val]) or recipe.spirv_val
+            )
         text = read_piece(read_from, recipe, self.piece)
         outputs = tuple(target.get_internal_path() for target in self.targets)
-        return Job(self.path(), recipe, outputs, text, self.label, self.piece)
+        shader = None
+        if language := language_of(self.original, text):
+            found: dict[str, Any] = {language.setting: find_program(self.env, language.setting, language.programs)}
+            recipe = recipe._replace(include_dirs=self._include_dirs(), **found)
+            with suppress(CompileError, ValueError):  # The build meets it again, and reports it.
+                shader = sources.snapshot_if_shader(self.path(), text, recipe)
+        return Job(self.path(), recipe, outputs, text, self.label, self.piece, shader=shader)
+
+    def _include_dirs(self) -> tuple[str, ...]:
+        """Under a VariantDir a folder has two places: one for the user's files, and one for what is generated."""
+        beside = [self.source.dir] if self.source.dir.srcnode() is not self.source.dir else []
+        places = [place for folder in (*self.include_folders(), *beside) for place in (folder.srcnode(), folder)]
+        return tuple(dict.fromkeys(place.get_internal_path() for place in places))
 
 
 def read_piece(path: str, recipe: Recipe, piece: int | None) -> Text:
@@ -72,7 +103,7 @@ def peek(env: Any, source: Any, recipe: Recipe, piece: int | None) -> Text | Non
 
 def has_weights(env: Any, source: Any, recipe: Recipe, piece: int | None) -> bool:
     """SCons must know each target before it builds any."""
-    text = peek(env, source, recipe, piece)
+    text = None if language_of(source.name) else peek(env, source, recipe, piece)
     return text is not None and sources.has_weights(text, recipe)
 
 
@@ -88,4 +119,4 @@ def original_path(node: Any) -> str:
 def _recipe_signature(recipe: Recipe) -> bytes:
     digests = [recipe_digest(recipe.options, kind) for kind in compiler_kinds(recipe.emit)]
     validator = recipe.spirv_val if recipe.validate else None
-    return make_key(*digests, ascii((recipe.emit, recipe.defines, validator))).hex().encode()
+    return make_key(*digests, ascii((recipe.emit, recipe.defines, validator, recipe.werror))).hex().encode()

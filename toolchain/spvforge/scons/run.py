@@ -21,9 +21,10 @@ from spvforge.build.outputs import write_outputs
 from spvforge.build.pool import Pool
 from spvforge.build.session import Session
 from spvforge.build.summary import Summary, print_result, warn
+from spvforge.config.hints import respell_all
 from spvforge.config.recipe import Recipe, read_count, read_flag
 from spvforge.config.settings import CacheSettings
-from spvforge.diagnostics import Diagnostic
+from spvforge.diagnostics import Diagnostic, as_errors
 from spvforge.scons.declaration import Declaration
 from spvforge.scons.variables import path_variable, read_cache_settings, variable
 
@@ -62,9 +63,7 @@ class Run:
         except OSError as error:
             result = failure(Job(declaration.path(), Recipe(), ()), f"cannot read it: {error.strerror}")
         else:
-            result = write_outputs(self._result(declaration, job))
-        if result.weights and result.job.recipe.adds_weights and result.job.recipe.emit == Recipe().emit:
-            result = result._replace(diagnostics=(*result.diagnostics, _UNDECLARED_WEIGHTS))
+            result = write_outputs(_with_undeclared_weights(self._result(declaration, job)))
         print_result(result, _read(declaration.env, "explain", read_flag))
         self._summary.add(result)
         if report := path_variable(declaration.env, "report"):
@@ -121,6 +120,15 @@ class Run:
                 pass  # Its own action reports it.
         if prefetches:
             threading.Thread(target=_build_prefetches, args=(session, prefetches), daemon=True).start()
+
+
+def _with_undeclared_weights(result: Result) -> Result:
+    recipe = result.job.recipe
+    if not (result.weights and recipe.adds_weights and recipe.emit == Recipe().emit):
+        return result
+    if recipe.werror:
+        return Result(result.job, "failed", {}, respell_all(as_errors([_UNDECLARED_WEIGHTS]), recipe.front_end))
+    return result._replace(diagnostics=(*result.diagnostics, _UNDECLARED_WEIGHTS))
 
 
 def _build_prefetches(session: Session, prefetches: list[_Prefetch]) -> None:

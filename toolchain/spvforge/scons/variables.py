@@ -2,9 +2,11 @@
 
 import os
 import shlex
+from collections.abc import Iterable
 from typing import Any
 
 from SCons.Errors import UserError
+from SCons.Util import flatten
 
 from spvforge.build.c_compiler import follow_compiler
 from spvforge.build.summary import warn
@@ -13,10 +15,10 @@ from spvforge.config.settings import CacheSettings, make_cache_settings, variabl
 from spvforge.config.targets import make_recipe_with_manifest
 from spvforge.diagnostics import CompileError, suggest
 
-_RECIPE_SETTINGS = ("target", "manifest", *SETTINGS)
+_RECIPE_SETTINGS = ("target", "manifest", *(name for name in SETTINGS if name != "include_dirs"))
 _RECIPE_VARIABLES = tuple(map(variable_name, _RECIPE_SETTINGS))
 _OTHER_SETTINGS = ("output_dir", "jobs", "explain", "report", "comstr")
-_VARIABLES = {*_RECIPE_VARIABLES, *map(variable_name, (*CacheSettings._fields, *_OTHER_SETTINGS))}
+_VARIABLES = {*_RECIPE_VARIABLES, *map(variable_name, (*SETTINGS, *CacheSettings._fields, *_OTHER_SETTINGS))}
 
 # SCons takes any other keyword for a construction variable, so these would silently do nothing.
 _LIBRARY_KEYWORDS = ("targets", "cpu", "vulkan", "embed_weights")
@@ -63,8 +65,16 @@ def variable(env: Any, setting: str) -> Any:
 def path_variable(env: Any, setting: str) -> str | None:
     """An absolute path. A relative one starts at the top folder, as does one that starts with '#'."""
     value = variable(env, setting)
-    if not value:
-        return None
+    return _absolute(env, value) if value else None
+
+
+def include_nodes(env: Any) -> list[Any]:
+    """The folders of SPVFORGE_INCLUDE_DIRS. A relative one starts at the top folder."""
+    folders = [_expand(env, each) for each in flatten(env.get(variable_name("include_dirs")) or [])]
+    return [each if hasattr(each, "srcnode") else env.fs.Dir(_absolute(env, each)) for each in folders]
+
+
+def _absolute(env: Any, value: Any) -> str:
     if hasattr(value, "srcnode"):
         return str(value.srcnode().abspath)
     text = os.path.expanduser(value)
@@ -98,12 +108,12 @@ def follow_cc(env: Any, recipe: Recipe) -> Recipe:
     return follow_compiler(recipe, compiler, flags, path if isinstance(path, str) else os.pathsep.join(map(str, path)))
 
 
-def find_spirv_val(env: Any) -> str:
-    """SCons keeps the user's PATH out of ENV, so a bare name is returned for a search there."""
-    name = str(variable(env, "spirv_val") or os.environ.get("SPVFORGE_SPIRV_VAL") or "spirv-val")
+def find_program(env: Any, setting: str, usual_names: Iterable[str]) -> str:
+    """SCons keeps the user's PATH out of ENV, so a name that is not found is returned for a search there."""
+    name = str(variable(env, setting) or os.environ.get(variable_name(setting), ""))
     if os.path.dirname(name) or name.startswith("#"):
-        return path_variable(env, "spirv_val") or name
-    return str(env.WhereIs(name) or name)
+        return path_variable(env, setting) or name
+    return str(next(filter(None, map(env.WhereIs, [name] if name else usual_names)), name))
 
 
 def read_cache_settings(env: Any) -> CacheSettings:

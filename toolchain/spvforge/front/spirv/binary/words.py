@@ -18,6 +18,8 @@ _NAMES = {opcode: name for name, opcode in OPCODES.items()}
 # Only the reader of their instruction can tell how many words these have, so they take all that remain.
 _RAW = ("LiteralContextDependentNumber", "LiteralSpecConstantOpInteger", "PairLiteralIntegerIdRef")
 
+PLACED_MESSAGE = r"(?s)(?P<what>Op\w+) at word (?P<word>[0-9]+): (?P<message>.*)"  # as `Binary.diagnostic` writes it
+
 Operand = tuple[str, Any]  # its kind in the grammar, and a word, a string, an enumerant or a list of a mask's
 
 
