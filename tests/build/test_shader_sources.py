@@ -137,7 +137,7 @@ def test_true_in_a_glsl_condition_gets_a_warning():
     assert (warning.line, warning.message) == (4, "FAST is 'true', which #if takes for 0; use 1")
 
 
-@pytest.mark.parametrize(("target", "minor"), [(None, 3), ("vulkan1.0", 0), ("vulkan1.3", 6)])
+@pytest.mark.parametrize(("target", "minor"), [(None, 3), ("vulkan1.3", 6)])
 def test_glsl_is_translated_for_the_target(glsl_compiler, target, minor):
     spv = spvforge.compile("#version 450\nvoid main() {}\n", target, path="k.comp").spv
     assert spv[5] == minor

@@ -45,6 +45,9 @@ def run(arguments: argparse.Namespace) -> int:
         else:
             for source in _find_sources(path):
                 sources.setdefault(source)
+    bare = [each for each in arguments.defines or () if "=" not in each]
+    if bare and not any(language_of(path) for path, _ in sources):  # For a template, it is a value that was forgotten.
+        raise UsageError(f"-D: expected NAME=VALUE, not '{bare[0]}'")
     base, suffix = os.path.splitext(output)
     kind = suffix.removeprefix(".")
     if kind in KINDS and not os.path.isdir(output):
