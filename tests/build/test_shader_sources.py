@@ -1,6 +1,7 @@
 """GLSL and OpenCL C as sources: their values, their includes, and the lines of their messages."""
 
 import json
+import re
 import shutil
 
 import numpy as np
@@ -129,6 +130,27 @@ def test_our_errors_have_the_line_of_the_first_use(work, glsl_compiler):
 def test_our_errors_in_opencl_have_the_line_of_the_function():
     text = "void absent(void);\n\nkernel void k(global int *x)\n{\n  absent();\n}\n"
     assert errors(text, "k.cl").diagnostics[0].line == 3
+
+
+def test_an_error_in_a_chosen_include_shows_its_line(work):
+    header = work.write("h.h", '\n#include "absent.h"\n')
+    error = errors('#define NAME "h.h"\n#include NAME\n', work / "k.cl")
+    assert str(error) == f"{header}:2:10: error: 'absent.h' file not found\n#include \"absent.h\"\n         ^"
+
+
+def test_includes_without_end_are_refused(work):
+    work.write("a.h", '#pragma once\n#include "b.h"\n')
+    work.write("b.h", '#include "a.h"\n')
+    text = '#version 450\n#include "a.h"\nvoid main() {}\n'
+    assert "a.h, without end" in str(errors(text, work / "k.comp"))
+    work.write("a.h", '#ifndef A\n#define A\n#include "b.h"\n#endif\n')
+    assert spvforge.compile(text, path=str(work / "k.comp")).reflection["kernels"][0]["name"] == "main"
+
+
+def test_debug_information_has_the_lines_of_the_glsl():
+    text = "#version 450\nlayout(binding = 0) buffer X { float x[]; };\nvoid main() {\n  x[0] = 1;\n\n  x[1] = 2;\n}\n"
+    ll = spvforge.compile(text, path="k.comp", debug=True).ll
+    assert {4, 6} <= set(map(int, re.findall(r"DILocation\(line: (\d+)", ll))) <= {0, 3, 4, 6, 7}
 
 
 def test_true_in_a_glsl_condition_gets_a_warning():

@@ -88,7 +88,7 @@ def compile_text(text: str | bytes, recipe: Recipe, path: str) -> tuple[dict[str
         shader = _snapshot(path, data, recipe)
         source = shader_source(shader, options) if shader else prepare_source(data, options, dict(recipe.defines))
         artifacts, diagnostics, _ = compile_either(shader or source.code, source.options, compiler_kinds(recipe.emit))
-        if recipe.werror and diagnostics:
+        if recipe.werror and any(each.severity == "warning" for each in diagnostics):
             raise CompileError(as_errors(source.locate(diagnostics)))
         if not artifacts:
             raise CompileError(source.locate(diagnostics))

@@ -35,3 +35,7 @@ def find_includes(text: bytes) -> Iterator[Include]:
         if not before or before.endswith(b"*/"):
             name = found[2] if found[1] == b"include" and found[2] else b""
             yield Include(os.fsdecode(name[1:-1]), name.startswith(b'"'), *found.span(2))
+
+
+def is_in_comment(text: bytes, include: Include) -> bool:
+    return text.rfind(b"/*", 0, include.start) > text.rfind(b"*/", 0, include.start)

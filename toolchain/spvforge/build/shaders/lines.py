@@ -28,7 +28,8 @@ def move_to_lines(
     for diagnostic in diagnostics:
         if found := re.fullmatch(PLACED_MESSAGE, diagnostic.message):
             file, line = by_word.get(int(found["word"])) or ("", 0)
-            diagnostic = Diagnostic(diagnostic.severity, f"{found['what']}: {found['message']}", line, file=file)
+            message = found["message"] if line else f"{found['what']}: {found['message']}"
+            diagnostic = Diagnostic(diagnostic.severity, message, line, file=file)
         moved.append(diagnostic)
     return moved
 

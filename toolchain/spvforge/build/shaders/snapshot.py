@@ -7,10 +7,11 @@ comes to shadow another changes the snapshot, and the place of the checkout does
 import os
 import re
 from collections.abc import Iterable, Sequence
+from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
 from spvforge.build.keys import make_key
-from spvforge.build.shaders.includes import Include, clean_text, find_includes
+from spvforge.build.shaders.includes import Include, clean_text, find_includes, is_in_comment
 from spvforge.build.shaders.languages import OPENCL_C, FrontCompiler, Language, find_front_compiler
 from spvforge.config.recipe import Recipe
 from spvforge.diagnostics import CompileError, Diagnostic
@@ -61,6 +62,8 @@ def take_snapshot(path: str, text: Text, language: Language, recipe: Recipe) -> 
         or any(b"__has_include" in text for text in (*(file.text for file in files), str(recipe.defines).encode()))
     ):
         return _through_preprocessor(source, compiler, recipe)
+    if language != OPENCL_C:
+        _refuse_endless_includes(files, directives)
     unfound = [include.name for found in directives for include, number in found if number is None]
     names = _name_copies([file.path for file in files], unfound)
     copies = {name: _rewrite(file.text, found, names) for name, file, found in zip(names, files, directives)}
@@ -84,6 +87,21 @@ def _follow_includes(source: File, folders: Sequence[str]) -> tuple[list[File], 
                 files.append(_read_include(path))
             directives[-1].append((include, number))
     return files, directives
+
+
+def _refuse_endless_includes(files: list[File], directives: list[_Directives]) -> None:
+    """glslc would follow a cycle of files without any condition until memory runs out."""
+    graph = {
+        number: [included for include, included in directives[number] if not is_in_comment(file.text, include)]
+        for number, file in enumerate(files)
+        if directives[number] and not re.search(rb"#\s*if", file.text)
+    }
+    try:
+        TopologicalSorter(graph).prepare()
+    except CycleError as error:
+        cycle = " includes ".join(files[number].path for number in reversed(error.args[1]))
+        message = f"{cycle}, without end; guard it with #ifndef, as GLSL has no '#pragma once'"
+        raise CompileError([Diagnostic("error", message)]) from None
 
 
 def _identify(path: str) -> tuple[str, str]:
@@ -124,12 +142,17 @@ def _through_preprocessor(source: File, compiler: FrontCompiler, recipe: Recipe)
     """Where macros choose the includes, clang puts them all into one text. Its line markers name the files."""
     from spvforge.build.shaders.translation import inline_includes  # Other cache hits do without it.
 
-    text = inline_includes(source.path, source.text, compiler, recipe)
+    folder = os.path.dirname(source.path)
+    try:
+        text = inline_includes(source.path, source.text, compiler, recipe)
+    except CompileError as error:
+        named = {each.file: os.path.join(folder, each.file) for each in error.diagnostics}
+        read = {name: _read_include(path) for name, path in named.items() if os.path.isfile(path)}
+        raise CompileError(Snapshot(compiler, (), {}, {"<stdin>": source, **read}).locate(error.diagnostics)) from None
     is_users: dict[bytes, bool] = {}
     for _, spelling, flags in re.findall(_LINE_MARKER, text):
         if spelling not in (b"<stdin>", b"<built-in>") and "1" in flags.decode():  # 1 enters a file; 3 is the system's.
             is_users.setdefault(spelling, "3" not in flags.decode())
-    folder = os.path.dirname(source.path)
     paths = {b"<stdin>": source.path} | {each: os.path.join(folder, _unescape(each)) for each in is_users}
     names = dict(zip(paths, _name_copies(paths.values(), ())))
     originals = {names[b"<stdin>"]: source} | {

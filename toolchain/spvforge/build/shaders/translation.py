@@ -54,7 +54,7 @@ def translate(
 def inline_includes(path: str, text: bytes, compiler: FrontCompiler, recipe: Recipe) -> bytes:
     """OpenCL C with each include in place of its directive. Paths in it start at the source's folder.
 
-    Raises CompileError.
+    Raises CompileError, whose paths do too. The source is `<stdin>` in both.
     """
     folder = os.path.dirname(path)
     flags = [*_clang_flags(recipe.options), *_define_flags(recipe.defines), "-E", "-frewrite-includes"]
@@ -64,10 +64,7 @@ def inline_includes(path: str, text: bytes, compiler: FrontCompiler, recipe: Rec
     except OSError as error:
         raise CompileError([Diagnostic("error", f"cannot run {compiler.program}: {error}")]) from None
     if done.returncode:
-        raise CompileError(
-            each._replace(file="" if each.file in ("", "<stdin>") else os.path.join(folder, each.file))
-            for each in _failure(compiler, done.returncode, done.stderr.decode(errors="replace"))
-        )
+        raise CompileError(_failure(compiler, done.returncode, done.stderr.decode(errors="replace")))
     return done.stdout
 
 
@@ -102,8 +99,8 @@ def _run(
 
 def _failure(compiler: FrontCompiler, status: int, printed: str) -> list[Diagnostic]:
     messages = read_messages(printed)
-    if any(each.severity == "error" and each.line for each in messages):
-        return messages
+    if status > 0 and any(each.severity == "error" for each in messages):
+        return [each if each.line else each._replace(message=f"{compiler.family}: {each.message}") for each in messages]
     how = f"was killed by signal {-status}" if status < 0 else "failed" if status else "wrote no SPIR-V"
     return [Diagnostic("error", printable(f"{compiler.program} {how}\n{printed.strip()}".rstrip()))]
 

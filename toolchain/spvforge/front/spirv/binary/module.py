@@ -1,5 +1,6 @@
 """Turns the sections of a SPIR-V binary into a `spirv.module`."""
 
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from spvforge.diagnostics import Diagnostic, SourceError
@@ -7,6 +8,7 @@ from spvforge.front.spirv.binary.definitions import Definitions, operation, unsu
 from spvforge.front.spirv.binary.functions import FunctionReader, signature
 from spvforge.front.spirv.binary.instructions import SPECIALIZATIONS, Translator, default_of, number, unwrapped
 from spvforge.front.spirv.binary.sections import Sections, for_each
+from spvforge.front.spirv.binary.source_lines import SUFFIXES, SourceLines
 from spvforge.front.spirv.binary.types import read_type
 from spvforge.front.spirv.binary.words import Binary, Instruction, corrupt
 from spvforge.front.syntax.attributes import DialectAttribute, Symbol
@@ -49,7 +51,13 @@ class BinarySource:
         return ParsedFile([module], reader.names())
 
     def position(self, at: int) -> tuple[int, int]:
+        if (self._options.debug_path or "").endswith(SUFFIXES):
+            return self._source_lines.line(at), 1
         return self._binary.position(at)
+
+    @cached_property
+    def _source_lines(self) -> SourceLines:
+        return SourceLines(Binary(self._binary.data).instructions())
 
     def diagnostic(self, severity: str, message: str, at: int) -> Diagnostic:
         return self._binary.diagnostic(severity, message, at)
