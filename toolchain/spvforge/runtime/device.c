@@ -7,22 +7,41 @@
 
 #include "unexported.h"
 
-#ifndef _WIN32
-#include <unistd.h>
-#endif
+#ifdef _WIN32
+#include <windows.h>
 
-#ifdef _MSC_VER
-static __declspec(thread) char message[MESSAGE_SIZE];
+static BOOL CALLBACK allocate_slot(INIT_ONCE *once, void *slot, void **context) {
+    (void)once, (void)context;
+    *(DWORD *)slot = FlsAlloc((PFLS_CALLBACK_FUNCTION)(void (*)(void))LocalFree); /* which outlives any DLL of ours */
+    return TRUE;
+}
+
+/* The thread's own. With MinGW's thread-local variables, a DLL would need libgcc's DLL beside it. */
+static char *message(void) {
+    static INIT_ONCE once = INIT_ONCE_STATIC_INIT;
+    static DWORD slot;
+    static char last_resort[MESSAGE_SIZE];
+    InitOnceExecuteOnce(&once, allocate_slot, &slot, NULL);
+    char *text = FlsGetValue(slot);
+    if (!text && (text = LocalAlloc(LPTR, MESSAGE_SIZE)) && !FlsSetValue(slot, text)) text = LocalFree(text);
+    return text ? text : last_resort;
+}
 #else
-static __thread char message[MESSAGE_SIZE];
+#include <unistd.h>
+
+/* The thread's own. */
+static char *message(void) {
+    static __thread char text[MESSAGE_SIZE];
+    return text;
+}
 #endif
 
-const char *spvforge_error(void) { return message; }
+const char *spvforge_error(void) { return message(); }
 
 spvforge_status spvforge_fail(spvforge_status status, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
+    vsnprintf(message(), MESSAGE_SIZE, format, arguments);
     va_end(arguments);
     return status;
 }
