@@ -1,0 +1,1 @@
+"""Builds kernels and programs for other platforms, and runs them under emulators: `./dev cross`."""
