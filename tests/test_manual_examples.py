@@ -29,7 +29,7 @@ TRANSPOSE = {"kernels/transpose.mlir": "project/kernels/transpose.mlir"}
 GIVEN = {
     "README.md": MAIN,
     "docs/builders.md": SCALE | MAIN | TRANSPOSE,
-    "docs/host.md": {"host.c": "cmake/main.c"},
+    "docs/cmake.md": SAXPY | TRANSPOSE | {"main.c": "cmake/main.c"},
     "docs/manifest.md": TRANSPOSE | {"kernels/add.mlir": "project/kernels/add.mlir"},
 }
 ENVIRONMENT = 'import spvforge.scons\nenv = Environment(tools=["default", spvforge.scons.generate])\n'
@@ -128,7 +128,15 @@ def run_json(reader, block):
     assert json.loads(block.text) == json.loads(reader.read(block.name))
 
 
+def run_cmake(reader, block):
+    """A `CMakeLists.txt` is saved for a later block to configure. Other lines are added to it, and built."""
+    reader.save("CMakeLists.txt", ("" if block.name else reader.read("CMakeLists.txt")) + block.text)
+    if not block.name:
+        reader.run("cmake", "--build", "build")
+
+
 RUNNERS = {
+    "cmake": run_cmake,
     "sh": run_sh,
     "console": run_console,
     "python": run_python,

@@ -1,7 +1,7 @@
 /* Runs saxpy.mlir on a GPU if there is one, and else on the CPU. */
 #include <stdio.h>
 
-#include "saxpy.h"
+#include "kernels.h"
 
 enum { COUNT = 1000 };
 
@@ -15,7 +15,7 @@ int main(void) {
     bool failed = (spvforge_open_vulkan(0, &device) && spvforge_open_cpu(0, &device)) ||
                   spvforge_allocate(device, sizeof x, x, &on_x.buffer) ||
                   spvforge_allocate(device, sizeof y, y, &on_y.buffer) ||
-                  saxpy_launch(device, grid, on_x, COUNT, on_y, COUNT, 2.0f) ||
+                  kernels_saxpy_launch(device, grid, on_x, COUNT, on_y, COUNT, 2.0f) ||
                   spvforge_read(on_y.buffer, 0, sizeof y, y);
 
     int right = 0;

@@ -56,6 +56,8 @@ def read_request(path: str, package: str) -> Request:
     arguments = parser.parse_args([os.fsdecode(line) for line in Path(path).read_bytes().splitlines()])
     if not os.path.samefile(arguments.package, package):
         raise UsageError(f"its package is {package}, not {arguments.package}; set spvforge_DIR or SPVFORGE_EXECUTABLE")
+    if arguments.check or arguments.depfile:
+        raise UsageError("OPTIONS takes neither --check nor --depfile")
     by_target = {name: argparse.Namespace(**vars(arguments) | {"target": name}) for name in arguments.targets}
     by_target = by_target or {"": arguments}
     recipes = {name: read_recipe(each) for name, each in by_target.items()}
@@ -95,8 +97,9 @@ def _files(request: Request) -> Iterator[tuple[str, str]]:
     if library.embeds_weights:
         yield "assembly", _assembly(request, library)
     for part in library.parts():
-        yield "object", request.path(part.linked_object())
-        if not part.has_cpu:
+        if "o" in part.files:
+            yield "object", request.path(part.linked_object())
+        if "o" in part.files and not part.has_cpu:
             yield "blank", request.path(part.linked_object())
         if "weights" in part.files:
             yield "weights", request.path(part.files["weights"])
@@ -147,8 +150,9 @@ def _finish(request: Request, library: Library, blank: str | None, results: Sequ
         raise CompileError([Diagnostic("error", str(error))], library.name) from None
     for name, text in zip(library.c_files, texts):
         write_file(request.path(name), text.encode())
+    planned = {path for role, path in _files(request) if role == "blank"}
     for part in library.parts():
-        if blank and not part.has_cpu:
+        if blank and request.path(part.linked_object()) in planned:
             hosts = request.read(part.files["o"]) if "o" in part.files else b""
             write_file(request.path(part.linked_object()), hosts or Path(blank).read_bytes())
     holders = [member for member in library.members if "weights" in member.parts[0].files]

@@ -24,7 +24,7 @@ endif()
 
 function(spvforge_add_library name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "STATIC;SHARED;NO_CPU;NO_VULKAN;NO_EMBED_WEIGHTS" ""
-                        "SOURCES;TARGETS;VARIANTS;DEFINES;INCLUDE_DIRECTORIES;OPTIONS")
+                        "SOURCES;TARGETS;VARIANTS;DEFINES;INCLUDE_DIRECTORIES;DEPENDS;OPTIONS")
   if(DEFINED arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "spvforge_add_library: unknown argument '${arg_UNPARSED_ARGUMENTS}'; sources follow SOURCES")
   elseif(NOT DEFINED arg_SOURCES)
@@ -41,7 +41,7 @@ function(spvforge_add_library name)
   _spvforge_plan("${request}" plan)
 
   set(command "${SPVFORGE_EXECUTABLE}" cmake --build "${request}")
-  set(depends ${sources} "${request}" "${SPVFORGE_EXECUTABLE}")
+  set(depends ${sources} ${arg_DEPENDS} "${request}" "${SPVFORGE_EXECUTABLE}")
   if(plan_blank)
     add_library(${name}_spvforge_blank OBJECT "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/blank.c")
     list(APPEND command --blank "$<TARGET_OBJECTS:${name}_spvforge_blank>")
