@@ -50,6 +50,20 @@ def test_matmul(m, k, n, elements, dynamic):
     check_program(named("matmul", (a, b), c, elements, dynamic=dynamic), [a, b, c], expected, DEVICES)
 
 
+def contractions(llvm_ir):
+    found = [function for function in llvm_ir.split(b"\ndefine ") if b"fmul contract" in function]
+    assert found
+    return found
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_the_edges_of_a_matmul_need_no_gather(dynamic):
+    a, b, c = numbers((67, 45)), numbers((45, 37)), numbers((67, 37))
+    text = compiled(named("matmul", (a, b), c, dynamic=dynamic), emit=["ll"], devices=("cpu",))["ll"]
+    assert b"masked.load" in text
+    assert not any(b"masked.gather" in function for function in contractions(text))
+
+
 def test_batches_of_matmuls():
     a, b, c = numbers((3, 21, 33)), numbers((3, 33, 26), seed=1), numbers((3, 21, 26), seed=2)
     check_program(named("batch_matmul", (a, b), c), [a, b, c], a @ b + c, DEVICES)
@@ -158,7 +172,9 @@ def test_attention_keeps_its_scores_on_the_stack(heads, length, depth):
     expected = (powers / powers.sum(2, keepdims=True) @ v).transpose(1, 0, 2).astype(np.float32)
     source = attention(heads, length, depth)
     check_program(source, [q, k, v], expected, ["cpu"], atol=1e-5)
-    assert b"spvforge.strips." in compiled(source, emit=["ll"], devices=("cpu",))["ll"]
+    text = compiled(source, emit=["ll"], devices=("cpu",))["ll"]
+    assert b"spvforge.strips." in text
+    assert not any(b"masked.gather" in function for function in contractions(text))
 
 
 @pytest.mark.parametrize(("m", "k", "n", "dynamic"), [(35, 41, 52, False), (64, 32, 32, True)])

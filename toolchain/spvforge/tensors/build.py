@@ -115,11 +115,15 @@ def linearize(b: Builder, indices: Values, sizes: Values, type: Type) -> Value:
 
 
 def delinearize(b: Builder, position: Value, sizes: Values) -> list[Value]:
+    """The first dimension that moves takes what the others leave, with no division by its own size."""
+    if not sizes:
+        return []
+    first = next((n for n, size in enumerate(sizes) if not size.is_literal(1)), 0)
     indices = []
-    for size in reversed(sizes[1:]):
+    for size in reversed(sizes[first + 1 :]):
         indices.append(modulo(b, position, size))
         position = divide(b, position, size)
-    return [position, *reversed(indices)] if sizes else []
+    return [*[constant(position.type, 0)] * first, position, *reversed(indices)]
 
 
 # Changing copies

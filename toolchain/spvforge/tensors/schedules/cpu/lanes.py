@@ -63,9 +63,10 @@ class Lanes:
     def run(self, lane_code: LaneCode, vectors: Values = ()) -> list[Value]:
         """Gives a vector for each scalar of the code."""
         code = self._code
+        bound = self._count if self._count.op == "const" else code.index(self._width)
 
         def one_lane(params: list[Value]) -> Values | None:
-            return lane_code(code.b("add", self._first, code.indices.declare(params[0], self._count)), params[1:])
+            return lane_code(code.b("add", self._first, code.indices.declare(params[0], bound)), params[1:])
 
         block = code.b.block([code.index_type, *(vector.type.element for vector in vectors)], one_lane)
         widener = _Widener(code, block.params[0], self._width, self.mask)

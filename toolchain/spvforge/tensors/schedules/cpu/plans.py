@@ -21,6 +21,7 @@ _FMA_LATENCY = 4  # cycles, in each of which two start
 _CACHE_BYTES = 512 << 10  # of the second level, at the least
 _HORIZONTAL_COST = 10  # of combining a vector's lanes
 _MASK_COST = 3  # of a read that only some lanes make
+_MASKED_LOADS = 2  # what a load counts as, if it needs a mask and a branch
 _MOST_GROWTH = 4  # of a tensor by packing, which repeats what a sliding window reads
 
 
@@ -77,8 +78,9 @@ def tile_for(accesses: Accesses, lane_loop: Value, registers: Registers) -> Tile
 
     def cycles(tile: Tile) -> float:
         vectors = -(-tile.width // lanes)
-        step = max(tile.rows * vectors * len(fold.totals), tile.rows + vectors, 2 * _FMA_LATENCY) / 2
-        spills = 1.2 if panel_bytes * tile.width > _CACHE_BYTES and height > tile.rows else 1
+        loads = tile.rows + vectors * max(len(wide), 1) * (_MASKED_LOADS if has_branches and length % tile.width else 1)
+        step = max(tile.rows * vectors * len(fold.totals), loads, 2 * _FMA_LATENCY) / 2
+        spills = 1 + 0.2 * min(panel_bytes * tile.width // _CACHE_BYTES, 2) * (height > tile.rows)
         return -(-height // tile.rows) * -(-length // tile.width) * (step + 0.05 * (tile.rows + vectors) + 0.2) * spills
 
     def fits(rows: int, vectors: int) -> bool:
