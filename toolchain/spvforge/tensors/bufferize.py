@@ -129,7 +129,10 @@ class Bufferize(TensorRewriter):
 
     def position(self, tensor: Value, indices: Values) -> Sum:
         """In the tensor's buffer."""
-        whole = self.indices.of(build.linearize(self.b, indices, build.sizes_of(tensor), self.index_type))
+        sizes = build.sizes_of(tensor)
+        if any(size.op != "const" for size in sizes[1:]):  # A product with such a size hides what is in the index.
+            indices = [self.indices.simplified(self.b, index) for index in indices]
+        whole = self.indices.of(build.linearize(self.b, indices, sizes, self.index_type))
         return self.indices.add(whole, self.starts[tensor], -1) if tensor in self.starts else whole
 
     def address(self, tensor: Value, indices: Values) -> Value:

@@ -37,10 +37,32 @@ class Layouts(TensorRewriter):
         self._buffered = {placed.value.args[0] for placed in host_code(old.block) if placed.value.op == "buffer_of"}
         self._orders: dict[Value, Order] = {}  # of old tensors
         self._originals: dict[Value, tuple[Value, Order]] = {}  # of the copies, which mostly stay unused
+        self._read_as_copies: set[Value] = set()  # by the generate at hand
         return super().body(old, params)
 
     def nest(self, old: Nest, args: tuple[Value, ...]) -> Values:
-        if old.op != "generate" or (order := self._order(old)) is None:
+        if old.op != "generate":
+            return super().nest(old, args)
+        self._read_as_copies = self._crossed_by_rows(old)
+        results = self._ordered(old, args)
+        self._read_as_copies = set()
+        return results
+
+    def _crossed_by_rows(self, generate: Nest) -> set[Value]:
+        """The copies of tensors whose new order would make a row's passes jump through memory, each of them."""
+        block = generate.blocks[0]
+        if split_rows(block).rank == len(block.params):
+            return set()
+
+        def jumping(orders: dict[Value, Order]) -> set[Value]:
+            reads = Accesses(block, generate.args, orders).reads
+            moves = ((read, {read.steps.get(loop, 0) for loop in read.fold_indices}) for read in reads)
+            return {read.tensor for read, steps in moves if 1 not in steps and steps - {0}}
+
+        return set(self.operands(jumping(self._orders) - jumping({})))
+
+    def _ordered(self, old: Nest, args: tuple[Value, ...]) -> Values:
+        if (order := self._order(old)) is None:
             return super().nest(old, args)
 
         def element(at: list[Value]) -> Values:
@@ -56,7 +78,9 @@ class Layouts(TensorRewriter):
         return self.generate(sizes, lambda at: [self.element(tensor, [at[dimension] for dimension in order])])[0]
 
     def element(self, tensor: Value, indices: Values) -> Value:
-        tensor, order = self._originals.get(tensor, (tensor, range(len(indices))))
+        if tensor not in self._originals or tensor in self._read_as_copies:
+            return super().element(tensor, indices)
+        tensor, order = self._originals[tensor]
         return super().element(tensor, [indices[dimension] for dimension in order])
 
     def _order(self, generate: Nest) -> Order | None:
@@ -64,7 +88,12 @@ class Layouts(TensorRewriter):
         block = generate.blocks[0]
         if len(block.params) < 2 or not block.body or (generate in self._constants and not self._has_fold(generate)):
             return None
-        accesses = Accesses(block, generate.args, self._orders)
+        orders = self._orders
+        if self._read_as_copies:
+            orders = {
+                tensor: order for tensor, order in orders.items() if self.value(tensor) not in self._read_as_copies
+            }
+        accesses = Accesses(block, generate.args, orders)
         rank = split_rows(block).rank
         candidates = accesses.moving(block.params[rank:]) or accesses.moving(block.params)
         if not candidates:

@@ -2,7 +2,7 @@
 
     generate %m, %n { (%i, %j) fold %k { (%p, %t) ... element %b, %j, %p } }
 becomes
-    %panels = generate ceil(%n / 16), %k, 16 { (%q, %p, %l) yield element %b, min(%q * 16 + %l, %n - 1), %p }
+    %panels = generate ceil(%n / 16), %k, 16 { (%q, %p, %l) yield element %b, %q * 16 + %l, %p, or 0 past %n }
     generate %m, %n { (%i, %j) fold %k { (%p, %t) ... element %panels, %j / 16, %p, %j % 16 } }
 
 See Goto and van de Geijn, "Anatomy of high-performance matrix multiplication" (2008). Runs before `setup`, so weights
@@ -13,7 +13,7 @@ from collections.abc import Hashable, Sequence
 
 from spvforge.ir.builder import Values
 from spvforge.ir.formulas import compound
-from spvforge.ir.nodes import Function, Module, Nest, Value
+from spvforge.ir.nodes import Function, Module, Nest, Value, constant
 from spvforge.tensors import build
 from spvforge.tensors.accesses import Accesses, Read
 from spvforge.tensors.rewriter import TensorRewriter
@@ -76,11 +76,15 @@ class Packing(TensorRewriter):
         def element(at: list[Value]) -> Values:
             indices = dict.fromkeys(accesses.sizes, self.index(0)) | dict(zip(loops, at))
             indices[lane_loop] = b("add", b("mul", indices[lane_loop], width), at[-1])
-            if length.op != "const" or length.literal % width:
-                indices[lane_loop] = b("smin", indices[lane_loop], b("sub", length, 1))
-            self.values.update(indices)
-            self.copy([*plans.index_code(accesses, accesses.folds[0], read), read.element])
-            return [self.value(read.element)]
+
+            def original() -> Values:
+                self.values.update(indices)
+                self.copy([*plans.index_code(accesses, accesses.folds[0], read), read.element])
+                return [self.value(read.element)]
+
+            if length.op == "const" and length.literal % width == 0:
+                return original()
+            return b.if_(b("slt", indices[lane_loop], length), original, lambda: [constant(read.element.type, 0)])
 
         return self.generate([*sizes.values(), self.index(width)], element)[0]
 
