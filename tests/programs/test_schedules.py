@@ -148,6 +148,41 @@ def test_softmax(element, dynamic):
     check_program(source, [x], expected, DEVICES, rtol=20 * np.finfo(x.dtype).eps)
 
 
+@pytest.mark.parametrize("shape", [(5, 37), (1, 9), (4, 1)])
+def test_a_dynamic_reshape_that_keeps_its_sizes_divides_nothing(shape):
+    source = """func.func @main(%x: tensor<?x?xf32>) -> tensor<?x?xf32> {
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %zero = arith.constant 0 : i64
+      %rows = tensor.dim %x, %c0 : tensor<?x?xf32>
+      %columns = tensor.dim %x, %c1 : tensor<?x?xf32>
+      %m = arith.index_cast %rows : index to i64
+      %n = arith.index_cast %columns : index to i64
+      %is_given = arith.cmpi sge, %n, %zero : i64
+      cf.assert %is_given, "a negative size"
+      %is_inferred = arith.cmpi slt, %n, %zero : i64
+      %length = arith.select %is_inferred, %m, %n : i64
+      %sizes = tensor.from_elements %m, %length : tensor<2xi64>
+      %y = tensor.reshape %x(%sizes) : (tensor<?x?xf32>, tensor<2xi64>) -> tensor<?x?xf32>
+      %r = tensor.generate %rows, %columns {
+      ^bb0(%i: index, %j: index):
+        %is_spread = arith.cmpi eq, %columns, %c1 : index
+        %is_flat = arith.cmpi eq, %rows, %c1 : index
+        %own = arith.select %is_spread, %c0, %j : index
+        %other = arith.select %is_flat, %c0, %j : index
+        %a = tensor.extract %y[%i, %own] : tensor<?x?xf32>
+        %b = arith.index_cast %other : index to i32
+        %c = arith.sitofp %b : i32 to f32
+        %sum = arith.addf %a, %c : f32
+        tensor.yield %sum : f32
+      } : tensor<?x?xf32>
+      return %r : tensor<?x?xf32>
+    }"""
+    x = numbers(shape)
+    check_program(source, [x], x + np.arange(shape[1], dtype=np.float32) * (shape[0] != 1), DEVICES)
+    assert b"masked.gather" not in compiled(source, emit=["ll"], devices=("cpu",))["ll"]
+
+
 def attention(heads, length, depth):
     """The result has the heads inside the rows, as a transformer's next layer wants them."""
     x, keys, scores = tensor((heads, length, depth)), tensor((heads, depth, length)), tensor((heads, length, length))

@@ -15,6 +15,7 @@ from spvforge.tensors.carried import UnchangedValues
 from spvforge.tensors.checks import Checks
 from spvforge.tensors.devices import OneDevice
 from spvforge.tensors.doubles import DemotedTensors
+from spvforge.tensors.dynamic_sizes import DynamicSizes
 from spvforge.tensors.fold_order import FoldOrder
 from spvforge.tensors.fuse import Fuse
 from spvforge.tensors.graphs import TensorsInGraphs
@@ -50,6 +51,7 @@ COMMON = (
     rewrite("graph-tensors", TensorsInGraphs),
     rewrite("host-structure", Structure, removes=("graph",)),
     rewrite("host-promote", Promote),
+    rewrite("dynamic-sizes", DynamicSizes),
     rewrite("carried", UnchangedValues),
     rewrite("views", Views),
     rewrite("views-promote", Promote),
