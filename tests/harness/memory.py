@@ -36,7 +36,8 @@ def _address(array):
 def _device_array(value, reflection):
     """`value` in the element type and layout that the kernel wants. It is not copied if it has them."""
     array = np.asarray(value)
-    if dtype := DTYPES.get(reflection["element"]):
+    is_bytes = reflection["type"].startswith(("!spirv.ptr", "!spirv.struct")) and isinstance(value, np.ndarray)
+    if (dtype := DTYPES.get(reflection["element"])) and not is_bytes:  # An optimiser may have stated any type.
         scalar_size = array.itemsize // (2 if array.dtype.kind == "c" else 1)
         if not isinstance(value, np.ndarray | np.generic) or "index" in reflection["type"]:
             array = array.astype(dtype, copy=False)

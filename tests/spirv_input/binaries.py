@@ -1,4 +1,4 @@
-"""Makes binaries with glslang and spirv-as, and with our compiler from those."""
+"""Makes binaries with glslang, clang and spirv-as, and with our compiler from those."""
 
 import json
 import subprocess
@@ -24,6 +24,11 @@ def _tool(text, name, *command):
 def glsl(text, *flags, stage="comp"):
     text = text if text.startswith("#version") else f"#version 450\n{text}"
     return _tool(text, f"shader.{stage}", "glslang", "-V", *(flags or ("--target-env", "vulkan1.1")))
+
+
+@cache
+def opencl_c(text, level=2, target="spirv64"):
+    return _tool(text, "kernel.cl", "clang", f"--target={target}", "-cl-std=CL2.0", f"-O{level}", "-w", "-c")
 
 
 def assembled(text, version="spv1.3"):

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from harness import build
-from harness.compiling import compiled, refusal
 from spirv_input.test_opencl import module, results
 
 TYPES = """%short = OpTypeInt 16 0; %long = OpTypeInt 64 0; %3 = OpConstant %int 3; %4 = OpConstant %int 4;
@@ -71,7 +70,6 @@ def test_a_copy_skips_the_padding_after_an_array():
 
 
 def test_a_vector_of_three_is_copied_as_four_for_vulkan():
-    """Its variables have no fourth lane, as in a library."""
     types = """%three = OpTypeVector %int 3; %four = OpTypeVector %int 4; %item = OpTypeStruct %three %int
       %private_four = OpTypePointer Function %four"""
     body = """%wide = OpBitcast %private_four %variable; %old = OpLoad %four %wide
@@ -80,7 +78,6 @@ def test_a_vector_of_three_is_copied_as_four_for_vulkan():
     for path, offset in (("%0 %0", 8), ("%1", 16)):
         program = build(module(types, COPY + body.format(0xFFFFFFFF, path)), "cpu:vulkan1.1")
         assert program.run([ITEMS, np.int32([0])])[1][0] == word_at(offset)
-    assert "past a vector of three" in refusal(module(types, COPY + body.format(0, "%1")), "vulkan1.1")
 
 
 def test_bytes_of_a_packed_variable():
@@ -88,32 +85,21 @@ def test_bytes_of_a_packed_variable():
     body = """%variable = OpVariable %private_item Function; %member = OpAccessChain %private_int %variable %1
       OpStore %member %7; %bytes = OpBitcast %private_char %variable; %moved = OpPtrAccessChain %private_char %bytes %1
       %place = OpBitcast %private_int %moved"""
-    binary = module(types, body, "OpDecorate %item CPacked")
-    program = build(module(types, "%place = OpCopyObject %global_int %out"), "cpu")
-    code = compiled(binary, emit=["ll"])["ll"]
-    assert program._replace(code=code).run([ITEMS, np.int32([0])])[1][0] == 7
+    assert results(module(types, body, "OpDecorate %item CPacked"), ITEMS) == {7}
 
 
-@pytest.mark.parametrize(
-    ("message", "body"),
-    [
-        (
-            "chosen at run time",
-            "%all = OpBitcast %private_int %variable; %place = OpPtrAccessChain %private_int %all %far",
-        ),
-        ("a constant size", "OpCopyMemorySized %variable %items %far; %place = OpCopyObject %global_int %out"),
-        (
-            "to padding",
-            "%all = OpBitcast %private_int %variable; %place = OpPtrAccessChain %private_int %all %3",
-        ),
-        (
-            "a part of a scalar of 32 bits in shared memory",
-            """%half = OpUConvert %short %far; %lower = OpBitcast %global_short %out; OpStore %lower %half
-              %place = OpCopyObject %global_int %out""",
-        ),
-    ],
-)
-def test_what_has_no_path_is_refused(message, body):
-    found = refusal(module(TYPES, COPY + body))
-    assert message in found
-    assert " at word " in found
+def test_a_member_that_is_chosen_at_run_time():
+    body = "%all = OpBitcast %private_int %variable; %place = OpPtrAccessChain %private_int %all %far"
+    assert [results(module(TYPES, COPY + body), ITEMS, i) for i in (1, 2, 5)] == [{word_at(4 * i)} for i in (1, 2, 5)]
+
+
+def test_a_copy_whose_size_is_known_only_at_run_time():
+    body = """%second = OpPtrAccessChain %global_item %items %1; OpCopyMemorySized %variable %second %far Aligned 4
+      %place = OpAccessChain %private_int %variable %1"""
+    assert results(module(TYPES, COPY + body), ITEMS, 11) == {word_at(0, np.append(ITEMS[40:43], ITEMS[11]))}
+
+
+def test_a_store_to_a_part_of_a_scalar_in_a_buffer():
+    body = """%far = OpLoad %int %out; %half = OpUConvert %short %far; %lower = OpBitcast %global_short %items
+      OpStore %lower %half; %place = OpBitcast %global_int %items"""
+    assert results(module(TYPES, body), ITEMS, 0x1234) == {word_at(0) & ~0xFFFF | 0x1234}

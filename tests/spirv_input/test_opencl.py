@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from harness import build, check, check_elementwise, kernel
-from harness.compiling import compiled, refusal
 from spirv_input.binaries import assembled, rewritten
 
 _MODULE = """
@@ -114,10 +113,7 @@ def test_a_packed_struct_has_the_size_and_alignment_that_it_has_in_c(types, pack
     expected = data.view(layout)[2]
     for i in path:
         expected = expected[i]
-    # Only the CPU takes every layout, so the reflection is that of the same kernel without packing.
-    code = compiled(module(types, body, f"OpDecorate {packed} CPacked"), emit=["ll"])["ll"]
-    program = build(module(types, body), "cpu")._replace(code=code)
-    assert program.run([data, np.int32([0])])[1][0] == expected
+    assert results(module(types, body, f"OpDecorate {packed} CPacked"), data) == {expected}
 
 
 @pytest.mark.parametrize(("dtype", "name"), [(np.float16, "f16"), (np.float32, "f32"), (np.float64, "f64")])
@@ -152,13 +148,6 @@ def test_a_subgroup_need_not_have_a_power_of_two_as_its_size():
       memref.store %found, %x[%i] : memref<6xi32>"""
     source, x = kernel("%x: memref<6xi32>", body, block=6), np.arange(10, 16, dtype=np.int32)
     check(source, [x], np.full(6, x[3]), targets=["opencl3.0+GroupNonUniformShuffle"])
-
-
-def test_a_packed_struct_is_refused_where_opencl_would_pad_it():
-    body = "%place = OpPtrAccessChain %global_int %items %1 %0"
-    assert "OpenCL cannot lay out" in refusal(
-        module("%item = OpTypeStruct %int %char", body, "OpDecorate %item CPacked")
-    )
 
 
 @pytest.mark.parametrize(("builtin", "on_cpu"), [("SubgroupSize", 6), ("SubgroupMaxSize", 32)])

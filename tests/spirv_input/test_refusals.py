@@ -39,15 +39,13 @@ TEXTS = {
     "the Fragment stage is not supported": module(model="Fragment"),
     "'spirv.Kill' cannot be compiled: graphics stages": function("", "spirv.Kill"),
     "a vendor extension of INTEL": function("%x: f32", "%y = spirv.INTEL.ConvertFToBF16 %x : f32 to i16"),
-    "addresses as numbers": function(f"%p: {WORD}", f"%n = spirv.ConvertPtrToU %p : {WORD} to i64"),
+    "a number from outside the kernel": function(
+        "%n: i64, %x: i32", f'%p = spirv.ConvertUToPtr %n : i64 to {WORD}\nspirv.Store "CrossWorkgroup" %p, %x : i32'
+    ),
     "'spirv.CL.tgamma' cannot be compiled": function("%x: f32", "%y = spirv.CL.tgamma %x : f32"),
     "did you mean 'spirv.IAdd'": function("%x: i32", "%y = spirv.Iadd %x, %x : i32"),
     "'spirv.FAdd' works on floats, not on i32": function("%x: i32", "%y = spirv.FAdd %x, %x : i32"),
-    "SaturatedConversion": function("%x: i32", "%y = spirv.SConvert %x {saturated_conversion} : i32 to i8"),
-    "may write a part of a scalar": function(
-        f"%p: {WORD}, %x: i8",
-        f'%q = spirv.Bitcast %p : {WORD} to !spirv.ptr<i8, CrossWorkgroup>\nspirv.Store "CrossWorkgroup" %q, %x : i8',
-    ),
+    "can saturate only to integers": function("%x: f32", "%y = spirv.FConvert %x {saturated_conversion} : f32 to f16"),
     "known to lead into an array": function(
         "%p: !spirv.ptr<i32, Function>, %n: i32", "%q = spirv.PtrAccessChain %p[%n] : !spirv.ptr<i32, Function>, i32"
     ),
@@ -62,7 +60,7 @@ TEXTS = {
     "as 'execution_scope', not Device": module("spirv.ControlBarrier <Device>, <Device>, <None>"),
     "a kernel is not linked to others": module("spirv.FunctionCall @g() : () -> ()", 'spirv.func @g() "None"'),
     "the execution mode RoundingModeRTPINTEL": module("", 'spirv.ExecutionMode @f "RoundingModeRTPINTEL", 32'),
-    "a host cannot pass !spirv.ptr<i32, Workgroup>": module("", "", "%p: !spirv.ptr<i32, Workgroup>", "Kernel"),
+    "a host cannot pass !spirv.ptr<i32, Function>": module("", "", "%p: !spirv.ptr<i32, Function>", "Kernel"),
     "the builtin FragCoord": using("!spirv.ptr<vector<4xf32>, Input>", 'built_in("FragCoord")'),
     "is an Output of a graphics stage": using("!spirv.ptr<f32, Output>", ""),
     "so it needs a binding": using(BLOCK, ""),

@@ -44,7 +44,7 @@ def _build(code):
         program = _create("clCreateProgramWithSource", context, 1, byref(ctypes.c_char_p(code.encode())), None)
     else:
         program = _create("clCreateProgramWithIL", context, code, c_size_t(len(code)))
-    if _cl.clBuildProgram(program, 1, byref(device), b"", None, None):
+    if _cl.clBuildProgram(program, 1, byref(device), b"-cl-std=CL3.0" if isinstance(code, str) else b"", None, None):
         log = ctypes.create_string_buffer(1 << 16)
         _cl.clGetProgramBuildInfo(program, device, _PROGRAM_BUILD_LOG, c_size_t(len(log)), log, None)
         raise RuntimeError(f"clBuildProgram: {log.value.decode(errors='replace')}")
@@ -69,9 +69,11 @@ class Kernel:
         return address
 
     def set_arguments(self, values):
-        """Each is an address, or the bytes of a scalar."""
+        """Each is an address, the bytes of a scalar, or the `c_size_t` of local memory."""
         for position, value in enumerate(values):
-            if isinstance(value, bytes):
+            if isinstance(value, c_size_t):
+                _call("clSetKernelArg", self.handle, position, value, None)
+            elif isinstance(value, bytes):
                 _call("clSetKernelArg", self.handle, position, c_size_t(len(value)), value)
             else:
                 _call("clSetKernelArgSVMPointer", self.handle, position, c_void_p(value))
@@ -82,19 +84,21 @@ class Kernel:
         _call("clFinish", self.queue)
 
 
+def _argument(launch, argument, starts):
+    if argument.reflection["storage"] == "workgroup":
+        return c_size_t(int.from_bytes(launch.value(argument), "little"))
+    is_value = argument.reflection["storage"] == "value"
+    return launch.value(argument) if is_value else starts[argument.allocation] + argument.offset
+
+
 def run_opencl(launch):
     with ExitStack() as cleanup:
         kernel = Kernel(launch.code, launch.entry, cleanup)
         starts = [kernel.upload(content) for content in launch.memory]
-        values = [
-            launch.value(each) if each.reflection["storage"] == "value" else starts[each.allocation] + each.offset
-            for each in launch.arguments
-        ]
+        values = [_argument(launch, each, starts) for each in launch.arguments]
         width = launch.index_bits // 8
         constants = [launch.constants[start : start + width] for start in range(0, len(launch.constants), width)]
-        kernel.set_arguments(values + constants)
-        if launch.dynamic_memory is not None:
-            room = c_size_t(launch.dynamic_memory // 8 * 8 + 8)
-            _call("clSetKernelArg", kernel.handle, len(values + constants), room, None)
+        memory = [] if launch.dynamic_memory is None else [c_size_t(launch.dynamic_memory // 8 * 8 + 8)]
+        kernel.set_arguments(values + constants + memory)
         kernel.run(launch.grid, launch.block)
         return [ctypes.string_at(start, len(content)) for start, content in zip(starts, launch.memory)]

@@ -112,9 +112,13 @@ def _specializations(
         if id is not None:
             fixed = {"value": kernel.workgroup_size[dimension]} if kernel.size_ids[dimension] is None else {}
             entries.append({"id": id, "name": name, "type": "i32", "default": default, **fixed})
-    if launch.memory_id is not None and (position := kernel.dynamic_memory) is not None:
+    sizes = {position: id for position, id in launch.argument_ids.items() if position in kernel.workgroup_arguments}
+    if launch.memory_id is not None and kernel.dynamic_memory is not None:
+        sizes[kernel.dynamic_memory] = launch.memory_id
+    for position, id in sizes.items():
         name = kernel.arguments[position].name
-        entries.append({"id": launch.memory_id, "name": name, "type": "i32", "default": 0, "argument": position})
+        name = f"{name}_" if name in _SIZE_NAMES else name
+        entries.append({"id": id, "name": name, "type": "i32", "default": 0, "argument": position})
     used = specializations_in(all_functions(module._replace(functions=[function])))
     for id in used.keys() - {entry["id"] for entry in entries}:
         value = used[id]

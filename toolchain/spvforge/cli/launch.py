@@ -16,7 +16,7 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 
-from spvforge.back.c.kernel_table import passed_arguments
+from spvforge.back.c.kernel_table import is_struct, passed_arguments
 from spvforge.build.outputs import write_file
 from spvforge.cli.flags import UsageError
 from spvforge.cli.profile import profile_table, profile_trace
@@ -181,7 +181,7 @@ def _split_values(arguments: argparse.Namespace) -> tuple[list[str], dict[str, s
 
 
 def _read_value(argument: dict[str, Any], text: str) -> Any:
-    if argument["kind"] == "buffer" or text.endswith(".npy"):
+    if argument["kind"] == "buffer" or is_struct(argument) or text.endswith(".npy"):
         array = _read_array(text)
         # A file keeps only the size of a type of ml_dtypes.
         name = "bf16" if argument["element"] == "bf16" else small_scalar(argument)

@@ -39,7 +39,7 @@ def lower_roots(parsed: ParsedFile, options: Options) -> LoweredFile:
     target, index = target_and_index(outline)
     has_kernels = any(outline.roots[op].is_kernel for _, op in roots)
     warn_of_idle_rounding(target, outline.members, outline.warn)
-    types = Converter(index, target.api, has_kernels, registry.representation)
+    types = Converter(index, target.api, has_kernels, registry.representation, outline.address_bits)
     file = FileLowering(parsed, options, target, types, outline.renamed)
     functions = []
     errors = []

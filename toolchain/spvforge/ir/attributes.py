@@ -118,6 +118,7 @@ class Global(NamedTuple):
     linkage: str = "internal"
     binding: tuple[int, int] | None = None  # the set and binding of a library's buffer, which SPIR-V does not link
     coherent: bool = False  # of such a buffer
+    sized_by: int | None = None  # the kernel's argument that gives its bytes, if it is OpenCL's `local` parameter
 
 
 class Specialization(NamedTuple):

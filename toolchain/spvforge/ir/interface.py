@@ -15,7 +15,7 @@ class Argument(NamedTuple):
     offset: int | None = 0
     strides: tuple[int | None, ...] | None = None
     restrict: bool = False
-    storage: str = "storage_buffer"  # or "uniform_buffer", "push_constant", "pointer", "value", "unused"
+    storage: str = "storage_buffer"  # or "uniform_buffer", "push_constant", "pointer", "value", "workgroup", "unused"
     set: int = 0
     binding: int = 0
     byte_offset: int = 0  # in the push constants
@@ -35,9 +35,9 @@ class Constant(NamedTuple):
 class Kernel(NamedTuple):
     """A kernel's interface.
 
-    Its function has a parameter for each argument: a pointer, or a scalar where the storage is `value` or
-    `push_constant`. If there are constants, a parameter for each follows. A kernel that was read from SPIR-V may
-    instead end with a pointer to its push-constant block.
+    Its function has a parameter for each argument: a pointer, or a scalar where the storage is `value`, `workgroup` or
+    `push_constant`; a struct is always a pointer. If there are constants, a parameter for each follows. A kernel that
+    was read from SPIR-V may instead end with a pointer to its push-constant block.
     """
 
     arguments: tuple[Argument, ...]
@@ -59,6 +59,11 @@ class Kernel(NamedTuple):
             return index
         place = (argument.storage, argument.set, argument.binding)
         return next(i for i, other in enumerate(self.arguments) if (other.storage, other.set, other.binding) == place)
+
+    @property
+    def workgroup_arguments(self) -> list[int]:
+        """The positions of OpenCL's `local` parameters. Each is passed as its size in bytes."""
+        return [i for i, argument in enumerate(self.arguments) if argument.storage == "workgroup"]
 
     @property
     def sized(self) -> bool:

@@ -264,7 +264,7 @@ def successors(block: Block) -> list[Block]:
 
 def root_of(pointer: Value) -> Value:
     """The parameter, variable, global or choice that a pointer leads into."""
-    while pointer.op in ("access", "generic"):
+    while pointer.op in ("access", "generic", "cast"):
         pointer = pointer.args[0]
     return pointer
 

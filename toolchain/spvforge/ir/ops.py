@@ -150,6 +150,9 @@ OPS: dict[str, Op] = {
     "access": Op(rules.access),  # (pointer, signed index, ...): a pointer to a part. Its operand is never an access.
     "generic": Op(rules.generic),  # (pointer to an array,): the same address, for an array of unknown length
     "view": Op(rules.view),  # (pointer to a byte of an array,): a Generic pointer to other scalars that start there
+    "address": Op(rules.address),  # (pointer to a whole parameter's memory, variable or global,): as an i64
+    "at": Op(rules.at),  # (address, bytes): a pointer into the memory of that address; a scalar there is aligned
+    "cast": Op(rules.cast),  # (pointer,): to another type there. With a stride of 1, an index counts bytes.
     "array_length": Op(rules.array_length),  # (buffer,): of its array, or of its struct's last member
     "load": _effect(rules.reads(0), effect=Effect.READ),
     "store": _effect(rules.store),  # (pointer, value)

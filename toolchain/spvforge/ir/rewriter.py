@@ -163,7 +163,7 @@ class Rewriter:
             return b.access(*args)
         if op == "construct":
             return b.construct(type, args)
-        if len(args) == 2 and (args[0].type.bits or op in ELEMENTWISE):
+        if len(args) == 2 and (args[0].type.bits or op in ELEMENTWISE) and op != "at":
             return b.binary(op, args[0], args[1], attr if isinstance(attr, FastMath) else None)
         if op in CONVERT:
             return b.convert(op, args[0], type, attr if isinstance(attr, FastMath) else None)

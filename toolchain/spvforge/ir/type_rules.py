@@ -164,6 +164,18 @@ def view(value: Value) -> bool:
     return len(value.args) == 1 and _pointee(value).bits > 0 and value.type.space == types.GENERIC
 
 
+def address(value: Value) -> bool:
+    return len(value.args) == 1 and _pointee(value) is not VOID and value.type is types.I64
+
+
+def at(value: Value) -> bool:
+    return value.type.kind == "pointer" and _takes(value, types.I64, types.I64)
+
+
+def cast(value: Value) -> bool:
+    return len(value.args) == 1 and value.type.kind == "pointer" and value.type.space == value.args[0].type.space
+
+
 def array_length(value: Value) -> bool:
     return len(value.args) == 1 and _pointee(value).kind in ("array", "struct") and value.type is I32
 

@@ -11,8 +11,10 @@ from spvforge.passes.control.inline import Inline
 from spvforge.passes.control.structure import Structure, StructureAroundCollectives
 from spvforge.passes.math.vulkan import VulkanMath
 from spvforge.passes.memory import atomics, storage
+from spvforge.passes.memory.addresses import Addresses
 from spvforge.passes.memory.allocations import Allocations
 from spvforge.passes.memory.byte_views import ByteViews
+from spvforge.passes.memory.casts import Casts
 from spvforge.passes.memory.generic_pointers import GenericPointers
 from spvforge.passes.memory.packed_bits import PackedBits
 from spvforge.passes.memory.promote import Promote, PromoteAroundCollectives
@@ -62,6 +64,7 @@ def _matrices(module: Module, for_cpu: bool = False) -> Module:
 COMMON = (
     Pass("lower", lambda module: module),  # stands for the front end, so that its result can be observed
     rewrite("inline", Inline),
+    rewrite("addresses", Addresses, removes=("at",)),
     rewrite("sweeps", Sweeps, removes=("sweep",)),
     rewrite("long-vectors", LongVectors, removes=("pick", "replace")),
     rewrite("allocations", Allocations, removes=("allocate",)),
@@ -75,6 +78,7 @@ COMMON = (
     Pass("limits", check_limits),
 )
 SPIRV = (
+    rewrite("casts", Casts),
     rewrite("structure", Structure, removes=("graph",)),
     Pass("split-vectors", split.for_spirv, removes=("splat", "permute", "gather", "scatter")),
     rewrite("promote", Promote),

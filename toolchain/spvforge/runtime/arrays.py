@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from spvforge.back.c.kernel_table import Reflected, element_size, is_index
+from spvforge.back.c.kernel_table import Reflected, element_size, is_index, is_struct
 from spvforge.float_formats import FORMATS
 from spvforge.runtime.dlpack import view_of
 from spvforge.runtime.packed import PackedCopy, shape_of_elements
@@ -65,8 +65,9 @@ class Parameter:
         self._device = device
         self._index_bits = index_bits
         self._is_scalar = argument["kind"] == "scalar" and bool(argument["element"])
+        self._is_struct = is_struct(argument)
         self.packed_bits = PACKED_BITS.get(argument["element"], 0)
-        is_plain = argument["element_count"] == 1 and not small_scalar(argument)
+        is_plain = argument["element_count"] == 1 and not small_scalar(argument) and not self._is_struct
         code = _PLAIN_SCALARS.get(argument["element"]) if is_plain else None
         self._plain = struct.Struct(f"={code}") if code else None
         self._layouts: dict[object, _Layout] = {}
@@ -79,7 +80,7 @@ class Parameter:
                     return self._plain.pack(value)
                 except (struct.error, OverflowError):
                     pass  # It is unsigned, rounds to infinity, or is wrong.
-            return _scalar(self._argument, value).tobytes()
+            return _struct(self._argument, value) if self._is_struct else _scalar(self._argument, value).tobytes()
         if not isinstance(value, np.ndarray) or (type(value) is not np.ndarray and np.ma.isMaskedArray(value)):
             if isinstance(value, DeviceArray):
                 return self._take_resident(value)
@@ -187,13 +188,19 @@ def _check_array(argument: Reflected, value: Array) -> _Layout:
     _require_writable(argument, value)
     if value.dtype.hasobject or not value.dtype.isnative or not value.flags.aligned:
         raise ValueError("the array must hold aligned numbers in this machine's byte order")
-    if not argument["element"]:
+    if not argument["element"] or _is_untyped(argument, value):
         _require_contiguous(value)
         if value.nbytes < argument["fixed_size"]:
             raise ValueError(f"expected at least {argument['fixed_size']:,} bytes, not {value.nbytes:,}")
         return _Layout(0, 0, value.nbytes, {})
     _check_type(argument, value)
     return _lay_out(argument, value)
+
+
+def _is_untyped(argument: Reflected, array: Array) -> bool:
+    """An optimiser states bytes for what a pointer of OpenCL leads to, or the first member of its struct."""
+    is_opencl = argument["type"].startswith("!spirv.ptr")
+    return is_opencl and (argument["element"] == "i8" or array.dtype.names is not None)
 
 
 def _check_indices(argument: Reflected, layout: _Layout, bits: int) -> None:
@@ -254,6 +261,16 @@ def _lay_out(argument: Reflected, array: Array) -> _Layout:
     if offset + lowest < 0:
         raise ValueError("a negative stride needs a dynamic offset in the type")
     return _Layout(offset * size, (offset + lowest) * size, (offset + highest + 1) * size, constants)
+
+
+def _struct(argument: Reflected, value: object) -> bytes:
+    try:
+        content = memoryview(value).tobytes()  # type: ignore[arg-type]
+    except TypeError:
+        raise TypeError(f"expected bytes, a NumPy record or a ctypes structure, not {type(value).__name__}") from None
+    if len(content) != argument["element_count"]:
+        raise ValueError(f"expected {argument['element_count']:,} bytes, not {len(content):,}")
+    return content
 
 
 def _scalar(argument: Reflected, value: object) -> Array:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from spvforge import limits
-from spvforge.back.c.kernel_table import Reflected, host_sizes, passed_arguments, push_block_size
+from spvforge.back.c.kernel_table import Reflected, host_sizes, passed_arguments, push_block_size, workgroup_arguments
 from spvforge.config.hints import respell
 from spvforge.config.recipe import FrontEnd
 from spvforge.diagnostics import suggest
@@ -110,6 +110,8 @@ class Geometry:
         self._kernel = kernel
         self._push_block_size = push_block_size(kernel)
         self._sizes = host_sizes(kernel)
+        shared = kernel["dynamic_memory_argument"]
+        self._memories = workgroup_arguments(kernel) if shared is None else [shared]
 
     def call(self, arguments: list[Passed], constants: list[int], grid: Any, block: Any, push_block: bytes) -> Call:
         """Raises ValueError."""
@@ -118,7 +120,8 @@ class Geometry:
             if len(push_block) != self._push_block_size:
                 raise ValueError(f"push_constants must have {self._push_block_size} bytes, not {len(push_block)}")
             grid, block = _grid(kernel, grid), self._sizes[0] if block is None else _block(block, *self._sizes)
-            return Call(kernel, arguments, constants, push_block, grid, block, _dynamic_memory(kernel, arguments))
+            memory = _dynamic_memory(kernel, arguments, self._memories) if self._memories else 0
+            return Call(kernel, arguments, constants, push_block, grid, block, memory)
         except ValueError as error:
             raise ValueError(f"{kernel['name']}: {error}") from None
 
@@ -137,14 +140,17 @@ def overlap(a: Passed, b: Passed) -> bool:
     return spans_meet and np.shares_memory(a.array, b.array)
 
 
-def _dynamic_memory(kernel: Reflected, arguments: Sequence[Any]) -> int:
-    if (position := kernel["dynamic_memory_argument"]) is None:
-        return 0
-    size = int.from_bytes(arguments[position], sys.byteorder, signed=True)
-    if not 0 <= size <= limits.LOCAL_MEMORY_BYTES:
-        name = kernel["arguments"][position]["name"]
-        raise ValueError(f"'{name}' must be from 0 to {limits.LOCAL_MEMORY_BYTES:,} bytes, not {size:,}")
-    return size
+def _dynamic_memory(kernel: Reflected, arguments: Sequence[Any], positions: list[int]) -> int:
+    """The sum of the sizes at `positions`."""
+    left = limits.LOCAL_MEMORY_BYTES
+    for position in positions:
+        size = int.from_bytes(arguments[position], sys.byteorder, signed=True)
+        if not 0 <= size <= left:
+            raise ValueError(
+                f"'{kernel['arguments'][position]['name']}' must be from 0 to {left:,} bytes, not {size:,}"
+            )
+        left -= size
+    return limits.LOCAL_MEMORY_BYTES - left
 
 
 def _read_sizes(what: str, given: Any, least: int) -> list[int]:

@@ -21,7 +21,8 @@
 
 enum {
     MESSAGE_SIZE = 1024,
-    LAST_PROPERTY = SPVFORGE_DYNAMIC_MEMORY /* a table with a later key is refused */
+    MOST_MEMORIES = 16, /* that one launch sizes */
+    LAST_PROPERTY = SPVFORGE_WORKGROUP_ARGUMENTS /* a table with a later key is refused */
 };
 
 /* A launch in the ABI of one code. */
@@ -29,7 +30,8 @@ typedef struct {
     const spvforge_kernel *kernel;
     const spvforge_code *code;
     uint32_t grid[3], block[3];
-    uint32_t dynamic_memory;  /* in bytes */
+    uint32_t memories[MOST_MEMORIES]; /* the bytes of the dynamic shared memory, or of each `local` parameter */
+    uint64_t dynamic_memory;  /* their sum, with each in whole words */
     const void **values;      /* as for spvforge_launch, but an index has the code's width, and an unused one is NULL */
     const uint64_t *sizes;    /* of the values, in bytes */
     unsigned char *constants; /* all of the code's push constants */

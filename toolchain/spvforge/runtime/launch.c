@@ -36,15 +36,23 @@ static spvforge_status set_geometry(spvforge_call *call, const uint32_t *grid, c
     return SPVFORGE_OK;
 }
 
+static spvforge_status add_memory(spvforge_call *call, uint32_t number, const void *const *values, uint32_t position) {
+    const spvforge_kernel *kernel = call->kernel;
+    if (!values || !values[position]) return SPVFORGE_OK; /* check_values refuses a NULL */
+    int32_t bytes;
+    memcpy(&bytes, values[position], sizeof bytes);
+    if (bytes < 0) return INVALID(kernel->name, "'%s' cannot be %" PRId32, kernel->arguments[position].name, bytes);
+    call->memories[number] = (uint32_t)bytes;
+    call->dynamic_memory += ((uint64_t)bytes + 3) / 4 * 4;
+    return SPVFORGE_OK;
+}
+
 static spvforge_status set_dynamic_memory(spvforge_call *call, const void *const *values) {
     const spvforge_kernel *kernel = call->kernel;
-    const uint32_t *position = spvforge_property(kernel, kernel->codes, SPVFORGE_DYNAMIC_MEMORY);
-    if (!position || !values || !values[*position]) return SPVFORGE_OK; /* check_values refuses a NULL */
-    int32_t bytes;
-    memcpy(&bytes, values[*position], sizeof bytes);
-    if (bytes < 0) return INVALID(kernel->name, "'%s' cannot be %" PRId32, kernel->arguments[*position].name, bytes);
-    call->dynamic_memory = (uint32_t)bytes;
-    return SPVFORGE_OK;
+    const uint32_t *shared = spvforge_property(kernel, kernel->codes, SPVFORGE_DYNAMIC_MEMORY);
+    const uint32_t *local = spvforge_property(kernel, kernel->codes, SPVFORGE_WORKGROUP_ARGUMENTS);
+    for (uint32_t i = 0; local && 2 * i < local[-1]; i++) TRY(add_memory(call, i, values, local[2 * i]));
+    return shared ? add_memory(call, 0, values, *shared) : SPVFORGE_OK;
 }
 
 static spvforge_status check_values(const spvforge_device *device, const spvforge_call *call,

@@ -163,6 +163,7 @@ spvforge_status spvforge_launch(spvforge_device *device, const spvforge_kernel *
 #define SPVFORGE_FULL_SUBGROUPS 3      /* none: the kernel has subgroup ops, so ask for full subgroups */
 #define SPVFORGE_FIXED_SIZES 4         /* for each fixed workgroup size that is a constant too: its id, and the size */
 #define SPVFORGE_DYNAMIC_MEMORY 5      /* the argument with its bytes; on Vulkan, also their specialisation constant */
+#define SPVFORGE_WORKGROUP_ARGUMENTS 6 /* for each `local` parameter of OpenCL: its argument, and its constant or 0 */
 
 #ifndef SPVFORGE_VERSION_WITH_PROPERTIES
 #define SPVFORGE_VERSION_WITH_PROPERTIES 2

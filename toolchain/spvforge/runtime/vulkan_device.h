@@ -103,7 +103,7 @@ typedef struct {
 typedef struct vulkan_pipeline {
     struct vulkan_pipeline *next;
     const spvforge_code *code;
-    uint32_t block[3], dynamic_memory;
+    uint32_t block[3], memories[MOST_MEMORIES];
     uint32_t set_count;
     VkDescriptorSetLayout set_layouts[MOST_SETS];
     VkPipelineLayout layout;

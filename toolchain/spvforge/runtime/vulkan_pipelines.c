@@ -32,10 +32,10 @@ static spvforge_status create_layout(vulkan_device *gpu, const spvforge_call *ca
     return SPVFORGE_OK;
 }
 
-/* Three workgroup sizes and the dynamic memory. */
+/* Three workgroup sizes and those of the memories. */
 typedef struct {
-    uint32_t count, values[4];
-    VkSpecializationMapEntry entries[4];
+    uint32_t count, values[3 + MOST_MEMORIES];
+    VkSpecializationMapEntry entries[3 + MOST_MEMORIES];
 } specialization;
 
 static void specialize(specialization *all, uint32_t id, uint32_t value) {
@@ -49,11 +49,13 @@ static specialization launch_constants(const spvforge_call *call) {
     const spvforge_kernel *kernel = call->kernel;
     const uint32_t *fixed = spvforge_property(kernel, call->code, SPVFORGE_FIXED_SIZES);
     const uint32_t *memory = spvforge_property(kernel, call->code, SPVFORGE_DYNAMIC_MEMORY);
+    const uint32_t *local = spvforge_property(kernel, call->code, SPVFORGE_WORKGROUP_ARGUMENTS);
     specialization all = {0};
     for (int d = 0; d < 3; d++)
         if (kernel->size_ids[d] >= 0) specialize(&all, (uint32_t)kernel->size_ids[d], call->block[d]);
     for (uint32_t i = 0; fixed && i < fixed[-1]; i += 2) specialize(&all, fixed[i], fixed[i + 1]);
-    if (memory) specialize(&all, memory[1], call->dynamic_memory);
+    if (memory) specialize(&all, memory[1], call->memories[0]);
+    for (uint32_t i = 0; local && 2 * i < local[-1]; i++) specialize(&all, local[2 * i + 1], call->memories[i]);
     return all;
 }
 
@@ -95,11 +97,12 @@ spvforge_status spvforge_vulkan_pipeline(vulkan_device *gpu, const spvforge_call
                                          const vulkan_pipeline **result) {
     for (*result = gpu->pipelines; *result; *result = (*result)->next)
         if ((*result)->code == call->code && !memcmp((*result)->block, call->block, sizeof call->block) &&
-            (*result)->dynamic_memory == call->dynamic_memory)
+            !memcmp((*result)->memories, call->memories, sizeof call->memories))
             return SPVFORGE_OK;
     vulkan_pipeline *made = malloc(sizeof *made);
     if (!made) return OUT_OF_MEMORY();
-    *made = (vulkan_pipeline){.next = gpu->pipelines, .code = call->code, .dynamic_memory = call->dynamic_memory};
+    *made = (vulkan_pipeline){.next = gpu->pipelines, .code = call->code};
+    memcpy(made->memories, call->memories, sizeof call->memories);
     memcpy(made->block, call->block, sizeof call->block);
     *result = gpu->pipelines = made;
     VkDescriptorSetLayoutBinding *bindings = calloc(call->kernel->argument_count + 1, sizeof *bindings);

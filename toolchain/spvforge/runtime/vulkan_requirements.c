@@ -88,7 +88,7 @@ static spvforge_status check_limits(const vulkan_device *gpu, const spvforge_cal
     }
     double invocations = (double)block[0] * block[1] * block[2];
     TRY(within(invocations, limits->maxComputeWorkGroupInvocations, "invocations in a workgroup"));
-    double memory = (double)(code->workgroup_memory + round_up(call->dynamic_memory, 4));
+    double memory = (double)(code->workgroup_memory + call->dynamic_memory);
     TRY(within(memory, limits->maxComputeSharedMemorySize, "bytes of workgroup memory"));
     TRY(within(code->push_constants_size, limits->maxPushConstantsSize, "bytes of push constants"));
     uint32_t storage = 0, uniform = 0;

@@ -24,6 +24,16 @@ def is_index(argument: Reflected) -> bool:
     return bool(argument["type"] == "index")
 
 
+def is_struct(argument: Reflected) -> bool:
+    """Whether it is a struct of OpenCL that is passed by value."""
+    return bool(argument["kind"] == "scalar" and argument["type"].startswith(("!spirv.struct", "!spirv.array")))
+
+
+def workgroup_arguments(kernel: Reflected) -> list[int]:
+    """The positions of OpenCL's `local` parameters."""
+    return [i for i, argument in enumerate(kernel["arguments"]) if argument["storage"] == "workgroup"]
+
+
 def public_kernels(module: Reflected) -> list[Reflected]:
     """Without those that only programs launch."""
     return [kernel for kernel in module["kernels"] if not kernel.get("internal")]
@@ -167,6 +177,9 @@ def _properties(kernel: Reflected) -> dict[str, list[int]]:
         properties["FIXED_SIZES"] = fixed
     if (position := kernel["dynamic_memory_argument"]) is not None:
         properties["DYNAMIC_MEMORY"] = [position, *(each["id"] for each in constants if "argument" in each)]
+    if positions := workgroup_arguments(kernel):
+        ids = {each["argument"]: each["id"] for each in constants if "argument" in each}
+        properties["WORKGROUP_ARGUMENTS"] = [number for i in positions for number in (i, ids.get(i, 0))]
     return properties
 
 
@@ -180,4 +193,5 @@ def _number(number: int | None) -> str:
 
 def _place(argument: Reflected) -> str:
     numbers = (argument.get(key, 0) for key in ("set", "binding", "byte_offset"))
-    return braces([f"SPVFORGE_{argument['storage'].upper()}", *numbers])
+    storage = "value" if argument["storage"] == "workgroup" else argument["storage"]  # a property tells them apart
+    return braces([f"SPVFORGE_{storage.upper()}", *numbers])

@@ -1,6 +1,6 @@
 """Writes a kernel's typed launch function, which passes its parameters on to `spvforge_launch`."""
 
-from spvforge.back.c.kernel_table import Reflected, is_index, push_block_size
+from spvforge.back.c.kernel_table import Reflected, is_index, is_struct, push_block_size
 from spvforge.back.c.text import braces, local_name
 from spvforge.float_formats import FORMATS
 
@@ -61,6 +61,8 @@ def declare_parameter(name: str, argument: Reflected) -> tuple[str, str]:
         return f"spvforge_buffer *{name}", name
     if argument["kind"] == "buffer":
         return f"spvforge_{element}_buffer {name}", f"{name}.buffer"
+    if is_struct(argument):
+        return f"const void *{name} /* {count} bytes */", name
     if count > 1:
         return f"const {SCALAR_TYPES[element]} {name}[{count}]", name
     return f"{'int64_t' if is_index(argument) else SCALAR_TYPES[element]} {name}", f"&{name}"

@@ -7,6 +7,7 @@ from spvforge.back.llvm.control_flow import BodyWriter
 from spvforge.back.llvm.entries import BOX_PARAMETERS, write_entries
 from spvforge.back.llvm.module import ModuleText
 from spvforge.ir import types
+from spvforge.ir.attributes import Global
 from spvforge.ir.interface import Kernel
 from spvforge.ir.nodes import Block, Function, Nest, Value
 from spvforge.ir.types import Type
@@ -89,7 +90,8 @@ class KernelWriter(BodyWriter):
         if type.kind != "array" or type.count:
             start = self.allocate(f"[{types.size_of(type) + 2 * self.margin} x i8]")
         elif types.is_dynamic_memory(value.type):  # with room to round it up to whole elements
-            self.allocas.append(f"  {name}.room = add i32 %arg{self.kernel.dynamic_memory}, {2 * self.margin + 8}")
+            size = self.kernel.dynamic_memory if (own := value.attribute(Global).sized_by) is None else own
+            self.allocas.append(f"  {name}.room = add i32 %arg{size}, {2 * self.margin + 8}")
             start = self.allocate(f"i8, i32 {name}.room")
         else:  # an element for each invocation of a workgroup whose size the host chooses
             self.allocas += [

@@ -124,7 +124,7 @@ class Declarations(Sections):
                 _check_natural_layout(types.array(pointee.element, 1, pointee.stride))
             return self.pointer_to(self.types[pointee.element if self.is_wrapped(type) else pointee], storage_class)
         if types.is_dynamic_memory(type):
-            return self.pointer_to(self._dynamic_array(pointee.element), storage_class)
+            return self.pointer_to(self._dynamic_array(pointee.element, self.dynamic_memory_size()), storage_class)
         if type.space not in HOST_VISIBLE:
             return self.part_pointer(type)
         for scalar in sorted(types.scalars_in(pointee), key=str):
@@ -137,13 +137,13 @@ class Declarations(Sections):
         decoration = "BufferBlock" if type.space == BUFFER and storage_class == "Uniform" else "Block"
         return self.pointer_to(self._blocks[pointee, decoration], storage_class)
 
-    def _dynamic_array(self, element: Type) -> int:
+    def _dynamic_array(self, element: Type, size: int) -> int:
         """It has the bytes that the launch gives, rounded up to whole elements, and at least one."""
 
         def computed(name: str, type: Type, *operands: int) -> int:
             return self.declare("SpecConstantOp", OPCODES[name], *operands, type=self.types[type])
 
-        size, unit = self.dynamic_memory_size(), types.size_of(element)
+        unit = types.size_of(element)
         count = computed("UDiv", I32, computed("IAdd", I32, size, self.word(unit - 1)), self.word(unit))
         length = computed("Select", I32, computed("IEqual", BOOL, size, self.word(0)), self.word(1), count)
         return self.declare("TypeArray", self.types[element], length)
@@ -197,10 +197,14 @@ class Declarations(Sections):
         return self.declare("Variable", storage_class, *initializer, type=self.types[pointer])
 
     def _global(self, value: Value) -> int:
+        stated = value.attribute(Global)
+        if stated.sized_by is not None:
+            size = self.specialization(self.launch.argument_ids[stated.sized_by], constant(I32, 0))
+            pointer = self.pointer_to(self._dynamic_array(value.type.element.element, size), "Workgroup")
+            return self.declare("Variable", ENUMS["StorageClass"]["Workgroup"], type=pointer)
         id = self.variable(value.type, *[self.values[initial] for initial in value.args])
         if self.is_opencl and value.type.space == types.CONSTANT:
             self.decorate(id, "Constant")
-        stated = value.attribute(Global)
         if stated.binding:
             self.decorate(id, "DescriptorSet", stated.binding[0])
             self.decorate(id, "Binding", stated.binding[1])

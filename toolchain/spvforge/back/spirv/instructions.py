@@ -27,6 +27,7 @@ CORE = {
     "zext": "UConvert", "sext": "SConvert", "trunc": "UConvert", "fpext": "FConvert", "fptrunc": "FConvert",
     "sitofp": "ConvertSToF", "uitofp": "ConvertUToF", "fptosi": "ConvertFToS", "fptoui": "ConvertFToU",
     "bitcast": "Bitcast", "ctpop": "BitCount", "select": "Select", "construct": "CompositeConstruct", "load": "Load",
+    "cast": "Bitcast", "address": "ConvertPtrToU",
 }  # fmt: skip
 _LOGICAL = {
     "and": "LogicalAnd",

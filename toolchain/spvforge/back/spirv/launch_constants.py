@@ -4,7 +4,7 @@ Below Vulkan 1.3 only the WorkgroupSize builtin lets a host choose a size, and i
 module. So where kernels differ, they share its three constants, and the host sets them for a sized kernel too.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import count
 from statistics import mode
 from typing import NamedTuple
@@ -18,11 +18,14 @@ class LaunchConstants(NamedTuple):
     size_ids: Sequence[int | None] = (None, None, None)
     sizes: Sequence[int] = (1, 1, 1)  # what each dimension is unless the host sets it
     memory_id: int | None = None
+    argument_ids: Mapping[int, int] = {}  # of the size of each `local` parameter, by its position
 
 
 def launch_constants(module: Module) -> LaunchConstants:
     kernels = [function.kernel for function in module.functions if function.kernel]
-    if module.target.api != "vulkan" or all(kernel.sized and kernel.dynamic_memory is None for kernel in kernels):
+    positions = sorted({position for kernel in kernels for position in kernel.workgroup_arguments})
+    has_memory = any(kernel.dynamic_memory is not None for kernel in kernels)
+    if module.target.api != "vulkan" or (all(kernel.sized for kernel in kernels) and not has_memory and not positions):
         return LaunchConstants()
     taken = set(specializations_in(all_functions(module)))
     if all(kernel.sized for kernel in kernels):
@@ -31,9 +34,8 @@ def launch_constants(module: Module) -> LaunchConstants:
         constants = LaunchConstants(kernels[0].size_ids, kernels[0].workgroup_size)
     else:
         constants = _shared(kernels, taken)
-    if all(kernel.dynamic_memory is None for kernel in kernels):
-        return constants
-    return constants._replace(memory_id=next(id for id in count(3) if id not in (*taken, *constants.size_ids)))
+    free = (id for id in count(3) if id not in (*taken, *constants.size_ids))
+    return constants._replace(memory_id=next(free) if has_memory else None, argument_ids=dict(zip(positions, free)))
 
 
 def specializations_in(functions: Sequence[Function]) -> dict[int, Value]:

@@ -11,6 +11,7 @@ from spvforge.diagnostics import SourceError
 from spvforge.ir import types
 from spvforge.ir.analysis.coherence import coherent_buffers
 from spvforge.ir.analysis.pointers import read_and_written
+from spvforge.ir.attributes import Global
 from spvforge.ir.interface import Kernel
 from spvforge.ir.modes import RECONVERGENCE, float_controls
 from spvforge.ir.nodes import DebugInfo, Function, Module, Value, all_functions, constant, operands_in
@@ -62,9 +63,7 @@ class _ModuleWriter:
     def function(self, function: Function) -> None:
         out, kernel = self.out, function.kernel
         id = self.functions[function] = out.id()
-        params = [] if kernel and not out.is_opencl else function.block.params
-        if kernel and kernel.dynamic_memory is not None and out.is_opencl:
-            params = [*params, _dynamic_memory(function)]
+        params = function.block.params if not kernel else _opencl_parameters(function, kernel) if out.is_opencl else []
         if len(params) > _MOST_PARAMETERS:
             raise SourceError(f"this function is above SPIR-V's limit of {_MOST_PARAMETERS} parameters")
         result, param_types = out.types[return_type(function)], [out.types[param.type] for param in params]
@@ -134,10 +133,9 @@ class _ModuleWriter:
 
     def _opencl_arguments(self, function: Function, kernel: Kernel) -> list[int]:
         for param, argument in zip(function.block.params, kernel.arguments):
-            if argument.restrict:
-                self.out.decorate(
-                    self.out.values[param], "FuncParamAttr", ENUMS["FunctionParameterAttribute"]["NoAlias"]
-                )
+            if argument.restrict or param.type.space == types.FUNCTION:
+                attribute = ENUMS["FunctionParameterAttribute"]["NoAlias" if argument.restrict else "ByVal"]
+                self.out.decorate(self.out.values[param], "FuncParamAttr", attribute)
         return []
 
     def _vulkan_arguments(self, body: BodyWriter, kernel: Kernel) -> list[int]:
@@ -153,7 +151,7 @@ class _ModuleWriter:
                 continue
             if argument.storage == "value":
                 out.values[param] = out.dynamic_memory_size()
-            if argument.storage in ("value", "unused"):
+            if argument.storage in ("value", "workgroup", "unused"):
                 continue
             for view in views.get(param, [param]):
                 id = out.values[view] = out.variable(view.type)
@@ -236,7 +234,14 @@ def _views(function: Function) -> dict[Value, list[Value]]:
     return views
 
 
-def _dynamic_memory(function: Function) -> Value:
-    """OpenCL passes it as a last parameter, also to a kernel that only asks for its size."""
-    unused = Value("param", types.elements_pointer(I32, 0, types.WORKGROUP))
-    return next((value for value in operands_in(function.block) if types.is_dynamic_memory(value.type)), unused)
+def _opencl_parameters(function: Function, kernel: Kernel) -> list[Value]:
+    """Workgroup memory that a launch sizes is a parameter, used or not. That of `gpu.dynamic_shared_memory` is last."""
+    is_sized = kernel.workgroup_arguments or kernel.dynamic_memory is not None
+    used = [value for value in operands_in(function.block) if value.op == "global"] if is_sized else []
+    memories = {value.attribute(Global).sized_by: value for value in used if types.is_dynamic_memory(value.type)}
+
+    def memory(sized_by: int | None) -> Value:
+        return memories.get(sized_by) or Value("param", types.elements_pointer(I32, 0, types.WORKGROUP))
+
+    params = [memory(i) if i in kernel.workgroup_arguments else each for i, each in enumerate(function.block.params)]
+    return params if kernel.dynamic_memory is None else [*params, memory(None)]

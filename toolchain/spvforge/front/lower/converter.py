@@ -102,7 +102,9 @@ class Converter:
         api: str = "vulkan",
         has_kernels: bool = False,
         find_representation: FindRepresentation = lambda types, kind: None,
+        address_bits: int = 0,
     ) -> None:
+        self.address_bits = address_bits
         self.index = index
         self.api = api
         self.has_kernels = has_kernels

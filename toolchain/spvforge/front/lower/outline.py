@@ -32,6 +32,7 @@ class Outline:
     options: Options
     roots: dict[Operation, RootKind] = field(default_factory=dict)
     renamed: dict[Operation, str] = field(default_factory=dict)  # the symbols that are linked under another name
+    address_bits: int = 0  # of SPIR-V's pointers; 0 if they are logical
     warnings: list[SourceError] = field(default_factory=list)
 
     def warn(self, message: str, at: int) -> None:

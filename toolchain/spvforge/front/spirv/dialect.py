@@ -2,10 +2,12 @@
 
 from spvforge.front.lower.dialect import Dialect
 from spvforge.front.spirv.lower import (
+    address_numbers,
     arithmetic,
     calls,
     composites,
     constants,
+    conversions,
     cooperative,
     decorations,
     extended,
@@ -15,6 +17,7 @@ from spvforge.front.spirv.lower import (
     printf,
     synchronization,
     variables,
+    vector_memory,
 )
 from spvforge.front.spirv.lower.features import why_unsupported
 from spvforge.front.spirv.lower.modules import find_entry_points
@@ -26,10 +29,12 @@ from spvforge.front.spirv.text.types import parse_type
 from spvforge.front.syntax.tree import Rule
 
 INSTRUCTION_RULES = {
+    **address_numbers.RULES,
     **arithmetic.RULES,
     **calls.RULES,
     **composites.RULES,
     **constants.RULES,
+    **conversions.RULES,
     **extended.RULES,
     **groups.RULES,
     **matrices.RULES,
@@ -37,6 +42,7 @@ INSTRUCTION_RULES = {
     **printf.RULES,
     **synchronization.RULES,
     **variables.RULES,
+    **vector_memory.RULES,
 }
 INSTRUCTION_RULES |= cooperative.RULES | cooperative.extended(INSTRUCTION_RULES)
 
@@ -55,7 +61,6 @@ _IGNORED = {
     **{decorations.attribute_name(name): reason for name, reason in decorations.IGNORED.items()},
     "fp_fast_math_mode": decorations.IGNORED["RelaxedPrecision"],
     **dict.fromkeys(("function_control", "selection_control", "loop_control"), "A hint for speed."),
-    "source_alignment": "Promises something about memory. An access needs only the alignment of its scalars.",
     "storage_class": "Repeats what the operands' types say.",
     "workgroup_attributions": "Repeats what the operands' types say.",  # upstream leaves it on a converted gpu.func
 }

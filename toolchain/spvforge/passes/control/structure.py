@@ -24,7 +24,7 @@ from spvforge.ir.types import I32
 # Past this depth, blocks follow each other under guards, so that a long chain of branches does not nest.
 _DEEPEST_ARM = 16
 # Pointers and tensors cannot be kept in variables, so each block computes its own.
-_REBUILT = ("access", "generic", "view", "stored")
+_REBUILT = ("access", "generic", "cast", "view", "stored")
 
 Level = dict[Block, Node]  # where an edge to a block leads; a block that is missing is outside the level
 

@@ -1,6 +1,7 @@
 """Gives a kernel that uses dynamic workgroup memory a last argument: the bytes of it, which each launch chooses.
 
-That memory is the one Workgroup global whose array has no length. Its elements may be retyped, but never widened.
+That memory is the one Workgroup global that has no length and no `sized_by`.
+Its elements may be retyped, but never widened.
 
 Needs inlined code. Afterwards there is no builtin `DynamicMemorySize`, and `Kernel.dynamic_memory` is set.
 """
@@ -22,6 +23,8 @@ class DynamicMemory(Rewriter):
 
     def applies(self, function: Function) -> bool:
         if function.kernel and function.kernel.internal:  # its program has given it the argument
+            return False
+        if function.kernel and function.kernel.workgroup_arguments:  # each has its own memory and size
             return False
         return SIZE.name in function.ops or any(map(types.is_dynamic_memory, function.types))
 

@@ -159,6 +159,8 @@ class Translator:
         for kind, value in operands:
             if kind == "IdRef":
                 op.operands.append(self.value(value))
+            elif kind == "LiteralInteger" and given and "memory_access" in rule.attributes:
+                op.attrs["alignment" if len(given) == 1 else "source_alignment"] = value
             elif kind == "LiteralInteger":
                 literals.append(value)
             elif kind == "IdScope" and "memory_access" not in rule.attributes:
@@ -168,7 +170,7 @@ class Translator:
                 given.append([word for bit, word in enumerants("MemorySemantics").items() if flags & bit])
             elif kind != "IdScope":  # the scope of a memory operand is dropped
                 given.append(value)
-        if literals and not given:  # beside an enumerant, they are its parameters, such as an alignment
+        if literals and not given:  # beside an enumerant, they are its parameters
             given = [tuple(literals)]
         op.attrs.update(zip(rule.attributes, given))
         for decoration, parameters in self.known.decorated(instruction.id).items():
@@ -234,8 +236,10 @@ class Translator:
             raise corrupt(f"{instruction_set} has no instruction {opcode}")
         if name not in INSTRUCTION_RULES:
             raise unsupported(name)
-        if name == "CL.vloadn":  # a literal repeats the result's length
+        if name.startswith("CL.vload") and name.endswith("n"):  # a literal repeats the result's length
             operands = operands[:-1]
+        if name.startswith("CL.vstore") and name.endswith("_r") and arguments:
+            operands = [*operands[:-1], ("FPRoundingMode", [enumerants("FPRoundingMode").get(arguments[-1], "?")])]
         return name, operands, {}
 
 

@@ -105,17 +105,17 @@ class ModuleReader:
         extensions = sections.listed("Extension")
         (model,) = sections.header["MemoryModel"]
         minor = self.binary.minor_version
-        if any(name.startswith(("GroupNonUniform", "Subgroup")) and name != "GroupNonUniform" for name in capabilities):
+        if any(name.startswith(("Group", "Subgroup")) and name != "GroupNonUniform" for name in capabilities):
             capabilities = capabilities + _SUBGROUP_CAPABILITIES
             minor = max(minor, 3)
         if _FLAGS in capabilities:
             capabilities.append(_PRESERVE)
             extensions.append("SPV_KHR_float_controls")
         if "Kernel" in capabilities:
-            capabilities.append("Int64")  # the output has 64-bit addresses
+            capabilities += ["Int8", "Int16", "Int64"]  # OpenCL's full profile has these, and addresses need them
         known = [name for name in capabilities if name in CAPABILITIES]
         target = DialectAttribute("spirv.vce", [f"v1.{minor}", known, extensions], {}, "")
-        return operation("module", model.at, vce_triple=target)
+        return operation("module", model.at, vce_triple=target, addressing_model=model.values[0])
 
     def _translator(self) -> Translator:
         return Translator(self.known, self.options)
@@ -197,6 +197,8 @@ class ModuleReader:
         parameters = [found.id for found in body if found.name == "FunctionParameter"]
         restricted = ["NoAlias" in known.decorated(parameter) for parameter in parameters]
         op.attrs["arg_attrs"] = [{"spirv.decoration": "Restrict"} if flag else {} for flag in restricted]
+        for parameter, attributes in zip(parameters, op.attrs["arg_attrs"]):
+            attributes |= {"by_value": True} if "ByVal" in known.decorated(parameter) else {}
         reader = FunctionReader(self._translator(), body)
         op.regions = [reader.read()]
         op.attrs["loops"] = reader.loops

@@ -2,16 +2,17 @@
 
 from typing import Any, NamedTuple
 
+from spvforge import limits
 from spvforge.diagnostics import SourceError
 from spvforge.front.abi import kernels
 from spvforge.front.lower.file import FileLowering
-from spvforge.front.spirv.lower import layouts
+from spvforge.front.spirv.lower import addresses, layouts
 from spvforge.front.spirv.lower.pointers import ZERO
-from spvforge.front.spirv.lower.types import details
+from spvforge.front.spirv.lower.types import details, holds_pointer
 from spvforge.front.spirv.lower.variables import binding_of, declared, is_coherent, space_of
 from spvforge.front.syntax.attributes import plain
 from spvforge.front.syntax.tree import Operation, SourceValue
-from spvforge.front.syntax.types import SourceType
+from spvforge.front.syntax.types import SourceType, vector_type
 from spvforge.ir import types as ir
 from spvforge.ir.interface import Argument
 from spvforge.ir.nodes import Value
@@ -24,11 +25,13 @@ class Slot(NamedTuple):
     type: ir.Type
     source: Operation | SourceValue | None = None
     path: tuple[Value, ...] = ()  # from the argument to what the source points to
+    passed: SourceType | None = None  # the type of a number or a vector
 
     def with_argument(self, **changes: Any) -> "Slot":
         return self._replace(argument=self.argument._replace(**changes))
 
 
+_BYTES = ir.elements_pointer(ir.I32, 0, ir.BUFFER)  # until `passes.memory.casts` knows what they are taken for
 _UNUSED = Slot(Argument("", "buffer", "", None, storage="unused"), ir.elements_pointer(ir.I32, 0, ir.BUFFER))
 
 
@@ -61,28 +64,54 @@ def _described(file: FileLowering, name: str, type: SourceType, pointer: ir.Type
     return Slot(argument._replace(fixed_size=ir.size_of(held)), pointer)
 
 
+def _number_slot(file: FileLowering, function: Operation, position: int, source: SourceValue) -> Slot:
+    """OpenCL passes a vector of three as one of four."""
+    is_padded = source.type.shape == (3,) and file.target.api == "opencl"
+    passed = SourceValue(vector_type([4], source.type.element), source.at) if is_padded else source
+    argument = kernels.describe_argument(file, function, position, passed)
+    return Slot(argument, kernels.param_type(file, passed.type, argument), source, passed=passed.type)
+
+
+def _struct_slot(file: FileLowering, name: str, type: SourceType) -> Slot:
+    """A struct that is passed by value is a scalar argument of as many bytes."""
+    if holds_pointer(type):
+        raise SourceError("a struct that a host passes cannot hold a pointer; pass that as a parameter of its own")
+    size = layouts.c_size(type)
+    if not 0 < size <= limits.STRUCT_ARGUMENT_BYTES:
+        raise SourceError(f"a struct that is passed by value needs 1 to {limits.STRUCT_ARGUMENT_BYTES:,} bytes")
+    argument = Argument(name, "scalar", type.name, "i8", element_count=size)
+    if file.target.api == "opencl":
+        return Slot(argument._replace(storage="value"), addresses.room_for(size, ir.FUNCTION))
+    return Slot(argument, _BYTES)
+
+
 def parameter_slot(file: FileLowering, function: Operation, position: int, source: SourceValue) -> Slot:
     found = details(source.type)
+    attributes = kernels.argument_attributes(function, position)
     try:
         if found.form in ("scalar", "vector"):
-            argument = kernels.describe_argument(file, function, position, source)
-            return Slot(argument, kernels.param_type(file, source.type, argument), source)
+            return _number_slot(file, function, position, source)
         name = file.name_of(source)
         space = layouts.space_behind(found) if found.form == "pointer" else None
         if found.storage in ("CrossWorkgroup", "UniformConstant"):
+            addresses.layout_of(file.types, found.element)  # refuses what has no size
             elements = layouts.elements_in_memory(file.types, found.element, ir.BUFFER)
-            slot = _described(file, name, source.type, ir.pointer(elements, ir.BUFFER))._replace(path=(ZERO,))
+            slot = _described(file, name, source.type, ir.pointer(elements, ir.BUFFER))._replace(type=_BYTES)
+        elif space == ir.WORKGROUP and file.types.address_bits:
+            return Slot(Argument(name, "scalar", source.type.name, "i32", storage="workgroup"), ir.I32, source)
+        elif file.types.address_bits and (found.form in ("struct", "array") or "by_value" in attributes):
+            slot = _struct_slot(file, name, found.element if space else source.type)
         elif space in (ir.BUFFER, ir.UNIFORM):
             slot = buffer_slot(file, name, found.element, space)
         else:
             raise SourceError(found.refusal or f"a host cannot pass {source.type}; pass scalars, vectors and buffers")
-        attributes = kernels.argument_attributes(function, position)
         set, binding = kernels.stated_binding(attributes, position)
     except SourceError as error:
         raise error.locate(source.at) from None
-    restrict = file.options.restrict or plain(attributes.get("spirv.decoration")) == "Restrict"
+    is_apart = file.options.restrict or plain(attributes.get("spirv.decoration")) == "Restrict"
+    restrict = is_apart and slot.argument.kind == "buffer"
     is_declared = plain(attributes.get("spirv.decoration")) in ("Coherent", "Volatile")
-    coherent = is_declared or any(member.coherent for member in details(found.element).members)
+    coherent = is_declared or (bool(space) and any(member.coherent for member in details(found.element).members))
     return slot.with_argument(set=set, binding=binding, restrict=restrict, coherent=coherent)._replace(source=source)
 
 

@@ -1,12 +1,10 @@
-"""SPIR-V's core instructions on scalars and vectors: arithmetic, bits, comparisons and conversions."""
+"""SPIR-V's core instructions on scalars and vectors: arithmetic, bits and comparisons."""
 
-from collections.abc import Callable
 from functools import partial, reduce
 from typing import Any
 
 from spvforge.front.lower.lowering import Lowering
 from spvforge.front.spirv.lower import floats, integers
-from spvforge.front.spirv.lower.enumerants import enumerants
 from spvforge.front.spirv.lower.rules import InstructionRule, Scalars, componentwise, on_vectors, with_signature
 from spvforge.front.spirv.lower.signatures import (
     FLOAT_BINARY,
@@ -19,7 +17,6 @@ from spvforge.front.spirv.lower.signatures import (
     Pair,
     Signature,
     as_many_bools,
-    as_many_floats,
     as_many_ints,
     its_scalar,
     one_bool,
@@ -29,10 +26,7 @@ from spvforge.front.spirv.lower.signatures import (
 from spvforge.front.syntax.tree import Operation
 from spvforge.ir import types as ir
 from spvforge.ir.builder import Builder
-from spvforge.ir.formulas import compound, soft_floats
-from spvforge.ir.nodes import Value
-
-Convert = Callable[[Builder, Value, ir.Type], Value]
+from spvforge.ir.formulas import compound
 
 _INT_COMPARISON = Signature(Kind.INTEGER, [same, same], as_many_bools)
 _FLOAT_COMPARISON = Signature(Kind.FLOAT, [same, same], as_many_bools)
@@ -54,42 +48,6 @@ def _shift(op: str) -> InstructionRule:
 def _lower_modulo(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
     """Vulkan defines it by a formula that rounds; OpenCL wants it exact."""
     return (_EXACT_MODULO if lowering.target.api == "opencl" else _SHADER_MODULO).lower(lowering, op, args)
-
-
-_TO_INTEGER = {"RTE": "roundeven", "RTZ": "ftrunc", "RTP": "ceil", "RTN": "floor"}
-_DIRECTIONS = {"RTZ": "toward_zero", "RTP": "upward", "RTN": "downward"}
-
-
-def _rounded(op: str, mode: str, b: Builder, x: Value, type: ir.Type) -> Value:
-    """The IR's conversion `op`, in one of SPIR-V's rounding modes."""
-    if type.kind == "int":
-        return b.convert(op, b(_TO_INTEGER[mode], x), type)
-    if op == "fptrunc" and (type.bits > x.type.bits or type is x.type):
-        return compound.convert_float(b, x, type)
-    return soft_floats.convert(b, op, x, type, _DIRECTIONS.get(mode, "to_nearest_even"))
-
-
-def _conversion(signature: Signature, convert: Convert, rounding: str = "") -> InstructionRule:
-    """`rounding` is the IR's op for it, if it may round."""
-
-    def converting(build: Convert) -> InstructionRule:
-        return with_signature(signature, lambda b, operands, type: [build(b, x, type) for x in operands[0]])
-
-    by_default = converting(convert)
-
-    def lower(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
-        op.require("saturated_conversion" not in op.attrs, "has SaturatedConversion, which is not supported")
-        modes = enumerants(op, "fp_rounding_mode")
-        if rounding and modes:
-            op.require(modes[0] in _TO_INTEGER, f"has the unknown rounding mode {modes[0]}")
-            return converting(partial(_rounded, rounding, modes[0])).lower(lowering, op, args)
-        return by_default.lower(lowering, op, args)
-
-    return by_default._replace(lower=lower, decorations="fp_rounding_mode saturated_conversion")
-
-
-def _converts(op: str, signature: Signature) -> InstructionRule:
-    return _conversion(signature, lambda b, x, type: b.convert(op, x, type), op)
 
 
 def _integer_dots(name: str, left_signed: bool, right_signed: bool) -> dict[str, InstructionRule]:
@@ -176,13 +134,4 @@ RULES = {
     "LogicalNot": componentwise(Signature(Kind.BOOLEAN, [same], same), Builder.not_),
     "Any": on_vectors(Signature(Kind.BOOLEAN, [same], one_bool), lambda b, xs: [reduce(partial(b, "or"), xs)]),
     "All": on_vectors(Signature(Kind.BOOLEAN, [same], one_bool), lambda b, xs: [reduce(partial(b, "and"), xs)]),
-    # Conversions
-    "UConvert": _conversion(INT_TO_INT, Builder.resize),
-    "SConvert": _conversion(INT_TO_INT, partial(Builder.resize, signed=True)),
-    "FConvert": _conversion(Signature(Kind.FLOAT, [same], as_many_floats), compound.convert_float, "fptrunc"),
-    "ConvertFToS": _converts("fptosi", Signature(Kind.FLOAT, [same], as_many_ints)),
-    "ConvertFToU": _converts("fptoui", Signature(Kind.FLOAT, [same], as_many_ints)),
-    "ConvertSToF": _converts("sitofp", Signature(Kind.INTEGER, [same], as_many_floats)),
-    "ConvertUToF": _converts("uitofp", Signature(Kind.INTEGER, [same], as_many_floats)),
-    "QuantizeToF16": componentwise(FLOAT_UNARY, floats.quantize_to_half),
 }

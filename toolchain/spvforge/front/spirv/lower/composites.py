@@ -3,7 +3,7 @@
 from typing import Any
 
 from spvforge.front.lower.lowering import Lowering, types_of
-from spvforge.front.spirv.lower import integers, memory
+from spvforge.front.spirv.lower import address_numbers, integers, memory
 from spvforge.front.spirv.lower.pointers import as_index, pick
 from spvforge.front.spirv.lower.rules import InstructionRule, Scalars, componentwise, on_vectors
 from spvforge.front.spirv.lower.signatures import (
@@ -18,7 +18,7 @@ from spvforge.front.spirv.lower.signatures import (
     same,
 )
 from spvforge.front.spirv.lower.types import details, is_pointer, part_at, scalar_types
-from spvforge.front.spirv.lower.values import from_scalars, ir_scalars, scalars_of
+from spvforge.front.spirv.lower.values import from_scalars, ir_scalars, scalars_of, stored_scalars, stored_type
 from spvforge.front.syntax.tree import Operation
 from spvforge.front.syntax.types import I1
 from spvforge.ir import types as ir
@@ -30,7 +30,9 @@ _UNDEFINED_COMPONENT = (-1, 0xFFFFFFFF)  # of a shuffle, as the text and the bin
 
 def _of_result_type(lowering: Lowering, op: Operation, scalars: Scalars) -> Any:
     """The op's lowered result, from `scalars`, which are refused unless they fit its type."""
-    if [value.type for value in scalars] != ir_scalars(lowering.types, op.results[0].type):
+    type = op.results[0].type
+    wanted = [stored_type(lowering.types, type)] if is_pointer(type) else ir_scalars(lowering.types, type)
+    if [value.type for value in scalars] != wanted:
         raise mistyped(op)
     lowering.b.count(len(scalars))
     return from_scalars(op.results[0].type, scalars)
@@ -47,7 +49,8 @@ def _lower_construct(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
     if not fits:
         raise mistyped(op)
     scalar_types(op.results[0].type)  # refuses a value that is too large, before it is built
-    return _of_result_type(lowering, op, [value for part in args for value in scalars_of(part)])
+    parts = [stored_scalars(lowering.b, type, part) for type, part in zip(given, args)]
+    return _of_result_type(lowering, op, [value for part in parts for value in part])
 
 
 def _lower_replicate(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
@@ -58,16 +61,16 @@ def _lower_replicate(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
 
 def _lower_extract(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
     part, start = part_at(op.operands[0].type, op.integers("indices"))
-    if is_pointer(part) or not alike(part, op.results[0].type):
+    if not alike(part, op.results[0].type):
         raise mistyped(op)
     return _of_result_type(lowering, op, scalars_of(args[0])[start : start + details(part).scalars])
 
 
 def _lower_insert(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
     part, start = part_at(op.operands[1].type, op.integers("indices"))
-    if is_pointer(part) or not alike(part, op.operands[0].type) or not alike(op.operands[1].type, op.results[0].type):
+    if not alike(part, op.operands[0].type) or not alike(op.operands[1].type, op.results[0].type):
         raise mistyped(op)
-    new, old = map(scalars_of, args)
+    new, old = stored_scalars(lowering.b, part, args[0]), scalars_of(args[1])
     return _of_result_type(lowering, op, old[:start] + new + old[start + len(new) :])
 
 
@@ -104,8 +107,10 @@ def _lower_bitcast(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
     b = lowering.b
     source = op.operands[0].type
     result = op.results[0].type
-    if is_pointer(source) or is_pointer(result):
+    if is_pointer(source) and is_pointer(result):
         return memory.cast_pointer(lowering, op, args)
+    if is_pointer(source) or is_pointer(result):
+        return (address_numbers.to_number if is_pointer(source) else address_numbers.to_pointer)(lowering, op, args)
     if not {kind_of(source), kind_of(result)} <= {Kind.INTEGER, Kind.FLOAT}:
         raise mistyped(op)
     type = lowering.types.scalar(result.scalar)

@@ -7,6 +7,7 @@ from spvforge.front.lower.constants import dense_constants, expanded, scalar_con
 from spvforge.front.lower.converter import Converter
 from spvforge.front.lower.file import FileLowering
 from spvforge.front.lower.lowering import Lowering
+from spvforge.front.spirv.lower import addresses
 from spvforge.front.spirv.lower.rules import InstructionRule
 from spvforge.front.spirv.lower.signatures import (
     alike,
@@ -73,6 +74,8 @@ def _lower_undefined(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
 
 def _lower_null(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
     type = op.results[0].type
+    if is_pointer(type) and addresses.is_address(lowering.types, type):
+        return from_scalars(type, [addresses.ZERO])
     if is_pointer(type):
         return _lower_undefined(lowering, op, args)
     return from_scalars(type, [constant(scalar, 0) for scalar in ir_scalars(lowering.types, type)])

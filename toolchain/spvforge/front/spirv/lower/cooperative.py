@@ -9,7 +9,7 @@ from typing import Any
 
 from spvforge.front.lower import matrices
 from spvforge.front.lower.lowering import Lowering, types_of
-from spvforge.front.spirv.lower import casts, layouts, memory, pointers
+from spvforge.front.spirv.lower import addresses, layouts, memory, pointers
 from spvforge.front.spirv.lower.enumerants import enumerants
 from spvforge.front.spirv.lower.pointers import AnyPointer, Pointer
 from spvforge.front.spirv.lower.rules import InstructionRule
@@ -59,7 +59,7 @@ def _place(
     def at(offset: Value) -> AnyPointer:
         if isinstance(start, Pointer) and details(pointee).form == "scalar" and unit == size:
             return pointers.advance(b, start, offset)
-        return casts.moved(b, memory.in_bytes(lowering, start), offset, size)
+        return addresses.moved(b, addresses.of_pointer(b, start), offset, size)
 
     return elements, layout == ["ColumnMajor"], at
 

@@ -13,22 +13,24 @@ from spvforge.front.lower.functions import function_type
 from spvforge.front.lower.lowering import Lowering
 from spvforge.front.lower.outline import RootKind
 from spvforge.front.lower.scopes import Scope
+from spvforge.front.spirv.lower import addresses, memory
 from spvforge.front.spirv.lower.arguments import Slot, bound_slots, buffer_slot, parameter_slot
 from spvforge.front.spirv.lower.calls import lower_inline, symbols_used
 from spvforge.front.spirv.lower.constants import specialization
 from spvforge.front.spirv.lower.enumerants import enumerants
 from spvforge.front.spirv.lower.pointers import Pointer
 from spvforge.front.spirv.lower.state import FunctionState
-from spvforge.front.spirv.lower.types import is_pointer
+from spvforge.front.spirv.lower.types import details, is_pointer
 from spvforge.front.spirv.lower.variables import declare_in_kernel, declared, space_of
 from spvforge.front.syntax.attributes import Symbol, plain
 from spvforge.front.syntax.tree import Operation
+from spvforge.front.syntax.types import SourceType
 from spvforge.ir import modes
 from spvforge.ir import types as ir
-from spvforge.ir.attributes import Specialization
+from spvforge.ir.attributes import Global, Specialization
 from spvforge.ir.interface import Kernel
 from spvforge.ir.layout import round_up
-from spvforge.ir.nodes import Function
+from spvforge.ir.nodes import Function, Value
 from spvforge.target import SUBGROUP_SIZES
 
 # Hints for speed, and the last is how floats are computed anyway.
@@ -95,6 +97,9 @@ def _interface(
     """The slots are those of the parameters, then of the bound `variables`, then of the push constants."""
     sources = function.regions[0][0].args
     slots = [parameter_slot(file, function, i, source) for i, source in enumerate(sources)]
+    most = limits.WORKGROUP_ARGUMENTS
+    local = [slot for slot in slots if slot.argument.storage == "workgroup"]
+    function.require(len(local) <= most, f"has more than the limit of {most} `local` parameters")
     kernels.check_bindings([slot.argument for slot in slots], sources)
     kernel = kernels.with_constants(file, [slot.argument for slot in slots], sources)
     slots = [slot._replace(argument=argument) for slot, argument in zip(slots, kernel.arguments)]
@@ -112,14 +117,27 @@ def _bind(lowering: Lowering, slots: Sequence[Slot]) -> list[Any]:
     """Gives the bound variables their pointers, and returns the values of the function's parameters."""
     values = []
     pointers = lowering.states[FunctionState].variables
-    for slot, param in zip(slots, lowering.b.function.block.params):
+    for position, (slot, param) in enumerate(zip(slots, lowering.b.function.block.params)):
         if isinstance(slot.source, Operation):
             pointers[slot.source] = Pointer(param, slot.path, volatile="volatile" in slot.source.attrs)
-        elif slot.source and is_pointer(slot.source.type):
-            values.append(Pointer(param, slot.path))
         elif slot.source:
-            values.append(kernels.scalar_value(lowering, slot.source.type, param))
+            lowering.b.at = slot.source.at
+            values.append(_parameter(lowering, slot, slot.source.type, position, param))
     return values
+
+
+def _parameter(lowering: Lowering, slot: Slot, type: SourceType, position: int, param: Value) -> Any:
+    b = lowering.b
+    if slot.passed:
+        value = kernels.scalar_value(lowering, slot.passed, param)
+        return value if slot.passed is type else value[: type.element_count]
+    if slot.argument.storage == "workgroup":
+        bytes = ir.elements_pointer(ir.I32, 0, ir.WORKGROUP)
+        return addresses.start_of(b, Value("global", bytes, (), Global(sized_by=position), b.at))
+    if not is_pointer(type):
+        return memory.read(lowering, addresses.start_of(b, param), type)
+    is_logical = details(type).storage in ("StorageBuffer", "Uniform")
+    return Pointer(param, slot.path) if is_logical else addresses.start_of(b, param)
 
 
 def _listed(file: FileLowering, scope: Scope, entry: Operation) -> list[Operation]:

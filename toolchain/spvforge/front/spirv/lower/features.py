@@ -12,7 +12,7 @@ _FEATURES = {
     "CooperativeMatrix": COOPERATIVE_MATRICES,
     r"Ray|AccelerationStructure|Intersection|Callable": "ray tracing is not supported",
     _GRAPHICS: "graphics stages are not supported, only compute kernels",
-    r"ConvertPtrToU|ConvertUToPtr|ForwardPointer": "addresses as numbers (physical pointers) are not supported",
+    "ForwardPointer": "a struct that refers to itself, and buffer device addresses, are not supported",
     r"Pipe|Event|Enqueue|Queue|NDRange": "OpenCL's pipes, events and device queues are not supported",
 }
 

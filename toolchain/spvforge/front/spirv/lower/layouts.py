@@ -8,7 +8,7 @@ from typing import NamedTuple
 from spvforge.diagnostics import SourceError
 from spvforge.front.lower import matrices
 from spvforge.front.lower.converter import Converter
-from spvforge.front.spirv.lower.types import Details, Member, details
+from spvforge.front.spirv.lower.types import Details, Member, details, holds_pointer
 from spvforge.front.syntax.types import SourceType
 from spvforge.interning import RECENT
 from spvforge.ir import types as ir
@@ -36,7 +36,6 @@ class Style(NamedTuple):
     spacing: Spacing
     shared: bool = False  # with the host, so that a boolean is a byte
     plain_vectors: bool = False  # a vector is an array, for which Vulkan asks only the alignment of its scalars
-    fourth_lanes: bool = False  # a vector of three has four, because compilers of OpenCL C load and store it so
 
 
 class _LaidOut(NamedTuple):
@@ -68,7 +67,7 @@ def in_memory(types: Converter, type: SourceType, space: str) -> ir.Type:
     """The type of a variable or buffer in `space` that holds a `type`."""
     shared = space in ir.HOST_VISIBLE
     if types.has_kernels and not shared:  # nobody else sees this memory, and Vulkan forbids it a layout
-        return laid_out(type, Style(Spacing.DROPPED, fourth_lanes=types.api == "opencl"))
+        return laid_out(type, Style(Spacing.DROPPED))
     if types.api == "opencl":
         style = Style(Spacing.NATURAL, shared)
     elif shared:
@@ -102,6 +101,26 @@ def c_size(type: SourceType) -> int:
     return _lay_out(type, _AS_IN_C).in_c.size
 
 
+def c_alignment(type: SourceType) -> int:
+    return _lay_out(type, _AS_IN_C).in_c.alignment
+
+
+def is_as_in_c(type: ir.Type) -> bool:
+    """Whether memory of this type has the layout that it states, or else that of C."""
+    if type.kind == "struct":
+        is_natural = ir.offsets_of(type) == natural_offsets([footprint(member) for member in type.members])
+        return (type.offsets is not None or is_natural) and all(map(is_as_in_c, type.members))
+    if type.kind == "array":
+        return is_as_in_c(type.element) and (type.stride > 0 or ir.stride_of(type) == footprint(type.element).size)
+    return ir.BOOL not in ir.scalars_in(type) and type.kind != "matrix"
+
+
+def is_opaque(type: SourceType) -> bool:
+    """Whether it holds a cooperative matrix, which has no bytes."""
+    found = details(type)
+    return found.form == "cooperative" or (found.form == "array" and is_opaque(found.element))
+
+
 def is_open(type: ir.Type) -> bool:
     """Whether it is or holds a runtime array."""
     if type.kind == "array":
@@ -111,7 +130,7 @@ def is_open(type: ir.Type) -> bool:
 
 def checked(type: SourceType) -> SourceType:
     """`type`, if none of its parts overlap."""
-    if not details(type).refusal and details(type).form != "pointer":
+    if not details(type).refusal and not holds_pointer(type):
         laid_out(type, AS_STATED)
     return type
 
@@ -124,8 +143,12 @@ def laid_out(type: SourceType, style: Style) -> ir.Type:
 def _lay_out(type: SourceType, style: Style, row_major: bool = False, matrix_stride: int = 0) -> _LaidOut:
     """`row_major` and `matrix_stride` come from the member of a struct, and hold for all matrices in it."""
     found = details(type)
+    if found.form == "pointer" and style == _AS_IN_C and not found.refusal:
+        return _plain(ir.I64)
     if found.refusal or found.form == "pointer":
-        raise SourceError(found.refusal or "only a variable of a function can hold a pointer")
+        raise SourceError(
+            found.refusal or "a pointer inside an array or struct is supported only in the memory of OpenCL"
+        )
     if found.form == "scalar":
         return _plain(ir.I8 if style.shared and type.bits == 1 else _SCALARS.scalar(type))
     if found.form == "cooperative":
@@ -154,7 +177,7 @@ def _plain(type: ir.Type) -> _LaidOut:
 def _vector(scalar: ir.Type, length: int, style: Style) -> ir.Type:
     if style.plain_vectors or length == 1:
         return ir.array(scalar, length, ir.size_of(scalar) if style.shared else 0)
-    return ir.vector(scalar, 4 if style.fourth_lanes and length == 3 else length)
+    return ir.vector(scalar, length)
 
 
 def _fitted(part: ir.Type, room: int, style: Style) -> ir.Type:

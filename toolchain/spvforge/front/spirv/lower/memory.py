@@ -1,17 +1,18 @@
 """The instructions that go through pointers: access chains, loads, stores and casts."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
 from spvforge.diagnostics import SourceError
 from spvforge.front.lower.lowering import Lowering
-from spvforge.front.spirv.lower import casts, floats, layouts, pointers
+from spvforge.front.spirv.lower import addresses, floats, layouts, pointers
 from spvforge.front.spirv.lower.enumerants import enumerants
 from spvforge.front.spirv.lower.pointers import (
     ZERO,
+    Address,
     AnyPointer,
     BuiltinPointer,
-    BytePointer,
     Pointer,
     PointerVariable,
     Unusable,
@@ -27,12 +28,11 @@ from spvforge.front.spirv.lower.signatures import (
     mistyped,
     require_integer,
 )
-from spvforge.front.spirv.lower.types import details, is_pointer, scalar_types
-from spvforge.front.spirv.lower.values import from_scalars, ir_scalars, scalars_of
+from spvforge.front.spirv.lower.types import details, holds_pointer, is_pointer
+from spvforge.front.spirv.lower.values import from_scalars, ir_scalars, scalars_of, stored_scalars
 from spvforge.front.syntax.tree import Operation, SourceValue
 from spvforge.front.syntax.types import SourceType
 from spvforge.ir import types as ir
-from spvforge.ir.builder import Builder
 from spvforge.ir.nodes import Value, constant, literal_or_zero
 
 
@@ -41,25 +41,47 @@ def pointee(op: Operation, pointer: SourceValue) -> SourceType:
     return details(pointer.type).element
 
 
-def read(lowering: Lowering, pointer: AnyPointer, type: SourceType) -> Any:
-    b = lowering.b
+def read(lowering: Lowering, pointer: AnyPointer, type: SourceType, alignment: int = 0) -> Any:
+    """`alignment` is that of an address, if it is stated."""
+    b, types = lowering.b, lowering.types
     if isinstance(pointer, PointerVariable):
         return lowering.unflatten([type], map(b.load, pointer.variables))[0]
-    wanted = ir_scalars(lowering.types, type)
-    if isinstance(pointer, BytePointer):
-        return from_scalars(type, casts.load(b, pointer, type, wanted))
-    return from_scalars(type, pointers.load(b, pointer, type, wanted))
+    if not isinstance(pointer, Address):
+        return from_scalars(type, pointers.load(b, pointer, type, ir_scalars(types, type)))
+    layout = _layout_at(lowering, pointer, type)
+    wanted = [layout] if is_pointer(type) else ir_scalars(types, type)
+    return from_scalars(
+        type, addresses.load(b, pointer, layout, alignment or _implied_alignment(type, pointer), wanted)
+    )
 
 
-def write(lowering: Lowering, pointer: AnyPointer, type: SourceType, value: Any) -> None:
+def write(lowering: Lowering, pointer: AnyPointer, type: SourceType, value: Any, alignment: int = 0) -> None:
+    b = lowering.b
     if isinstance(pointer, PointerVariable):
         for variable, part in zip(pointer.variables, lowering.flatten([type], [value])):
-            lowering.b.store(variable, part)
-    elif isinstance(pointer, BytePointer):
-        scalar_types(type)  # refuses a pointer
-        casts.store(lowering.b, pointer, type, scalars_of(value))
+            b.store(variable, part)
+    elif isinstance(pointer, Address):
+        layout = _layout_at(lowering, pointer, type)
+        alignment = alignment or _implied_alignment(type, pointer)
+        addresses.store(b, pointer, layout, alignment, stored_scalars(b, type, value))
     else:
-        pointers.store(lowering.b, pointer, type, scalars_of(value))
+        pointers.store(b, pointer, type, scalars_of(value))
+
+
+def _layout_at(lowering: Lowering, address: Address, type: SourceType) -> ir.Type:
+    if address.space in (ir.BUFFER, ir.CONSTANT) and holds_pointer(type):
+        raise SourceError("a buffer cannot hold a pointer; store an index instead")
+    return addresses.layout_of(lowering.types, type)
+
+
+def _implied_alignment(type: SourceType, *places: Address) -> int:
+    return math.gcd(layouts.c_alignment(type), *(place.grain for place in places))
+
+
+def _alignment(op: Operation, attribute: str = "alignment") -> int:
+    stated = op.attribute(attribute, int, 0)
+    op.require(stated >= 0 and stated.bit_count() <= 1, "needs a power of two as its alignment")
+    return stated
 
 
 def accessed(op: Operation, pointer: AnyPointer, attribute: str = "memory_access") -> AnyPointer:
@@ -68,23 +90,21 @@ def accessed(op: Operation, pointer: AnyPointer, attribute: str = "memory_access
         raise SourceError(pointer.reason)
     if attribute not in op.attrs or "Volatile" not in enumerants(op, attribute):
         return pointer
-    if isinstance(pointer, BytePointer):
-        return pointer._replace(start=pointer.start._replace(volatile=True))
-    return pointer._replace(volatile=True) if isinstance(pointer, Pointer) else pointer
+    return pointer._replace(volatile=True) if isinstance(pointer, Pointer | Address) else pointer
 
 
 def _lower_load(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
     type = pointee(op, op.operands[0])
     if not alike(type, op.results[0].type):
         raise mistyped(op)
-    return read(lowering, accessed(op, args[0]), type)
+    return read(lowering, accessed(op, args[0]), type, _alignment(op))
 
 
 def _lower_store(lowering: Lowering, op: Operation, args: list[Any]) -> None:
     type = pointee(op, op.operands[0])
     if not alike(type, op.operands[1].type):
         raise mistyped(op)
-    write(lowering, accessed(op, args[0]), type, args[1])
+    write(lowering, accessed(op, args[0]), type, args[1], _alignment(op))
 
 
 def _copied(op: Operation, args: list[Any]) -> tuple[AnyPointer, AnyPointer]:
@@ -93,47 +113,51 @@ def _copied(op: Operation, args: list[Any]) -> tuple[AnyPointer, AnyPointer]:
     return accessed(op, args[0]), accessed(op, args[1], of_source)
 
 
+def _copy_alignment(op: Operation) -> int:
+    """What is stated of both pointers, or 0."""
+    target = _alignment(op)
+    source = _alignment(op, "source_alignment") if "source_memory_access" in op.attrs else target
+    return min(target, source)
+
+
 def _lower_copy(lowering: Lowering, op: Operation, args: list[Any]) -> None:
     type = pointee(op, op.operands[0])
     if not alike(type, pointee(op, op.operands[1])):
         raise mistyped(op)
     target, source = _copied(op, args)
-    write(lowering, target, type, read(lowering, source, type))
-
-
-def in_bytes(lowering: Lowering, pointer: AnyPointer) -> BytePointer:
-    if isinstance(pointer, BytePointer):
-        return pointer
-    plain = into_memory(pointer)
-    if plain.is_transposed:
-        raise SourceError("a row-major matrix cannot be addressed in bytes")
-    return casts.in_bytes(lowering.b, plain, lowering.types.index)
+    alignment = _copy_alignment(op)
+    if isinstance(target, Address) and isinstance(source, Address) and details(type).form in ("struct", "array"):
+        addresses.layout_of(lowering.types, type)  # refuses what has no size
+        size = constant(ir.I64, layouts.c_size(type))  # with its padding, which in a union may hold another member
+        addresses.copy(lowering.b, target, source, size, alignment or _implied_alignment(type, target, source))
+    else:
+        write(lowering, target, type, read(lowering, source, type, alignment), alignment)
 
 
 def _lower_sized_copy(lowering: Lowering, op: Operation, args: list[Any]) -> None:
     op.require(all(is_pointer(operand.type) for operand in op.operands[:2]), "needs two pointers")
     require_integer(op, 2)
-    op.require(args[2].op == "const", "is supported only with a constant size")
-    target, source = (in_bytes(lowering, pointer) for pointer in _copied(op, args))
-    casts.copy(lowering.b, target, source, args[2].literal)
+    target, source = (addresses.of_pointer(lowering.b, pointer) for pointer in _copied(op, args))
+    addresses.copy(lowering.b, target, source, args[2], _copy_alignment(op) or 1)
 
 
-def _neighbour(lowering: Lowering, pointer: AnyPointer, type: SourceType, distance: Value) -> AnyPointer:
+def neighbour(lowering: Lowering, pointer: AnyPointer, type: SourceType, distance: Value) -> AnyPointer:
     """C's `pointer + distance`, for a pointer to a `type`."""
-    b = lowering.b
-    if isinstance(pointer, BytePointer) or (into_memory(pointer).was_cast and not distance.is_literal(0)):
-        moved = casts.moved(b, in_bytes(lowering, pointer), distance, layouts.c_size(type))
-        return casts.settled(b, moved, type)
-    return pointers.advance(b, into_memory(pointer), distance)
+    if isinstance(pointer, Address):
+        addresses.layout_of(lowering.types, type)  # refuses what has no size
+        return addresses.moved(lowering.b, pointer, distance, layouts.c_size(type))
+    return pointers.advance(lowering.b, into_memory(pointer), distance)
 
 
-def _part(b: Builder, pointer: AnyPointer, type: SourceType, index: Value) -> AnyPointer:
+def _part(lowering: Lowering, pointer: AnyPointer, type: SourceType, index: Value) -> AnyPointer:
     """The pointer to a member or element of the `type` that `pointer` leads to."""
     if isinstance(pointer, BuiltinPointer):
-        return BuiltinPointer([pointers.pick(b, pointer.values, index)])
-    if isinstance(pointer, BytePointer):
-        inner = casts.into_part(b, pointer, layouts.c_layout(type), index)
-        return casts.settled(b, inner, details(type).part(literal_or_zero(index)))
+        return BuiltinPointer([pointers.pick(lowering.b, pointer.values, index)])
+    if isinstance(pointer, Address):
+        found = details(type)
+        is_volatile = pointer.volatile or (found.form == "struct" and found.members[index.literal].volatile)
+        inner = addresses.into_part(lowering.b, pointer, addresses.layout_of(lowering.types, type), index)
+        return inner._replace(volatile=is_volatile)
     return into_memory(pointer).step(type, index)
 
 
@@ -150,13 +174,13 @@ def _access_chain(has_element: bool) -> InstructionRule:
             index = as_index(b, args[position])
             found = details(type)
             if has_element and position == 1:
-                pointer = _neighbour(lowering, pointer, type, index)
+                pointer = neighbour(lowering, pointer, type, index)
                 continue
             op.require(found.members and found.form != "pointer", f"cannot index into {type}")
             if found.form == "struct":
                 op.require(index.op == "const" and index.literal < found.length, f"needs a constant member of {type}")
                 index = constant(ir.I32, index.literal)
-            pointer = _part(b, pointer, type, index)
+            pointer = _part(lowering, pointer, type, index)
             type = found.part(literal_or_zero(index))
         if not alike(type, pointee(op, op.results[0])):
             raise op.error(f"leads to {type}, but its result is {op.results[0].type}")
@@ -181,49 +205,40 @@ def _lower_array_length(lowering: Lowering, op: Operation, args: list[Any]) -> V
 
 
 def cast_pointer(lowering: Lowering, op: Operation, args: list[Any]) -> AnyPointer:
-    """Keeps a plain pointer if the new type starts the old one, or is a scalar as wide. Else it counts in bytes."""
+    """A logical pointer stays one if the new type starts the old one, or is a scalar as wide."""
     source = op.operands[0].type
     result = op.results[0].type
     if not is_pointer(source) or not is_pointer(result):
-        raise op.error("converts between a pointer and a number; that is not supported")
+        raise mistyped(op)
     wanted = details(result).element
     type = details(source).element
     pointer: AnyPointer = args[0]
-    if alike(type, wanted) or isinstance(pointer, Unusable):
-        return pointer
-    while isinstance(pointer, Pointer) and not alike(type, wanted) and details(type).members:
-        found = details(type)
-        if found.form == "struct" and found.members[0].offset:
-            break
-        pointer = pointer.step(type, ZERO)
-        type = found.element
-    if isinstance(pointer, Pointer) and (alike(type, wanted) or type.bits == wanted.bits > 1):
-        return pointer._replace(was_cast=True)
-    if isinstance(pointer, BytePointer) or (isinstance(pointer, Pointer) and not pointer.is_transposed):
-        return casts.settled(lowering.b, in_bytes(lowering, pointer), wanted)
-    return Unusable(f"this goes through a {source} that was cast to {result}; that is not supported")
+    if not addresses.is_address(lowering.types, result):
+        while isinstance(pointer, Pointer) and not alike(type, wanted) and details(type).members:
+            found = details(type)
+            if found.form == "struct" and found.members[0].offset:
+                break
+            pointer = pointer.step(type, ZERO)
+            type = found.element
+        if not isinstance(pointer, Address) and (alike(type, wanted) or type.bits == wanted.bits > 1):
+            return pointer
+    try:
+        address = addresses.of_pointer(lowering.b, pointer)
+    except SourceError as error:  # which matters only once memory is touched
+        return pointer if alike(type, wanted) else Unusable(error.message)
+    # A Generic pointer keeps the space that it is known to lead into.
+    return address if details(result).storage == "Generic" else address._replace(space=addresses.space_of(result))
 
 
-def _lanes(lowering: Lowering, op: Operation, args: list[Any], vector: SourceType) -> list[AnyPointer]:
-    """Where the last two operands, an offset in whole vectors and a pointer to scalars, lead."""
-    b = lowering.b
-    count = vector.element_count
-    require_integer(op, len(args) - 2)
-    if not kind_of(vector) or not vector.shape or not alike(vector.scalar, pointee(op, op.operands[-1])):
-        raise mistyped(op)
-    first = b("mul", as_index(b, args[-2]), count)
-    return [_neighbour(lowering, args[-1], vector.scalar, b("add", first, i)) for i in range(count)]
-
-
-def _lower_vector_load(lowering: Lowering, op: Operation, args: list[Any]) -> list[Value]:
-    type = op.results[0].type
-    return [read(lowering, lane, type.scalar) for lane in _lanes(lowering, op, args, type)]
-
-
-def _lower_vector_store(lowering: Lowering, op: Operation, args: list[Any]) -> None:
-    type = op.operands[0].type
-    for lane, value in zip(_lanes(lowering, op, args, type), args[0]):
-        write(lowering, lane, type.scalar, value)
+def place_of(lowering: Lowering, op: Operation, pointer: AnyPointer, scalar: ir.Type, writes: bool) -> Value:
+    """The IR's pointer to what `pointer` leads to, which is a `scalar` or as wide as one."""
+    if isinstance(pointer, Address):
+        if writes:
+            pointers.require_writable(pointer.space)
+        return addresses.pointer_to(lowering.b, pointer, scalar)
+    plain = into_memory(pointer, writes)
+    op.require(plain.root.op != "undef", "goes through an undefined pointer")
+    return plain.address(lowering.b)
 
 
 def _with_output(build: Callable[..., tuple[Value, Value]], second_kind: Kind) -> InstructionRule:
@@ -244,20 +259,20 @@ def _with_output(build: Callable[..., tuple[Value, Value]], second_kind: Kind) -
     return InstructionRule(lower, 2)
 
 
+_ACCESS = ("memory_access",)
+_ACCESSES = ("memory_access", "source_memory_access")
+_ALIGNMENTS = "alignment source_alignment"
+
 RULES = {
-    "Load": InstructionRule(_lower_load, 1, attributes=("memory_access",)),
-    "Store": InstructionRule(_lower_store, 2, results=0, attributes=("memory_access",)),
-    "CopyMemory": InstructionRule(_lower_copy, 2, results=0, attributes=("memory_access", "source_memory_access")),
-    "CopyMemorySized": InstructionRule(
-        _lower_sized_copy, 3, results=0, attributes=("memory_access", "source_memory_access")
-    ),
+    "Load": InstructionRule(_lower_load, 1, attributes=_ACCESS, decorations="alignment"),
+    "Store": InstructionRule(_lower_store, 2, results=0, attributes=_ACCESS, decorations="alignment"),
+    "CopyMemory": InstructionRule(_lower_copy, 2, results=0, attributes=_ACCESSES, decorations=_ALIGNMENTS),
+    "CopyMemorySized": InstructionRule(_lower_sized_copy, 3, results=0, attributes=_ACCESSES, decorations=_ALIGNMENTS),
     **dict.fromkeys(("AccessChain", "InBoundsAccessChain"), _access_chain(has_element=False)),
     **dict.fromkeys(("PtrAccessChain", "InBoundsPtrAccessChain"), _access_chain(has_element=True)),
     "ArrayLength": InstructionRule(_lower_array_length, 1, attributes=("array_member",)),
     **dict.fromkeys(("PtrCastToGeneric", "GenericCastToPtr"), InstructionRule(cast_pointer, 1)),
     **dict.fromkeys(("GL.Modf", "CL.modf"), _with_output(floats.fraction_and_whole, Kind.FLOAT)),
     **dict.fromkeys(("GL.Frexp", "CL.frexp"), _with_output(floats.significand_and_exponent, Kind.INTEGER)),
-    "CL.vloadn": InstructionRule(_lower_vector_load, 2),
-    "CL.vstoren": InstructionRule(_lower_vector_store, 3, results=0),
     "CL.sincos": _with_output(lambda b, x: (b("sin", x), b("cos", x)), Kind.FLOAT),
 }

@@ -17,6 +17,7 @@ def find_entry_points(outline: Outline) -> None:
     """Makes a root of each `spirv.EntryPoint`, in place of its function, and of each other `spirv.func` kernel."""
     _refuse_features(outline.members)
     _warn_of_unknown_ids(outline)
+    outline.address_bits = _address_bits(outline.members)
     outline.roots |= {op: ENTRY_POINT for op in outline.roots if op.name == "spirv.func"}
     entries = [(scope, op) for scope, op in outline.members if op.name == "spirv.EntryPoint"]
     for scope, entry in entries:
@@ -24,6 +25,15 @@ def find_entry_points(outline: Outline) -> None:
     outline.roots |= {entry: ENTRY_POINT for _, entry in entries}
     if not outline.roots:
         _rename_clashes(outline)
+
+
+def _address_bits(members: Sequence[Member]) -> int:
+    """0 unless all modules have OpenCL's pointers, which the dialect also uses under the model Logical."""
+    modules = {op for scope, _ in members for op in scope.enclosing() if op.name == "spirv.module"}
+    models = [{*enumerants(op, "addressing_model"), *enumerants(op, "memory_model")} for op in modules]
+    return min(
+        (32 if "Physical32" in each else 64 if each & {"Physical64", "OpenCL"} else 0 for each in models), default=0
+    )
 
 
 def _refuse_features(members: Sequence[Member]) -> None:

@@ -1,7 +1,7 @@
-"""SPIR-V's pointers. One is lowered to a root and a path, which become an `access` only where memory is touched.
+"""SPIR-V's pointers. A logical one is a root and a path, which become an `access` only where memory is touched.
 
-So a pointer can stand for what the IR has no pointer to, such as a column of a row-major matrix or a builtin. Memory
-is read and written scalar by scalar, which never touches padding.
+So it can stand for what the IR has no pointer to, such as a column of a row-major matrix or a builtin. Memory is read
+and written scalar by scalar, which never touches padding. OpenCL's pointers are numbers: see `addresses`.
 """
 
 from collections.abc import Iterator, Sequence
@@ -13,7 +13,6 @@ from spvforge.front.syntax.types import SourceType
 from spvforge.ir import types as ir
 from spvforge.ir.attributes import Scope, Update
 from spvforge.ir.builder import Builder
-from spvforge.ir.formulas import compound
 from spvforge.ir.nodes import Value, constant, part_at, undefined
 
 ZERO = constant(ir.I32, 0)
@@ -26,8 +25,6 @@ class Pointer(NamedTuple):
     row_major: bool = False  # it leads to matrices that are stored row by row
     column: Value | None = None  # it leads to this column of such a matrix
     volatile: bool = False
-    declared: SourceType | None = None  # the type of the root's variable, if its memory has no layout
-    was_cast: bool = False  # so arithmetic may take it out of the array that it leads into
 
     def step(self, type: SourceType, index: Value) -> "Pointer":
         """The pointer to a part of the `type` that this points to. The index into a struct is an i32 constant."""
@@ -48,7 +45,7 @@ class Pointer(NamedTuple):
             column = index
         elif self.column:
             path = (*path, self.column)
-        return Pointer(self.root, path, row_major, column, volatile, self.declared)
+        return Pointer(self.root, path, row_major, column, volatile)
 
     def _is_unwrapped_buffer(self) -> bool:
         """Whether memory lacks the struct that this points to. `layouts.in_memory` drops one around a lone array."""
@@ -96,24 +93,14 @@ class PointerVariable(NamedTuple):
     variables: list[Value]
 
 
-class BytePointer(NamedTuple):
-    """A pointer that was cast to what its memory does not hold. It is `units * unit + bytes` bytes past `start`."""
+class Address(NamedTuple):
+    """The sum of two i64. They stay apart because `base` is mostly the start of some memory, and then drops out."""
 
-    start: Pointer
-    units: Value  # the part that is known only at run time
-    unit: int = 0  # 0 if there is no such part
-    bytes: int = 0
-
-    @property
-    def is_static(self) -> bool:
-        return self.unit == 0
-
-    @property
-    def is_at_start(self) -> bool:
-        return self.is_static and self.bytes == 0
-
-    def plus(self, bytes: int) -> "BytePointer":
-        return self._replace(bytes=self.bytes + bytes)
+    base: Value
+    offset: Value
+    space: str  # as its type states it
+    volatile: bool = False
+    grain: int = 0  # divides each step that is known to have led here
 
 
 class Unusable(NamedTuple):
@@ -122,22 +109,27 @@ class Unusable(NamedTuple):
     reason: str
 
 
-AnyPointer = Pointer | BuiltinPointer | PointerVariable | BytePointer | Unusable
+AnyPointer = Pointer | BuiltinPointer | PointerVariable | Address | Unusable
 
 
 def into_memory(pointer: AnyPointer, writes: bool = False) -> Pointer:
     """`pointer`, which is refused unless it is a plain one."""
     if isinstance(pointer, Unusable):
         raise SourceError(pointer.reason)
-    if isinstance(pointer, BytePointer):
-        raise SourceError("a pointer that was cast to another type or width can only be loaded, stored and indexed")
+    if isinstance(pointer, Address):
+        raise SourceError("this needs a logical pointer that was not cast")
     if isinstance(pointer, BuiltinPointer):
         raise SourceError("this pointer leads to a builtin, which can only be loaded; that is not supported here")
     if isinstance(pointer, PointerVariable):
         raise SourceError("this pointer leads to a variable that holds a pointer; that is not supported here")
-    if writes and pointer.root.type.space in _READ_ONLY:
-        raise SourceError(f"this writes to {pointer.root.type.space} memory, which can only be read")
+    if writes:
+        require_writable(pointer.root.type.space)
     return pointer
+
+
+def require_writable(space: str) -> None:
+    if space in _READ_ONLY:
+        raise SourceError(f"this writes to {space} memory, which can only be read")
 
 
 def as_index(b: Builder, value: Value) -> Value:
@@ -153,7 +145,7 @@ def pick(b: Builder, values: Sequence[Value], index: Value) -> Value:
 
 
 def advance(b: Builder, pointer: Pointer, elements: Value) -> Pointer:
-    """The pointer to a neighbouring element. In an array of rows or vectors, that may lie in another of them."""
+    """The pointer to a neighbouring element."""
     if elements.is_literal(0):
         return pointer
     outer = pointer.parent
@@ -161,17 +153,12 @@ def advance(b: Builder, pointer: Pointer, elements: Value) -> Pointer:
         raise SourceError("pointer arithmetic is supported only on a pointer that is known to lead into an array")
     wider = max(pointer.path[-1].type, elements.type, key=lambda type: type.bits)
     index = b("add", b.resize(pointer.path[-1], wider, signed=True), b.resize(elements, wider, signed=True))
-    if outer.path and outer.parent.held().kind == "array":
-        row = outer.held()
-        length = constant(wider, 4 if row.kind == "vector" and row.count == 3 else row.count)  # as in OpenCL C
-        outer = advance(b, outer, compound.floor_divide(b, index, length))
-        index = compound.modulo(b, index, length)
     return outer._replace(path=(*outer.path, index))
 
 
-def _is_watched(address: Value, pointer: Pointer) -> bool:
-    """Whether it is volatile memory that others may change, so that no access may be merged with another."""
-    return pointer.volatile and address.type.space in (ir.BUFFER, ir.WORKGROUP)
+def _is_shared(address: Value) -> bool:
+    """Whether others may change the memory, so that no volatile access to it may be merged with another."""
+    return address.type.space in (ir.BUFFER, ir.WORKGROUP, ir.GENERIC)
 
 
 def _watched_access(b: Builder, address: Value, stored: Value | None = None) -> Value:
@@ -182,9 +169,28 @@ def _watched_access(b: Builder, address: Value, stored: Value | None = None) -> 
             return b.effect("atomic_load", held, (address,))
         return b.effect("atomic", held, (address, stored), Update("exchange"))
     access = b.load(address) if stored is None else b.effect("store", ir.VOID, (address, stored))
-    in_buffer = address.type.space == ir.BUFFER
-    b.effect("fence", ir.VOID, attr=Scope("Invocation", workgroup_memory=not in_buffer, buffers=in_buffer))
+    space = address.type.space
+    scope = Scope("Invocation", workgroup_memory=space != ir.BUFFER, buffers=space != ir.WORKGROUP)
+    b.effect("fence", ir.VOID, attr=scope)
     return access
+
+
+def load_scalar(b: Builder, address: Value, volatile: bool) -> Value:
+    return _watched_access(b, address) if volatile and _is_shared(address) else b.load(address)
+
+
+def from_memory(b: Builder, value: Value, scalar: ir.Type) -> Value:
+    as_byte = scalar is ir.BOOL and value.type is not ir.BOOL
+    return b("ne", value, 0) if as_byte else b.convert("bitcast", value, scalar)
+
+
+def store_scalar(b: Builder, address: Value, value: Value, volatile: bool) -> None:
+    held = address.type.element
+    value = b.resize(value, held) if value.type is ir.BOOL else b.convert("bitcast", value, held)
+    if volatile and _is_shared(address):
+        _watched_access(b, address, value)
+    else:
+        b.store(address, value)
 
 
 def load(b: Builder, pointer: AnyPointer, type: SourceType, wanted: Sequence[ir.Type]) -> list[Value]:
@@ -194,23 +200,13 @@ def load(b: Builder, pointer: AnyPointer, type: SourceType, wanted: Sequence[ir.
     b.count(len(wanted))
     values = []
     for part, scalar in zip(into_memory(pointer).scalars(type), wanted):
-        address = part.address(b)
-        if part.root.op == "undef":
-            value = undefined(scalar)
-        else:
-            value = _watched_access(b, address) if _is_watched(address, part) else b.load(address)
-        as_byte = scalar is ir.BOOL and value.type is not ir.BOOL
-        values.append(b("ne", value, 0) if as_byte else b.convert("bitcast", value, scalar))
+        value = undefined(scalar) if part.root.op == "undef" else load_scalar(b, part.address(b), part.volatile)
+        values.append(from_memory(b, value, scalar))
     return values
 
 
 def store(b: Builder, pointer: AnyPointer, type: SourceType, values: Sequence[Value]) -> None:
     b.count(len(scalar_types(type)))
     for part, value in zip(into_memory(pointer, writes=True).scalars(type), values):
-        address = part.address(b)
-        held = address.type.element
-        value = b.resize(value, held) if value.type is ir.BOOL else b.convert("bitcast", value, held)
-        if _is_watched(address, part):
-            _watched_access(b, address, value)
-        elif part.root.op != "undef":
-            b.store(address, value)
+        if part.root.op != "undef":
+            store_scalar(b, part.address(b), value, part.volatile)

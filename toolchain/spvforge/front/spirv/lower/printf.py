@@ -6,7 +6,8 @@ from typing import Any
 
 from spvforge.front.dialects.gpu.printf import print_scalars
 from spvforge.front.lower.lowering import Lowering
-from spvforge.front.spirv.lower.pointers import Pointer, into_memory
+from spvforge.front.spirv.lower import addresses
+from spvforge.front.spirv.lower.pointers import Address
 from spvforge.front.spirv.lower.rules import InstructionRule
 from spvforge.front.spirv.lower.signatures import (
     is_integer_scalar,
@@ -38,17 +39,17 @@ def _print(lowering: Lowering, op: Operation, text: str, printed: Sequence[Sourc
     print_scalars(lowering.b, op, text, scalars)
 
 
-def _constant_string(pointer: Pointer) -> str | None:
-    """The characters from `pointer` to the end of their array, if they are known when compiling."""
-    root = pointer.root
+def _constant_string(address: Address) -> str | None:
+    """The characters from `address` to the end of their array, if they are known when compiling."""
+    root = address.base.args[0] if address.base.op == "address" else address.base
     if root.op != "global" or not root.args or root.type.space != CONSTANT:
         return None
     characters = root.args[0].args
     if not characters or characters[0].type is not I8:
         return None
-    if any(value.op != "const" for value in (*characters, *pointer.path)):
+    if any(value.op != "const" for value in (*characters, address.offset)):
         return None
-    start = pointer.path[0].literal if pointer.path else 0
+    start = address.offset.literal
     return bytes(character.literal for character in characters[start:]).decode("utf-8", "surrogateescape")
 
 
@@ -56,7 +57,7 @@ def _lower_opencl(lowering: Lowering, op: Operation, args: list[Any]) -> Value:
     result = op.results[0].type
     if not args or not is_pointer(op.operands[0].type) or not is_integer_scalar(result):
         raise mistyped(op)
-    text = _constant_string(into_memory(args[0]))
+    text = _constant_string(addresses.of_pointer(lowering.b, args[0]))
     if text is None:
         raise op.error("needs a constant string as its format")
     _print(lowering, op, _without_vectors(text, separator=","), op.operands[1:])

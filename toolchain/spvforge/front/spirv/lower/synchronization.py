@@ -5,8 +5,7 @@ from typing import Any
 
 from spvforge.front.lower.lowering import Lowering, types_of
 from spvforge.front.spirv.lower.enumerants import enumerant, enumerants
-from spvforge.front.spirv.lower.memory import pointee
-from spvforge.front.spirv.lower.pointers import into_memory
+from spvforge.front.spirv.lower.memory import place_of, pointee
 from spvforge.front.spirv.lower.rules import InstructionRule
 from spvforge.front.spirv.lower.signatures import (
     Kind,
@@ -53,11 +52,9 @@ def _atomic(
         given = types_of([*op.operands[1:], *op.results])
         if type.shape or kind_of(type) not in kinds or not all(alike(type, other) for other in given):
             raise mistyped(op)
-        pointer = into_memory(args[0], writes=True)
-        op.require(pointer.root.op != "undef", "goes through an undefined pointer")
-        address = pointer.address(b)
-        held = address.type.element
         scalar = lowering.types.scalar(type)
+        address = place_of(lowering, op, args[0], scalar, writes=True)
+        held = address.type.element
         op.require(held is scalar or kind is None, f"does arithmetic on memory that holds {held}")
         order = {flag for name in semantics for flag in enumerants(op, name)}
         scope = _fence_scope(op)

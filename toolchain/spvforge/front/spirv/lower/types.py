@@ -78,6 +78,12 @@ def is_pointer(type: SourceType) -> bool:
     return details(type).form == "pointer"
 
 
+@lru_cache(RECENT)
+def holds_pointer(type: SourceType) -> bool:
+    """Whether it is a pointer, or has one as a part."""
+    return is_pointer(type) or any(holds_pointer(member.type) for member in details(type).members)
+
+
 def is_cooperative(type: SourceType) -> bool:
     return type.kind == "spirv" and details(type).form == "cooperative"
 
@@ -89,8 +95,6 @@ def _make(name: str, made: Details) -> SourceType:
     if len(name) > _LONGEST_NAME or depth > limits.NESTING:
         raise SourceError(f"this type is past the limit of {_LONGEST_NAME:,} characters or {limits.NESTING:,} levels")
     refusal = made.refusal or next((part.refusal for part in inner if part.refusal), "")
-    if made.form != "pointer" and any(part.form == "pointer" for part in inner):
-        refusal = refusal or "a pointer inside an array or struct is not supported"
     return intern("spirv", name, payload=made._replace(refusal=refusal, depth=depth))
 
 
@@ -143,7 +147,7 @@ def refused_type(name: str, refusal: str) -> SourceType:
 
 
 def scalar_types(type: SourceType) -> list[SourceType]:
-    """The type of each scalar in a value."""
+    """The type of each scalar in a value. A pointer inside an array or struct counts as one."""
     found = details(type)
     if found.refusal or found.form == "pointer":
         raise SourceError(found.refusal or f"{type} is a pointer, where a number or a composite is needed")
@@ -152,8 +156,12 @@ def scalar_types(type: SourceType) -> list[SourceType]:
     if found.form in ("scalar", "cooperative"):
         return [type]
     if found.form == "struct":
-        return [scalar for member in found.members for scalar in scalar_types(member.type)]
-    return scalar_types(found.element) * found.length if found.scalars else []
+        return [scalar for member in found.members for scalar in _scalars_of_part(member.type)]
+    return _scalars_of_part(found.element) * found.length if found.scalars else []
+
+
+def _scalars_of_part(type: SourceType) -> list[SourceType]:
+    return [type] if is_pointer(type) else scalar_types(type)
 
 
 def part_at(type: SourceType, indices: Sequence[int]) -> tuple[SourceType, int]:

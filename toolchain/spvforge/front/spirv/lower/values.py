@@ -5,9 +5,9 @@ from typing import Any
 
 from spvforge.diagnostics import SourceError
 from spvforge.front.lower.converter import Converter
-from spvforge.front.spirv.lower import layouts
-from spvforge.front.spirv.lower.pointers import ZERO, AnyPointer, Pointer, into_memory
-from spvforge.front.spirv.lower.types import details, is_pointer, scalar_types
+from spvforge.front.spirv.lower import addresses, layouts
+from spvforge.front.spirv.lower.pointers import Address, AnyPointer, Pointer, into_memory
+from spvforge.front.spirv.lower.types import details, holds_pointer, is_pointer, scalar_types
 from spvforge.front.syntax.types import SourceType
 from spvforge.ir import types as ir
 from spvforge.ir.builder import Builder
@@ -21,17 +21,27 @@ def scalars_of(value: Any) -> list[Value]:
     return [value] if isinstance(value, Value) else value
 
 
-def from_scalars(type: SourceType, scalars: Sequence[Value]) -> Value | list[Value]:
-    """Undoes `scalars_of`."""
+def stored_scalars(b: Builder, type: SourceType, value: Any) -> list[Value]:
+    """Like `scalars_of`, for what may also be a pointer, as memory and composites hold it."""
+    return [addresses.number(b, addresses.of_pointer(b, value))] if is_pointer(type) else scalars_of(value)
+
+
+def from_scalars(type: SourceType, scalars: Sequence[Value]) -> Any:
+    """Undoes `scalars_of` and `stored_scalars`."""
+    if is_pointer(type):
+        return Address(scalars[0], addresses.ZERO, addresses.space_of(type))
     return list(scalars) if type.kind in ("vector", "spirv") else scalars[0]
 
 
 def ir_scalars(types: Converter, type: SourceType) -> list[ir.Type]:
     """The IR's type for each scalar of a `type`."""
-    return [
-        layouts.laid_out(each, layouts.AS_STATED) if each.kind == "spirv" else types.scalar(each)
-        for each in scalar_types(type)
-    ]
+    return [stored_type(types, each) for each in scalar_types(type)]
+
+
+def stored_type(types: Converter, scalar: SourceType) -> ir.Type:
+    if is_pointer(scalar):
+        return addresses.layout_of(types, scalar)
+    return layouts.laid_out(scalar, layouts.AS_STATED) if scalar.kind == "spirv" else types.scalar(scalar)
 
 
 def assemble(b: Builder, whole: ir.Type, type: SourceType, scalars: Sequence[Value]) -> Value:
@@ -43,7 +53,7 @@ def assemble(b: Builder, whole: ir.Type, type: SourceType, scalars: Sequence[Val
     filled = {path[:steps] for path in by_path for steps in range(len(path))}  # the parts that have any scalar
 
     def build(part: ir.Type, path: tuple[int, ...]) -> Value:
-        if path in by_path:
+        if path in by_path and by_path[path].op != "undef":
             return b.resize(by_path[path], part) if by_path[path].type is ir.BOOL else by_path[path]
         if path not in filled:
             return constant(part, 0) if part.bits else undefined(part)
@@ -55,66 +65,50 @@ def assemble(b: Builder, whole: ir.Type, type: SourceType, scalars: Sequence[Val
 class SpirvValues:
     """The `Representation` of SPIR-V's types.
 
-    A pointer of OpenCL travels as an array and a position in it, like a memref. Others are pointers of the IR.
+    An address travels as its two numbers, and a logical pointer as a pointer of the IR.
     """
 
     def __init__(self, types: Converter) -> None:
         self.types = types
 
-    def _has_position(self, type: SourceType) -> bool:
-        storage = details(type).storage
-        return storage in ("CrossWorkgroup", "Generic") or (self.types.api == "opencl" and self.types.has_kernels)
-
     def flat_types(self, type: SourceType) -> list[ir.Type]:
         if not is_pointer(type):
             return ir_scalars(self.types, type)
-        if not self._has_position(type):
-            return [self.packed_type(type)]
-        found = details(type)
-        space = layouts.space_behind(found)
-        if space in ir.HOST_VISIBLE:
-            elements = layouts.elements_in_memory(self.types, found.element, space)
-        else:
-            elements = ir.array(layouts.in_memory(self.types, found.element, space), 0, 0)
-        return [ir.generic_pointer(elements), self.types.index]
+        return [ir.I64, ir.I64] if addresses.is_address(self.types, type) else [self.packed_type(type)]
 
     def flatten(self, b: Builder, type: SourceType, value: Any) -> list[Value]:
         if not is_pointer(type):
             b.count(len(value))
             return list(value)
-        pointer = into_memory(value)
-        if not self._has_position(type):
-            return [self.pack(b, type, pointer)]
-        generic, index = self.flat_types(type)
-        if (
-            len(pointer.path) != 1
-            or pointer.root.type.element.kind != "array"
-            or b.generic(pointer.root).type is not generic
-        ):
-            raise SourceError("a pointer that is chosen at run time must lead to an element of a buffer or an array")
-        return [b.generic(pointer.root), b.resize(pointer.path[0], index, signed=True)]
+        if not addresses.is_address(self.types, type):
+            return [self.pack(b, type, value)]
+        address = addresses.of_pointer(b, value)
+        return [address.base, address.offset]
 
     def unflatten(self, b: Builder, type: SourceType, flat: Iterator[Value]) -> AnyPointer | list[Value]:
         if not is_pointer(type):
             return [next(flat) for _ in range(details(type).scalars)]
-        root = next(flat)
-        return Pointer(root, path=(next(flat),)) if self._has_position(type) else Pointer(root)
+        if addresses.is_address(self.types, type):
+            return Address(next(flat), next(flat), addresses.space_of(type))
+        return Pointer(next(flat))
 
     def packed_type(self, type: SourceType) -> ir.Type:
         found = details(type)
         if not is_pointer(type):
             return layouts.laid_out(type, layouts.AS_STATED)
         space = layouts.space_behind(found)
-        if self._has_position(type):
+        if found.storage in ("CrossWorkgroup", "Generic"):
             return ir.pointer(layouts.elements_in_memory(self.types, found.element, space), space)
+        if self.types.address_bits and holds_pointer(found.element):
+            return ir.pointer(addresses.layout_of(self.types, found.element), space)
         return ir.pointer(layouts.in_memory(self.types, found.element, space), space)
 
     def pack(self, b: Builder, type: SourceType, value: Any) -> Value:
         if not is_pointer(type):
             return assemble(b, self.packed_type(type), type, value)
+        if isinstance(value, Address):
+            return b.pure("at", self.packed_type(type), (value.base, value.offset))
         pointer = into_memory(value)
-        if self._has_position(type) and len(pointer.path) == 1 and pointer.path[0].is_literal(0):
-            pointer = Pointer(pointer.root)
         address = pointer.address(b)
         # On Vulkan a whole buffer has a type of its own, which no part of a buffer shares.
         inner = pointer.path and address.type.space in ir.HOST_VISIBLE and address.type.element.kind in _AGGREGATES
@@ -127,7 +121,9 @@ class SpirvValues:
 
     def unpack(self, b: Builder, type: SourceType, value: Value) -> AnyPointer | list[Value]:
         if is_pointer(type):
-            return Pointer(value, (ZERO,) if self._has_position(type) else ())
+            if addresses.is_address(self.types, type) and layouts.is_as_in_c(value.type.element):
+                return addresses.start_of(b, value)._replace(space=addresses.space_of(type))
+            return Pointer(value)
         b.count(len(scalar_types(type)))
         scalars = []
         for place in Pointer(value).scalars(type):

@@ -6,7 +6,7 @@ from spvforge import limits
 from spvforge.diagnostics import SourceError
 from spvforge.front.abi.libraries import linkage, linked_name
 from spvforge.front.lower.lowering import Lowering
-from spvforge.front.spirv.lower import layouts, pointers
+from spvforge.front.spirv.lower import addresses, layouts
 from spvforge.front.spirv.lower.builtins import builtin_values
 from spvforge.front.spirv.lower.constants import constant_scalars, specialization_scalars
 from spvforge.front.spirv.lower.memory import pointee, write
@@ -19,8 +19,8 @@ from spvforge.front.spirv.lower.signatures import (
     mistyped,
 )
 from spvforge.front.spirv.lower.state import FileState, FunctionState
-from spvforge.front.spirv.lower.types import Details, details, is_pointer
-from spvforge.front.spirv.lower.values import assemble, ir_scalars
+from spvforge.front.spirv.lower.types import Details, details, is_pointer, pointer_type
+from spvforge.front.spirv.lower.values import assemble, from_scalars, ir_scalars
 from spvforge.front.syntax.attributes import Symbol
 from spvforge.front.syntax.tree import Operation
 from spvforge.front.syntax.types import SourceType
@@ -30,6 +30,7 @@ from spvforge.ir.nodes import Value, constant
 
 # LLVM may take a branch on uninitialised memory to be unreachable, so variables up to this size start as zeros.
 _MOST_ZEROED = 16
+_CLASSES = {ir.CONSTANT: "UniformConstant"}
 
 
 def declared(variable: Operation) -> Details:
@@ -58,29 +59,37 @@ def is_coherent(variable: Operation) -> bool:
 
 def _own_memory(lowering: Lowering, type: SourceType, space: str) -> ir.Type:
     """The type in memory of a variable that no host provides."""
-    held = layouts.in_memory(lowering.types, type, space)
+    is_addressed = addresses.is_address(lowering.types, pointer_type(type, _CLASSES.get(space, space)))
+    held = addresses.layout_of(lowering.types, type) if is_addressed else layouts.in_memory(lowering.types, type, space)
     if layouts.is_open(held):
         raise SourceError(f"only a buffer can hold a runtime array, and this {type} is in {space} memory")
     if ir.size_of(held) > limits.LOCAL_MEMORY_BYTES:
         raise SourceError(f"{type} is larger than the limit of {limits.LOCAL_MEMORY_BYTES >> 20} MiB for local memory")
+    if is_addressed and space != ir.CONSTANT and lowering.types.has_kernels:
+        return addresses.room_for(layouts.c_size(type), space).element
     return held
 
 
-def _variable_pointer(lowering: Lowering, root: Value, type: SourceType) -> Pointer:
-    """In a file with kernels a variable's memory has no layout, so its pointer keeps the declared type."""
-    return Pointer(root, declared=type if lowering.types.has_kernels else None)
+def _as(lowering: Lowering, type: SourceType, pointer: AnyPointer) -> AnyPointer:
+    """A variable's pointer, in the form that its `type` asks for."""
+    if isinstance(pointer, Pointer) and addresses.is_address(lowering.types, type):
+        return addresses.of_pointer(lowering.b, pointer) if layouts.is_as_in_c(pointer.root.type.element) else pointer
+    return pointer
 
 
 def _initialize(lowering: Lowering, pointer: AnyPointer, type: SourceType, initial: list[Value] | None) -> None:
-    if initial is None and isinstance(pointer, Pointer) and details(type).scalars <= _MOST_ZEROED:
-        initial = [constant(scalar, 0) for scalar in ir_scalars(lowering.types, type)]
+    if initial is None and not isinstance(pointer, PointerVariable) and details(type).scalars <= _MOST_ZEROED:
+        scalars = [ir.I64] if is_pointer(type) else ir_scalars(lowering.types, type)
+        initial = [constant(scalar, 0) for scalar in scalars]
     if initial is not None:
-        pointers.store(lowering.b, pointer, type, initial)
+        write(lowering, pointer, type, from_scalars(type, initial))
 
 
 def _table(lowering: Lowering, type: SourceType, values: list[Value]) -> Pointer:
     """A pointer to constant memory that holds `values`."""
-    content = assemble(lowering.b, layouts.laid_out(type, layouts.Style(layouts.Spacing.DROPPED)), type, values)
+    plain = layouts.Style(layouts.Spacing.DROPPED)
+    layout = layouts.c_layout(type) if lowering.types.address_bits else layouts.laid_out(type, plain)
+    content = assemble(lowering.b, layout, type, values)
     table = Value("global", ir.pointer(content.type, ir.CONSTANT), (content,), Global(), lowering.b.at)
     return Pointer(lowering.file.states[FileState].tables.setdefault(content, table))
 
@@ -92,14 +101,14 @@ def _lower_variable(lowering: Lowering, op: Operation, args: list[Any]) -> AnyPo
     if len(args) > 1 or (args and not alike(op.operands[0].type, type)):
         raise mistyped(op)
     if table := lowering.file.states[FileState].table_constants.get(op):
-        return _table(lowering, type, constant_scalars(lowering.types, table))
+        return _as(lowering, op.results[0].type, _table(lowering, type, constant_scalars(lowering.types, table)))
     variables = lowering.states[FunctionState].variables
     if op not in variables:  # a function that is inlined twice needs its memory once
-        if is_pointer(type):
+        if is_pointer(type) and lowering.types.address_bits != 64:
             variables[op] = PointerVariable(list(map(b.variable, lowering.types.flat_types([type]))))
         else:
-            variables[op] = _variable_pointer(lowering, b.variable(_own_memory(lowering, type, ir.FUNCTION)), type)
-    pointer = variables[op]
+            variables[op] = Pointer(b.variable(_own_memory(lowering, type, ir.FUNCTION)))
+    pointer = _as(lowering, op.results[0].type, variables[op])
     if args:
         write(lowering, pointer, type, args[0])
     else:
@@ -124,9 +133,8 @@ def _initial(lowering: Lowering, variable: Operation) -> list[Value] | None:
     return values
 
 
-def _global(lowering: Lowering, variable: Operation, held: ir.Type, attr: Global) -> Pointer:
+def _global(lowering: Lowering, variable: Operation, held: ir.Type, space: str, attr: Global) -> Pointer:
     initial = _initial(lowering, variable)
-    space = space_of(variable)
     if initial is None:
         return Pointer(Value("global", ir.pointer(held, space), (), attr, variable.at))
     allowed = space in (ir.PRIVATE, ir.CONSTANT) or (space == ir.BUFFER and lowering.target.api == "opencl")
@@ -143,13 +151,13 @@ def declare_in_kernel(lowering: Lowering, variable: Operation) -> Pointer:
     imported = linkage(variable).kind == "import"
     variable.require(not imported, "is imported, but a file with kernels is not linked to others")
     if space == ir.PRIVATE:
-        pointer = _variable_pointer(lowering, lowering.b.variable(_own_memory(lowering, type, ir.FUNCTION)), type)
+        pointer = Pointer(lowering.b.variable(_own_memory(lowering, type, ir.PRIVATE)))
         _initialize(lowering, pointer, type, _initial(lowering, variable))
         return pointer
+    if declared(variable).storage == "CrossWorkgroup" and "initializer" in variable.attrs:
+        space = ir.CONSTANT  # such as the table that clang makes of a `switch`; a write to it is refused
     if space == ir.WORKGROUP or (space == ir.CONSTANT and "initializer" in variable.attrs):
-        return _variable_pointer(
-            lowering, _global(lowering, variable, _own_memory(lowering, type, space), Global()).root, type
-        )
+        return _global(lowering, variable, _own_memory(lowering, type, space), space, Global())
     if space in ("Input", "Output"):
         raise variable.error(f"is an {space} of a graphics stage; a compute kernel has only buffers and builtins")
     raise variable.error(f"is in {declared(variable).storage} memory, so it needs a binding")
@@ -166,7 +174,7 @@ def _declare_in_library(lowering: Lowering, variable: Operation) -> Pointer:
     kind = stated or ("internal" if owned else "import")
     is_bound = "binding" in variable.attrs and space in (ir.BUFFER, ir.UNIFORM) and lowering.target.api == "vulkan"
     place = (binding_of(variable), is_coherent(variable)) if is_bound else (None, False)
-    return _global(lowering, variable, held, Global(name, kind, *place))
+    return _global(lowering, variable, held, space, Global(name, kind, *place))
 
 
 def _builtin(lowering: Lowering, variable: Operation) -> BuiltinPointer:
@@ -187,11 +195,11 @@ def _lower_address(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
     if lowering.file.has_kernels:
         of_kernel = lowering.states[FunctionState].variables
         op.require(variable in of_kernel, "works only in the functions of a SPIR-V entry point")
-        return of_kernel[variable]
+        return _as(lowering, op.results[0].type, of_kernel[variable])
     of_library = lowering.file.states[FileState].library_variables
     if variable not in of_library:
         of_library[variable] = _declare_in_library(lowering, variable)
-    return of_library[variable]
+    return _as(lowering, op.results[0].type, of_library[variable])
 
 
 RULES = {"Variable": InstructionRule(_lower_variable), "mlir.addressof": InstructionRule(_lower_address, 0)}

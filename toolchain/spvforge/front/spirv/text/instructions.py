@@ -66,7 +66,7 @@ def _literal(p: Parser) -> str | int:
     return value
 
 
-def _brackets(p: Parser, uses: list[int], attributes: list[Any]) -> None:
+def _brackets(p: Parser, op: Operation, uses: list[int], attributes: list[Any]) -> None:
     """Reads any number of `[%index]` into `uses`, and of `[1 : i32, 2 : i32]` or `["Aligned", 4]` into `attributes`."""
     while p.peek() == "[" or (p.peek() == "," and p.peek(1) == "["):
         p.accept(",")
@@ -74,6 +74,8 @@ def _brackets(p: Parser, uses: list[int], attributes: list[Any]) -> None:
             uses += p.uses_in("[")
         elif literals := p.bracketed("[", lambda: _literal(p)):
             attributes.append(literals[0] if isinstance(literals[0], str) else tuple(literals))
+            if isinstance(literals[0], str) and isinstance(literals[-1], int):
+                op.attrs["alignment" if len(attributes) == 1 else "source_alignment"] = literals[-1]
 
 
 def _types(p: Parser, op: Operation, uses: list[int]) -> list[SourceType]:
@@ -93,11 +95,11 @@ def _read(p: Parser, op: Operation, attribute_names: Sequence[str]) -> _Text:
     attributes: list[Any] = []
     uses: list[int] = []
     masks = _enumerants(p)
-    _brackets(p, uses, attributes)
+    _brackets(p, op, uses, attributes)
     while op.rule.operands != 0 and p.peek().startswith("%"):
         uses += p.uses()
         masks += _enumerants(p)
-    _brackets(p, uses, attributes)
+    _brackets(p, op, uses, attributes)
     p.accept(",")  # before a cluster size; and LLVM 22 prints a stray one in a copy
     if "alignment" in attribute_names and is_number(p.peek()):
         p.integer()

@@ -1,0 +1,89 @@
+"""Finds the memory that each integer may be an address in, after Andersen (1994): without regard to order or offset."""
+
+from collections import defaultdict
+
+from spvforge.ir.analysis.pointers import flows
+from spvforge.ir.nodes import Function, Nest, Value, instructions_in
+from spvforge.ir.ops import MEMORY_ACCESS
+from spvforge.ir.types import BOOL, VOID
+
+OUTSIDE = Value("outside", VOID)  # stands for memory that only the host or a caller knows of
+
+
+class Provenance:
+    """Memory is named by the operand of its `address`. For a function in which calls that take pointers are inlined."""
+
+    def __init__(self, function: Function) -> None:
+        values = list(instructions_in(function.block))
+        self.memories = list(dict.fromkeys(value.args[0] for value in values if value.op == "address"))
+        self._contents = {memory: Value("contents", VOID) for memory in self.memories}
+        self._found: defaultdict[Value, set[Value]] = defaultdict(set)
+        self._heirs: defaultdict[Value, dict[Value, None]] = defaultdict(dict)  # these get all that a value has
+        self._accesses: defaultdict[Value, list[Value]] = defaultdict(list)  # by pointer
+        self._pending: list[tuple[Value, Value]] = [(param, OUTSIDE) for param in function.block.params]
+        self._pending += [(self._contents[each], OUTSIDE) for each in self.memories if each in function.block.params]
+        self._sources: defaultdict[Value, list[Value]] = defaultdict(list)
+        for receiver, source in flows(function):
+            self._sources[receiver].append(source)
+            self._link(source, receiver)
+        for value in values:
+            self._note(value)
+        self._spread()
+        self._computed = self._find_computed()
+
+    def of(self, value: Value) -> list[Value]:
+        """In the order of `memories`."""
+        found = self._found.get(value, ())
+        return [memory for memory in self.memories if memory in found]
+
+    def may_be_foreign(self, value: Value) -> bool:
+        return OUTSIDE in self._found.get(value, ())
+
+    def is_start(self, value: Value) -> bool:
+        """Whether it is always an `address` as it stands, unless it leads nowhere."""
+        return value not in self._computed and (value in self._sources or value.op in ("address", "const", "undef"))
+
+    def _note(self, value: Value) -> None:
+        if value.op == "address":
+            self._pending.append((value, value.args[0]))
+        elif value.op == "at":  # the offset may be a difference of addresses, but does not lead to other memory
+            self._link(value.args[0], value)
+        elif value.op in MEMORY_ACCESS and value.args[0].op == "at":
+            self._accesses[value.args[0]].append(value)
+        elif isinstance(value, Nest):
+            self._pending += [(result, OUTSIDE) for result in value.results if value.op == "call"]
+        elif value.type is not BOOL:
+            for operand in value.args:
+                self._link(operand, value)
+
+    def _link(self, source: Value, heir: Value) -> None:
+        if heir not in self._heirs[source]:
+            self._heirs[source][heir] = None
+            self._pending += [(heir, memory) for memory in self._found.get(source, ())]
+
+    def _spread(self) -> None:
+        while self._pending:
+            value, memory = self._pending.pop()
+            if memory in self._found[value]:
+                continue
+            self._found[value].add(memory)
+            self._pending += [(heir, memory) for heir in self._heirs.get(value, ())]
+            for access in self._accesses.get(value, ()) if memory is not OUTSIDE else ():
+                self._link(self._contents[memory], access)
+                for stored in access.args[1:]:
+                    self._link(stored, self._contents[memory])
+
+    def _find_computed(self) -> set[Value]:
+        """The choices that may take on a value that arithmetic has made, or that was loaded."""
+        receivers = defaultdict(list)
+        for receiver, sources in self._sources.items():
+            for source in sources:
+                receivers[source].append(receiver)
+        starts = ("address", "const", "undef")
+        pending = [value for value in receivers if value not in self._sources and value.op not in starts]
+        computed = set(pending)
+        for value in pending:
+            fresh = [receiver for receiver in receivers.get(value, ()) if receiver not in computed]
+            computed.update(fresh)
+            pending += fresh
+        return computed
