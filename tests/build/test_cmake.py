@@ -120,3 +120,17 @@ def test_the_package_of_another_installation_is_refused(work):
     shutil.copytree(work.spvforge("cmake").stdout.strip(), work / "other")
     done = configure(work, "spvforge_add_library(k SOURCES a.mlir)", f"-Dspvforge_DIR={work / 'other'}", status=1)
     assert "set spvforge_DIR or SPVFORGE_EXECUTABLE" in done.stderr
+
+
+def test_a_subdirectory_with_a_space_and_a_generated_include(work):
+    work.write("my gpu/s.comp", SHADER)
+    work.write("my gpu/step.in", "#define STEP 1")
+    work.write(
+        "my gpu/CMakeLists.txt",
+        'add_custom_command(OUTPUT step.h COMMAND cp "${CMAKE_CURRENT_SOURCE_DIR}/step.in" step.h VERBATIM)\n'
+        "spvforge_add_library(k NO_CPU SOURCES s.comp DEFINES FACTOR=2 DEPENDS step.h\n"
+        '  INCLUDE_DIRECTORIES "${CMAKE_CURRENT_BINARY_DIR}")',
+    )
+    configure(work, 'add_subdirectory("my gpu")', "-G", "Unix Makefiles")
+    work.run(["cmake", "--build", "the build", "--target", "k_spvforge"])  # without the time that the runtime takes
+    assert "k_s_main_launch" in (work / "the build/my gpu/k.h").read_text()

@@ -47,7 +47,7 @@ def read_request(path: str, package: str) -> Request:
     parser.usage = "OPTIONS takes the compiler's and the caches' flags of `spvforge compile`"
     for flag in ("--name", "--folder", "--generator", "--package"):
         parser.add_argument(flag)
-    for flag in ("--source", "--cc", "--c-flag", "--targets", "--variants"):
+    for flag in ("--source", "--input", "--cc", "--c-flag", "--targets", "--variants"):
         parser.add_argument(flag, action="append", default=[])
     for flag in ("--NO_CPU", "--NO_VULKAN", "--NO_EMBED_WEIGHTS"):
         parser.add_argument(flag, action="store_true")
@@ -159,15 +159,19 @@ def _finish(request: Request, library: Library, blank: str | None, results: Sequ
     weights = [request.path(member.parts[0].files["weights"]) for member in holders]
     if library.embeds_weights:
         _embed(_assembly(request, library), {member.weights.symbol: path for member, path in zip(holders, weights)})
+    read = [name for result in results for name in (result.job.path, *result.includes)]
+    _write_stamp(request, library, [*read, *filter(None, [request.manifest, blank]), *weights])
 
-    inputs = [name for result in results for name in (result.job.path, *result.includes)]
-    # An output that the build tool has no rule for is listed as an input, so that it is made again if it is deleted.
-    inputs += [*filter(None, [request.manifest]), *weights]
-    if "Ninja" not in request.arguments.generator:
-        inputs += [path for role, path in _files(request) if role in ("header", "c", "assembly", "object")]
-    stamp = _stamp(request, library)
-    write_depfile(f"{stamp}.d", [Rule([stamp], sorted(map(os.path.abspath, inputs)))])
-    Path(stamp).touch()
+
+def _write_stamp(request: Request, library: Library, inputs: list[str]) -> None:
+    """An output that the build tool has no rule for counts as an input, so that it is made again if it is deleted."""
+    stamp, is_ninja = _stamp(request, library), "Ninja" in request.arguments.generator
+    if not is_ninja:
+        inputs = inputs + [path for role, path in _files(request) if role in ("header", "c", "assembly", "object")]
+    paths = sorted({os.path.join(os.getcwd(), name) for name in (*inputs, *request.arguments.input)})
+    if is_ninja:
+        write_depfile(f"{stamp}.d", [Rule([stamp], paths)])
+    write_file(stamp, os.fsencode("\n".join(paths)))
 
 
 def _embed(assembly: str, weights: dict[str, str]) -> None:

@@ -49,16 +49,28 @@ function(spvforge_add_library name)
   endif()
   # The files are byproducts, so that one which keeps its bytes rebuilds nothing.
   set(generated ${plan_header} ${plan_c} ${plan_assembly} ${plan_object})
-  add_custom_command(
-    OUTPUT "${plan_stamp}"
-    BYPRODUCTS ${generated}
-    COMMAND ${command}
-    DEPENDS ${depends}
-    DEPFILE "${plan_stamp}.d"
-    WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
-    COMMENT "Compiling the kernels of ${name}"
-    VERBATIM)
-  add_custom_target(${name}_spvforge DEPENDS "${plan_stamp}")
+  set(comment "Compiling the kernels of ${name}")
+  if(CMAKE_GENERATOR MATCHES Ninja)
+    add_custom_command(
+      OUTPUT "${plan_stamp}"
+      BYPRODUCTS ${generated}
+      COMMAND ${command}
+      DEPENDS ${depends}
+      DEPFILE "${plan_stamp}.d"
+      WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
+      COMMENT "${comment}"
+      VERBATIM)
+    add_custom_target(${name}_spvforge DEPENDS "${plan_stamp}")
+  else()
+    add_custom_target(
+      ${name}_spvforge
+      COMMAND "${CMAKE_COMMAND}" "-Dcommand=${command}" "-Dstamp=${plan_stamp}" "-Dcomment=${comment}"
+              -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/build_if_stale.cmake"
+      BYPRODUCTS "${plan_stamp}" ${generated}
+      DEPENDS ${depends}
+      WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
+      VERBATIM)
+  endif()
 
   set(type "")
   if(arg_STATIC)
@@ -119,6 +131,7 @@ function(_spvforge_write_request path name sources)
 
   set(text "--name=${name}\n--folder=${CMAKE_CURRENT_BINARY_DIR}\n--generator=${CMAKE_GENERATOR}\n")
   string(APPEND text "--package=${CMAKE_CURRENT_FUNCTION_LIST_DIR}\n")
+  string(APPEND text "--input=${path}\n--input=${SPVFORGE_EXECUTABLE}\n")
   set(starts --source= --cc= --c-flag= --targets= --variants= -D -I)
   set(lists sources compiler c_flags arg_TARGETS arg_VARIANTS arg_DEFINES arg_INCLUDE_DIRECTORIES)
   foreach(start words IN ZIP_LISTS starts lists)
