@@ -87,6 +87,11 @@ class LocalStore:
         with self._lock:
             self._disconnect()
 
+    def check_path(self) -> None:
+        """Tells a cache that cannot be reached, such as one whose folder is a file, from one that is not there yet."""
+        with self._upkeep(), suppress(FileNotFoundError):
+            os.stat(self._path)
+
     def usage(self) -> tuple[int, int]:
         """The number of entries, and the bytes on disk."""
         with self._upkeep():

@@ -7,13 +7,16 @@ import resource
 import shutil
 import sqlite3
 import time
-from contextlib import closing
+from contextlib import chdir, closing, redirect_stderr, redirect_stdout
+from io import StringIO
+from subprocess import CompletedProcess
 from unittest.mock import Mock
 
 import pytest
 from diskcache.core import MODE_BINARY, MODE_PICKLE, MODE_RAW, MODE_TEXT
 from workspace import COMMAND, DATABASE, Workspace, counts, wait_until, warnings, without_privileges
 
+from spvforge import cli
 from spvforge_cache.database import Database
 from spvforge_cache.local import LocalStore
 
@@ -21,12 +24,25 @@ COUNT = 4
 LARGE = bytes(range(256)) * 300
 
 
+def run_here(work, *words, status=0):
+    """Runs the command in this process, since starting another would take most of the time."""
+    stdout, stderr = StringIO(), StringIO()
+    with chdir(work.path), redirect_stdout(stdout), redirect_stderr(stderr):
+        assert cli.main([*words, "--cache-dir", str(work.cache)]) == status, stderr.getvalue()
+    return CompletedProcess(words, status, stdout.getvalue(), stderr.getvalue())
+
+
+def compile_here(work, *words):
+    shutil.rmtree(work / "out", ignore_errors=True)
+    return run_here(work, "compile", "src", "-o", "out", "-j1", *words)
+
+
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
     work = Workspace(tmp_path_factory.mktemp("built"))
     work.write_kernels(COUNT)
-    work.compile()
-    work.compile("--no-cache")
+    compile_here(work)
+    compile_here(work, "--no-cache")
     return work
 
 
@@ -38,7 +54,8 @@ def filled(work, built):
 
 
 def build_rightly(work, built, **keywords):
-    done = work.compile(**keywords)
+    """With keywords for `Popen`, in a process of its own."""
+    done = work.compile(**keywords) if keywords else compile_here(work)
     assert work.files() == built.files()
     assert len(done.stderr.splitlines()) == len(warnings(done)) <= 1
     return done
@@ -210,10 +227,10 @@ def test_a_pickled_row_is_never_loaded(filled, built):
     execute(filled.database, "UPDATE Cache SET mode = ?, value = ?", MODE_PICKLE, payload)
     execute(filled.database, "UPDATE Cache SET value = NULL, filename = ? WHERE rowid % 2", file.name)
     execute(filled.database, "INSERT INTO Cache (key, raw, mode) VALUES (?, 0, ?)", payload, MODE_PICKLE)
-    filled.spvforge("cache", "verify", "--cache-read-only", status=1)
+    run_here(filled, "cache", "verify", "--cache-read-only", status=1)
     build_rightly(filled, built)
     assert_serves_hits(filled, built)
-    assert " 1 damaged and removed" in filled.spvforge("cache", "verify").stdout
+    assert " 1 damaged and removed" in run_here(filled, "cache", "verify").stdout
     assert not (filled / "unpickled").exists()
 
 
@@ -242,7 +259,7 @@ def test_eviction_leaves_a_file_that_a_row_names(filled, built):
     build_rightly(filled, built)
     assert_serves_hits(filled, built)
     execute(filled.database, statement, MODE_BINARY, str(outside))
-    assert f"removed {3 * COUNT} entries" in filled.spvforge("cache", "prune", "--cache-max-size", "0").stdout
+    assert f"removed {3 * COUNT} entries" in run_here(filled, "cache", "prune", "--cache-max-size", "0").stdout
     assert outside.read_text() == "mine"
 
 
@@ -261,7 +278,7 @@ def test_a_full_disk_still_serves_hits(filled, built, room):
     for _ in range(2):
         done = filled.compile(preexec_fn=limit_files(room))
         assert (counts(done), len(warnings(done))) == ((2, COUNT, 0), 1)
-    assert counts(filled.compile()) == (2, COUNT, 0)
+    assert counts(compile_here(filled)) == (2, COUNT, 0)
 
 
 def test_a_large_value_that_fills_the_disk_leaves_no_file(tmp_path):
@@ -296,13 +313,26 @@ def test_a_file_in_place_of_the_folder(work, built):
     assert "cannot use the cache" in build_rightly(work, built).stderr
 
 
+@pytest.mark.parametrize("action", ["stats", "prune", "verify", "clear"])
+@pytest.mark.parametrize("below", ["", "inner"])
+def test_upkeep_names_a_file_in_place_of_the_folder(work, action, below):
+    work.cache.write_text("mine")
+    file, work.cache = work.cache, work.cache / below
+    done = run_here(work, "cache", action, status=1)
+    assert (done.stdout, done.stderr) == (
+        "",
+        f"spvforge: error: cannot use the cache in {work.cache}: Not a directory\n",
+    )
+    assert file.read_text() == "mine"
+
+
 @pytest.mark.parametrize("locking", ["NORMAL", "EXCLUSIVE"], ids=["against writers", "against readers too"])
 def test_a_held_lock(filled, built, locking):
     execute(filled.database, "DELETE FROM Cache WHERE rowid = (SELECT min(rowid) FROM Cache)")
     with closing(sqlite3.connect(filled.database, isolation_level=None)) as holder:
         holder.execute(f"PRAGMA locking_mode = {locking}")
         holder.execute("BEGIN EXCLUSIVE")
-        done = build_rightly(filled, built)
+        done = build_rightly(filled, built, env={})
     assert counts(done) == (1, COUNT - 1, 0)
     assert "another process holds its lock" in done.stderr
     build_rightly(filled, built)

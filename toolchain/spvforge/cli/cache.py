@@ -44,6 +44,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _act(store: LocalStore, settings: CacheSettings, arguments: argparse.Namespace) -> tuple[str, int]:
     """What to print, and the exit status."""
+    store.check_path()
     if arguments.action == "stats":
         return _stats(store, settings.cache_max_size, arguments.json), 0
     if not store.exists():
