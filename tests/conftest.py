@@ -10,8 +10,8 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "seeds(count): runs the test for each `seed` below count, or below --seeds")
-    # Otherwise a test could upload to a real cache server.
-    for name in [name for name in os.environ if name.startswith("SPVFORGE_")]:
+    # Otherwise a test could upload to a real cache server, or send its requests to a real proxy.
+    for name in [name for name in os.environ if name.startswith("SPVFORGE_") or name.lower().endswith("_proxy")]:
         del os.environ[name]
     cache = tempfile.TemporaryDirectory(prefix="spvforge-tests-")  # for `spvforge.load`
     os.environ["SPVFORGE_CACHE_DIR"] = cache.name

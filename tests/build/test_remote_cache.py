@@ -4,11 +4,8 @@ import re
 import shutil
 import socket
 import subprocess
-import threading
 from base64 import b64encode
 from contextlib import closing
-from hashlib import sha256
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from workspace import Workspace, counts, warnings
@@ -30,62 +27,6 @@ def rclone(tmp_path):
             yield next(found[0] for line in server.stderr if (found := re.search(r"http://[\d.]+:\d+", line)))
         finally:
             server.kill()
-
-
-class Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-
-    def do_GET(self):
-        self.answer(*((200, self.server.files[self.path]) if self.path in self.server.files else (404, b"")))
-
-    def do_PUT(self):
-        body = self.rfile.read(int(self.headers["Content-Length"]))
-        if "/ac/" in self.path:  # As bazel-remote does, add execution_metadata with the worker's address.
-            body = b"\x4a\x06\x0a\x04host" + body
-        elif not self.path.endswith(sha256(body).hexdigest()):
-            return self.answer(400, b"")
-        self.server.files[self.path] = body
-        self.answer(200, b"")
-
-    def answer(self, status, body):
-        self.server.log.append((self.command, self.headers["Authorization"], self.client_address))
-        fault = self.server.faults.get(self.command, status)
-        if fault == "hang":
-            self.server.ended.wait()
-        elif fault == "drip":
-            self.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: 60000\r\n\r\n")
-            while not self.server.ended.wait(0.05):
-                self.wfile.write(b"x")
-        elif fault == "babble":
-            self.wfile.write(b"this is not HTTP\r\n\r\n")
-        else:
-            self.wfile.write(f"HTTP/1.1 {fault} -\r\nContent-Length: {len(body)}\r\n\r\n".encode() + body)
-
-    def log_message(self, *arguments):
-        pass
-
-
-class Server(ThreadingHTTPServer):
-    request_queue_size = 64
-
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}/team"
-        self.files, self.faults, self.log = {}, {}, []
-        self.ended = threading.Event()
-
-    def handle_error(self, request, client_address):
-        pass
-
-
-@pytest.fixture
-def server():
-    with Server() as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        yield server
-        server.ended.set()
-        server.shutdown()
 
 
 @pytest.fixture(scope="module")
@@ -128,7 +69,7 @@ def test_connections_are_reused_and_carry_the_token(work, server):
     work.compile("--remote-cache", server.url, env={"SPVFORGE_REMOTE_TOKEN": "t0ken"})
     assert len(server.log) == 4 * COUNT
     assert {authorization for _, authorization, _ in server.log} == {"Bearer t0ken"}
-    assert len({address for _, _, address in server.log}) <= 16
+    assert len({address for _, _, address in server.log}) <= 2 * COUNT
 
 
 def test_read_only_mode_uploads_nothing(work, server):
@@ -142,6 +83,7 @@ def test_read_only_mode_uploads_nothing(work, server):
     [
         ("GET", 401, "HTTP 401"),
         ("GET", 500, "HTTP 500"),
+        ("GET", 503, "HTTP 503"),
         ("PUT", 403, "HTTP 403"),
         ("GET", "babble", "cannot be reached"),
         ("GET", "hang", "is too slow"),
@@ -151,7 +93,7 @@ def test_read_only_mode_uploads_nothing(work, server):
 )
 def test_a_failing_server_is_reported_once(work, server, expected, method, fault, message):
     server.faults[method] = fault
-    patience = "0.5" if message == "is too slow" else "60"
+    patience = "0.5" if message in ("is too slow", "HTTP 503") else "60"
     url = server.url.replace("//", "//ci:s3cret@") + "?key=s3cret"
     done, report = work.report("--remote-cache", url, "--remote-timeout", patience)
     assert work.files() == expected
@@ -210,7 +152,7 @@ def test_a_bundle_that_could_not_be_read_back_is_not_uploaded(server, monkeypatc
         store.put(names[:1], {b"k" * 32: bytes(19)})
         store.put(names[1:], {b"k" * 32: bytes(20)})
     with closing(RemoteStore(server.url, None, True, 60, said.append)) as store:
-        assert [len(bundles) for bundles in store.get([[name] for name in names])] == [1, 0]
+        assert [len(store.ask([name]).result(60)) for name in names] == [1, 0]
     assert len(said) == 1
 
 

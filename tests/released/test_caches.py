@@ -158,7 +158,7 @@ def test_a_bundle_on_a_server():
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         with closing(RemoteStore(f"http://127.0.0.1:{server.server_port}", None, True, 60, pytest.fail)) as store:
-            ((bundle,),) = store.get([names])
+            (bundle,) = store.ask(names).result(60)
         server.shutdown()
     stored = [value for key, value in bundle.items() if key not in names]
     unit = Unit(Job("kernels.mlir", Recipe(), (), b""))

@@ -12,11 +12,12 @@ from spvforge.build import records
 from spvforge.build.history import decode_history, encode_history, known_tokens
 from spvforge.build.keys import make_key, recipe_digest
 from spvforge.build.unit import Unit
-from spvforge.config.settings import CacheSettings, remote_credentials
+from spvforge.config.settings import CacheSettings
 from spvforge_cache.local import LocalStore
 
 if TYPE_CHECKING:
-    from spvforge_cache.remote import RemoteStore
+    from spvforge.build.server import Server
+    from spvforge_cache.remote import Answer, Bundles
 
 _BYTES_PER_TRANSACTION = 1 << 18  # The last is written after the workers have finished.
 
@@ -42,6 +43,12 @@ def _validation_keys(unit: Unit) -> list[bytes]:
     ]
 
 
+def _records(unit: Unit, kinds: tuple[str, ...]) -> dict[bytes, bytes]:
+    """Of a finished unit: those artifacts, and the validations that it has just passed."""
+    artifacts = {_artifact_key(unit, kind): records.encode_artifact(unit, kind) for kind in kinds}
+    return dict.fromkeys(_validation_keys(unit), b"") | artifacts
+
+
 def _take_artifacts(unit: Unit, found: Mapping[bytes, bytes]) -> None:
     for kind in unit.missing():
         record = found.get(_artifact_key(unit, kind))
@@ -59,14 +66,18 @@ def _take_validations(unit: Unit, found: Mapping[bytes, bytes]) -> None:
 
 
 class Caches:
-    """Each `find` method fills in the units that it is given. Threads may share one instance."""
+    """Each `find` method fills in the units that it is given. Threads may share one instance.
 
-    def __init__(self, settings: CacheSettings, warn: Callable[[str], None]) -> None:
+    With `shares_server`, the connections and the uploads outlive it, for a process that makes many small builds.
+    """
+
+    def __init__(self, settings: CacheSettings, warn: Callable[[str], None], shares_server: bool = False) -> None:
         self._settings = settings
         self._warn = warn
         self.local = LocalStore(settings.directory(), settings.cache_max_size, settings.cache_read_only, warn)
-        self.remote: RemoteStore | None = None
-        self._remote_url = settings.remote_cache
+        self.server: Server | None = None
+        self.has_server = bool(settings.remote_cache)
+        self._shares_server = shares_server
         self._lock = threading.Lock()
         self._unsaved: dict[bytes, bytes] = {}
         self._unsaved_size = 0
@@ -98,34 +109,47 @@ class Caches:
         for unit in units:
             _take_validations(unit, found)
 
-    def find_remotely(self, units: list[Unit]) -> None:
-        if not units or not (remote := self._connect()):
-            return
-        groups = [[_remote_name(unit, kind) for kind in unit.missing()] for unit in units]
-        for unit, bundles in zip(units, remote.get(groups)):
-            for bundle in bundles:
-                if unit.tokens is None:
-                    unit.tokens = known_tokens(decode_history(bundle.get(_history_key(unit))))
-                _take_artifacts(unit, bundle)
-                keys = [*(_artifact_key(unit, kind) for kind in unit.kinds), *_validation_keys(unit)]
-                self._save({key: bundle[key] for key in keys if key in bundle})
-                _take_validations(unit, bundle)
-            if not unit.missing():
-                unit.origin = "remote cache"
-                self._add_to_history(unit)
+    def connect(self) -> "Server | None":
+        from spvforge.build.server import Server, shared_server  # A local hit needs no HTTP.
 
-    def keep(self, unit: Unit, compiled: tuple[str, ...], share: bool) -> None:
-        """Stores a finished unit's new artifacts and validations. With `share`, it also goes to the server."""
-        values = dict.fromkeys(_validation_keys(unit), b"")
-        values |= {_artifact_key(unit, kind): records.encode_artifact(unit, kind) for kind in compiled}
-        self._save(values)
-        if compiled or share:
+        with self._lock:
+            if self.has_server and not self.server:
+                try:
+                    self.server = (shared_server if self._shares_server else Server)(self._settings, self._warn)
+                except ValueError as error:
+                    self.has_server = False
+                    self._warn(f"cannot use the remote cache: {error}")
+            return self.server
+
+    def ask(self, unit: Unit) -> "Answer":
+        """Asks the connected server for what the unit lacks."""
+        assert self.server
+        return self.server.store.ask([_remote_name(unit, kind) for kind in unit.missing()])
+
+    def take_bundles(self, unit: Unit, bundles: "Bundles") -> None:
+        """Fills in the unit from the server's answer, and keeps that locally."""
+        for bundle in bundles:
+            if unit.tokens is None:
+                unit.tokens = known_tokens(decode_history(bundle.get(_history_key(unit))))
+            _take_artifacts(unit, bundle)
+            keys = [*(_artifact_key(unit, kind) for kind in unit.kinds), *_validation_keys(unit)]
+            self._save({key: bundle[key] for key in keys if key in bundle})
+            _take_validations(unit, bundle)
+        if not unit.missing():
+            unit.origin, unit.is_new = "remote cache", False
             self._add_to_history(unit)
-        if share and self.remote and not self._settings.remote_read_only:
-            for kind in set(unit.kinds) - set(compiled):
-                values[_artifact_key(unit, kind)] = records.encode_artifact(unit, kind)
-            values[_history_key(unit)] = encode_history([unit.this_build()])
-            self.remote.put([_remote_name(unit, kind) for kind in unit.kinds], values)
+
+    def keep(self, unit: Unit, compiled: tuple[str, ...]) -> None:
+        """Stores a finished unit's new artifacts and validations."""
+        self._save(_records(unit, compiled))
+        if unit.is_new:
+            self._add_to_history(unit)
+
+    def upload(self, unit: Unit) -> None:
+        """Sends all of a finished unit to the server, in the background."""
+        if self.server and not self._settings.remote_read_only:
+            values = _records(unit, unit.kinds) | {_history_key(unit): encode_history([unit.this_build()])}
+            self.server.store.put([_remote_name(unit, kind) for kind in unit.kinds], values)
 
     def flush(self) -> None:
         with self._lock:
@@ -135,8 +159,10 @@ class Caches:
     def close(self) -> None:
         self.flush()
         self.local.close()
-        if self.remote:
-            self.remote.close()
+        if self.server and self._shares_server:
+            self.server.store.finish_before_exit()
+        elif self.server:
+            self.server.store.close()
 
     def _add_to_history(self, unit: Unit) -> None:
         now = unit.this_build()
@@ -152,16 +178,3 @@ class Caches:
             self._unsaved_size += sum(map(len, values.values()))
         if self._unsaved_size > _BYTES_PER_TRANSACTION:
             self.flush()
-
-    def _connect(self) -> "RemoteStore | None":
-        with self._lock:
-            url, self._remote_url = self._remote_url, None
-            if url:
-                from spvforge_cache.remote import RemoteStore  # A local hit needs no HTTP.
-
-                read_only, patience = self._settings.remote_read_only, self._settings.remote_timeout
-                try:
-                    self.remote = RemoteStore(url, remote_credentials(), read_only, patience, self._warn)
-                except ValueError as error:
-                    self._warn(f"cannot use the remote cache: {error}")
-            return self.remote

@@ -10,7 +10,6 @@ import signal
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from queue import SimpleQueue
 from typing import Any
 
@@ -39,13 +38,8 @@ class Dispatcher:
     def map(
         self, function: Callable[[Item], Reply], items: Sequence[Item], seconds: Sequence[float]
     ) -> Iterator[tuple[int, Reply | WorkerFailed]]:
+        self.fork(len(items))
         wanted = min(self._size, len(items))
-        if self._may_fork and threading.active_count() == 1:
-            with suppress(OSError):
-                while len(self._workers) < wanted:
-                    self._idle.append(fork_worker(self._workers))
-                    self._workers.add(self._idle[-1])
-            wanted = min(wanted, len(self._workers)) or wanted  # The system may allow fewer.
         waiting = deque(deque((i, items[i]) for i in chunk) for chunk in _chunks(seconds, self._size))
         replies: SimpleQueue[tuple[int, Reply | WorkerFailed]] = SimpleQueue()
         for _ in range(wanted):
@@ -55,6 +49,17 @@ class Dispatcher:
             if self._interrupted:
                 raise KeyboardInterrupt
             yield reply
+
+    def fork(self, count: int) -> None:
+        """Forks workers for that many items, if it may. Others are spawned when they are needed."""
+        if self._may_fork and threading.active_count() == 1:
+            try:
+                while len(self._workers) < min(self._size, count):
+                    self._idle.append(fork_worker(self._workers))
+                    self._workers.add(self._idle[-1])
+            except OSError:  # The system may allow fewer.
+                self._size = len(self._workers) or self._size
+                self._slots = threading.Semaphore(self._size)
 
     def close(self) -> None:
         """Ends the workers, even those that are busy."""

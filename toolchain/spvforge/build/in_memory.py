@@ -56,7 +56,8 @@ def build_file(
 ) -> Built:
     """Through the caches that the environment names. Raises OSError, CompileError or SettingError."""
     job = Job(path, recipe.emitting(tuple(kinds)), (), read_text(path, recipe) if text is None else text)
-    with closing(Session(make_cache_settings({}), Pool(1, may_fork=False), warn, watch)) as session:
+    session = Session(make_cache_settings({}), Pool(1, may_fork=False), warn, watch, shares_server=True)
+    with closing(session):
         (result,) = session.build([job])
     if result.status == "failed":
         raise CompileError(result.diagnostics, path)

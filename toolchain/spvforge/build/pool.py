@@ -30,7 +30,7 @@ def _most_workers() -> int:
 
 
 class Pool:
-    """Threads may share a pool, but then it may not fork."""
+    """Threads may share a pool, but it forks only before they start."""
 
     def __init__(self, size: int | None, may_fork: bool) -> None:
         self._size = min(size or usable_cores(), _most_workers())
@@ -44,7 +44,9 @@ class Pool:
         self, function: Callable[[Item], Reply], items: Sequence[Item], seconds: Sequence[float]
     ) -> Iterator[tuple[int, Reply | WorkerFailed]]:
         """Each item's index and reply, as they come. `seconds` is a guess at the work on each."""
-        if items and (dispatcher := self._dispatcher_if_worthwhile(len(items), sum(seconds))):
+        dispatcher = self._dispatcher_if_worthwhile(len(items), sum(seconds)) if items else None
+        self._seconds_so_far += sum(seconds)
+        if dispatcher:
             yield from dispatcher.map(function, items, seconds)
             return
         for index, item in enumerate(items):
@@ -52,16 +54,22 @@ class Pool:
                 reply = call_without_collector(function, item)
             yield index, reply
 
+    def prepare(self, count: int, seconds: float) -> int:
+        """Gets ready for work that may come from other threads. Returns how many workers there are for it."""
+        if not (dispatcher := self._dispatcher_if_worthwhile(count, seconds)):
+            return 0
+        dispatcher.fork(count)
+        return self._size
+
     def close(self) -> None:
         if self._dispatcher:
             self._dispatcher.close()
 
     def _dispatcher_if_worthwhile(self, count: int, seconds: float) -> "Dispatcher | None":
         with self._lock:
-            self._seconds_so_far += seconds
             threshold = _WORTH_FORKING if self._may_fork else _WORTH_SPAWNING
             is_serial = self._size == 1 or (self._may_fork and count == 1)  # Under SCons, other threads have work too.
-            if self._dispatcher is None and not is_serial and self._seconds_so_far > threshold:
+            if self._dispatcher is None and not is_serial and self._seconds_so_far + seconds > threshold:
                 from spvforge.build.dispatcher import Dispatcher  # A cache hit starts no process.
 
                 self._dispatcher = Dispatcher(self._size, self._may_fork)

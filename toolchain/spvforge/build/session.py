@@ -1,7 +1,7 @@
 """Turns jobs into results: from the caches where it can, and else through the workers."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from spvforge.build.caching import Caches
 from spvforge.build.history import explain_miss
@@ -29,12 +29,17 @@ _PER_SHADER = 0.1
 
 
 class Session:
-    """Threads may share a session. It writes no outputs."""
+    """Threads may share a session. It writes no outputs. See Caches for `shares_server`."""
 
     def __init__(
-        self, settings: CacheSettings, pool: Pool, warn: Callable[[str], None], watch: Watcher = unwatched
+        self,
+        settings: CacheSettings,
+        pool: Pool,
+        warn: Callable[[str], None],
+        watch: Watcher = unwatched,
+        shares_server: bool = False,
     ) -> None:
-        self._caches = None if settings.no_cache else Caches(settings, warn)
+        self._caches = None if settings.no_cache else Caches(settings, warn, shares_server)
         self._pool = pool
         self._watch = watch
 
@@ -57,31 +62,62 @@ class Session:
                 batch, size = [], 0
         yield from self._build_batch(batch)
 
+    def has_server(self) -> bool:
+        return bool(self._caches and self._caches.has_server)
+
     def remote_counts(self) -> dict[str, int]:
-        return dict(self._caches.remote.counts) if self._caches and self._caches.remote else {}
+        return dict(self._caches.server.store.counts) if self._caches and self._caches.server else {}
 
     def close(self) -> None:
         if self._caches:
             self._caches.close()
 
     def _build_batch(self, units: list[Unit]) -> Iterator[Result]:
+        raced: Iterable[Result] = ()
+        if caches := self._caches:
+            caches.find_histories(units)
+            caches.find_artifacts(units)
+            for unit in units:
+                unit.is_new = bool(unit.missing())
+            if race := self._start_race(caches, [unit for unit in units if unit.is_new]):
+                units, raced = [unit for unit in units if not unit.is_new], race
+        yield from (result for _, result in self._finish(units))
+        yield from raced
+        if caches:
+            caches.flush()
+
+    def _start_race(self, caches: Caches, units: list[Unit]) -> Iterator[Result] | None:
+        """Asks the server for the units, if there is one."""
+        if not (units and caches.has_server):
+            return None
+        seconds = [_cost(_task(unit, wants_tokens=False)) for unit in units]
+        workers = self._pool.prepare(len(units), sum(seconds))  # Once there are threads, it cannot fork.
+        from spvforge.build.race import Race  # A local hit needs no HTTP.
+
+        server = caches.connect()
+        return Race(units, seconds, self._finish, workers, caches, server).run() if server else None
+
+    def _finish(self, units: list[Unit]) -> Iterator[tuple[Unit, Result]]:
+        """Does what is left to do on each unit, unless the local cache has it under the source's tokens."""
         caches = self._caches
-        new = self._look_up(caches, units) if caches else set()
+        if caches:
+            self._find_by_tokens(caches, [unit for unit in units if unit.missing() and unit.tokens is None])
+            caches.find_validations(units)
         unfinished = []
         for unit in units:
             if unit.missing() or unit.unvalidated:
                 unfinished.append(unit)
                 continue
-            if caches and unit in new:
-                caches.keep(unit, (), share=True)
-            yield unit.result("cached", unit.origin)
+            if caches and unit.is_new:
+                caches.keep(unit, ())
+            yield unit, unit.result("cached", unit.origin)
         if large := [unit.job.path for unit in unfinished if _has_large_weights(unit)]:
             self._watch(f"Compiling {', '.join(map(os.path.basename, large))}", None)
         tasks = [_task(unit, wants_tokens=caches is not None) for unit in unfinished]
         for index, reply in self._pool.map(run_task, tasks, list(map(_cost, tasks))):
             unit, kinds = unfinished[index], tasks[index].kinds
             if isinstance(reply, WorkerFailed):
-                yield failure(unit.job, str(reply))
+                yield unit, failure(unit.job, str(reply))
                 continue
             compilation, tokens = reply
             unit.tokens = unit.tokens if tokens is None else tokens
@@ -94,27 +130,16 @@ class Session:
             unit.add(compilation)
             result = unit.result("compiled" if kinds else "cached", reason)
             if caches and result.status != "failed":
-                caches.keep(unit, kinds, share=unit in new)
-            yield result
-        if caches:
-            caches.flush()
+                caches.keep(unit, kinds)
+            yield unit, result
 
-    def _look_up(self, caches: Caches, units: list[Unit]) -> set[Unit]:
-        """Fills in what is cached. Returns the units whose exact bytes no cache has results for."""
-        caches.find_histories(units)
-        caches.find_artifacts(units)
-        caches.find_remotely([unit for unit in units if unit.missing()])
-        new = [unit for unit in units if unit.missing()]
-        if new and caches.local.exists():
-            unlexed = [unit for unit in new if unit.tokens is None]
-            sources = [unit.source for unit in unlexed]
-            for index, tokens in self._pool.map(
-                digest_tokens, sources, [len(each) * _LEX_PER_BYTE for each in sources]
-            ):
-                unlexed[index].tokens = "" if isinstance(tokens, WorkerFailed) else tokens
-            caches.find_artifacts(unlexed)
-        caches.find_validations(units)
-        return set(new)
+    def _find_by_tokens(self, caches: Caches, units: list[Unit]) -> None:
+        if units and caches.local.exists():
+            sources = [unit.source for unit in units]
+            seconds = [len(each) * _LEX_PER_BYTE for each in sources]
+            for index, tokens in self._pool.map(digest_tokens, sources, seconds):
+                units[index].tokens = "" if isinstance(tokens, WorkerFailed) else tokens
+            caches.find_artifacts(units)
 
 
 def _has_large_weights(unit: Unit) -> bool:

@@ -1,5 +1,6 @@
 """A job on its way through a build: what is known of it so far."""
 
+import copy
 import os
 from typing import TYPE_CHECKING
 
@@ -61,9 +62,16 @@ class Unit:
         self.tokens: str | None = "" if job.recipe.debug or shader else None
         self.history: list[PastBuild] = []
         self.origin = "local cache"
+        self.is_new = False  # No cache has results for its exact bytes.
         self.artifacts: dict[str, bytes] = {}
         self.diagnostics: list[Diagnostic] = []
         self.validator_environment = ""
+
+    def copy(self) -> "Unit":
+        """Work on either leaves the other as it is."""
+        twin = copy.copy(self)
+        twin.artifacts, twin.diagnostics = dict(self.artifacts), list(self.diagnostics)
+        return twin
 
     def missing(self) -> tuple[str, ...]:
         return tuple([kind for kind in self.kinds if kind not in self.artifacts])

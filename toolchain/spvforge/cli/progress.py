@@ -1,6 +1,7 @@
 """Shows on a terminal how far a build is."""
 
 import sys
+import threading
 import time
 from typing import TYPE_CHECKING
 
@@ -26,8 +27,22 @@ class ProgressBars:
         self._count: TaskID | None = None
         self._step: tuple[str, TaskID] | None = None
         self._next_refresh = 0.0
+        self._lock = threading.Lock()  # With a remote cache, steps begin on other threads.
 
     def advance(self, result: Result) -> None:
+        with self._lock:
+            self._advance(result)
+
+    def watch(self, step: str, finished: float | None) -> None:
+        if self._wanted:
+            with self._lock:
+                self._watch(step, finished)
+
+    def close(self) -> None:
+        if self._progress:
+            self._progress.stop()
+
+    def _advance(self, result: Result) -> None:
         self._done += 1
         if self._step and self._progress:
             self._progress.remove_task(self._step[1])
@@ -40,9 +55,7 @@ class ProgressBars:
                 self._progress.refresh()
                 self._next_refresh = time.monotonic() + _REFRESH_SECONDS
 
-    def watch(self, step: str, finished: float | None) -> None:
-        if not self._wanted:
-            return
+    def _watch(self, step: str, finished: float | None) -> None:
         progress = self._progress if self._progress and self._progress.live.auto_refresh else self._start(True)
         if not self._step or self._step[0] != step:
             if self._step:
@@ -50,10 +63,6 @@ class ProgressBars:
             self._step = step, progress.add_task(step, total=None, figure="")
         if finished is not None:
             progress.update(self._step[1], total=1, completed=finished, figure=f"{finished:.0%}")
-
-    def close(self) -> None:
-        if self._progress:
-            self._progress.stop()
 
     def _start(self, has_thread: bool) -> "Progress":
         from rich.console import Console  # A cache hit shows no bar.

@@ -30,6 +30,8 @@ from spvforge.scons.variables import path_variable, read_cache_settings, variabl
 
 _ACTIONS_BEFORE_PREFETCHING = 3
 _MOST_PREFETCHED = 128
+_PREFETCHED_PER_ACTION = 4
+_PREFETCHED_PER_ACTION_WITH_A_SERVER = 32  # Each batch takes round trips, however small it is.
 _UNDECLARED_WEIGHTS = Diagnostic(
     "warning",
     "its weights are not written, since they were not known when its targets were declared; "
@@ -101,8 +103,13 @@ class Run:
 
     def _prefetch_after(self, current: Declaration, session: Session) -> None:
         """Starts on the declarations that follow, up to a small multiple of what was asked for so far."""
-        room = min(4 * self._actions, _MOST_PREFETCHED)
-        if self._actions < _ACTIONS_BEFORE_PREFETCHING or len(self._prefetched) > room // 2:
+        if session.has_server():
+            room = min(_PREFETCHED_PER_ACTION_WITH_A_SERVER * self._actions, _MOST_PREFETCHED)
+        elif self._actions >= _ACTIONS_BEFORE_PREFETCHING:
+            room = min(_PREFETCHED_PER_ACTION * self._actions, _MOST_PREFETCHED)
+        else:
+            return
+        if len(self._prefetched) > room // 2:
             return
         prefetches = []
         start = self._positions.get(current, 0)
