@@ -31,7 +31,7 @@ def measure(command: Command) -> Cost:
         if path.is_dir():
             shutil.rmtree(path)
         path.unlink(missing_ok=True)
-    environment = dict(os.environ, SPVFORGE_CACHE_DIR=str(command.folder / "cache"))
+    environment = dict(os.environ, SPVFORGE_CACHE_DIR=str(command.folder / "cache"), no_proxy="*")
     environment.pop("SPVFORGE_REMOTE_CACHE", None)
     launcher = [sys.executable, "-S", Path(__file__).with_name("launcher.py")]
     with tempfile.TemporaryFile() as output:
