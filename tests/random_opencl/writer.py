@@ -280,7 +280,8 @@ def atomic(w):
 @statement
 def convert(w):
     source, target = w.choice(sorted(SIZES)), w.choice(sorted(INTEGERS))
-    if source in INTEGERS:
+    if source in INTEGERS:  # Clang takes the operand's sign to be the opposite of the result's.
+        target = target.removeprefix("u") if source.startswith("u") else f"u{target.removeprefix('u')}"
         return w.absorb(target, f"convert_{target}_sat(({source})((ulong)x * y * x >> {w.choice([0, 30, 50])}))")
     scaled = f"({source})(int)x * 0x1p{w.choice([-30, -22, -14, 0, 1, 33])}f"
     return w.absorb(target, f"convert_{target}_sat{w.choice(['', '_rte', '_rtz', '_rtp', '_rtn'])}({scaled})")

@@ -3,11 +3,12 @@
 from collections import defaultdict
 
 from spvforge.ir.analysis.pointers import flows
-from spvforge.ir.nodes import Function, Nest, Value, instructions_in
+from spvforge.ir.nodes import Function, Nest, Value, instructions_in, root_of
 from spvforge.ir.ops import MEMORY_ACCESS
 from spvforge.ir.types import BOOL, VOID
 
 OUTSIDE = Value("outside", VOID)  # stands for memory that only the host or a caller knows of
+_STARTS = ("address", "const", "undef")
 
 
 class Provenance:
@@ -16,7 +17,7 @@ class Provenance:
     def __init__(self, function: Function) -> None:
         values = list(instructions_in(function.block))
         self.memories = list(dict.fromkeys(value.args[0] for value in values if value.op == "address"))
-        self._contents = {memory: Value("contents", VOID) for memory in self.memories}
+        self._contents: defaultdict[Value, Value] = defaultdict(lambda: Value("contents", VOID))
         self._found: defaultdict[Value, set[Value]] = defaultdict(set)
         self._heirs: defaultdict[Value, dict[Value, None]] = defaultdict(dict)  # these get all that a value has
         self._accesses: defaultdict[Value, list[Value]] = defaultdict(list)  # by pointer
@@ -29,7 +30,9 @@ class Provenance:
         for value in values:
             self._note(value)
         self._spread()
-        self._computed = self._find_computed()
+        leaves = [value for sources in self._sources.values() for value in sources if value not in self._sources]
+        self._computed = self._choices_of([value for value in leaves if value.op not in _STARTS])
+        self._foreign = self._choices_of([value for value in leaves if self._found.get(value) == {OUTSIDE}])
 
     def of(self, value: Value) -> list[Value]:
         """In the order of `memories`."""
@@ -37,11 +40,12 @@ class Provenance:
         return [memory for memory in self.memories if memory in found]
 
     def may_be_foreign(self, value: Value) -> bool:
-        return OUTSIDE in self._found.get(value, ())
+        """Whether it may be a number that no `address` has gone into."""
+        return value in self._foreign or self._found.get(value) == {OUTSIDE}
 
     def is_start(self, value: Value) -> bool:
         """Whether it is always an `address` as it stands, unless it leads nowhere."""
-        return value not in self._computed and (value in self._sources or value.op in ("address", "const", "undef"))
+        return value not in self._computed and (value in self._sources or value.op in _STARTS)
 
     def _note(self, value: Value) -> None:
         if value.op == "address":
@@ -50,8 +54,15 @@ class Provenance:
             self._link(value.args[0], value)
         elif value.op in MEMORY_ACCESS and value.args[0].op == "at":
             self._accesses[value.args[0]].append(value)
+        elif value.op in MEMORY_ACCESS:
+            memory = root_of(value.args[0])
+            self._link_access(value, memory)
+            self._pending += [] if memory.op == "variable" else [(value, OUTSIDE)]
         elif isinstance(value, Nest):
-            self._pending += [(result, OUTSIDE) for result in value.results if value.op == "call"]
+            for result in value.results if value.op == "call" else ():
+                self._pending.append((result, OUTSIDE))
+                for operand in value.args:
+                    self._link(operand, result)
         elif value.type is not BOOL:
             for operand in value.args:
                 self._link(operand, value)
@@ -69,21 +80,22 @@ class Provenance:
             self._found[value].add(memory)
             self._pending += [(heir, memory) for heir in self._heirs.get(value, ())]
             for access in self._accesses.get(value, ()) if memory is not OUTSIDE else ():
-                self._link(self._contents[memory], access)
-                for stored in access.args[1:]:
-                    self._link(stored, self._contents[memory])
+                self._link_access(access, memory)
 
-    def _find_computed(self) -> set[Value]:
-        """The choices that may take on a value that arithmetic has made, or that was loaded."""
+    def _link_access(self, access: Value, memory: Value) -> None:
+        self._link(self._contents[memory], access)
+        for stored in access.args[1:]:
+            self._link(stored, self._contents[memory])
+
+    def _choices_of(self, values: list[Value]) -> set[Value]:
+        """`values`, and the selects, block parameters and results that may take on one of them."""
         receivers = defaultdict(list)
         for receiver, sources in self._sources.items():
             for source in sources:
                 receivers[source].append(receiver)
-        starts = ("address", "const", "undef")
-        pending = [value for value in receivers if value not in self._sources and value.op not in starts]
-        computed = set(pending)
-        for value in pending:
-            fresh = [receiver for receiver in receivers.get(value, ()) if receiver not in computed]
-            computed.update(fresh)
-            pending += fresh
-        return computed
+        found = set(values)
+        for value in values:
+            fresh = [receiver for receiver in receivers.get(value, ()) if receiver not in found]
+            found.update(fresh)
+            values += fresh
+        return found

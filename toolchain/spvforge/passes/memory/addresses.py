@@ -94,8 +94,13 @@ class Addresses(Rewriter):
             self.b.function.block.body.insert(0, made)
         return self.at_entry[op, memory, type]
 
+    def _is_real(self, memory: Value) -> bool:
+        """Whether its address is the machine's. In a library, any that may be passed on is."""
+        is_visible = memory.op == "param" or (not self.old.kernel and memory not in self.held)
+        return is_visible and self.target.api == "opencl"
+
     def _address(self, memory: Value) -> Value:
-        if self.target.api == "opencl" and (memory.op == "param" or (not self.old.kernel and memory not in self.held)):
+        if self._is_real(memory):
             return self._at_entry("address", I64, memory)
         return constant(I64, _FIRST_NUMBER + _SPACING * self.provenance.memories.index(memory))
 
@@ -110,23 +115,26 @@ class Addresses(Rewriter):
             )
 
     def _choice(self, pointer: Value, candidates: list[Value]) -> Value:
-        """The position of the candidate that starts nearest below the address."""
+        """The position of the numbered candidate that has the address, or else of the real one nearest below it."""
         b, (base, offset) = self.b, self.operands(pointer.args)
         chosen = constant(I32, 0)
         if self.provenance.is_start(pointer.args[0]):
             for i, memory in enumerate(candidates[1:], 1):
                 chosen = b.select(b("eq", base, self._address(memory)), i, chosen)
             return chosen
-        nearest, *distances = (b("sub", b("add", base, offset), self._address(memory)) for memory in candidates)
-        for i, distance in enumerate(distances, 1):
-            chosen, nearest = b.select(b("ult", distance, nearest), i, chosen), b("umin", distance, nearest)
+        nearest = constant(I64, -1)
+        for i, memory in sorted(enumerate(candidates), key=lambda each: not self._is_real(each[1])):
+            distance = b("sub", b("add", base, offset), self._address(memory))
+            if self._is_real(memory):
+                chosen, nearest = b.select(b("ule", distance, nearest), i, chosen), b("umin", distance, nearest)
+            else:
+                chosen = b.select(b("ult", b("add", distance, _SPACING // 2), _SPACING), i, chosen)
         return chosen
 
     def _reached(self, pointer: Value) -> list[Value]:
-        candidates = self._candidates(pointer)
-        if not candidates and self.provenance.may_be_foreign(pointer):
+        if self.provenance.may_be_foreign(pointer.args[0]):
             raise SourceError("this address is a number from outside the kernel; pass its memory as a parameter")
-        return candidates
+        return self._candidates(pointer)
 
     def _access(self, old: Value, operands: Values) -> Value:
         b, pointer = self.b, old.args[0]

@@ -8,11 +8,12 @@ from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
-from spvforge.front.abi.libraries import call_linked, lower_linked
+from spvforge.front.abi.libraries import call_linked, linkage, lower_linked
 from spvforge.front.lower.file import FileLowering
 from spvforge.front.lower.functions import call_internal, callee_of, checked_signature, lower_body, lower_internal
 from spvforge.front.lower.lowering import Lowering, set_results
 from spvforge.front.lower.scopes import Scope
+from spvforge.front.spirv.lower.mangled_calls import lower_mangled
 from spvforge.front.spirv.lower.rules import InstructionRule
 from spvforge.front.spirv.lower.state import FileState
 from spvforge.front.spirv.lower.types import is_pointer
@@ -59,7 +60,10 @@ def _lower_call(lowering: Lowering, op: Operation, args: list[Any]) -> None:
     callee = callee_of(scope, op)
     signature = checked_signature(op, callee)
     passes_pointers = any(is_pointer(type) for type in (*signature.inputs, *signature.outputs))
-    if not callee.regions[0]:
+    is_unlinked = not callee.regions[0] and file.has_kernels
+    if is_unlinked and (results := lower_mangled(lowering, op, linkage(callee).name, args)) is not None:
+        returned = results
+    elif not callee.regions[0]:
         function = file.function(op, scope, callee, lower_linked)
         refusal = f"calls '@{function.name}', which has no body; a kernel is not linked to others"
         op.require(not file.has_kernels, refusal)

@@ -3,10 +3,13 @@
 import math
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from spvforge.diagnostics import SourceError
+from spvforge.front.lower.lowering import Lowering
 from spvforge.front.spirv.lower import floats, integers
-from spvforge.front.spirv.lower.rules import InstructionRule, Scalars, componentwise, on_vectors
+from spvforge.front.spirv.lower.pointers import pick
+from spvforge.front.spirv.lower.rules import InstructionRule, Scalars, componentwise, on_vectors, with_signature
 from spvforge.front.spirv.lower.signatures import (
     FLOAT_BINARY,
     FLOAT_NORM,
@@ -20,12 +23,16 @@ from spvforge.front.spirv.lower.signatures import (
     Kind,
     Pair,
     Signature,
+    alike,
     as_many_ints,
     exactly,
+    kind_of,
+    mistyped,
     one_float,
     same,
 )
-from spvforge.front.syntax.types import F32, F64, I32
+from spvforge.front.syntax.tree import Operation
+from spvforge.front.syntax.types import F32, F64, I32, SourceType
 from spvforge.ir import types as ir
 from spvforge.ir.builder import Builder
 from spvforge.ir.formulas import compound
@@ -147,6 +154,10 @@ def _saturating(op: str) -> InstructionRule:
     return componentwise(INT_BINARY, lambda b, x, y: integers.saturate(b, op, x, y))
 
 
+def _upsample(b: Builder, operands: list[Scalars], type: ir.Type) -> Scalars:
+    return [integers.join(b, [low, high]) for high, low in zip(*operands)]
+
+
 def _for_sign(sign: str) -> dict[str, InstructionRule]:
     """OpenCL's integer functions that start with `s_` or `u_`, as `sign` says."""
     rows = {
@@ -158,6 +169,7 @@ def _for_sign(sign: str) -> dict[str, InstructionRule]:
         "mad_hi": componentwise(INT_TERNARY, _then_add(f"{sign}mulhi")),
         "mul24": componentwise(INT_BINARY, "mul"),
         "mad24": componentwise(INT_TERNARY, _then_add("mul")),
+        "upsample": with_signature(Signature(Kind.INTEGER, [same, same], as_many_ints), _upsample),
         "hadd": _halving("ashr" if sign == "s" else "lshr", rounds_up=False),
         "rhadd": _halving("ashr" if sign == "s" else "lshr", rounds_up=True),
     }
@@ -179,6 +191,35 @@ def _select(b: Builder, xs: Scalars, ys: Scalars, masks: Scalars) -> Scalars:
     return [b.select(test(mask, 0), y, x) for x, y, mask in zip(xs, ys, masks)]
 
 
+def _shuffle(sources: int) -> InstructionRule:
+    """Only as many of a mask's low bits count as the lanes of the sources need."""
+
+    def build(b: Builder, *operands: Scalars) -> Scalars:
+        lanes = [lane for source in operands[:-1] for lane in source]
+        return [pick(b, lanes, b("and", index, len(lanes) - 1)) for index in operands[-1]]
+
+    def fits(type: SourceType, main: SourceType) -> bool:
+        return bool(kind_of(type) and type.shape) and alike(type.scalar, main.scalar)
+
+    def is_mask(type: SourceType, main: SourceType) -> bool:
+        return kind_of(type) is Kind.INTEGER
+
+    rule = on_vectors(Signature(None, [*[same] * sources, is_mask], fits), build)
+
+    def lower(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
+        if op.operands[-1].type.shape != op.results[0].type.shape:
+            raise mistyped(op)
+        return rule.lower(lowering, op, args)
+
+    return rule._replace(lower=lower)
+
+
+def _hypotenuse(b: Builder, x: Value, y: Value) -> Value:
+    """It is infinite if either side is, even beside a NaN."""
+    is_infinite = b("or", compound.is_infinite(b, x), compound.is_infinite(b, y))
+    return b.select(is_infinite, math.inf, floats.full_range_length(b, [x, y]))
+
+
 _OPENCL = {
     **{
         name: componentwise(FLOAT_UNARY, name)
@@ -190,6 +231,7 @@ _OPENCL = {
     "atan2": _GLSL["Atan2"],
     "pow": _GLSL["Pow"],
     "powr": componentwise(FLOAT_BINARY, floats.real_power),
+    "hypot": componentwise(FLOAT_BINARY, _hypotenuse),
     "fma": _GLSL["Fma"],
     "mad": componentwise(FLOAT_TERNARY, _then_add("fmul", "fadd")),
     "fmod": componentwise(FLOAT_BINARY, "frem"),
@@ -223,6 +265,9 @@ _OPENCL = {
     "ctz": componentwise(INT_UNARY, compound.count_trailing_zeros),
     "popcount": componentwise(INT_UNARY, "ctpop"),
     "rotate": componentwise(INT_BINARY, _rotate),
+    "shuffle": _shuffle(1),
+    "shuffle2": _shuffle(2),
+    "prefetch": InstructionRule(lambda *_: None, 2, results=0),  # a hint
     "bitselect": componentwise(Signature(None, [same, same, same], same), _select_bits),
     "select": on_vectors(Signature(None, [same, same, as_many_ints], same), _select),
 }

@@ -213,6 +213,9 @@ def cast_pointer(lowering: Lowering, op: Operation, args: list[Any]) -> AnyPoint
     wanted = details(result).element
     type = details(source).element
     pointer: AnyPointer = args[0]
+    if isinstance(pointer, PointerVariable) and is_pointer(wanted):
+        fits = lowering.types.flat_types([wanted]) == lowering.types.flat_types([type])
+        return pointer if fits else Unusable(f"this goes through a {source} that was cast to {result}")
     if not addresses.is_address(lowering.types, result):
         while isinstance(pointer, Pointer) and not alike(type, wanted) and details(type).members:
             found = details(type)
