@@ -236,7 +236,7 @@ class FusionPlan:
             is_plain = all(map(self.tracer.indices.is_affine, site.indices))
             return not body.is_contraction or (kernel.fold_depth is None and is_plain)
         row = costs.volume(site.root.args[len(site.loops) :])
-        longest = max(row, *(costs.volume(fold.extents) for fold in folds_of(generate.blocks[0])), 0)
+        longest = max([row, *(costs.volume(fold.extents) for fold in folds_of(generate.blocks[0]))])
         return body.has_free_order and not body.is_contraction and longest <= _LONGEST_ROW
 
     def _sibling_site(self, generate: Nest, body: Body, sites: list[Site]) -> Site | None:

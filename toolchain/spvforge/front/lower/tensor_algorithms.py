@@ -53,12 +53,11 @@ def scatter(
     updates: Sequence[Tensor],
     placement: Placement,
     combine: CombineElements,
-    is_associative: bool = False,
 ) -> list[Tensor]:
     """The updates have the targets' element types."""
     parts, step = (_parts(lowering, targets), _parts(lowering, updates)), _on_scalars(lowering, targets, combine)
     with lowering.in_kernel():
-        changed = scatters.scatter(lowering.b, lowering.types.index, *parts, placement, step, is_associative)
+        changed = scatters.scatter(lowering.b, lowering.types.index, *parts, placement, step)
     return _like(targets, changed)
 
 

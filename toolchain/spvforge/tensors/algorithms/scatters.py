@@ -40,13 +40,7 @@ class Placement(NamedTuple):
 
 
 def scatter(
-    b: Builder,
-    index_type: Type,
-    targets: Values,
-    updates: Values,
-    placement: Placement,
-    combine: Combine,
-    is_associative: bool = False,
+    b: Builder, index_type: Type, targets: Values, updates: Values, placement: Placement, combine: Combine
 ) -> list[Value]:
     """The targets, after each update has changed an element to `combine(element, update)`."""
     work = _Scatter(b, index_type, targets, updates, placement, combine)
@@ -54,7 +48,7 @@ def scatter(
         return work.each_directly()
     if work.count.op == "const" and work.count.literal <= _FEW:
         return work.in_order()
-    return build.by_device(b, build.sizes_of(targets[0]), work.in_order, partial(work.in_parallel, is_associative))
+    return build.by_device(b, build.sizes_of(targets[0]), work.in_order, work.in_parallel)
 
 
 class _Scatter:
@@ -113,13 +107,13 @@ class _Scatter:
 
         return self._changed(change)
 
-    def in_parallel(self, is_associative: bool) -> list[Value]:
+    def in_parallel(self) -> list[Value]:
         steps = combiners(self._b, self._targets, self._combine)
         if steps and steps[0] == "exchange":
             return self._last_only()
         if steps and _ATOMIC.issuperset(steps) and all(target.type.element is I32 for target in self._targets):
             return self._by_atomics(steps)
-        return self._by_sorting(is_associative or bool(steps))
+        return self._by_sorting(is_associative=bool(steps))
 
     def _by_atomics(self, steps: list[str]) -> list[Value]:
         def apply(outputs: list[Mutable], indices: list[Value], place: Values) -> None:
