@@ -7,7 +7,8 @@ from typing import NamedTuple
 from spvforge.ir.builder import Values
 from spvforge.ir.nodes import Block, Nest, Value, results_of
 from spvforge.tensors import build, costs
-from spvforge.tensors.folds import as_fold, folds_of, inputs_of
+from spvforge.tensors.dataflow import inputs_of
+from spvforge.tensors.folds import as_fold, folds_of
 from spvforge.tensors.indices import Division, Sum, ValueIndices
 
 Order = tuple[int, ...]  # a tensor's dimensions, from the slowest in memory to the fastest
@@ -55,6 +56,10 @@ class Accesses:
     def moving(self, loops: Sequence[Value]) -> list[Value]:
         """Those with more than one step."""
         return [loop for loop in loops if not self.sizes[loop].is_literal(1)]
+
+    def stepping_reads(self) -> list[Read]:
+        """The reads that move as a fold around them advances."""
+        return [read for read in self.reads if not read.steps.keys().isdisjoint(read.fold_indices)]
 
     def divisors(self, loop: Value) -> set[int]:
         """What the loop's index alone is divided by, in the positions of the reads."""

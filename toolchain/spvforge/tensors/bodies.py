@@ -8,6 +8,7 @@ from spvforge.ir.ops import EFFECTS
 from spvforge.tensors import build, costs
 from spvforge.tensors.folds import folds_of, is_contraction
 
+KERNEL_OPS = ("generate", "parallel", "launch")  # whose bodies run on the device
 _MOST_FREE = 200  # instructions
 
 
@@ -82,6 +83,6 @@ def host_code(block: Block, loops: int = 0) -> Iterator[Placed]:
     """In order."""
     for value in block.body:
         yield Placed(value, block, loops)
-        if isinstance(value, Nest) and value.op not in ("generate", "parallel", "launch"):
+        if isinstance(value, Nest) and value.op not in KERNEL_OPS:
             for nested in value.blocks:
                 yield from host_code(nested, loops + (1 if value.op == "loop" else 0))

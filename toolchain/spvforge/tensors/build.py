@@ -13,6 +13,7 @@ from spvforge.ir.type_rules import types_of
 from spvforge.ir.types import I32, I64, VOID, Type
 
 UNKNOWN_WORK = constant(I64, 1 << 62)
+PLAIN_DIVISIONS = {"index_div": "udiv", "index_mod": "urem"}  # what each becomes once indices are final
 _MOST_ELEMENTS = 1 << 56  # whose size in bytes cannot overflow
 MOST_STEPS = 16_384  # of one invocation, since drivers end a kernel that loops for too long
 
@@ -81,6 +82,10 @@ def all_of(b: Builder, conditions: Values) -> Value:
 
 def replaced(indices: Values, dimension: int, index: Value) -> list[Value]:
     return [*indices[:dimension], index, *indices[dimension + 1 :]]
+
+
+def without(indices: Values, dimension: int) -> list[Value]:
+    return [*indices[:dimension], *indices[dimension + 1 :]]
 
 
 def divide(b: Builder, index: Value, divisor: Value) -> Value:

@@ -14,7 +14,8 @@ from typing import NamedTuple
 from spvforge.ir.builder import Values
 from spvforge.ir.nodes import Block, Function, Nest, Value, constant
 from spvforge.ir.types import BOOL, VOID
-from spvforge.tensors.folds import as_fold, inputs_of, needed
+from spvforge.tensors.dataflow import inputs_of, needed
+from spvforge.tensors.folds import as_fold
 from spvforge.tensors.rewriter import TensorRewriter
 
 _TRUE = constant(BOOL, 1)

@@ -4,10 +4,10 @@ from itertools import combinations
 from typing import NamedTuple
 
 from spvforge.ir.builder import Values
-from spvforge.ir.nodes import Nest, Value, instructions_in, results_of
-from spvforge.ir.ops import EFFECTS
+from spvforge.ir.nodes import Nest, Value, results_of
 from spvforge.tensors.accesses import Accesses
-from spvforge.tensors.folds import Fold, dependents, inputs_of, needed
+from spvforge.tensors.dataflow import dependents, has_effects, inputs_of, needed
+from spvforge.tensors.folds import Fold
 
 
 class Side(NamedTuple):
@@ -38,7 +38,7 @@ class Contraction(NamedTuple):
 
 def as_contraction(accesses: Accesses) -> Contraction | None:
     block = accesses.block
-    if len(accesses.folds) != 1 or any(value.op in EFFECTS for value in instructions_in(block)):
+    if len(accesses.folds) != 1 or has_effects(block.body):
         return None
     (fold,) = accesses.folds
     own = {*block.params, *fold.indices, *(each for v in (*block.body, *fold.block.body) for each in results_of(v))}
@@ -67,7 +67,7 @@ def as_contraction(accesses: Accesses) -> Contraction | None:
 def _loops_of_sides(accesses: Accesses) -> tuple[list[Value], list[Value]]:
     """Those that tell apart the two reads which are shared most."""
     loops = accesses.moving(accesses.block.params)
-    reads = [read.steps for read in accesses.reads if not read.steps.keys().isdisjoint(read.fold_indices)]
+    reads = [read.steps for read in accesses.stepping_reads()]
     pairs = [
         (
             [loop for loop in loops if loop in a and loop not in b],

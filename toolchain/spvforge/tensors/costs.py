@@ -8,8 +8,12 @@ from spvforge.ir.nodes import Block, Nest, Value
 from spvforge.tensors.folds import as_fold
 
 UNKNOWN_EXTENT = 256  # what a size counts as, if only the run will know it
-_UNKNOWN_TRIPS = 16
+UNKNOWN_TRIPS = 16  # of a loop that is not a fold
 LIBRARY_OPS = ops.FLOAT_ARITHMETIC.difference("fadd fsub fmul fma fneg fabs fdiv sqrt rsqrt".split())
+
+
+def ceil_divide(count: int, size: int) -> int:
+    return -(-count // size)
 
 
 def extent(size: Value) -> int:
@@ -25,7 +29,7 @@ def instruction_cost(value: Value) -> int:
         inside = sum(map(block_cost, value.blocks))
         if value.op == "fold":
             return inside * volume(as_fold(value).extents)
-        return 1 + inside * (_UNKNOWN_TRIPS if value.op == "loop" else 1)
+        return 1 + inside * (UNKNOWN_TRIPS if value.op == "loop" else 1)
     if value.op in ("fdiv", "sqrt", "rsqrt") or value.op in ops.DIVISIONS:
         return 4
     return 12 if value.op in LIBRARY_OPS else 1

@@ -17,7 +17,7 @@ from spvforge.ir.builder import Values
 from spvforge.ir.nodes import Function, Nest, Value
 from spvforge.tensors.accesses import Accesses, Read
 from spvforge.tensors.bodies import size_of
-from spvforge.tensors.folds import Fold, as_fold
+from spvforge.tensors.folds import Fold, as_fold, folds_of
 from spvforge.tensors.rewriter import TensorRewriter
 
 
@@ -39,7 +39,7 @@ class FoldOrder(TensorRewriter):
         return super().body(old, params)
 
     def nest(self, old: Nest, args: tuple[Value, ...]) -> Values:
-        if old.op == "generate" and any(value.op == "fold" for value in old.blocks[0].body):
+        if old.op == "generate" and folds_of(old.blocks[0]):
             accesses = Accesses(old.blocks[0], old.args)
             for fold in accesses.folds:
                 self._plan(accesses, fold)

@@ -1,13 +1,12 @@
 """What a `fold` does: whether its order is free, and whether it is a contraction."""
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
-from spvforge.ir.attributes import FastMath, Rank
+from spvforge.ir.attributes import Rank
 from spvforge.ir.builder import Builder
 from spvforge.ir.formulas import compound
-from spvforge.ir.nodes import Attr, Block, Function, Nest, Value, captured, instructions_in, results_of
-from spvforge.ir.ops import EFFECTS, PURE
+from spvforge.ir.nodes import Block, Function, Nest, Value, instructions_in
+from spvforge.tensors.dataflow import dependents, has_effects, is_same
 
 _BINARY = frozenset("add mul and or xor smin smax umin umax fadd fmul".split())
 _FLOAT_CHOICES = ("minimum", "maximum", "minnum", "maxnum")
@@ -36,8 +35,7 @@ class Fold(NamedTuple):
         carried = dependents(self.block.body, self.totals)
         found = [term_of(total, following) for total, following in zip(self.totals, self.block.exit.args)]
         terms = [term for term in found if term and term.value not in carried]
-        has_effects = any(value.op in EFFECTS for value in instructions_in(self.block))
-        return terms if len(terms) == len(found) and not has_effects else None
+        return terms if len(terms) == len(found) and not has_effects(self.block.body) else None
 
     def term_code(self) -> list[Value]:
         """The instructions that no total reaches."""
@@ -55,34 +53,6 @@ def folds_of(block: Block) -> list[Fold]:
     return [as_fold(value) for value in block.body if isinstance(value, Nest) and value.op == "fold"]
 
 
-def inputs_of(instruction: Value) -> list[Value]:
-    return [*instruction.args, *captured(instruction)] if isinstance(instruction, Nest) else list(instruction.args)
-
-
-def is_computed_in(block: Block, values: Iterable[Value]) -> bool:
-    """Whether any of the values is a parameter or a result of the block itself."""
-    return not {*block.params, *(result for each in block.body for result in results_of(each))}.isdisjoint(values)
-
-
-def dependents(instructions: Iterable[Value], sources: Iterable[Value]) -> set[Value]:
-    """The sources, and the instructions and results that depend on them."""
-    found = set(sources)
-    for instruction in instructions:
-        if not found.isdisjoint(inputs_of(instruction)):
-            found.update((instruction, *results_of(instruction)))
-    return found
-
-
-def needed(instructions: list[Value], wanted: Iterable[Value]) -> list[Value]:
-    """Those of the instructions that it takes to compute `wanted`, in order."""
-    live, kept = set(wanted), []
-    for instruction in reversed(instructions):
-        if instruction in live or not live.isdisjoint(results_of(instruction)):
-            kept.append(instruction)
-            live.update(inputs_of(instruction))
-    return kept[::-1]
-
-
 def term_of(total: Value, following: Value) -> Term | None:
     choices = following.args[-2:]
     if total not in choices or len(choices) < 2:
@@ -97,25 +67,6 @@ def term_of(total: Value, following: Value) -> Term | None:
         if is_same(following, compound.combine(scratch, combiner, *choices), {}):
             return Term(combiner, value)
     return None
-
-
-def is_same(one: Value, other: Value, equal: dict[Value, Value]) -> bool:
-    """Whether two expressions have the same ops on the same leaves. `equal` has, and gains, pairs that do."""
-    if one is other or equal.get(one) is other:
-        return True
-    is_alike = one.op == other.op and one.op in PURE and one.type is other.type and _plain(one) == _plain(other)
-    if (
-        is_alike
-        and len(one.args) == len(other.args)
-        and all(is_same(*pair, equal) for pair in zip(one.args, other.args))
-    ):
-        equal[one] = other
-    return equal.get(one) is other
-
-
-def _plain(value: Value) -> Attr:
-    """Its attribute, unless that only allows liberties."""
-    return None if isinstance(value.attr, FastMath) else value.attr
 
 
 def is_contraction(generate: Nest) -> bool:

@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 
 from spvforge.ir.nodes import Function, Generated, Nest, Value
 from spvforge.tensors import costs
-from spvforge.tensors.bodies import Body, describe, host_code, size_of
+from spvforge.tensors.bodies import KERNEL_OPS, Body, describe, host_code, size_of
 from spvforge.tensors.folds import folds_of
 from spvforge.tensors.indices import Sum
 from spvforge.tensors.setup import known_at_setup
@@ -86,7 +86,7 @@ class FusionPlan:
     def _place(self, value: Value) -> None:
         if value.op == "element":
             self._add_site(value.args[0], Site(None, tuple(map(self.tracer.indices.opaque, value.args[1:])), ()))
-        if not isinstance(value, Nest) or value.op not in ("generate", "parallel", "launch"):
+        if not isinstance(value, Nest) or value.op not in KERNEL_OPS:
             return
         sites = list(self._sites.pop(value, {}).values())
         body = self._bodies.get(value)

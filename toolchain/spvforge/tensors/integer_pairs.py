@@ -12,7 +12,8 @@ from spvforge.ir.nodes import Function, Nest, Value, constant, signed
 from spvforge.ir.types import I32
 from spvforge.tensors.accesses import Accesses
 from spvforge.tensors.contractions import Contraction, as_contraction
-from spvforge.tensors.folds import folds_of, needed
+from spvforge.tensors.dataflow import needed
+from spvforge.tensors.folds import folds_of
 from spvforge.tensors.rewriter import TensorRewriter
 
 _LEAST_REUSE = 16  # of each side, to pay for writing it out

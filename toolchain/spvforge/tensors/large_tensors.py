@@ -11,8 +11,9 @@ from spvforge.ir import types
 from spvforge.ir.attributes import Span
 from spvforge.ir.builder import Values
 from spvforge.ir.nodes import Function, Generated, Nest, Value, instructions_in
-from spvforge.ir.ops import EFFECTS
 from spvforge.tensors import build
+from spvforge.tensors.costs import ceil_divide
+from spvforge.tensors.dataflow import has_effects
 from spvforge.tensors.rewriter import TensorRewriter
 
 MOST_BYTES = 1 << 27  # all that Vulkan promises, and all that lavapipe has
@@ -39,17 +40,12 @@ def _cut(sizes: list[int], element_bytes: int) -> _Cut | None:
     longest = MOST_BYTES // (prod(sizes) // size * element_bytes)
     if longest * _MOST_PIECES < size:
         return None
-    count = -(-size // longest)
-    return _Cut(sizes.index(size), size, -(-size // count))
+    count = ceil_divide(size, longest)
+    return _Cut(sizes.index(size), size, ceil_divide(size, count))
 
 
 def _bytes_of(tensor: Value) -> int:
     return types.size_of(types.held_as(tensor.type.element))
-
-
-def _has_effects(generate: Nest) -> bool:
-    """Such a one is never dropped, so pieces would repeat it."""
-    return any(value.op in EFFECTS for value in instructions_in(generate.blocks[0]))
 
 
 def _cuts(function: Function) -> dict[Value, _Cut]:
@@ -60,7 +56,8 @@ def _cuts(function: Function) -> dict[Value, _Cut]:
     needed_whole.update(used for block in blocks for used in block.exit.args)
     cuts = {}
     for tensor in {value.args[0] for value in code if value.op == "element"} - needed_whole:
-        is_made = isinstance(tensor, Generated) and not _has_effects(tensor.nest)
+        # A generate with an effect is never dropped, so its pieces would repeat that.
+        is_made = isinstance(tensor, Generated) and not has_effects(tensor.nest.blocks[0].body)
         if not is_made and not (tensor.op == "stored" and tensor.args[0].op == "weights"):
             continue
         if all(size.op == "const" for size in build.sizes_of(tensor)):

@@ -13,6 +13,7 @@ from spvforge.ir.builder import Values
 from spvforge.ir.nodes import Function, Module, Nest, Value
 from spvforge.tensors.accesses import Accesses, Order
 from spvforge.tensors.bodies import host_code, size_of
+from spvforge.tensors.folds import folds_of
 from spvforge.tensors.rewriter import TensorRewriter
 from spvforge.tensors.schedules.rows import split_rows
 from spvforge.tensors.setup import known_at_setup
@@ -86,7 +87,7 @@ class Layouts(TensorRewriter):
     def _order(self, generate: Nest) -> Order | None:
         """None if it stays as it is."""
         block = generate.blocks[0]
-        if len(block.params) < 2 or not block.body or (generate in self._constants and not self._has_fold(generate)):
+        if len(block.params) < 2 or not block.body or (generate in self._constants and not folds_of(block)):
             return None
         orders = self._orders
         if self._read_as_copies:
@@ -119,7 +120,3 @@ class Layouts(TensorRewriter):
         inputs = [read.tensor for read in accesses.reads if read.tensor not in self._constants]
         order, params = self._orders.get(max(inputs, key=size_of)) if inputs else None, accesses.block.params
         return params[order[-1]] if order and len(order) == len(params) and params[order[-1]] in loops else loops[-1]
-
-    @staticmethod
-    def _has_fold(generate: Nest) -> bool:
-        return any(value.op == "fold" for value in generate.blocks[0].body)

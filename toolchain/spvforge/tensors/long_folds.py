@@ -11,10 +11,11 @@ Runs before fusion, when a body has at most its own fold.
 
 from spvforge.ir.builder import Values
 from spvforge.ir.formulas import compound
-from spvforge.ir.nodes import Function, Module, Nest, Value, instructions_in
-from spvforge.ir.ops import EFFECTS
+from spvforge.ir.nodes import Function, Module, Nest, Value
 from spvforge.tensors import build, costs
-from spvforge.tensors.folds import Fold, Term, folds_of, inputs_of, is_computed_in, is_contraction, needed
+from spvforge.tensors.costs import ceil_divide
+from spvforge.tensors.dataflow import has_effects, inputs_of, is_computed_in, needed
+from spvforge.tensors.folds import Fold, Term, folds_of, is_contraction
 from spvforge.tensors.rewriter import TensorRewriter
 
 _PIECE = 4096  # steps
@@ -33,7 +34,7 @@ class LongFolds(TensorRewriter):
 
     def nest(self, old: Nest, args: tuple[Value, ...]) -> Values:
         folds = folds_of(old.blocks[0]) if old.op == "generate" else []
-        if len(folds) != 1 or any(value.op in EFFECTS for value in instructions_in(old.blocks[0])):
+        if len(folds) != 1 or has_effects(old.blocks[0].body):
             return super().nest(old, args)
         (fold,) = folds
         if is_computed_in(old.blocks[0], fold.extents):  # each element folds for a time of its own
@@ -63,7 +64,7 @@ class LongFolds(TensorRewriter):
         b, extents = self.b, self.operands(fold.extents)
         steps = build.product(b, extents, self.index_type)
         if steps.op == "const":
-            count = min(-(-steps.literal // _PIECE), _LONGEST)
+            count = min(ceil_divide(steps.literal, _PIECE), _LONGEST)
             pieces = self.index(next((n for n in range(count, 2 * count) if steps.literal % n == 0), count))
         else:
             pieces = self.index(_UNKNOWN_PIECES)

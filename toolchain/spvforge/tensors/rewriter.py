@@ -6,6 +6,7 @@ from functools import partial
 
 from spvforge.ir.attributes import Rank
 from spvforge.ir.builder import Values
+from spvforge.ir.formulas import compound
 from spvforge.ir.nodes import Function, Module, Nest, Value, constant
 from spvforge.ir.rewriter import Rewriter
 from spvforge.ir.types import BOOL
@@ -31,6 +32,10 @@ class TensorRewriter(Rewriter):
 
     def index(self, number: int) -> Value:
         return constant(self.index_type, number)
+
+    def pieces(self, count: Value, size: int) -> Value:
+        """How many pieces of `size` it takes to cover `count`."""
+        return compound.ceil_divide_unsigned(self.b, count, self.index(size))
 
     def declared(self, variables: Values, extents: Values) -> list[Value]:
         return [self.indices.declare(variable, extent) for variable, extent in zip(variables, extents)]

@@ -12,7 +12,7 @@ from spvforge.ir.ops import EFFECTS, PURE
 from spvforge.ir.program_rules import is_buffer
 from spvforge.ir.type_rules import types_of
 from spvforge.tensors import build
-from spvforge.tensors.folds import inputs_of
+from spvforge.tensors.dataflow import inputs_of
 from spvforge.tensors.rewriter import TensorRewriter
 
 _SOURCES = ("weights", "data")

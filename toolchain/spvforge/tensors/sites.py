@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 from spvforge.ir.nodes import Block, Nest, Value
 from spvforge.tensors import costs
-from spvforge.tensors.folds import as_fold, inputs_of
+from spvforge.tensors.dataflow import inputs_of
+from spvforge.tensors.folds import as_fold
 from spvforge.tensors.indices import Indices, Sum, static
-
-_UNKNOWN_TRIPS = 16
 
 
 class Loop(NamedTuple):
@@ -82,7 +81,7 @@ class _Trace:
             self._sums.update(zip(fold.indices, (loop.variable for loop in loops)))
             inner = site._replace(loops=site.loops + loops)
         else:
-            repeats = (Loop(Sum(), _UNKNOWN_TRIPS),) if nest.op in ("loop", "graph") else ()
+            repeats = (Loop(Sum(), costs.UNKNOWN_TRIPS),) if nest.op in ("loop", "graph") else ()
             inner = site._replace(loops=site.loops + repeats, is_guarded=True)
         for block in nest.blocks:
             yield from self.block(block, inner)

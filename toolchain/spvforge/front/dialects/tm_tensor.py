@@ -24,7 +24,7 @@ from spvforge.ir.builder import Builder, Values
 from spvforge.ir.nodes import Value, number
 from spvforge.tensors import build
 from spvforge.tensors.algorithms.scatters import Placement
-from spvforge.tensors.build import replaced
+from spvforge.tensors.build import replaced, without
 
 _END = "tm_tensor.yield"
 _MISMATCH = "has operands whose shapes do not match"
@@ -54,10 +54,6 @@ def _require_one_element_type(op: Operation, operands: Sequence[Tensor]) -> None
     op.require(len({tensor.element for tensor in operands}) == 1, "has operands of different element types")
 
 
-def _without(values: Values, position: int) -> list[Value]:
-    return [*values[:position], *values[position + 1 :]]
-
-
 def _scan(lowering: Lowering, op: Operation, inputs: list[Tensor], outputs: list[Tensor]) -> list[Tensor]:
     """An exclusive scan starts with the accumulator. That becomes the last total, if there is a step to make one."""
     op.require((len(inputs), len(outputs)) == (1, 2), "needs one input, and an output and an accumulator")
@@ -65,12 +61,12 @@ def _scan(lowering: Lowering, op: Operation, inputs: list[Tensor], outputs: list
     _require_one_element_type(op, inputs + outputs)
     type, along = source.element, tensor_checks.dimension(op, "dimension", len(source.sizes))
     sizes = agreed_shape(lowering, op, [source.sizes, output.sizes], _MISMATCH)
-    rows = agreed_shape(lowering, op, [_without(sizes, along), accumulator.sizes], _MISMATCH)
+    rows = agreed_shape(lowering, op, [without(sizes, along), accumulator.sizes], _MISMATCH)
 
     def shifted(at: list[Value]) -> Any:
         earlier = partial(source.read, b, replaced(at, along, b("sub", at[along], 1)))
         return slices.either(
-            lowering, b("sgt", at[along], 0), type, earlier, partial(accumulator.read, b, _without(at, along))
+            lowering, b("sgt", at[along], 0), type, earlier, partial(accumulator.read, b, without(at, along))
         )
 
     terms = (
@@ -125,7 +121,7 @@ def _top_k(lowering: Lowering, op: Operation, inputs: list[Tensor], outputs: lis
     for group in (inputs, outputs):
         agreed_shape(lowering, op, [tensor.sizes for tensor in group], _MISMATCH)
     op.require(len(outputs[0].sizes) == len(values.sizes), _MISMATCH)
-    agreed_shape(lowering, op, [_without(tensor.sizes, along) for tensor in (values, outputs[0])], _MISMATCH)
+    agreed_shape(lowering, op, [without(tensor.sizes, along) for tensor in (values, outputs[0])], _MISMATCH)
     for pair in zip(outputs, inputs):
         _require_one_element_type(op, pair)
     body = region_body(lowering, op, [values.element] * 2, _END, [I1])

@@ -83,9 +83,7 @@ def _range(b: Builder, expression: Expression, inputs: Sequence[_Range]) -> _Ran
 
 def fill(lowering: Lowering, target: MemRef, element: Any) -> None:
     b, (target,) = lowering.b, _merged(lowering.b, [target], target.sizes)
-    tensors.parallel(
-        lowering, target.sizes, lambda at: memory.store(b, element, target.base, memory.position(b, target, at))
-    )
+    tensors.parallel(lowering, target.sizes, lambda at: memory.store_at(b, element, target, at))
 
 
 def copy(lowering: Lowering, element: SourceType, origin: MemRef, target: MemRef, sizes: Values) -> None:
@@ -94,8 +92,8 @@ def copy(lowering: Lowering, element: SourceType, origin: MemRef, target: MemRef
     origin, target = _merged(b, [origin, target], sizes)
 
     def move(indices: list[Value]) -> None:
-        value = memory.load(b, lowering.types, element, origin.base, memory.position(b, origin, indices))
-        memory.store(b, value, target.base, memory.position(b, target, indices))
+        value = memory.load_at(b, lowering.types, element, origin, indices)
+        memory.store_at(b, value, target, indices)
 
     tensors.parallel(lowering, target.sizes, move)
 

@@ -20,8 +20,8 @@ from spvforge.ir import types as ir
 from spvforge.ir.builder import Builder
 from spvforge.ir.nodes import Value, constant
 
-_LISTS = ("vector", "complex")
-_BUILTIN_KINDS = ("int", "index", "float", "memref", *_LISTS)
+LIST_KINDS = ("vector", "complex")
+_BUILTIN_KINDS = ("int", "index", "float", "memref", *LIST_KINDS)
 
 
 class MemRef(NamedTuple):
@@ -113,6 +113,11 @@ class Converter:
         self._find_representation = find_representation
         self._representations: dict[str, Representation | None] = dict.fromkeys(_BUILTIN_KINDS)
 
+    @property
+    def index_hint(self) -> str:
+        """Ends a message about a number that is too large for an index."""
+        return "; pass --index-bits 64" if self.index.bits < 64 else ""
+
     def representation(self, type: SourceType) -> Representation | None:
         """None unless the values of `type` are a dialect's own."""
         if type.kind not in self._representations:
@@ -137,7 +142,7 @@ class Converter:
 
     def scalars(self, type: SourceType) -> tuple[ir.Type, int]:
         """The scalar type of a scalar, vector or complex type, and how many of them it has."""
-        if type.kind not in _LISTS:
+        if type.kind not in LIST_KINDS:
             return self.scalar(type), 1
         if type.element_count > limits.VECTOR_ELEMENTS:
             raise SourceError(f"{type} is longer than the limit of {limits.VECTOR_ELEMENTS:,} elements")
@@ -168,8 +173,7 @@ class Converter:
 
     def index_constant(self, number: int) -> Value:
         if not fits_in(number, self.index.bits):
-            hint = "; pass --index-bits 64" if self.index.bits < 64 else ""
-            raise SourceError(f"{number} does not fit in an index of {self.index.bits} bits{hint}")
+            raise SourceError(f"{number} does not fit in an index of {self.index.bits} bits{self.index_hint}")
         return constant(self.index, number)
 
     # Memrefs
@@ -203,8 +207,7 @@ class Converter:
 
     def check_steps(self, type: SourceType, map: AffineMap, inputs: Sequence[layout_maps.Range]) -> None:
         if layout_maps.largest_step(map, inputs) >= 1 << self.index.bits - 1:
-            hint = "; pass --index-bits 64" if self.index.bits < 64 else ""
-            raise SourceError(f"the layout of {type} overflows an index of {self.index.bits} bits{hint}")
+            raise SourceError(f"the layout of {type} overflows an index of {self.index.bits} bits{self.index_hint}")
 
     def _check_extent(self, type: SourceType) -> None:
         """An index counts scalars, and also those that a layout skips. A `?` is checked at the launch."""
@@ -213,8 +216,7 @@ class Converter:
         reach = 1 + sum(max(stride or 0, 0) * max((size or 1) - 1, 0) for size, stride in steps)
         extent = max(type.element_count, reach + ((layout and layout.offset) or 0))
         if extent * self.stored(type.element)[1] > 1 << (self.index.bits - 1):
-            hint = "; pass --index-bits 64" if self.index.bits < 64 else ""
-            raise SourceError(f"{type} has too many elements for an index of {self.index.bits} bits{hint}")
+            raise SourceError(f"{type} has too many elements for an index of {self.index.bits} bits{self.index_hint}")
 
     def row_major(self, b: Builder, sizes: Sequence[Value]) -> tuple[Value, ...]:
         """The strides of the row-major layout."""
@@ -266,7 +268,7 @@ class Converter:
                 flat += (b.generic(value.base), *self.flat_indices(type, value))
             elif type.kind == "vector" and self.is_long(len(value)):
                 flat.append(long_vectors.of(b, value).whole())
-            elif type.kind in _LISTS:
+            elif type.kind in LIST_KINDS:
                 b.count(len(value))
                 flat += value
             elif own := self.representation(type):
@@ -283,7 +285,7 @@ class Converter:
                 values.append(self.from_flat(type, next(remaining), remaining))
             elif type.kind == "vector" and self.is_long(self.scalars(type)[1]):
                 values.append(long_vectors.of_whole(b, next(remaining)))
-            elif type.kind in _LISTS:
+            elif type.kind in LIST_KINDS:
                 values.append([next(remaining) for _ in range(self.scalars(type)[1])])
             elif own := self.representation(type):
                 values.append(own.unflatten(b, type, remaining))
@@ -304,10 +306,10 @@ class Converter:
     def pack(self, b: Builder, type: SourceType, value: Any) -> Value:
         if own := self.representation(type):
             return own.pack(b, type, value)
-        parts: list[Value] = list(value) if type.kind in _LISTS else [value]
+        parts: list[Value] = list(value) if type.kind in LIST_KINDS else [value]
         return parts[0] if len(parts) == 1 else b.construct(self.packed_type(type), parts)
 
     def unpack(self, b: Builder, type: SourceType, value: Value) -> Any:
         if own := self.representation(type):
             return own.unpack(b, type, value)
-        return self.vector(b, scalars_in_packed(b, value)) if type.kind in _LISTS else value
+        return self.vector(b, scalars_in_packed(b, value)) if type.kind in LIST_KINDS else value

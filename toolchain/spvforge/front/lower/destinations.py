@@ -30,12 +30,7 @@ def sizes(op: Operation, operand: SourceValue) -> tuple[Value, ...]:
 def viewed(lowering: Lowering, element: SourceType, memref: MemRef) -> Tensor:
     """Each read gives what the memref holds then."""
     b, types = lowering.b, lowering.types
-    return Tensor(
-        element,
-        memref.sizes,
-        (),
-        lambda at: memory.load(b, types, element, memref.base, memory.position(b, memref, at)),
-    )
+    return Tensor(element, memref.sizes, compute=lambda at: memory.load_at(b, types, element, memref, at))
 
 
 def snapshot(lowering: Lowering, element: SourceType, memref: MemRef) -> Tensor:
@@ -56,11 +51,7 @@ def contents(lowering: Lowering, op: Operation, operand: SourceValue) -> Tensor:
 def write(lowering: Lowering, tensor: Tensor, memref: MemRef) -> None:
     """The two have the same sizes."""
     b = lowering.b
-    tensors.parallel(
-        lowering,
-        tensor.sizes,
-        lambda at: memory.store(b, tensor.read(b, at), memref.base, memory.position(b, memref, at)),
-    )
+    tensors.parallel(lowering, tensor.sizes, lambda at: memory.store_at(b, tensor.read(b, at), memref, at))
 
 
 def kept(lowering: Lowering, tensor: Tensor) -> Tensor:

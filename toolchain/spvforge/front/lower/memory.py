@@ -9,7 +9,7 @@ from spvforge import limits
 from spvforge.diagnostics import SourceError
 from spvforge.front.lower import layout_maps, long_vectors
 from spvforge.front.lower.affine_maps import results_at
-from spvforge.front.lower.converter import Converter, MemRef
+from spvforge.front.lower.converter import LIST_KINDS, Converter, MemRef
 from spvforge.front.lower.layouts import as_map, layout_map, memory_type, strided_layout
 from spvforge.front.syntax.types import SourceType
 from spvforge.ir import types as ir
@@ -81,7 +81,7 @@ def _address(b: Builder, base: Value, at: Value, count: int, lane: Value) -> Val
 def load(b: Builder, types: Converter, element: SourceType, base: Value, at: Value) -> Any:
     """The element at position `at`."""
     scalar, count = types.scalars(element)
-    if element.kind not in ("vector", "complex"):
+    if element.kind not in LIST_KINDS:
         return from_memory(b, b.load(b.access(base, at)), scalar)
     if types.is_long(count):
         return long_vectors.computed(
@@ -99,6 +99,14 @@ def store(b: Builder, value: Value | Sequence[Value], base: Value, at: Value) ->
     else:
         for part, address in zip(value, _addresses(b, base, at, len(value))):
             b.store(address, to_memory(b, part))
+
+
+def load_at(b: Builder, types: Converter, element: SourceType, memref: MemRef, indices: Sequence[Value]) -> Any:
+    return load(b, types, element, memref.base, position(b, memref, indices))
+
+
+def store_at(b: Builder, value: Value | Sequence[Value], memref: MemRef, indices: Sequence[Value]) -> None:
+    store(b, value, memref.base, position(b, memref, indices))
 
 
 def extent(type: SourceType) -> int:

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from spvforge.front.lower import buffers, memory, printing
-from spvforge.front.lower.converter import MemRef
+from spvforge.front.lower.converter import LIST_KINDS, MemRef
 from spvforge.front.lower.lowering import Lowering
 from spvforge.front.lower.printing import Piece
 from spvforge.front.lower.tensor_values import Tensor, scalars_of
@@ -51,14 +51,14 @@ def _check_call(op: Operation, fits: object, takes: str) -> None:
 
 def _size(type: SourceType) -> tuple[int, int]:
     """The bytes of a scalar of it under `mlir-runner`, and how many scalars it has."""
-    if type.kind in ("vector", "complex"):
+    if type.kind in LIST_KINDS:
         return _size(type.element)[0], 2 if type.kind == "complex" else type.element_count
     return 8 if type.kind == "index" else -(-type.bits // 8), 1
 
 
 def _spelled(lowering: Lowering, printed: SourceType, given: SourceType, element: Any) -> Piece:
     """The function's name says what the bytes mean, whichever type the source gives them."""
-    b, scalar = lowering.b, printed.element if printed.kind in ("vector", "complex") else printed
+    b, scalar = lowering.b, printed.element if printed.kind in LIST_KINDS else printed
     held = ir.I64 if scalar is source.INDEX else lowering.types.scalar(scalar)
 
     def spelled(value: Value) -> Piece:
@@ -98,7 +98,7 @@ def _print_array(printed: SourceType, with_data: bool, lowering: Lowering, op: O
 
     def write_memref(memref: MemRef) -> None:
         def read(indices: Values) -> Any:
-            return memory.load(b, types, type.element, memref.base, memory.position(b, memref, indices))
+            return memory.load_at(b, types, type.element, memref, indices)
 
         write(memref.offset, memref.sizes, memref.strides, read)
 

@@ -4,16 +4,23 @@ from collections.abc import Iterable, Sequence
 
 from spvforge.front.lower import tensors
 from spvforge.front.lower.lowering import Lowering
+from spvforge.front.lower.tensor_values import Tensor
 from spvforge.front.syntax.tree import Operation
 from spvforge.front.syntax.types import Size, SourceType
 from spvforge.ir.builder import Values
 from spvforge.ir.nodes import Value
+from spvforge.tensors.build import replaced
 
 
 def ranked(op: Operation, type: SourceType) -> SourceType:
     """`type`, which must be a tensor."""
     op.require(type.kind == "tensor", f"needs a ranked tensor, not {type}")
     return type
+
+
+def one_element_type(op: Operation, operands: Sequence[Tensor]) -> SourceType:
+    op.require(len({tensor.element for tensor in operands}) == 1, "needs operands of one element type")
+    return operands[0].element
 
 
 def dimension(op: Operation, name: str, rank: int) -> int:
@@ -42,6 +49,13 @@ def agreed_size(lowering: Lowering, op: Operation, sizes: Iterable[Value], messa
 def agreed_shape(lowering: Lowering, op: Operation, shapes: Sequence[Values], message: str) -> tuple[Value, ...]:
     op.require(len({len(shape) for shape in shapes}) == 1, message)
     return tuple([agreed_size(lowering, op, sizes, message) for sizes in zip(*shapes)])
+
+
+def joinable(lowering: Lowering, op: Operation, pieces: Sequence[Tensor], along: int, message: str) -> list[Tensor]:
+    """The pieces of a concatenation, with the sizes that they must agree on in all dimensions but `along`."""
+    shapes = [replaced(piece.sizes, along, pieces[0].sizes[along]) for piece in pieces]
+    shared = agreed_shape(lowering, op, shapes, message)
+    return [piece._replace(sizes=tuple(replaced(shared, along, piece.sizes[along]))) for piece in pieces]
 
 
 def stated_shape(lowering: Lowering, op: Operation, sizes: Values, shape: Sequence[Size]) -> tuple[Value, ...]:

@@ -4,14 +4,13 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from spvforge.diagnostics import SourceError
-from spvforge.front.lower.converter import Converter
+from spvforge.front.lower.converter import LIST_KINDS, Converter
 from spvforge.front.syntax.types import SourceType
 from spvforge.ir import types as ir
 from spvforge.ir.builder import Builder, Values
+from spvforge.ir.formulas import compound
 from spvforge.ir.nodes import Value, constant
 from spvforge.tensors import build
-
-_LISTS = ("vector", "complex")
 
 
 class Tensor(NamedTuple):
@@ -38,7 +37,7 @@ def scalars_of(element: Any) -> list[Value]:
 
 
 def joined(type: SourceType, scalars: Sequence[Value]) -> Any:
-    return list(scalars) if type.kind in _LISTS else scalars[0]
+    return list(scalars) if type.kind in LIST_KINDS else scalars[0]
 
 
 def sizes_for(types: Converter, type: SourceType, dynamic: Iterator[Value]) -> tuple[Value, ...]:
@@ -68,10 +67,7 @@ def interleaved(b: Builder, types: Converter, tensor: Tensor) -> Value:
         return tensor.parts[0]
 
     def scalar(indices: list[Value]) -> Values:
-        chosen, *others = scalars_of(tensor.read(b, indices[:-1]))
-        for position, other in enumerate(others, 1):
-            chosen = b.select(b("eq", indices[-1], position), other, chosen)
-        return [chosen]
+        return [compound.choose(b, indices[-1], scalars_of(tensor.read(b, indices[:-1])))]
 
     return build.generate(b, [*tensor.sizes, constant(types.index, len(tensor.parts))], scalar)[0]
 

@@ -59,6 +59,14 @@ def count_trailing_zeros(b: Builder, x: Value) -> Value:
     return b("ctpop", b("and", b.not_(x), b("sub", x, 1)))
 
 
+def choose(b: Builder, index: Value, choices: Values) -> Value:
+    """`choices[index]`, or the first of them if the index is out of range."""
+    chosen = choices[0]
+    for position, other in enumerate(choices[1:], 1):
+        chosen = b.select(b("eq", index, position), other, chosen)
+    return chosen
+
+
 def from_low_bits(b: Builder, word: Value, type: Type) -> Value:
     return b.convert("bitcast", b.resize(word, integer(type.bits)), type)
 

@@ -27,7 +27,7 @@ def scan(b: Builder, tensors: Values, dimension: int, combine: Combine, is_assoc
     """
     sizes = build.sizes_of(tensors[0])
     length = sizes[dimension]
-    has_many_rows = costs.volume([*sizes[:dimension], *sizes[dimension + 1 :]]) >= _ENOUGH_ROWS
+    has_many_rows = costs.volume(build.without(sizes, dimension)) >= _ENOUGH_ROWS
     is_short = length.op == "const" and length.literal <= (build.MOST_STEPS if has_many_rows else 2 * _BLOCK)
     names, types = combiners(b, tensors, combine) or [], [tensor.type.element for tensor in tensors]
     working = [F32 if needs_widening(type, name, [length]) else type for type, name in zip(types, names)]

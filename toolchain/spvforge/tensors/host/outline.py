@@ -6,6 +6,7 @@ A kernel's arguments are the buffers and scalars of the host that its body uses.
 from spvforge.ir import types
 from spvforge.ir.attributes import Launch
 from spvforge.ir.builder import Builder, Values
+from spvforge.ir.formulas import compound
 from spvforge.ir.interface import Argument, Kernel
 from spvforge.ir.nodes import Function, Module, Nest, Value, captured, constant, instructions_in, root_of
 from spvforge.ir.ops import WRITES
@@ -13,18 +14,18 @@ from spvforge.ir.printer import print_module
 from spvforge.ir.program_rules import is_buffer
 from spvforge.ir.rewriter import Rewriter
 from spvforge.ir.types import BUFFER, I32, VOID, Type, scalar_of
+from spvforge.tensors.build import PLAIN_DIVISIONS
 from spvforge.tensors.integer_pairs import pair_dot
 
 _MOST_PUSHED_BYTES = 128  # all that Vulkan promises
 _OWN = ("variable", "global", "spec")
-_DIVISIONS = {"index_div": "udiv", "index_mod": "urem"}
 
 
 class _PlainArithmetic(Rewriter):
     def instruction(self, old: Value, args: tuple[Value, ...]) -> Value:
         if old.op == "pair_dot":
             return pair_dot(self.b, *args)
-        return self.b(_DIVISIONS[old.op], *args) if old.op in _DIVISIONS else super().instruction(old, args)
+        return self.b(PLAIN_DIVISIONS[old.op], *args) if old.op in PLAIN_DIVISIONS else super().instruction(old, args)
 
 
 class _KernelBody(_PlainArithmetic):
@@ -156,4 +157,4 @@ def _received(b: Builder, param: Value, type: Type) -> Value:
     if is_buffer(type):
         return param if type.space == BUFFER else b.generic(param)
     passed = b.load(b.access(param, constant(I32, 0))) if is_buffer(param.type) else param
-    return passed if passed.type is type else b.convert("bitcast", b.resize(passed, types.integer(type.bits)), type)
+    return passed if passed.type is type else compound.from_low_bits(b, passed, type)

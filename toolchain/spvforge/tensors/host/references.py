@@ -16,7 +16,7 @@ from spvforge.ir.nodes import Block, Function, Nest, Value, captured, exit_opera
 from spvforge.ir.program_rules import is_buffer
 from spvforge.ir.rewriter import Rewriter
 from spvforge.ir.types import VOID
-from spvforge.tensors.folds import inputs_of
+from spvforge.tensors.dataflow import inputs_of
 
 _UNCOUNTED = ("argument", "result_buffer", "once")
 _ALIASES = ("generic", "reinterpret", "select")

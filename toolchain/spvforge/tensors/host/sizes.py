@@ -12,7 +12,7 @@ from spvforge.ir.nodes import Function, Nest, Value, constant, instructions_in, 
 from spvforge.ir.ops import PURE
 from spvforge.ir.rewriter import Rewriter
 from spvforge.ir.types import I32
-from spvforge.tensors.folds import needed
+from spvforge.tensors.dataflow import needed
 
 
 def _is_plain(instruction: Value) -> bool:

@@ -15,9 +15,9 @@ from spvforge.ir import types
 from spvforge.ir.builder import Values
 from spvforge.ir.nodes import Function, Nest, Value, results_of, undefined
 from spvforge.tensors import build
-from spvforge.tensors.folds import inputs_of
+from spvforge.tensors.dataflow import has_effects, inputs_of, with_nested
 from spvforge.tensors.loops.counted import as_counted, defined_in, hoist
-from spvforge.tensors.loops.stages import HANDLES, Level, NeedsTheHost, Plan, Stage, has_effects, inside, rank_of
+from spvforge.tensors.loops.stages import HANDLES, Level, NeedsTheHost, Plan, Stage, rank_of
 from spvforge.tensors.rewriter import TensorRewriter
 
 
@@ -92,7 +92,7 @@ class _Stages:
     def _sizes(self, stage: Stage) -> list[Value]:
         """Along an index on which it does not depend, a stage runs once, or never."""
         sizes = [pair for level in stage.levels for pair in zip(level.indices, self._bounds(level))]
-        code = [*self._needs(stage), *(nested for value in stage.code for nested in inside(value))]
+        code = [*self._needs(stage), *(nested for value in stage.code for nested in with_nested(value))]
         for handle in (value for value in self._inside if value.op in HANDLES and value not in self._plan.varying):
             if handle in code:
                 self._known(handle)

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from functools import partial
 
 from spvforge.ir.nodes import Block, Nest, Value, instructions_in
-from spvforge.ir.ops import EFFECTS
 from spvforge.tensors.bufferize import Bufferize, Schedule, Space
+from spvforge.tensors.dataflow import has_effects
 from spvforge.tensors.folds import as_fold
 from spvforge.tensors.indices import Sum
 from spvforge.tensors.loops.bounds import ONE, Bounds
@@ -20,9 +20,10 @@ _MOST_STEPS = 60_000  # lavapipe allows 65,535, of which emulated ops take some
 
 def _has_own_loops(block: Block) -> bool:
     """Folds that stand directly in a body without effects are the schedules' business."""
-    code = list(instructions_in(block))
-    scheduled = () if any(value.op in EFFECTS for value in code) else set(block.body)
-    return any(value.op == "loop" or (value.op == "fold" and value not in scheduled) for value in code)
+    scheduled = () if has_effects(block.body) else set(block.body)
+    return any(
+        value.op == "loop" or (value.op == "fold" and value not in scheduled) for value in instructions_in(block)
+    )
 
 
 def _steps(bounds: Bounds, block: Block) -> Sum:

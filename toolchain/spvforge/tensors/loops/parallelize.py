@@ -13,11 +13,12 @@ from spvforge.ir.ops import ATOMIC
 from spvforge.ir.rewriter import Rewriter
 from spvforge.ir.types import BOOL, BUFFER, F64, I32, I64
 from spvforge.tensors import build
+from spvforge.tensors.dataflow import with_nested
 from spvforge.tensors.loops.accumulation import combiners_of
 from spvforge.tensors.loops.aliases import Aliases
 from spvforge.tensors.loops.conflicts import Conflicts
 from spvforge.tensors.loops.counted import Counted, as_counted, defined_in, hoist
-from spvforge.tensors.loops.stages import NeedsTheHost, Plan, inside
+from spvforge.tensors.loops.stages import NeedsTheHost, Plan
 
 _HOSTS_WORK = frozenset({"launch", "generate", "update", "printf"})
 _PARALLEL = frozenset({"parallel", "forall"})
@@ -33,7 +34,9 @@ def _is_the_hosts(loop: Nest) -> bool:
     is_static = counted and counted.start.op == counted.stop.op == counted.step.op == "const"
     if counted and is_static and signed(counted.stop) - signed(counted.start) <= signed(counted.step):
         return True
-    return any(arg.type.space == BUFFER for arg in loop.args) or any(value.op in _HOSTS_WORK for value in inside(loop))
+    return any(arg.type.space == BUFFER for arg in loop.args) or any(
+        value.op in _HOSTS_WORK for value in with_nested(loop)
+    )
 
 
 def _can_be_kernels(forall: Value) -> bool:
@@ -75,13 +78,13 @@ class Parallelize(Rewriter):
         if not reason:
             self._found += 1
             del self._serial[warned:]
-        elif self._found == found and _PARALLEL.isdisjoint(value.op for value in inside(old)):
+        elif self._found == found and _PARALLEL.isdisjoint(value.op for value in with_nested(old)):
             self._serial[warned:] = [(f"this loop runs on one thread of the host, because {reason}", old.at)]
         return results
 
     def _parallel(self, old: Nest, args: tuple[Value, ...]) -> tuple[Values, str]:
         """The results, and why the `forall` will be a loop of the host after all, if it will."""
-        b, loop, code = self.b, as_counted(old), inside(old)
+        b, loop, code = self.b, as_counted(old), with_nested(old)
         if loop is None:
             raise _StaysSerial("it does not count upwards with a sign")
         wide = I64 if loop.counter.type.bits > 32 else I32

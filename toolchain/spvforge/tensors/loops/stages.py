@@ -11,9 +11,9 @@ from typing import NamedTuple
 from spvforge.ir import types
 from spvforge.ir.attributes import Rank
 from spvforge.ir.nodes import Block, Nest, Value, blocks_in, exit_operands, instructions_in, results_of
-from spvforge.ir.ops import EFFECTS, PURE
+from spvforge.ir.ops import PURE
 from spvforge.tensors import costs
-from spvforge.tensors.folds import dependents, inputs_of
+from spvforge.tensors.dataflow import dependents, has_effects, inputs_of, with_nested
 from spvforge.tensors.indices import Sum
 from spvforge.tensors.loops.bounds import Bounds, static_product
 from spvforge.tensors.loops.counted import as_counted, discard_invariants, varying_in
@@ -70,16 +70,6 @@ def rank_of(loop: Nest) -> int:
     return loop.attribute(Rank).dimensions if loop.op == "forall" else len(loop.args)
 
 
-def inside(value: Value) -> list[Value]:
-    """The instruction, and all that are nested in it."""
-    blocks = value.blocks if isinstance(value, Nest) else ()
-    return [value, *(nested for block in blocks for nested in instructions_in(block))]
-
-
-def has_effects(code: Iterable[Value]) -> bool:
-    return any(nested.op in EFFECTS for value in code for nested in inside(value))
-
-
 def is_private(buffer: Value) -> bool:
     """Whether a `new_buffer` is small enough to be a variable."""
     count = buffer.args[0]
@@ -97,7 +87,7 @@ def _wants_stages(value: Value) -> bool:
         nested.op in ("generate", "assert", "stored")
         or (nested.op == "new_buffer" and not is_private(nested))
         or (nested.op in ("parallel", "forall") and _has_many_steps(nested, _FEW_STEPS) and has_effects([nested]))
-        for nested in inside(value)
+        for nested in with_nested(value)
     )
 
 
@@ -169,7 +159,7 @@ class Plan:
         rest = [value for value in block.body if value in combining]
         if any(not self._is_scalar(value) or has_effects([value]) for value in rest):
             raise NeedsTheHost
-        if has_effects(block.body) and any(nested.op == "load" for value in rest for nested in inside(value)):
+        if has_effects(block.body) and any(nested.op == "load" for value in rest for nested in with_nested(value)):
             raise NeedsTheHost
         last = stages[-1] if stages else None
         if last and last.kind == "scalars" and last.levels[-1] is own and not has_effects(last.code):
@@ -211,13 +201,13 @@ class Plan:
 
     def _is_scalar(self, value: Value) -> bool:
         """Whether one invocation can run it."""
-        for nested in inside(value):
+        for nested in with_nested(value):
             if nested.op in _NEED_THE_HOST or (nested.op in HANDLES and nested in self.varying):
                 return False
             if nested.op == "new_buffer" and not is_private(nested):
                 return False
             carries_memory = nested.op == "loop" and any(each.type.kind == "pointer" for each in nested.args)
-            if carries_memory and any(each.op == "new_buffer" for each in inside(nested)):
+            if carries_memory and any(each.op == "new_buffer" for each in with_nested(nested)):
                 return False
         return True
 

@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 from spvforge.ir.attributes import Launch
 from spvforge.ir.builder import Values
-from spvforge.ir.formulas import compound
 from spvforge.ir.nodes import Value, constant
 from spvforge.ir.types import BOOL, I64
 from spvforge.tensors import build, costs
 from spvforge.tensors.bufferize import Bufferize, Space
+from spvforge.tensors.folds import folds_of
 from spvforge.tensors.schedules.rows import split_rows
 
 WORKGROUP_SIZE = 128  # all that Vulkan promises
@@ -21,7 +21,7 @@ def work(code: Bufferize, space: Space) -> Value:
 
 
 def kernel_name(space: Space) -> str:
-    return "reduce" if any(value.op == "fold" for value in space.block.body) else "map"
+    return "reduce" if folds_of(space.block) else "map"
 
 
 def for_each(code: Bufferize, space: Space, sizes: Values, body: Callable[[list[Value]], object]) -> None:
@@ -39,7 +39,7 @@ def for_each(code: Bufferize, space: Space, sizes: Values, body: Callable[[list[
         is_exact = count.op == "const" and count.literal % size == 0
         b.if_(constant(BOOL, 1) if is_exact else b("ult", position, count), inside)
 
-    groups = compound.ceil_divide_unsigned(b, count, code.index(size))
+    groups = code.pieces(count, size)
     build.launch(b, Launch(kernel_name(space)), [groups], [size], invocation, work(code, space))
 
 

@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 from spvforge.ir.builder import Values
-from spvforge.ir.nodes import Block, Value, instructions_in
-from spvforge.ir.ops import EFFECTS
+from spvforge.ir.nodes import Block, Value
 from spvforge.tensors import costs
-from spvforge.tensors.folds import dependents, folds_of
+from spvforge.tensors.dataflow import dependents, has_effects
+from spvforge.tensors.folds import folds_of
 
 
 class Rows(NamedTuple):
@@ -24,7 +24,7 @@ def split_rows(block: Block) -> Rows:
     """Without a shared fold, each element is a row."""
     folds = [fold.nest for fold in folds_of(block)]
     rank = len(block.params)
-    if folds and not any(value.op in EFFECTS for value in instructions_in(block)):
+    if folds and not has_effects(block.body):
         while rank and dependents(block.body, block.params[rank - 1 :]).isdisjoint(folds):
             rank -= 1
     own = dependents(block.body, block.params[rank:])

@@ -5,6 +5,7 @@ from functools import partial
 
 from spvforge.front.dialects.linalg.structured import Operand, Structured
 from spvforge.front.lower import tensors
+from spvforge.front.lower.layout_maps import inputs_of, parts_of
 from spvforge.front.lower.layouts import CONSTANT_TERM, linear_terms
 from spvforge.front.lower.lowering import Lowering
 from spvforge.front.lower.tensor_checks import agreed_size
@@ -42,17 +43,11 @@ def _is_never_negative(expression: Expression) -> bool:
     return isinstance(expression, Input) or expression >= 0
 
 
-def _loops_in(expression: Expression) -> set[int]:
-    if isinstance(expression, Binary):
-        return _loops_in(expression.left) | _loops_in(expression.right)
-    return {expression.number} if isinstance(expression, Input) else set()
-
-
 def _is_affine(expression: Expression) -> bool:
     if not isinstance(expression, Binary):
         return True
     operator, left, right = expression
-    if operator == "*" and _loops_in(left) and _loops_in(right):
+    if operator == "*" and inputs_of(left) and inputs_of(right):
         return False
     has_divisor = operator in ("+", "*") or (isinstance(right, int) and right > 0)
     return has_divisor and _is_affine(left) and _is_affine(right)
@@ -116,9 +111,11 @@ def _all_below(lowering: Lowering, expression: Expression, size: Value, extents:
     b, one = lowering.b, lowering.types.index_constant(1)
     if _is_never_negative(expression):
         most = _upper_bound(lowering, expression, [b("sub", extent, 1) for extent in extents])
-        if (holds := b("slt", most, size)).is_literal(1) or "mod" not in _operators(expression):
+        holds = b("slt", most, size)
+        is_exact = not any(isinstance(part, Binary) and part.operator == "mod" for part in parts_of(expression))
+        if is_exact or holds.is_literal(1):
             return holds
-    visited = [extent if loop in _loops_in(expression) else one for loop, extent in enumerate(extents)]
+    visited = [extent if loop in inputs_of(expression) else one for loop, extent in enumerate(extents)]
 
     def step(indices: list[Value], so_far: list[Value]) -> Values:
         return [b("and", so_far[0], b("ult", evaluate(lowering, expression, indices), size))]
@@ -128,12 +125,6 @@ def _all_below(lowering: Lowering, expression: Expression, size: Value, extents:
 
     verdict: Value = tensors.make_all(lowering, [I1], (), all_hold)[0].read(b, ())
     return verdict
-
-
-def _operators(expression: Expression) -> set[str]:
-    if isinstance(expression, Binary):
-        return {expression.operator} | _operators(expression.left) | _operators(expression.right)
-    return set()
 
 
 def _upper_bound(lowering: Lowering, expression: Expression, last: Values) -> Value:

@@ -19,7 +19,7 @@ from spvforge.ir.builder import Values
 from spvforge.ir.nodes import Value, instructions_in
 from spvforge.ir.ops import EFFECTS
 from spvforge.tensors import build
-from spvforge.tensors.folds import dependents
+from spvforge.tensors.dataflow import dependents
 
 Store = Callable[[Values, Any], None]
 _ALLOCATIONS = ("argument", "new_buffer", "state", "data", "weights")
@@ -217,7 +217,7 @@ def _apart(nest: Structured, extents: Values) -> list[int]:
 
 def _memref_stores(lowering: Lowering, nest: Structured) -> list[Store]:
     def store(memref: MemRef, indices: Values, element: Any) -> None:
-        memory.store(lowering.b, element, memref.base, memory.position(lowering.b, memref, indices))
+        memory.store_at(lowering.b, element, memref, indices)
 
     return [partial(store, output.value) for output in nest.outputs]
 

@@ -17,7 +17,7 @@ from spvforge.front.syntax.types import F32, SourceType
 from spvforge.ir.builder import Values
 from spvforge.ir.formulas import compound
 from spvforge.ir.nodes import Value, number
-from spvforge.tensors.build import replaced
+from spvforge.tensors.build import replaced, without
 
 
 def working_type(element: SourceType) -> SourceType:
@@ -30,9 +30,6 @@ def softmax(lowering: Lowering, source: Tensor, dimension: int, allows_empty_row
     b, working = lowering.b, working_type(source.element)
     scalar = lowering.types.scalar(working)
 
-    def row(indices: Values) -> list[Value]:
-        return [*indices[:dimension], *indices[dimension + 1 :]]
-
     def reduced(read: Callable[[Values], Value], combiner: str, initial: float) -> Tensor:
         def total(outer: list[Value]) -> Any:
             def step(inner: list[Value], totals: list[Value]) -> Values:
@@ -42,18 +39,18 @@ def softmax(lowering: Lowering, source: Tensor, dimension: int, allows_empty_row
 
             return tensors.fold(lowering, [source.sizes[dimension]], [working], [number(scalar, initial)], step)[0]
 
-        return destinations.kept(lowering, tensors.make(lowering, working, row(source.sizes), total))
+        return destinations.kept(lowering, tensors.make(lowering, working, without(source.sizes, dimension), total))
 
     def widened(indices: Values) -> Value:
         return b.convert("fpext", source.read(b, indices), scalar)
 
     def exponential(indices: list[Value]) -> Value:
-        most = maxima.read(b, row(indices))
+        most = maxima.read(b, without(indices, dimension))
         shift = b.select(b("foeq", most, -math.inf), 0, most) if allows_empty_rows else most
         return b("exp", b("fsub", widened(indices), shift))
 
     def quotient(indices: list[Value]) -> Value:
-        total = sums.read(b, row(indices))
+        total = sums.read(b, without(indices, dimension))
         divisor = b.select(b("foeq", total, 0), 1, total) if allows_empty_rows else total
         return b.convert(
             "fptrunc", b("fdiv", exponentials.read(b, indices), divisor), lowering.types.scalar(source.element)
@@ -73,7 +70,7 @@ def _write_row(lowering: Lowering, source: Tensor, target: MemRef, dimension: in
         return replaced(row, dimension, at[0])
 
     def store(at: list[Value]) -> None:
-        memory.store(b, result.read(b, at), target.base, memory.position(b, target, place(at)))
+        memory.store_at(b, result.read(b, at), target, place(at))
 
     result = softmax(lowering, tensors.rearranged(lowering, source, length, place), 0)
     tensors.parallel(lowering, length, store)

@@ -6,10 +6,11 @@ from functools import partial, reduce
 from typing import Any
 
 from spvforge.front.dialects.stablehlo import known, rules, scalars, syntax
-from spvforge.front.dialects.stablehlo.rules import Compute, one_element_type, rule
+from spvforge.front.dialects.stablehlo.rules import Compute, rule
 from spvforge.front.dialects.stablehlo.scalars import FLOAT, SIGNED, kind_of
 from spvforge.front.lower import tensor_checks, tensors
 from spvforge.front.lower.lowering import Lowering
+from spvforge.front.lower.tensor_checks import one_element_type
 from spvforge.front.lower.tensor_values import Tensor, joined, scalars_of
 from spvforge.front.syntax import forms
 from spvforge.front.syntax.parser import Parser

@@ -12,7 +12,7 @@ from spvforge.front.dialects.stablehlo.rules import MISMATCH, others, picked, pl
 from spvforge.front.lower import slices, tensor_algorithms, tensor_checks, tensors
 from spvforge.front.lower.lowering import Lowering
 from spvforge.front.lower.slices import Slice
-from spvforge.front.lower.tensor_checks import dimensions
+from spvforge.front.lower.tensor_checks import dimensions, one_element_type
 from spvforge.front.lower.tensor_values import Tensor
 from spvforge.front.syntax.tree import ANY, Operation
 from spvforge.front.syntax.types import SourceType
@@ -71,7 +71,7 @@ def _dynamic_slice(lowering: Lowering, op: Operation, args: list[Tensor]) -> Ten
 def _dynamic_update_slice(lowering: Lowering, op: Operation, args: list[Tensor]) -> Tensor:
     op.require(len(args) >= 2, "needs an operand and an update")
     b, (target, piece, *starts) = lowering.b, args
-    rules.one_element_type(op, [target, piece])
+    one_element_type(op, [target, piece])
     slice = _slice_at(lowering, op, target, piece.sizes, starts)
     if isinstance(slice, Slice):
         return slices.inserted(lowering, piece, target, slice)
@@ -169,7 +169,7 @@ def _scatter(lowering: Lowering, op: Operation, args: list[Tensor]) -> list[Tens
     op.require(count and len(args) % 2, "needs inputs, indices, and an update for each input")
     targets, updates = (rules.one_shape(lowering, op, group) for group in (args[:count], args[count + 1 :]))
     for pair in zip(targets, updates):
-        rules.one_element_type(op, pair)
+        one_element_type(op, pair)
     names = "update_window_dims inserted_window_dims input_batching_dims scatter_indices_batching_dims "
     names += "scatter_dims_to_operand_dims"
     windows = _windows(lowering, rules.fields(op, "scatter_dimension_numbers"), targets[0], args[count], names)

@@ -11,6 +11,7 @@ from spvforge.front.dialects.stablehlo import rules, scalars, shapes, syntax
 from spvforge.front.dialects.stablehlo.rules import rule
 from spvforge.front.lower import tensor_checks, tensors
 from spvforge.front.lower.lowering import Lowering
+from spvforge.front.lower.tensor_checks import one_element_type
 from spvforge.front.lower.tensor_values import Tensor, joined, scalars_of
 from spvforge.front.lower.tensors import Draft
 from spvforge.front.syntax.tree import Operation
@@ -102,7 +103,7 @@ def solve(
 
     Transposing and reversing turn each case into that of a lower triangle on the left.
     """
-    b, type = lowering.b, rules.one_element_type(op, args)
+    b, type = lowering.b, one_element_type(op, args)
     a, sides = (_matrices(lowering, op, tensor, are_square=i == 0) for i, tensor in enumerate(args))
     if (form != "NO_TRANSPOSE") == is_left:
         a, is_lower = _transposed(lowering, a), not is_lower

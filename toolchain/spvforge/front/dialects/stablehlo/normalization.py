@@ -6,6 +6,7 @@ from spvforge.front.dialects.stablehlo import rules, syntax
 from spvforge.front.dialects.stablehlo.rules import rule
 from spvforge.front.lower import tensor_checks, tensors
 from spvforge.front.lower.lowering import Lowering
+from spvforge.front.lower.tensor_checks import one_element_type
 from spvforge.front.lower.tensor_values import Tensor
 from spvforge.front.syntax.attributes import Number
 from spvforge.front.syntax.tree import Operation
@@ -22,7 +23,7 @@ class _Features:
 
     def __init__(self, lowering: Lowering, op: Operation, args: list[Tensor], whole: int = 1) -> None:
         """The first `whole` operands have all dimensions."""
-        self._lowering, self._result = lowering, rules.one_element_type(op, args)
+        self._lowering, self._result = lowering, one_element_type(op, args)
         op.require(self._result.kind == "float", "works on floats")
         self._type = F64 if self._result is F64 else F32
         self._sizes = rules.one_shape(lowering, op, args[:whole])[0].sizes

@@ -113,9 +113,9 @@ def generate(lowering: Lowering, op: Operation, state: Tensor, sizes: Values) ->
     def element(at: list[Value]) -> Value:
         (key, counter), (number, position) = key_and_counter(), place(at)
         words = (_threefry if is_threefry else _philox)(b, key, _advanced(b, counter, number))
-        chosen, *rest = [_joined(b, words[i : i + 2]) for i in range(0, len(words), 2)] if is_wide else words
-        for i, other in enumerate(rest, 1):
-            chosen = b.select(b("eq", position, i), other, chosen)
+        if is_wide:
+            words = [_joined(b, words[i : i + 2]) for i in range(0, len(words), 2)]
+        chosen = compound.choose(b, position, words)
         return b.convert("bitcast", b.resize(chosen, ir.integer(type.bits)), scalar)
 
     def following(at: list[Value]) -> Value:

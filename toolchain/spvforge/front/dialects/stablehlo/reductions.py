@@ -9,6 +9,7 @@ from spvforge.front.dialects.stablehlo.rules import picked, placed, rule
 from spvforge.front.lower import tensor_algorithms, tensor_checks, tensors
 from spvforge.front.lower.lowering import Lowering
 from spvforge.front.lower.tensor_algorithms import CompareElements
+from spvforge.front.lower.tensor_checks import one_element_type
 from spvforge.front.lower.tensor_values import Tensor
 from spvforge.front.syntax import forms
 from spvforge.front.syntax.parser import Parameter, Parser
@@ -61,7 +62,7 @@ def inputs_and_initials(
     inputs, initials = rules.one_shape(lowering, op, args[: len(types)]), args[len(types) :]
     op.require(len(initials) == len(inputs) and not any(x.sizes for x in initials), "needs initial values of rank 0")
     for pair in zip(inputs, initials):
-        rules.one_element_type(op, pair)
+        one_element_type(op, pair)
     return rules.promoted(lowering, op, inputs, types), rules.promoted(lowering, op, initials, types)
 
 

@@ -90,11 +90,6 @@ def fields(op: Operation, name: str) -> Operation:
 # Operands
 
 
-def one_element_type(op: Operation, operands: Sequence[Tensor]) -> SourceType:
-    op.require(len({tensor.element for tensor in operands}) == 1, "needs operands of one element type")
-    return operands[0].element
-
-
 def one_shape(lowering: Lowering, op: Operation, operands: Sequence[Tensor]) -> list[Tensor]:
     """The operands, which must agree in their sizes."""
     sizes = tensor_checks.agreed_shape(lowering, op, [tensor.sizes for tensor in operands], MISMATCH)
@@ -135,8 +130,7 @@ def constants(lowering: Lowering, op: Operation, name: str, count: int, default:
     """The attribute `name`, as `count` indices."""
     numbers = op.integers(name, None if default is None else (default,) * count)
     op.require(len(numbers) == count, f"needs {count} numbers as '{name}'")
-    bits = lowering.types.index.bits
-    hint = "; pass --index-bits 64" if bits < 64 else ""
+    bits, hint = lowering.types.index.bits, lowering.types.index_hint
     op.require(all(abs(number) < 1 << bits - 1 for number in numbers), f"has too large a number in '{name}'{hint}")
     return [lowering.types.index_constant(number) for number in numbers]
 

@@ -10,6 +10,7 @@ from spvforge.front.lower import slices, tensor_checks, tensors
 from spvforge.front.lower.constants import dense_constants, expanded, splat_of
 from spvforge.front.lower.lowering import Lowering
 from spvforge.front.lower.slices import Slice
+from spvforge.front.lower.tensor_checks import one_element_type
 from spvforge.front.lower.tensor_values import Tensor, joined, sizes_for
 from spvforge.front.syntax import forms
 from spvforge.front.syntax.attributes import Blob, Dense, Sparse
@@ -136,13 +137,10 @@ def _reverse(lowering: Lowering, op: Operation, args: list[Tensor]) -> Tensor:
 
 
 def _concatenate(lowering: Lowering, op: Operation, args: list[Tensor]) -> Tensor:
-    rules.one_element_type(op, args)
-    along, zero = tensor_checks.dimension(op, "dimension", len(args[0].sizes)), lowering.types.index_constant(0)
+    one_element_type(op, args)
+    along = tensor_checks.dimension(op, "dimension", len(args[0].sizes))
     op.require(len({len(tensor.sizes) for tensor in args}) == 1, rules.MISMATCH)
-    shapes = [build.replaced(tensor.sizes, along, zero) for tensor in args]
-    sizes = tensor_checks.agreed_shape(lowering, op, shapes, rules.MISMATCH)
-    pieces = [tensor._replace(sizes=tuple(build.replaced(sizes, along, tensor.sizes[along]))) for tensor in args]
-    return slices.concatenated(lowering, pieces, along)
+    return slices.concatenated(lowering, tensor_checks.joinable(lowering, op, args, along, rules.MISMATCH), along)
 
 
 def _parse_slice(p: Parser, op: Operation) -> forms.Types:
@@ -202,7 +200,7 @@ def padded(lowering: Lowering, source: Tensor, filler: Tensor, sizes: Values, lo
 
 def _pad(lowering: Lowering, op: Operation, args: list[Tensor]) -> Tensor:
     source, filler = args[:2]
-    rules.one_element_type(op, args[:2])
+    one_element_type(op, args[:2])
     op.require(not filler.sizes, "needs a tensor of rank 0 to pad with")
     lows, highs, gaps = _lists(lowering, op, args, _PADDING)
     op.require(all(gap.op != "const" or signed(gap) >= 0 for gap in gaps), "has a negative interior padding")

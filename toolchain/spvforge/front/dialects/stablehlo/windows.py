@@ -9,6 +9,7 @@ from spvforge.front.dialects.stablehlo.reductions import inputs_and_initials
 from spvforge.front.dialects.stablehlo.rules import Combine, constants, rule
 from spvforge.front.lower import tensor_algorithms, tensor_checks, tensors
 from spvforge.front.lower.lowering import Lowering, types_of
+from spvforge.front.lower.tensor_checks import one_element_type
 from spvforge.front.lower.tensor_values import Tensor
 from spvforge.front.syntax.tree import ANY, Operation
 from spvforge.front.syntax.types import I1, INDEX, SourceType
@@ -165,7 +166,7 @@ def _selections(lowering: Lowering, op: Operation, operand: Tensor, axes: list[A
 def _select_and_scatter(lowering: Lowering, op: Operation, args: list[Tensor]) -> Tensor:
     """Each element of the result looks at the windows that cover it, so no two invocations write to one place."""
     b, operand = lowering.b, args[0]
-    rules.one_element_type(op, args)
+    one_element_type(op, args)
     op.require(not args[2].sizes, "needs an initial value of rank 0")
     stated = rules.with_attributes(op, {name: op.attrs[name] for name in _WINDOW.split() if name in op.attrs})
     axes = _stated_axes(lowering, stated, len(operand.sizes))

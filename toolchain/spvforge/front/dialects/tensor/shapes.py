@@ -13,6 +13,7 @@ from spvforge.front.syntax.tree import Operation, Rule
 from spvforge.front.syntax.types import INDEX, SourceType
 from spvforge.ir import types as ir
 from spvforge.ir.builder import Values
+from spvforge.ir.formulas import compound
 from spvforge.ir.nodes import Value
 from spvforge.tensors import build
 
@@ -40,10 +41,7 @@ def _lower_dim(lowering: Lowering, op: Operation, args: list[Any]) -> Value:
     b, sizes, dimension = lowering.b, _source(op).sizes, args[1]
     op.require_types([op.operands[1], *op.results], [INDEX, INDEX], "its dimension and result")
     tensors.require(lowering, op, b("ult", dimension, len(sizes)), f"asks for a dimension beyond rank {len(sizes)}")
-    size = sizes[0] if sizes else dimension
-    for i in range(1, len(sizes)):
-        size = b.select(b("eq", dimension, i), sizes[i], size)
-    return size
+    return compound.choose(b, dimension, sizes) if sizes else dimension
 
 
 def _lower_rank(lowering: Lowering, op: Operation, args: list[Any]) -> Value:

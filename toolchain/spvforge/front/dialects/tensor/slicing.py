@@ -19,7 +19,6 @@ from spvforge.front.syntax.types import INDEX, SourceType
 from spvforge.ir import types as ir
 from spvforge.ir.nodes import Value
 from spvforge.tensors import build
-from spvforge.tensors.build import replaced
 
 SLICE_ATTRIBUTES = " ".join(views.SLICE_PARTS)
 
@@ -154,9 +153,8 @@ def _lower_concat(lowering: Lowering, op: Operation, args: list[Any]) -> Tensor:
     shape = op.results[0].type.shape
     along = tensor_checks.dimension(op, "dim", len(shape))
     op.require(all(len(piece.sizes) == len(shape) for piece in args), "needs tensors of one rank")
-    others = [replaced(piece.sizes, along, args[0].sizes[along]) for piece in args]
-    shared = agreed_shape(lowering, op, others, "has operands that differ in another dimension than the joined one")
-    pieces = [piece._replace(sizes=tuple(replaced(shared, along, piece.sizes[along]))) for piece in args]
+    message = "has operands that differ in another dimension than the joined one"
+    pieces = tensor_checks.joinable(lowering, op, args, along, message)
     joined = slices.concatenated(lowering, pieces, along)
     return joined._replace(sizes=stated_shape(lowering, op, joined.sizes, shape))
 

@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 from functools import partial, reduce
 
 from spvforge.front.dialects.tosa import operands
-from spvforge.front.dialects.tosa.operands import common_element, converted, is_unsigned, offset_by, rule
+from spvforge.front.dialects.tosa.operands import converted, is_unsigned, offset_by, rule
 from spvforge.front.dialects.tosa.scaling import apply_scale
 from spvforge.front.dialects.tosa.syntax import ignores_nan
 from spvforge.front.lower import tensors
 from spvforge.front.lower.constants import scalar_constant
 from spvforge.front.lower.lowering import Lowering
-from spvforge.front.lower.tensor_checks import agreed_size
+from spvforge.front.lower.tensor_checks import agreed_size, one_element_type
 from spvforge.front.lower.tensor_values import Tensor
 from spvforge.front.syntax.attributes import Number
 from spvforge.front.syntax.tree import Operation, Rule
@@ -66,7 +66,7 @@ def _simple(
     """An op with a formula for each kind of element that it takes."""
 
     def lower(lowering: Lowering, op: Operation, *args: Tensor) -> Tensor:
-        element = common_element(op, *args)
+        element = one_element_type(op, args)
         for_integers = booleans if element.bits == 1 else (is_unsigned(element) and unsigned) or integers
         formula = floats if element.kind == "float" else for_integers
         if formula is None:
@@ -94,7 +94,7 @@ def _shift(name: str, b: Builder, x: Value, amount: Value) -> Value:
 
 
 def _lower_right_shift(lowering: Lowering, op: Operation, *args: Tensor) -> Tensor:
-    b, element, rounds = lowering.b, common_element(op, *args), op.attribute("round", int)
+    b, element, rounds = lowering.b, one_element_type(op, args), op.attribute("round", int)
     operands.require_kind(op, "int", element)
     shift = partial(_shift, "lshr" if is_unsigned(element) else "ashr", b)
 
@@ -115,7 +115,7 @@ def _extreme(op: Operation, which: str, element: SourceType, b: Builder, x: Valu
 
 
 def _lower_extreme(which: str, lowering: Lowering, op: Operation, *args: Tensor) -> Tensor:
-    element = common_element(op, *args)
+    element = one_element_type(op, args)
     return _mapped(lowering, op, args, element, partial(_extreme, op, which, element, lowering.b))
 
 
@@ -142,7 +142,7 @@ def _lower_clamp(lowering: Lowering, op: Operation, x: Tensor) -> Tensor:
 
 
 def _lower_mul(lowering: Lowering, op: Operation, left: Tensor, right: Tensor, shifts: Tensor) -> Tensor:
-    b, element, result = lowering.b, common_element(op, left, right), operands.result_element(op)
+    b, element, result = lowering.b, one_element_type(op, [left, right]), operands.result_element(op)
     op.require(shifts.element.kind == "int" and shifts.element.bits == 8, "needs an i8 as its shift")
     shift, fixed = operands.single(lowering, op, shifts, "shift"), operands.known(shifts)
     is_plain = fixed is not None and fixed.is_literal(0)
@@ -179,7 +179,7 @@ def _lower_negate(lowering: Lowering, op: Operation, x: Tensor, *points: Tensor)
 
 def _lower_select(lowering: Lowering, op: Operation, condition: Tensor, *choices: Tensor) -> Tensor:
     op.require(condition.element is I1, f"needs i1 as its condition, not {condition.element}")
-    return _mapped(lowering, op, [condition, *choices], common_element(op, *choices), lowering.b.select)
+    return _mapped(lowering, op, [condition, *choices], one_element_type(op, choices), lowering.b.select)
 
 
 def _rounded_to_integer(b: Builder, x: Value, type: ir.Type, unsigned: bool) -> Value:

@@ -5,7 +5,7 @@ import math
 from spvforge.front.dialects.tosa import operands
 from spvforge.front.lower import tensors
 from spvforge.front.lower.lowering import Lowering
-from spvforge.front.lower.tensor_checks import agreed_shape
+from spvforge.front.lower.tensor_checks import agreed_shape, one_element_type
 from spvforge.front.lower.tensor_values import Tensor
 from spvforge.front.syntax.tree import Operation
 from spvforge.front.syntax.types import COMMON
@@ -44,7 +44,7 @@ def _along(lowering: Lowering, op: Operation, parts: list[Tensor], axis: int, co
 
 def _lower_transform(lowering: Lowering, op: Operation, *given: Tensor) -> list[Tensor]:
     """Of real input, only the frequencies that are no mirror images. An inverse is not divided by the size."""
-    b, element, is_real = lowering.b, operands.common_element(op, *given), len(given) == 1
+    b, element, is_real = lowering.b, one_element_type(op, given), len(given) == 1
     operands.require_kind(op, "float", element)
     operands.require_rank(op, given[0], 3, "input")
     sizes = agreed_shape(lowering, op, [part.sizes for part in given], "has operands of different shapes")

@@ -4,13 +4,20 @@ from typing import Any
 
 from spvforge import limits
 from spvforge.front.dialects.tosa import operands
-from spvforge.front.dialects.tosa.operands import Shape, as_result, bounded, common_element, require_rank, rule
+from spvforge.front.dialects.tosa.operands import Shape, as_result, bounded, require_rank, rule
 from spvforge.front.dialects.tosa.syntax import parse_functional
 from spvforge.front.dialects.tosa.windows import padded
 from spvforge.front.lower import slices, tensor_algorithms, tensors
 from spvforge.front.lower.constants import expanded
 from spvforge.front.lower.lowering import Lowering
-from spvforge.front.lower.tensor_checks import agreed_shape, agreed_size, dimension, dimensions
+from spvforge.front.lower.tensor_checks import (
+    agreed_shape,
+    agreed_size,
+    dimension,
+    dimensions,
+    joinable,
+    one_element_type,
+)
 from spvforge.front.lower.tensor_values import Tensor
 from spvforge.front.syntax.attributes import Dense
 from spvforge.front.syntax.tree import ANY, Operation, Rule
@@ -45,11 +52,9 @@ def _rearranged(lowering: Lowering, op: Operation, x: Tensor, sizes: Values, ori
 
 def _lower_concat(lowering: Lowering, op: Operation, *pieces: Tensor) -> Tensor:
     op.require(len({len(piece.sizes) for piece in pieces}) == 1, "needs tensors of one rank")
-    common_element(op, *pieces)
+    one_element_type(op, pieces)
     axis = dimension(op, "axis", len(pieces[0].sizes))
-    others = [build.replaced(piece.sizes, axis, pieces[0].sizes[axis]) for piece in pieces]
-    shared = agreed_shape(lowering, op, others, "has operands that differ in another dimension than the joined one")
-    alike = [piece._replace(sizes=tuple(build.replaced(shared, axis, piece.sizes[axis]))) for piece in pieces]
+    alike = joinable(lowering, op, pieces, axis, "has operands that differ in another dimension than the joined one")
     return as_result(lowering, op, slices.concatenated(lowering, alike, axis))
 
 
@@ -145,7 +150,7 @@ def _lower_gather(lowering: Lowering, op: Operation, values: Tensor, rows: Tenso
 def _lower_scatter(lowering: Lowering, op: Operation, values: Tensor, rows: Tensor, updates: Tensor) -> Tensor:
     """TOSA forbids an index that repeats, but exporters rely on upstream, where the last wins."""
     batch = _batch(lowering, op, values, rows)
-    common_element(op, values, updates)
+    one_element_type(op, [values, updates])
     shapes = [updates.sizes, (batch, rows.sizes[1], values.sizes[2])]
     agreed_shape(lowering, op, shapes, "needs a row of its input for each index")
 

@@ -54,11 +54,6 @@ def require_kind(op: Operation, kind: str, *elements: SourceType) -> None:
         op.require(element.kind == kind and element.bits > 1, f"works on {what} here, not on {element}")
 
 
-def common_element(op: Operation, *operands: Tensor) -> SourceType:
-    op.require(len({tensor.element for tensor in operands}) == 1, "needs operands of one element type")
-    return operands[0].element
-
-
 def result_element(op: Operation) -> SourceType:
     return op.results[0].type.element
 

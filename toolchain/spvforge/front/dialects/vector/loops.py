@@ -9,6 +9,7 @@ from spvforge.front.lower.long_vectors import LongVector, coordinates, place
 from spvforge.front.lower.lowering import Lowering
 from spvforge.front.syntax.tree import SourceValue
 from spvforge.ir.builder import Builder, Values
+from spvforge.ir.formulas import compound
 from spvforge.ir.formulas.packing import repack
 from spvforge.ir.nodes import Value, constant, undefined
 from spvforge.ir.types import BOOL, I32, Type, long_vector
@@ -73,10 +74,7 @@ def repacked(b: Builder, lanes: Values, new: Type) -> LongVector:
 
     def element(index: Value) -> Value:
         first, which = b("mul", b("udiv", index, made), taken), b("urem", index, made)
-        result, *others = repack(b, [source.read(b("add", first, i)) for i in range(taken)], new)
-        for i, other in enumerate(others, 1):
-            result = b.select(b("eq", which, i), other, result)
-        return result
+        return compound.choose(b, which, repack(b, [source.read(b("add", first, i)) for i in range(taken)], new))
 
     return long_vectors.computed(b, len(source) // taken * made, element)
 

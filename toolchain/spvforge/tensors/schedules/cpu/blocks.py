@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 from spvforge.ir.attributes import Launch
 from spvforge.ir.builder import Values
-from spvforge.ir.formulas import compound
 from spvforge.ir.nodes import Value
 from spvforge.ir.types import I64
 from spvforge.tensors import build
@@ -13,10 +12,6 @@ from spvforge.tensors.schedules.cpu.lanes import Lanes
 from spvforge.tensors.schedules.invocations import work
 
 Step = Callable[[Lanes, Values], Values | None]  # from the lanes and the carried values to the next ones
-
-
-def pieces(code: Bufferize, count: Value, size: int) -> Value:
-    return compound.ceil_divide_unsigned(code.b, count, code.index(size))
 
 
 def for_blocks(code: Bufferize, space: Space, name: str, grid: Values, block: Callable[..., None]) -> None:

@@ -1,9 +1,9 @@
 """Gives each kernel one of the CPU's schedules."""
 
-from spvforge.ir.nodes import Block, instructions_in
-from spvforge.ir.ops import EFFECTS
+from spvforge.ir.nodes import Block
 from spvforge.tensors.accesses import Accesses
 from spvforge.tensors.bufferize import Bufferize, Space
+from spvforge.tensors.dataflow import has_effects
 from spvforge.tensors.schedules.cpu import plans
 from spvforge.tensors.schedules.cpu.lanes import can_widen, is_lane_type
 from spvforge.tensors.schedules.cpu.maps import by_vectors, lane_loops
@@ -14,8 +14,8 @@ from spvforge.tensors.schedules.invocations import by_invocations
 
 
 def suits_vectors(block: Block) -> bool:
-    has_effects = any(value.op in EFFECTS for value in instructions_in(block))
-    return not has_effects and bool(block.exit.args) and all(is_lane_type(value.type) for value in block.exit.args)
+    results = block.exit.args
+    return not has_effects(block.body) and bool(results) and all(is_lane_type(value.type) for value in results)
 
 
 def for_cpus(registers: Registers, code: Bufferize, space: Space) -> None:

@@ -15,13 +15,14 @@ from spvforge.ir.program_rules import is_buffer
 from spvforge.ir.rewriter import Rewriter
 from spvforge.ir.types import BF16, F16, F32, F64, I16, I32, I64, Type
 from spvforge.tensors.bufferize import Bufferize
-from spvforge.tensors.folds import as_fold, dependents, inputs_of
+from spvforge.tensors.build import PLAIN_DIVISIONS
+from spvforge.tensors.dataflow import dependents, inputs_of
+from spvforge.tensors.folds import as_fold
 from spvforge.tensors.indices import Division, Sum
 
 LaneCode = Callable[[Value, list[Value]], Values | None]  # from a lane's index and its part of the given vectors
 
-_DIVISIONS = {"index_div": "udiv", "index_mod": "urem"}
-_WIDENED = ELEMENTWISE | {"element", "load", "pair_dot", *_DIVISIONS}
+_WIDENED = ELEMENTWISE | {"element", "load", "pair_dot", *PLAIN_DIVISIONS}
 
 
 def can_widen(code: list[Value], varying: Iterable[Value]) -> bool:
@@ -108,7 +109,7 @@ class _Widener(Rewriter):
             return old
         if old.op == "pair_dot":
             return self._pair_dot(*self.wide(args))
-        op, operands = _DIVISIONS.get(old.op, old.op), self.wide(args)
+        op, operands = PLAIN_DIVISIONS.get(old.op, old.op), self.wide(args)
         if op in DIVISIONS and self._mask and args[1].op != "const":  # a lane that is off must not trap
             operands[1] = b.select(self._mask, operands[1], 1)
         return self.emit(op, types.vector(old.type, self._width), tuple(operands), old.attr)

@@ -34,7 +34,7 @@ def by_vectors(code: Bufferize, space: Space, accesses: Accesses, registers: Reg
         piece, rows = max(1, _STRIP // width), _STRIP_ROWS
     row_count, length = (build.product(b, sizes, code.index_type) for sizes in (space.sizes[:rank], space.sizes[rank:]))
     whole = blocks.whole_vectors(code, length, width)
-    piece_count = b("umax", blocks.pieces(code, whole, piece), 1)
+    piece_count = b("umax", code.pieces(whole, piece), 1)
     is_guarded = any(read.is_guarded and last in read.steps for read in accesses.reads)
     peels = is_guarded and not accesses.folds and piece_count.is_literal(1) and whole.literal >= _LEAST_PEELED
 
@@ -63,4 +63,4 @@ def by_vectors(code: Bufferize, space: Space, accesses: Accesses, registers: Reg
 
         blocks.for_piece(code, row_count, rows_id, rows, row)
 
-    blocks.for_blocks(code, space, kernel_name(space), [piece_count, blocks.pieces(code, row_count, rows)], block)
+    blocks.for_blocks(code, space, kernel_name(space), [piece_count, code.pieces(row_count, rows)], block)

@@ -12,10 +12,10 @@ are packed once.
 from collections.abc import Hashable, Sequence
 
 from spvforge.ir.builder import Values
-from spvforge.ir.formulas import compound
 from spvforge.ir.nodes import Function, Module, Nest, Value, constant
 from spvforge.tensors import build
 from spvforge.tensors.accesses import Accesses, Read
+from spvforge.tensors.folds import folds_of
 from spvforge.tensors.rewriter import TensorRewriter
 from spvforge.tensors.schedules.cpu import plans
 from spvforge.tensors.schedules.cpu.lanes import can_widen
@@ -38,7 +38,7 @@ class Packing(TensorRewriter):
         return super().body(old, params)
 
     def nest(self, old: Nest, args: tuple[Value, ...]) -> Values:
-        if old.op == "generate" and old.args and any(value.op == "fold" for value in old.blocks[0].body):
+        if old.op == "generate" and old.args and folds_of(old.blocks[0]):
             self._pack(Accesses(old.blocks[0], old.args))
         return super().nest(old, args)
 
@@ -71,7 +71,7 @@ class Packing(TensorRewriter):
         b, lane_loop = self.b, accesses.block.params[-1]
         sizes = {loop: self.value(accesses.sizes[loop]) for loop in loops}
         length = sizes[lane_loop]
-        sizes[lane_loop] = compound.ceil_divide_unsigned(b, length, self.index(width))
+        sizes[lane_loop] = self.pieces(length, width)
 
         def element(at: list[Value]) -> Values:
             indices = dict.fromkeys(accesses.sizes, self.index(0)) | dict(zip(loops, at))

@@ -12,7 +12,9 @@ from spvforge.ir.types import size_of as bytes_of
 from spvforge.tensors import costs
 from spvforge.tensors.accesses import Accesses, Read
 from spvforge.tensors.bodies import size_of
-from spvforge.tensors.folds import Fold, needed
+from spvforge.tensors.costs import ceil_divide
+from spvforge.tensors.dataflow import needed
+from spvforge.tensors.folds import Fold
 from spvforge.tensors.schedules.cpu.registers import Registers
 from spvforge.tensors.schedules.rows import split_rows
 
@@ -52,11 +54,7 @@ def is_tiled(accesses: Accesses) -> bool:
     if len(accesses.folds) != 1 or any(map(accesses.loops_of, accesses.folds[0].extents)):
         return False
     loops = set(accesses.moving(accesses.block.params))
-    return any(not loops <= read.steps.keys() for read in _stepping(accesses))
-
-
-def _stepping(accesses: Accesses) -> list[Read]:
-    return [read for read in accesses.reads if not read.steps.keys().isdisjoint(read.fold_indices)]
+    return any(not loops <= read.steps.keys() for read in accesses.stepping_reads())
 
 
 def _reuse(accesses: Accesses, read: Read) -> int:
@@ -65,7 +63,7 @@ def _reuse(accesses: Accesses, read: Read) -> int:
 
 def tile_for(accesses: Accesses, lane_loop: Value, registers: Registers) -> Tile:
     (fold,) = accesses.folds
-    wide = [read for read in _stepping(accesses) if lane_loop in read.steps]
+    wide = [read for read in accesses.stepping_reads() if lane_loop in read.steps]
     others = [loop for loop in accesses.block.params if loop is not lane_loop]
     shared = max(wide, key=lambda read: _reuse(accesses, read), default=None)
     row_loops = tuple(loop for loop in others if not shared or loop not in shared.steps)
@@ -77,11 +75,16 @@ def tile_for(accesses: Accesses, lane_loop: Value, registers: Registers) -> Tile
     run = accesses.runs.get(lane_loop, 0)
 
     def cycles(tile: Tile) -> float:
-        vectors = -(-tile.width // lanes)
+        vectors = ceil_divide(tile.width, lanes)
         loads = tile.rows + vectors * max(len(wide), 1) * (_MASKED_LOADS if has_branches and length % tile.width else 1)
         step = max(tile.rows * vectors * len(fold.totals), loads, 2 * _FMA_LATENCY) / 2
         spills = 1 + 0.2 * min(panel_bytes * tile.width // _CACHE_BYTES, 2) * (height > tile.rows)
-        return -(-height // tile.rows) * -(-length // tile.width) * (step + 0.05 * (tile.rows + vectors) + 0.2) * spills
+        return (
+            ceil_divide(height, tile.rows)
+            * ceil_divide(length, tile.width)
+            * (step + 0.05 * (tile.rows + vectors) + 0.2)
+            * spills
+        )
 
     def fits(rows: int, vectors: int) -> bool:
         return rows * vectors * len(fold.totals) + (vectors if rows > 1 else 2) + 1 <= registers.total
@@ -97,7 +100,7 @@ def reads_to_pack(accesses: Accesses, lane_loop: Value, constants: Collection[Va
     (fold,) = accesses.folds
     return [
         read
-        for read in _stepping(accesses)
+        for read in accesses.stepping_reads()
         if lane_loop in read.steps and _can_pack(accesses, fold, read) and _pays(accesses, read, lane_loop, constants)
     ]
 
@@ -145,7 +148,7 @@ def cycles_across(accesses: Accesses, lane_loop: Value, constants: Collection[Va
         cost = 0.25 if step == 0 or read.element in packed else 0.6 if step == 1 else lanes
         cost += _MASK_COST if lane_loop in (read.guards or ()) else 0
         each += cost * accesses.extent(*read.fold_indices)
-    return accesses.extent(*params) / length * -(-length // lanes) * each + once
+    return accesses.extent(*params) / length * ceil_divide(length, lanes) * each + once
 
 
 def cycles_along(accesses: Accesses, loops: Sequence[Value], registers: Registers) -> float:
@@ -158,7 +161,7 @@ def cycles_along(accesses: Accesses, loops: Sequence[Value], registers: Register
         0.25 if move == 0 else 0.6 if move == 1 else lanes for move in moves
     )
     outside = sum(costs.instruction_cost(value) for value in accesses.block.body if value is not fold.nest)
-    vectors = steps / max(length, 1) * -(-length // lanes)
+    vectors = steps / max(length, 1) * ceil_divide(length, lanes)
     return accesses.extent(*accesses.block.params) * (vectors * each + _HORIZONTAL_COST + outside / 2)
 
 

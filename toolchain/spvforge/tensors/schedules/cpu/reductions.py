@@ -11,7 +11,8 @@ from spvforge.ir.nodes import Value
 from spvforge.tensors import build, costs
 from spvforge.tensors.accesses import Accesses
 from spvforge.tensors.bufferize import Bufferize, Space
-from spvforge.tensors.folds import Fold, is_computed_in, is_same, needed
+from spvforge.tensors.dataflow import is_computed_in, is_same, needed
+from spvforge.tensors.folds import Fold
 from spvforge.tensors.schedules.cpu import blocks, plans
 from spvforge.tensors.schedules.cpu.lanes import Lanes, can_widen
 from spvforge.tensors.schedules.cpu.maps import BLOCK_COST
@@ -69,7 +70,7 @@ def by_rows(code: Bufferize, space: Space, accesses: Accesses, registers: Regist
         _elements(code, space, rows, element, accesses, registers)
 
     block = partial(blocks.for_piece, code, count, size=piece, body=row)
-    blocks.for_blocks(code, space, "rows", [blocks.pieces(code, count, piece)], block)
+    blocks.for_blocks(code, space, "rows", [code.pieces(count, piece)], block)
 
 
 def _repeated_term(code: Bufferize, space: Space, rows: Rows, folds: list[Fold]) -> _Kept | None:

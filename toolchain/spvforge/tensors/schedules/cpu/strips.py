@@ -15,12 +15,12 @@ from spvforge.ir.nodes import Function, Module, Nest, Value, constant, instructi
 from spvforge.ir.types import I64, size_of
 from spvforge.tensors import build, costs
 from spvforge.tensors.accesses import Accesses
-from spvforge.tensors.bodies import host_code
+from spvforge.tensors.bodies import KERNEL_OPS, host_code
 from spvforge.tensors.bufferize import Bufferize, Space
 from spvforge.tensors.contractions import as_contraction
-from spvforge.tensors.folds import folds_of, inputs_of
+from spvforge.tensors.dataflow import inputs_of
+from spvforge.tensors.folds import folds_of
 from spvforge.tensors.indices import Sum
-from spvforge.tensors.schedules.cpu import blocks
 from spvforge.tensors.schedules.cpu.choice import for_cpus, suits_vectors
 from spvforge.tensors.schedules.cpu.registers import Registers
 from spvforge.tensors.schedules.invocations import work
@@ -60,7 +60,7 @@ class Strips(Bufferize):
         *batch_sizes, height = _sizes(first.generate, first.row_loops)
         row_bytes = _row_bytes(chain)
         rows = _strip_rows(height.literal, row_bytes)
-        grid = [blocks.pieces(self, height, rows), build.product(b, batch_sizes, self.index_type)]
+        grid = [self.pieces(height, rows), build.product(b, batch_sizes, self.index_type)]
 
         def workgroup() -> None:
             strip, batch = (self.indices.declare(self.id("WorkgroupId", n), count) for n, count in enumerate(grid))
@@ -111,8 +111,7 @@ def _chains(function: Function) -> Iterator[list[_Stage]]:
     readers: dict[Value, list[Value]] = {}
     code = {placed.value: placed.block for placed in host_code(function.block)}
     for value in code:
-        is_kernel = value.op in ("generate", "parallel", "launch")
-        for operand in dict.fromkeys(inputs_of(value) if is_kernel else value.args):
+        for operand in dict.fromkeys(inputs_of(value) if value.op in KERNEL_OPS else value.args):
             readers.setdefault(operand, []).append(value)
     taken: set[Nest] = set()
     for first in code:

@@ -15,7 +15,8 @@ from spvforge.ir.types import VOID, size_of
 from spvforge.tensors import build, costs
 from spvforge.tensors.accesses import Accesses
 from spvforge.tensors.bufferize import Bufferize, Space
-from spvforge.tensors.folds import inputs_of, needed
+from spvforge.tensors.costs import ceil_divide
+from spvforge.tensors.dataflow import inputs_of, needed
 from spvforge.tensors.schedules.cpu import blocks, plans
 from spvforge.tensors.schedules.cpu.lanes import Lanes
 from spvforge.tensors.schedules.cpu.registers import Registers
@@ -54,20 +55,20 @@ class _Tiles:
     def _tiles_in_block(self) -> int:
         """So that the blocks are about equal."""
         extent, tile = self._accesses.extent, self._tile
-        tiles = -(-extent(*tile.row_loops) // tile.rows)
-        columns = extent(*self._batch_loops) * -(-extent(self._space.block.params[-1]) // tile.width)
-        count = max(round(tiles * tile.rows / _BLOCK_ROWS), -(-_ENOUGH_BLOCKS // columns))
+        tiles = ceil_divide(extent(*tile.row_loops), tile.rows)
+        columns = extent(*self._batch_loops) * ceil_divide(extent(self._space.block.params[-1]), tile.width)
+        count = max(round(tiles * tile.rows / _BLOCK_ROWS), ceil_divide(_ENOUGH_BLOCKS, columns))
         count = 1 if self._space.block in self._code.origins else count
-        return -(-tiles // count)
+        return ceil_divide(tiles, count)
 
     def launch(self) -> None:
         code, tile, in_block = self._code, self._tile, self._tiles_in_block()
-        tiles = blocks.pieces(code, self._height, tile.rows)
+        tiles = code.pieces(self._height, tile.rows)
 
         def block(panel: Value, piece: Value, batch: Value) -> None:
             blocks.for_piece(code, tiles, piece, in_block, partial(self._one_tile, batch, panel))
 
-        grid = [blocks.pieces(code, self._length, tile.width), blocks.pieces(code, tiles, in_block), self._batches]
+        grid = [code.pieces(self._length, tile.width), code.pieces(tiles, in_block), self._batches]
         blocks.for_blocks(code, self._space, "contract", grid, block)
 
     def _one_tile(self, batch: Value, panel: Value, number: Value) -> None:
@@ -123,7 +124,9 @@ class _Tiles:
             is_large = costs.volume(build.sizes_of(read.tensor)) * size_of(read.element.type) > _NEAR_BYTES
             if is_large and sizes == [*extents, code.index(width)]:
                 step = b("add", b("mul", b("urem", tile, in_block), steps), build.linearize(b, at, extents, tile.type))
-                ahead = b("add", b("mul", b("add", panel, 1), steps * width), b("mul", step, -(-width // in_block)))
+                ahead = b(
+                    "add", b("mul", b("add", panel, 1), steps * width), b("mul", step, ceil_divide(width, in_block))
+                )
                 b.effect("prefetch", VOID, (b.access(code.value(read.tensor).args[0], ahead),), Locality(2))
 
     def _totals(self, elements: list[list[Value]], at_each_step: Callable[[Values], None]) -> Values:

@@ -4,14 +4,14 @@ import math
 from functools import partial
 
 from spvforge.ir.analysis.ranges import Ranges
-from spvforge.ir.nodes import constant, instructions_in
-from spvforge.ir.ops import EFFECTS
+from spvforge.ir.nodes import constant
 from spvforge.ir.types import I64
 from spvforge.tensors import build, costs
 from spvforge.tensors.accesses import Accesses
 from spvforge.tensors.bufferize import Bufferize, Space
 from spvforge.tensors.contractions import as_contraction
-from spvforge.tensors.folds import folds_of, is_computed_in
+from spvforge.tensors.dataflow import has_effects, is_computed_in
+from spvforge.tensors.folds import folds_of
 from spvforge.tensors.loops.long_loops import on_host_past
 from spvforge.tensors.schedules.gpu.matrices import by_matrices, suits_matrices
 from spvforge.tensors.schedules.gpu.reductions import by_workgroups
@@ -47,8 +47,8 @@ def _by_rows(code: Bufferize, space: Space, is_bounded: bool) -> None:
     steps = max(costs.volume(fold.extents) for fold in folds)
     row_count, row_length = costs.volume(space.sizes[: rows.rank]), costs.volume(space.sizes[rows.rank :])
     size = min(WORKGROUP_SIZE, 1 << (max(steps, row_length) // _LEAST_STEPS).bit_length() >> 1)
-    has_effects = any(value.op in EFFECTS for value in instructions_in(block))  # each invocation would repeat them
-    can_share = size >= _LEAST_STEPS and all(fold.terms() for fold in folds) and not has_effects
+    # Each invocation of a workgroup would repeat an effect.
+    can_share = size >= _LEAST_STEPS and all(fold.terms() for fold in folds) and not has_effects(block.body)
     if can_share and (row_length > 1 or row_count < _ENOUGH_INVOCATIONS or not is_bounded):
         launch = partial(by_workgroups, code, space, rows, size)
     else:

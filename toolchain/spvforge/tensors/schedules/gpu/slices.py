@@ -10,14 +10,13 @@ from typing import NamedTuple
 from spvforge.ir import types
 from spvforge.ir.attributes import Global, Launch, Scope
 from spvforge.ir.builder import Values
-from spvforge.ir.formulas import compound
 from spvforge.ir.nodes import Value, constant
 from spvforge.ir.types import BOOL, VOID, WORKGROUP, Type
 from spvforge.tensors import build
 from spvforge.tensors.accesses import Accesses
 from spvforge.tensors.bufferize import Bufferize, Space
 from spvforge.tensors.contractions import Contraction, Side
-from spvforge.tensors.folds import needed
+from spvforge.tensors.dataflow import needed
 from spvforge.tensors.schedules.invocations import work
 
 RUN = 4  # neighbours that one invocation takes, which a GPU loads and stores at once
@@ -60,9 +59,6 @@ class Blocks:
     def _count(self, loops: Values) -> Value:
         return build.product(self._b, [self._sizes[loop] for loop in loops], self._code.index_type)
 
-    def _pieces(self, count: Value, size: int) -> Value:
-        return compound.ceil_divide_unsigned(self._b, count, self._code.index(size))
-
     def _set(self, loops: Values, position: Value) -> None:
         self._code.values.update(zip(loops, build.delinearize(self._b, position, [self._sizes[n] for n in loops])))
 
@@ -85,7 +81,7 @@ class Blocks:
         """`block` gets the rows, the columns and the invocation's number."""
         code, contraction, (rows, columns) = self._code, self._contraction, self._shape
         height, width = self._count(contraction.rows.loops), self._count(contraction.columns.loops)
-        grid = [self._pieces(width, columns), self._pieces(height, rows), self._count(contraction.batch)]
+        grid = [code.pieces(width, columns), code.pieces(height, rows), self._count(contraction.batch)]
 
         def workgroup() -> None:
             x, y, batch = (code.indices.declare(code.id("WorkgroupId", n), count) for n, count in enumerate(grid))
@@ -132,7 +128,7 @@ class Blocks:
             self.barrier()
             return following
 
-        return code.loops([self._pieces(self._steps, DEPTH)], initial, one_slice)
+        return code.loops([code.pieces(self._steps, DEPTH)], initial, one_slice)
 
     def _is_whole(self) -> bool:
         return self._steps.op == "const" and self._steps.literal % DEPTH == 0
@@ -175,7 +171,7 @@ class Blocks:
             self._if_below(b("add", b("mul", at[0], self._size), invocation), runs, copy_run)
 
         runs = code.index(shape[0] * shape[1])
-        code.loops([self._pieces(runs, self._size)], (), turn)
+        code.loops([code.pieces(runs, self._size)], (), turn)
 
     def initial(self, rows: Slice, row: Value, columns: Slice, column: Value) -> Values:
         """The fold's first totals, for that place in the block."""

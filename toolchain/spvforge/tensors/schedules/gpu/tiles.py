@@ -11,12 +11,14 @@ from typing import NamedTuple
 
 from spvforge.ir import types
 from spvforge.ir.builder import Builder, Values
+from spvforge.ir.formulas import compound
 from spvforge.ir.nodes import Value
 from spvforge.ir.types import I32, Type
 from spvforge.tensors import build
 from spvforge.tensors.accesses import Accesses
 from spvforge.tensors.bufferize import Bufferize, Space
 from spvforge.tensors.contractions import Contraction
+from spvforge.tensors.costs import ceil_divide
 from spvforge.tensors.schedules.gpu.slices import DEPTH, RUN, Blocks, Slice
 from spvforge.tensors.schedules.invocations import WORKGROUP_SIZE
 
@@ -56,7 +58,7 @@ def tiling_for(accesses: Accesses, contraction: Contraction) -> Tiling | None:
         return memory <= _MEMORY and has_few_copies and tiling.height * RUN * words(fold.totals) <= _MOST_TOTALS
 
     def cost(tiling: Tiling) -> float:
-        blocks = batches * -(-height // tiling.rows) * -(-width // tiling.columns)
+        blocks = batches * ceil_divide(height, tiling.rows) * ceil_divide(width, tiling.columns)
         loads = tiling.down * tiling.across * (tiling.height + RUN) + 8 * (tiling.rows + tiling.columns)
         return math.sqrt(blocks * max(blocks, _ENOUGH_BLOCKS)) * (tiling.rows * tiling.columns + 2 * loads)
 
@@ -74,7 +76,7 @@ def _staged(b: Builder, value: Value) -> Value:
 
 
 def _unstaged(b: Builder, held: Value, type: Type) -> Value:
-    return held if type.bits >= 32 else b.convert("bitcast", b.resize(held, types.integer(type.bits)), type)
+    return held if type.bits >= 32 else compound.from_low_bits(b, held, type)
 
 
 def _read(b: Builder, slice: Slice, depth: Value, offset: Value, count: int) -> list[dict[Value, Value]]:
