@@ -24,6 +24,7 @@ LAYERS = {
         "passes",
         "tensors",
         "front back",
+        "shaders",
         "compiler",
         "config",
         "build",

@@ -34,6 +34,7 @@ OTHER_VALUES = {
     "triple": "aarch64-linux-gnu",
     "programs": ("main",),
     "devices": ("gpu",),
+    "omits_cpu_code": True,
     "target_number": 1,
     "weights": (Weight(0, "f32", 32, 4, 1, 64, (2,)),),
 }
@@ -45,7 +46,11 @@ def test_each_option_is_in_the_keys_of_what_it_affects(field):
     kinds = {"spv", "ll", "json", "o"}
     affected = {kind for kind in kinds if keys.recipe_digest(changed, kind) != keys.recipe_digest(Options(), kind)}
     assert affected == (
-        {"o"} if field in ("cpu", "cpu_features", "triple") else kinds - {"spv"} if "symbol" in field else kinds
+        {"o"}
+        if field in ("cpu", "cpu_features", "triple", "omits_cpu_code")
+        else kinds - {"spv"}
+        if "symbol" in field
+        else kinds
     )
 
 

@@ -1,5 +1,6 @@
 """Compiles with every check on: the IR's verifier after each pass, spirv-val, and LLVM's verifier."""
 
+from contextlib import nullcontext
 from unittest import mock
 
 from harness.tools import disassembled, source_bytes, validate_llvm, validate_spirv
@@ -9,6 +10,7 @@ from spvforge.diagnostics import CompileError
 from spvforge.front.lower import long_vectors
 from spvforge.ir.verify import verify
 from spvforge.options import Compilation, Options
+from spvforge.shaders import fit
 from spvforge.target import parse_target
 
 
@@ -17,12 +19,17 @@ def vectors_as_loops():
     return mock.patch.object(long_vectors, "LONGEST_LIST", 2)
 
 
-def attempt(source, target=None, emit=("spv", "ll", "json"), **options):
-    """If the source has weights, they are among the artifacts."""
+def _rewriting():
+    return mock.patch.object(fit, "find_changes", lambda *_: [fit.Change("a test asks for it", -1)])
+
+
+def attempt(source, target=None, emit=("spv", "ll", "json"), may_keep=False, **options):
+    """A shader is always rewritten, unless it `may_keep`. If the source has weights, they are among the artifacts."""
     options = Options(target=parse_target(target) if target else None, **options)
     try:
         source = prepare_source(source_bytes(source), options, {})
-        made = compile_source(source.code, source.options, emit, lambda step, module: verify(module, step.removes))
+        with nullcontext() if may_keep else _rewriting():
+            made = compile_source(source.code, source.options, emit, lambda step, module: verify(module, step.removes))
         if source.weights and made.artifacts:
             made.artifacts["weights"] = b"".join(source.weights.chunks())
     except CompileError as error:

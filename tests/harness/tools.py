@@ -26,7 +26,7 @@ def disassembled(binary):
 
 
 def validate_spirv(binary, environment):
-    output_of(["spirv-val", "--target-env", environment, "-"], binary)
+    output_of(["spirv-val", "--target-env", *environment.split(), "-"], binary)
 
 
 def validate_llvm(text):

@@ -10,8 +10,9 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import NamedTuple
 
-from harness.compiling import attempt, complaints
+from harness.compiling import attempt, complaints, rendered
 from mutated_inputs.mutators import mutate_bytes, mutate_text, mutate_words
+from spvforge.back.c.header import Code, Module, standalone_header
 from spvforge.build import history, records
 from spvforge.config.manifest import read_manifest
 from spvforge.diagnostics import CompileError, Diagnostic
@@ -69,6 +70,16 @@ def _check_source(data):
         _validated.add(outputs)
 
 
+def _check_binary(data):
+    """What stays as it is may be invalid, but must give a header or an error."""
+    _check_source(data)
+    kept = attempt(data, _TARGETS[len(data) % len(_TARGETS)], ("spv", "json"), may_keep=True)
+    assert "internal error" not in rendered(kept), rendered(kept)
+    if kept.artifacts:
+        with contextlib.suppress(ValueError):  # Two kernels may have one C name.
+            standalone_header(Module("k.spv", "k", [Code(kept.artifacts["json"], kept.artifacts["spv"])]))
+
+
 def _check_manifest(data):
     with tempfile.NamedTemporaryFile(suffix=".yaml") as file, contextlib.suppress(CompileError):
         Path(file.name).write_bytes(data)
@@ -107,7 +118,7 @@ def _check_entry(data):
 
 READERS = {
     "mlir": Reader(_texts, mutate_text, _check_source),
-    "spv": Reader(_binaries, mutate_words, _check_source),
+    "spv": Reader(_binaries, mutate_words, _check_binary),
     "manifest": Reader(
         lambda folders: [p.read_bytes() for p in _files(folders, "spvforge.yaml")], mutate_text, _check_manifest
     ),

@@ -45,7 +45,7 @@ def test_the_host_still_chooses_the_workgroup_size():
 
 def test_a_constant_that_sizes_an_array_is_fixed_with_a_warning():
     result = attempt(glsl(SPECIALISED), spec=((9, "1"),))
-    fixed, unknown = (found.message for found in result.diagnostics)
+    unknown, fixed = (found.message for found in result.diagnostics)
     assert fixed.endswith("the specialisation constant 11 is fixed when compiling; set it with --spec 11=VALUE")
     assert unknown == "--spec 9: this file has no specialisation constant with that id"
     (described,) = json.loads(result.artifacts["json"])["kernels"]

@@ -43,7 +43,7 @@ def compile(
     demote_f64: bool = False,
     fast_math: bool = False,
     scalars: str = "buffers",
-    spec: Mapping[int, object] | None = None,
+    spec: Mapping[int, object] | Mapping[str, object] | Mapping[int | str, object] | None = None,
     programs: Sequence[str] | None = None,
     symbol_prefix: str = "",
     debug: bool = False,

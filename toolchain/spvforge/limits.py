@@ -18,4 +18,6 @@ WORKGROUP_ARGUMENTS = 16  # of one kernel; the C runtime has room for as many
 LOCAL_MEMORY_BYTES = 1 << 20  # of one workgroup or private variable; on the CPU these live on the stack
 BARRIER_STATE_BYTES = 4 << 20  # that a workgroup's invocations keep across barriers, also on the stack
 WORKGROUP_INVOCATIONS = 65_536
+BLOCK_MEMBERS = 65_000  # in a block of push constants or uniforms, with those of its structs
+BLOCK_NESTING = 63  # of those structs; as much as C promises
 BINDING = 4095  # and descriptor set, of SPIR-V input; on the CPU each binding below it has a place in `args`

@@ -39,7 +39,9 @@ class Options(NamedTuple):
     demote_f64: bool = False  # f64 is computed in f32
     fast_math: bool = False  # floats may be fused, reordered and approximated
     scalars: str = "buffers"  # or "push-constants"
-    spec: tuple[tuple[int, str], ...] = ()  # specialisation constants: (id, value as typed), sorted
+    spec: tuple[
+        tuple[int | str, str], ...
+    ] = ()  # specialisation constants: (id or name, value as typed); the last wins
     debug_path: str | None = None  # the path that debug information names; None without -g
     symbol_prefix: str = ""
     symbol_stem: str = ""  # the source's stem, in a library
@@ -48,6 +50,7 @@ class Options(NamedTuple):
     triple: str | None = None  # objects only; None: this machine's
     programs: tuple[str, ...] = ()  # the functions that are programs; if empty, they are found
     devices: tuple[str, ...] = ("cpu", "gpu")  # that programs are compiled for; without "cpu", no kernel has CPU code
+    omits_cpu_code: bool = False  # objects only: a shader that only a GPU can run is left out, and is no error
     target_number: int = 0  # in a library of several targets, each has its own host functions
     weights: tuple[Weight, ...] = ()  # what `weights.blobs` cut out of the source, in the order of the file
 
@@ -57,7 +60,7 @@ class Compilation(NamedTuple):
 
     artifacts: dict[str, bytes]  # by kind: "spv", "ll", "json", "o"
     diagnostics: tuple[Diagnostic, ...]
-    validator_environment: str = ""  # spirv-val's --target-env for the "spv" artifact
+    validator_environment: str = ""  # spirv-val's --target-env for the "spv" artifact, and any other flags
 
 
 def c_identifier(text: str) -> str:

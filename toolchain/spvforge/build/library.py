@@ -81,7 +81,7 @@ class Library:
             base = f"{self.private}/target{number}/{file_stem}" if number else f"{self.private}/{file_stem}"
             files = {kind: f"{base}.{kind}" for kind in ("spv", "json", *(["o"] if has_cpu or needs_hosts else []))}
             files |= {"weights": weights} if weights and not number else {}
-            options: dict[str, Any] = {"symbol_prefix": self.prefix}
+            options: dict[str, Any] = {"symbol_prefix": self.prefix, "omits_cpu_code": True}
             options |= {"devices": ("gpu",), "target_number": number} if needs_hosts and not has_cpu else {}
             own_label = f"target {target} {label}".strip() if target else label
             parts.append(Part(target, own_label, files, has_cpu, stem, defines, options))

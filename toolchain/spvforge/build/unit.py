@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from spvforge.back.c.header import Code, Module, standalone_header
 from spvforge.back.c.program_table import WeightsPlace
+from spvforge.build import variants
 from spvforge.build.history import PastBuild, describe_build
 from spvforge.build.jobs import Job, Result, read_text, source_stem
 from spvforge.build.sources import prepare_source, shader_source, snapshot_if_shader
@@ -48,10 +49,13 @@ class Unit:
             watch(f"Reading {os.path.basename(job.path)}", None)
         self.bytes_held = len(text) if isinstance(text, bytes) else 0
         if shader := job.shader or snapshot_if_shader(job.path, text, job.recipe):
-            self.prepared = shader_source(shader, job_options(job))
+            options, macros = variants.for_macros(shader.copies.values(), job.recipe, job_options(job))
+            shader = shader._replace(defines=macros)
+            self.prepared = shader_source(shader, options)
             self.bytes_held = sum(map(len, shader.copies.values()))
         else:
-            self.prepared = prepare_source(text, job_options(job), dict(job.recipe.defines), recall)
+            source = prepare_source(text, job_options(job), dict(job.recipe.defines), recall)
+            self.prepared = source._replace(options=variants.for_template(source.template, job.recipe, source.options))
         self.source = self.prepared.code
         self.source_digest = shader.digest() if shader else digest(self.source).hex()
         self.options = self.prepared.options

@@ -26,7 +26,7 @@ class Validator(NamedTuple):
 
             reason = verify(artifact)
             return reason and f"LLVM's verifier rejects the output: {reason.strip()}"
-        status, output = _run([self.program, "--target-env", environment, "-"], artifact)
+        status, output = _run([self.program, "--target-env", *environment.split(), "-"], artifact)
         return f"spirv-val rejects the output for {environment}: {output}" if status else None
 
 

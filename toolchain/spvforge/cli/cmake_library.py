@@ -21,7 +21,7 @@ from spvforge.build.library import Defines, Library
 from spvforge.build.outputs import write_file
 from spvforge.cli.batch import run_batch
 from spvforge.cli.flags import UsageError, add_build_flags, add_compiler_flags, new_parser, read_recipe, used_manifest
-from spvforge.config.recipe import Recipe, read_defines, read_name
+from spvforge.config.recipe import Recipe, read_name, read_variant
 from spvforge.diagnostics import CompileError, Diagnostic
 from spvforge.weights.text import Text
 
@@ -78,7 +78,7 @@ def _read_variants(words: list[str]) -> dict[str, Defines]:
                 variants[next(reversed(variants))].append(word)
             else:
                 raise ValueError(f"expected a variant's name before '{word}', as in t16 TILE=16")
-        return {name: read_defines(values) for name, values in variants.items()} or {"": ()}
+        return {name: read_variant(values) for name, values in variants.items()} or {"": ()}
     except ValueError as error:
         raise UsageError(f"VARIANTS: {error}") from None
 

@@ -35,7 +35,7 @@ def add_compiler_flags(parser: argparse.ArgumentParser) -> None:
     add("--restrict", action="store_true", help="promise that buffer arguments never overlap")
     add("--fast-math", action="store_true", help="let floats be fused, reordered and approximated")
     add("--scalars", metavar="HOW", help="pass scalars on Vulkan as buffers (the default) or push-constants")
-    add("--spec", action="append", metavar="ID=VALUE", help="set a specialisation constant")
+    add("--spec", action="append", metavar="NAME=VALUE", help="set a specialisation constant, by name or id")
     add("--symbol-prefix", metavar="P", help="start each C name with P")
     add("--cpu", metavar="NAME,...", help="the CPUs that objects are for, or native (default: any of the architecture)")
     add("--triple", metavar="T", help="the platform that objects are for (default: this one)")

@@ -16,8 +16,8 @@ from spvforge.config.recipe import (
     make_recipe,
     read_choice,
     read_count,
-    read_defines,
     read_name,
+    read_variant,
 )
 from spvforge.config.yaml_document import Document
 from spvforge.diagnostics import Diagnostic, suggest
@@ -142,7 +142,7 @@ def _read_set(document: Document, node: Node, targets: Mapping[str, NamedTarget]
     variants = {}
     for name, variant in document.mapping(fields.get("variants"), read_name).items():
         try:
-            variants[name] = read_defines(_read_setting(document, "defines", variant))
+            variants[name] = read_variant(_read_setting(document, "defines", variant))
         except ValueError as error:
             raise document.error(variant, str(error)) from None
     return KernelSet(sources, exclude, recipes, variants)

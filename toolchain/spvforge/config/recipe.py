@@ -1,7 +1,7 @@
 """How a source is to be built, read alike from the command's flags, SCons variables, a manifest or Python."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Literal, NamedTuple
 
 from spvforge.diagnostics import suggest
@@ -10,6 +10,7 @@ from spvforge.target import SUBGROUP_SIZES, Target, parse_target
 
 KINDS = ("spv", "ll", "json", "h", "o", "weights")
 MANIFEST_NAME = "spvforge.yaml"
+_ID = r"[0-9]{1,10}"  # of a specialisation constant
 
 FrontEnd = Literal["command", "python", "manifest", "scons", "scons targets"]  # the last is KernelLibrary(targets=...)
 
@@ -19,6 +20,7 @@ class Recipe(NamedTuple):
     emit: tuple[str, ...] = ("spv", "ll")
     debug: bool = False
     defines: tuple[tuple[str, str], ...] = ()
+    variant: tuple[tuple[str, str], ...] = ()  # its own values, which may also set specialisation constants
     validate: bool = False
     spirv_val: str = "spirv-val"
     split_input_file: bool = False
@@ -32,11 +34,13 @@ class Recipe(NamedTuple):
     def emitting(self, kinds: tuple[str, ...]) -> "Recipe":
         return self._replace(emit=kinds, adds_weights=False)
 
-    def with_variant(self, name: str, defines: Iterable[tuple[str, str]]) -> "Recipe":
+    def with_variant(self, name: str, values: tuple[tuple[str, str], ...]) -> "Recipe":
         """The variant's name goes into the C names, so that one program can link several."""
+        named = {key: text for key, text in values if not key.isdigit()}
         return self._replace(
             options=self.options._replace(symbol_stem=name),
-            defines=tuple(sorted({**dict(self.defines), **dict(defines)}.items())),
+            defines=tuple(sorted({**dict(self.defines), **named}.items())),
+            variant=values,
         )
 
 
@@ -83,17 +87,28 @@ def read_name(value: object) -> str:
 
 
 def read_defines(value: object) -> tuple[tuple[str, str], ...]:
-    """A name without a value is 1, as for a C compiler."""
-    if not isinstance(value, Mapping):
-        items = value if isinstance(value, list | tuple) else [value]
-        value = [item if "=" in str(item) else f"{item}=1" for item in items]
-    defines = _pairs(value, "NAME=VALUE")
+    defines = _with_values(value)
     for name, text in defines.items():
         if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
             raise ValueError(f"'{name}' is not a name; use letters, digits and '_'")
         if "\n" in text or "\r" in text:
             raise ValueError(f"the value of {name} must be one line")
     return tuple(sorted(defines.items()))
+
+
+def read_variant(value: object) -> tuple[tuple[str, str], ...]:
+    """Like `read_defines`, but the id of a specialisation constant may stand for a name."""
+    pairs = _with_values(value)
+    by_id = {key: pairs.pop(key) for key in sorted(pairs) if re.fullmatch(_ID, key)}
+    return (*by_id.items(), *read_defines(pairs))
+
+
+def _with_values(value: object) -> dict[str, str]:
+    """A name without a value is 1, as for a C compiler."""
+    if not isinstance(value, Mapping):
+        items = value if isinstance(value, list | tuple) else [value]
+        value = [item if "=" in str(item) else f"{item}=1" for item in items]
+    return _pairs(value, "NAME=VALUE")
 
 
 def _items(value: object) -> list[object]:
@@ -131,12 +146,14 @@ def _workgroup_size(value: object) -> tuple[int, ...]:
     return (*sizes, 1, 1)[:3]
 
 
-def _spec(value: object) -> tuple[tuple[int, str], ...]:
-    pairs = _pairs(value, "ID=VALUE")
-    for number in pairs:
-        if not re.fullmatch(r"[0-9]{1,10}", number):
-            raise ValueError(f"'{number}' is not the number of a specialisation constant")
-    return tuple(sorted({int(number): text for number, text in pairs.items()}.items()))
+def _spec(value: object) -> tuple[tuple[int | str, str], ...]:
+    """By id, and then by name."""
+    pairs = _pairs(value, "NAME=VALUE or ID=VALUE")
+    by_id = {int(key): pairs.pop(key) for key in list(pairs) if re.fullmatch(_ID, key)}
+    for name in pairs:
+        if not re.fullmatch(r"[^\W0-9][\w.$]*", name):
+            raise ValueError(f"'{name}' is not the name or the number of a specialisation constant")
+    return (*sorted(by_id.items()), *sorted(pairs.items()))
 
 
 def _programs(value: object) -> tuple[str, ...]:

@@ -18,6 +18,7 @@ from spvforge.front.lower.file import CallsBrokenFunction, FileLowering
 from spvforge.front.lower.functions import is_kernel
 from spvforge.front.lower.outline import Outline
 from spvforge.front.lower.scopes import Member, Scope
+from spvforge.front.lower.specialization import with_ids
 from spvforge.front.program_roots import find_programs
 from spvforge.front.syntax.source import ParsedFile
 from spvforge.front.syntax.tree import Operation, Role
@@ -35,6 +36,7 @@ class LoweredFile(NamedTuple):
 
 def lower_roots(parsed: ParsedFile, options: Options) -> LoweredFile:
     outline = find_outline(parsed.ops, options)
+    options = outline.options
     roots = [(scope, op) for scope, op in outline.members if op in outline.roots]
     target, index = target_and_index(outline)
     has_kernels = any(outline.roots[op].is_kernel for _, op in roots)
@@ -79,6 +81,7 @@ def find_outline(ops: Sequence[Operation], options: Options) -> Outline:
     outline.roots = {op: KERNEL for op in functions if is_kernel(op)}
     for dialect in sorted({op.name.partition(".")[0] for op in members}):
         registry.load(dialect).find_roots(outline)
+    outline.options = with_ids(options, outline.constants, outline.warn)
     outline.roots |= dict.fromkeys(find_programs(outline), PROGRAM)
     if not outline.roots:
         outline.roots = {op: LIBRARY_FUNCTION for op in functions if "internal" not in op.attrs}

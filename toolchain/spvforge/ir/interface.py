@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+SIZE_NAMES = ("workgroup_size_x", "workgroup_size_y", "workgroup_size_z")  # of the constants that a host sizes it by
+
 
 class Argument(NamedTuple):
     """An argument as the host sees it. On the CPU, the i-th is `args[i]`."""

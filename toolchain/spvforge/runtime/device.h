@@ -22,7 +22,7 @@
 enum {
     MESSAGE_SIZE = 1024,
     MOST_MEMORIES = 16, /* that one launch sizes */
-    LAST_PROPERTY = SPVFORGE_WORKGROUP_ARGUMENTS /* a table with a later key is refused */
+    LAST_PROPERTY = SPVFORGE_DESCRIPTORS /* a table with a later key is refused */
 };
 
 /* A launch in the ABI of one code. */

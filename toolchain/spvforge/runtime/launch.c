@@ -135,6 +135,9 @@ static spvforge_status prepare(spvforge_device *device, spvforge_call *call, con
                                const uint32_t *block, const void *const *values) {
     if (!is_understood(call->kernel))
         return spvforge_fail(SPVFORGE_INVALID, "the kernel's table is from another version of spvforge");
+    for (uint32_t i = 0; i < call->kernel->code_count; i++)
+        if (spvforge_property(call->kernel, &call->kernel->codes[i], SPVFORGE_DESCRIPTORS))
+            return UNSUPPORTED("only your own Vulkan code can launch %s; its header says why", call->kernel->name);
     TRY(set_geometry(call, grid, block));
     TRY(set_dynamic_memory(call, values));
     return device->back_end->choose_code(device, call);

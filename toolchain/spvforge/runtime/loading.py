@@ -133,6 +133,8 @@ def link_module(path: str, built: Built, device: str, threads: int, front_end: F
         return Module({})
     if device == "vulkan" and reflection["api"] != "vulkan":
         raise DeviceError(f"{path} is compiled for OpenCL; to run it on Vulkan, give a target such as vulkan1.2")
+    if reasons := [kernel["gpu_only"] for kernel in kernels if "gpu_only" in kernel]:
+        raise DeviceError(f"only your own Vulkan code can launch {path}: {reasons[0]}")
     bits = reflection["index_bits"]
     launches, runs = (
         _on_cpu(path, built, reflection, threads) if device == "cpu" else _on_vulkan(path, built, reflection)

@@ -164,6 +164,12 @@ spvforge_status spvforge_launch(spvforge_device *device, const spvforge_kernel *
 #define SPVFORGE_FIXED_SIZES 4         /* for each fixed workgroup size that is a constant too: its id, and the size */
 #define SPVFORGE_DYNAMIC_MEMORY 5      /* the argument with its bytes; on Vulkan, also their specialisation constant */
 #define SPVFORGE_WORKGROUP_ARGUMENTS 6 /* for each `local` parameter of OpenCL: its argument, and its constant or 0 */
+#define SPVFORGE_SUBGROUP_SIZE_IDS 7   /* the specialisation constants that must be set to the subgroup size */
+#define SPVFORGE_SUBGROUP_SIZES 8      /* for each size that those may have: the size, and the workgroup memory then */
+#define SPVFORGE_DESCRIPTORS 9         /* only your own Vulkan code can launch it. For each binding: the set, the binding,
+                                        * its VkDescriptorType and the count, which is 0 if the shader leaves it open */
+
+#define SPVFORGE_OPAQUE ((spvforge_storage)6) /* a descriptor that is no buffer, such as an image */
 
 #ifndef SPVFORGE_VERSION_WITH_PROPERTIES
 #define SPVFORGE_VERSION_WITH_PROPERTIES 2

@@ -98,6 +98,8 @@ typedef struct {
 typedef struct {
     uint32_t size; /* 0 leaves it to the driver */
     bool full;
+    uint32_t certain_size;     /* the size that the launch will have, or 0 if that is not known */
+    uint32_t workgroup_memory; /* of the code, which may depend on that size */
 } vulkan_subgroup_request;
 
 typedef struct vulkan_pipeline {
@@ -182,7 +184,7 @@ typedef struct {
     VkCooperativeMatrixPropertiesKHR *products; /* of cooperative matrices, that it can compute */
     uint32_t product_count;
     uint32_t offered_count;
-    const char *offered[128]; /* the SPIR-V capabilities and extensions that are enabled, and the like */
+    const char *offered[192]; /* the SPIR-V capabilities and extensions that are enabled, and the like */
 
     vulkan_block *blocks;
     uint32_t allocations;

@@ -26,6 +26,19 @@ static const vulkan_extension extensions[] = {
     {"VK_KHR_shader_subgroup_rotate", NEVER, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SUBGROUP_ROTATE_FEATURES, "SPV_KHR_subgroup_rotate"},
     {"VK_KHR_shader_maximal_reconvergence", NEVER, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_MAXIMAL_RECONVERGENCE_FEATURES_KHR, NULL},
     {"VK_KHR_shader_subgroup_uniform_control_flow", NEVER, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SUBGROUP_UNIFORM_CONTROL_FLOW_FEATURES_KHR, NULL},
+    /* Only shaders that stay as they are use these. */
+    {"VK_KHR_device_group", 1, 0, "SPV_KHR_device_group"},
+    {"VK_EXT_scalar_block_layout", 2, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SCALAR_BLOCK_LAYOUT_FEATURES, NULL},
+    {"VK_EXT_descriptor_indexing", 2, 0, "SPV_EXT_descriptor_indexing"},
+    {"VK_EXT_shader_subgroup_ballot", NEVER, 0, "SPV_KHR_shader_ballot"},
+    {"VK_GOOGLE_decorate_string", NEVER, 0, "SPV_GOOGLE_decorate_string"},
+    {"VK_GOOGLE_hlsl_functionality1", NEVER, 0, "SPV_GOOGLE_hlsl_functionality1"},
+    {"VK_GOOGLE_user_type", NEVER, 0, "SPV_GOOGLE_user_type"},
+    {"VK_KHR_shader_expect_assume", NEVER, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_EXPECT_ASSUME_FEATURES, "SPV_KHR_expect_assume"},
+    {"VK_KHR_shader_float_controls2", NEVER, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_FLOAT_CONTROLS_2_FEATURES, "SPV_KHR_float_controls2"},
+    {"VK_KHR_shader_bfloat16", NEVER, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_BFLOAT16_FEATURES_KHR, "SPV_KHR_bfloat16"},
+    {"VK_EXT_shader_replicated_composites", NEVER, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_REPLICATED_COMPOSITES_FEATURES_EXT, "SPV_EXT_replicated_composites"},
+    {"VK_KHR_shader_relaxed_extended_instruction", NEVER, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_RELAXED_EXTENDED_INSTRUCTION_FEATURES_KHR, NULL},
     {"VK_KHR_portability_subset", NEVER, 0, NULL},
 };
 

@@ -44,6 +44,13 @@ static const struct {
     {"GroupNonUniformRotateKHR", IN(SHADER_SUBGROUP_ROTATE_FEATURES, ShaderSubgroupRotateFeatures, shaderSubgroupRotate)},
     {"SPV_KHR_maximal_reconvergence", IN(SHADER_MAXIMAL_RECONVERGENCE_FEATURES_KHR, ShaderMaximalReconvergenceFeaturesKHR, shaderMaximalReconvergence)},
     {"SPV_KHR_subgroup_uniform_control_flow", IN(SHADER_SUBGROUP_UNIFORM_CONTROL_FLOW_FEATURES_KHR, ShaderSubgroupUniformControlFlowFeaturesKHR, shaderSubgroupUniformControlFlow)},
+    CORE("scalarBlockLayout", 2, SCALAR_BLOCK_LAYOUT_FEATURES, ScalarBlockLayoutFeatures, scalarBlockLayout),
+    {"ExpectAssumeKHR", IN(SHADER_EXPECT_ASSUME_FEATURES, ShaderExpectAssumeFeatures, shaderExpectAssume)},
+    {"FloatControls2", IN(SHADER_FLOAT_CONTROLS_2_FEATURES, ShaderFloatControls2Features, shaderFloatControls2)},
+    {"BFloat16TypeKHR", IN(SHADER_BFLOAT16_FEATURES_KHR, ShaderBfloat16FeaturesKHR, shaderBFloat16Type)},
+    {"BFloat16DotProductKHR", IN(SHADER_BFLOAT16_FEATURES_KHR, ShaderBfloat16FeaturesKHR, shaderBFloat16DotProduct)},
+    {"ReplicatedCompositesEXT", IN(SHADER_REPLICATED_COMPOSITES_FEATURES_EXT, ShaderReplicatedCompositesFeaturesEXT, shaderReplicatedComposites)},
+    {"SPV_KHR_relaxed_extended_instruction", IN(SHADER_RELAXED_EXTENDED_INSTRUCTION_FEATURES_KHR, ShaderRelaxedExtendedInstructionFeaturesKHR, shaderRelaxedExtendedInstruction)},
 };
 
 /* In the order of VkSubgroupFeatureFlagBits. */
@@ -118,6 +125,10 @@ void spvforge_vulkan_note_features(vulkan_device *gpu, const VkDeviceCreateInfo 
                 offer(gpu, *(const VkBool32 *)((const char *)next + features[i].offset), features[i].offers);
     }
     offer(gpu, offers(gpu, "SPV_EXT_shader_atomic_float_min_max"), "SPV_EXT_shader_atomic_float16_add");
+    offer(gpu, offers(gpu, "SPV_KHR_float_controls"), "SPV_KHR_no_integer_wrap_decoration");
+    offer(gpu, offers(gpu, "SPV_KHR_device_group"), "DeviceGroup");
+    offer(gpu, offers(gpu, "SPV_EXT_descriptor_indexing"), "ShaderNonUniform");
+    offer(gpu, offers(gpu, "SPV_KHR_shader_ballot"), "SubgroupBallotKHR");
     offer(gpu, offers(gpu, "DotProduct"), "DotProductInputAll");
     offer(gpu, offers(gpu, "DotProduct"), "DotProductInput4x8Bit");
     offer(gpu, offers(gpu, "DotProduct"), "DotProductInput4x8BitPacked");

@@ -4,6 +4,7 @@
 #include "vulkan_device.h"
 
 enum { HEADER_WORDS = 5, OP_TYPE_INT = 21, OP_TYPE_FLOAT = 22, OP_CONSTANT = 43, OP_SPEC_CONSTANT = 50 };
+enum { OP_SPEC_CONSTANT_OP = 52, OP_ADD = 128, OP_SUBTRACT = 130, OP_MULTIPLY = 132, OP_UDIV = 134, OP_SDIV = 135 };
 enum { OP_TYPE_MATRIX = 4456, OP_MUL_ADD = 4459, SATURATES = 16 };
 enum { A, B, C, RESULT }; /* the places in a product; the first three are also SPIR-V's uses of a matrix */
 
@@ -58,6 +59,13 @@ static spvforge_status check_product(const vulkan_device *gpu, const meaning *co
                        matrices[A]->rows, matrices[B]->columns, matrices[A]->columns);
 }
 
+/* Of a size that is made from other constants. 0, which no device lists, if it is not known. */
+static uint32_t computed(uint32_t opcode, uint32_t a, uint32_t b) {
+    if (!a || !b) return 0;
+    if (opcode == OP_UDIV || opcode == OP_SDIV) return a / b;
+    return opcode == OP_ADD ? a + b : opcode == OP_SUBTRACT ? a - b : opcode == OP_MULTIPLY ? a * b : 0;
+}
+
 static spvforge_status check_code(const vulkan_device *gpu, const spvforge_code *code, meaning *ids) {
     const uint32_t bound = code->words[3], *end = code->words + code->size / 4;
 #define ID(word) ids[op[word] < bound ? op[word] : 0]
@@ -69,6 +77,8 @@ static spvforge_status check_code(const vulkan_device *gpu, const spvforge_code 
             ID(1) = (meaning){.bits = op[2], .is_float = opcode == OP_TYPE_FLOAT};
         } else if ((opcode == OP_CONSTANT || opcode == OP_SPEC_CONSTANT) && length > 3) {
             ID(2).value = op[3];
+        } else if (opcode == OP_SPEC_CONSTANT_OP && length == 6) {
+            ID(2).value = computed(op[3], ID(4).value, ID(5).value);
         } else if (opcode == OP_TYPE_MATRIX && length == 7 && ID(6).value <= C) {
             ID(1) = (meaning){0, ID(2).bits, ID(4).value, ID(5).value, ID(6).value, ID(2).is_float, true};
             TRY(check_type(gpu, &ID(1)));

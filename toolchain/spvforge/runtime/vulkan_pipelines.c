@@ -32,10 +32,11 @@ static spvforge_status create_layout(vulkan_device *gpu, const spvforge_call *ca
     return SPVFORGE_OK;
 }
 
-/* Three workgroup sizes and those of the memories. */
+/* Three workgroup sizes, those of the memories, and the constants that are the subgroup size. */
+enum { MOST_CONSTANTS = 3 + MOST_MEMORIES + 16 };
 typedef struct {
-    uint32_t count, values[3 + MOST_MEMORIES];
-    VkSpecializationMapEntry entries[3 + MOST_MEMORIES];
+    uint32_t count, values[MOST_CONSTANTS];
+    VkSpecializationMapEntry entries[MOST_CONSTANTS];
 } specialization;
 
 static void specialize(specialization *all, uint32_t id, uint32_t value) {
@@ -45,29 +46,55 @@ static void specialize(specialization *all, uint32_t id, uint32_t value) {
     all->values[all->count++] = value;
 }
 
-static specialization launch_constants(const spvforge_call *call) {
+static specialization launch_constants(const spvforge_call *call, uint32_t subgroup_size) {
     const spvforge_kernel *kernel = call->kernel;
     const uint32_t *fixed = spvforge_property(kernel, call->code, SPVFORGE_FIXED_SIZES);
     const uint32_t *memory = spvforge_property(kernel, call->code, SPVFORGE_DYNAMIC_MEMORY);
     const uint32_t *local = spvforge_property(kernel, call->code, SPVFORGE_WORKGROUP_ARGUMENTS);
+    const uint32_t *tied = spvforge_property(kernel, call->code, SPVFORGE_SUBGROUP_SIZE_IDS);
     specialization all = {0};
     for (int d = 0; d < 3; d++)
         if (kernel->size_ids[d] >= 0) specialize(&all, (uint32_t)kernel->size_ids[d], call->block[d]);
     for (uint32_t i = 0; fixed && i < fixed[-1]; i += 2) specialize(&all, fixed[i], fixed[i + 1]);
     if (memory) specialize(&all, memory[1], call->memories[0]);
     for (uint32_t i = 0; local && 2 * i < local[-1]; i++) specialize(&all, local[2 * i + 1], call->memories[i]);
+    for (uint32_t i = 0; tied && i < tied[-1] && all.count < MOST_CONSTANTS; i++)
+        specialize(&all, tied[i], subgroup_size);
     return all;
 }
 
+enum { HEADER_WORDS = 5, OP_EXECUTION_MODE = 16, OP_EXECUTION_MODE_ID = 331, LOCAL_SIZE = 17, LOCAL_SIZE_ID = 38 };
+
+/* The mode LocalSizeId needs the feature maintenance4, which an adopted device may lack. A pipeline has one workgroup
+ * size, so LocalSize says the same. */
+static void spell_out_size(uint32_t *words, size_t count, const uint32_t block[3]) {
+    for (size_t at = HEADER_WORDS; at + 6 <= count && words[at] >> 16; at += words[at] >> 16)
+        if (words[at] == (6u << 16 | OP_EXECUTION_MODE_ID) && words[at + 2] == LOCAL_SIZE_ID) {
+            words[at] = 6u << 16 | OP_EXECUTION_MODE;
+            words[at + 2] = LOCAL_SIZE;
+            memcpy(&words[at + 3], block, 3 * sizeof *block);
+        }
+}
+
+static spvforge_status create_module(vulkan_device *gpu, const spvforge_call *call, VkShaderModule *module) {
+    size_t size = call->code->size;
+    uint32_t *words = malloc(size);
+    if (!words) return OUT_OF_MEMORY();
+    spell_out_size(memcpy(words, call->code->words, size), size / 4, call->block);
+    const VkShaderModuleCreateInfo info = {
+        .sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO, .codeSize = size, .pCode = words};
+    VkResult result = gpu->vkCreateShaderModule(gpu->device, &info, NULL, module);
+    free(words);
+    return spvforge_vulkan_status("vkCreateShaderModule", result);
+}
+
 static spvforge_status create_pipeline(vulkan_device *gpu, const spvforge_call *call, vulkan_pipeline *made) {
-    const specialization constants = launch_constants(call);
-    const VkSpecializationInfo sizes = {constants.count, constants.entries, 4 * constants.count, constants.values};
     vulkan_subgroup_request subgroups;
     TRY(spvforge_vulkan_choose_subgroups(gpu, call, &subgroups));
+    const specialization constants = launch_constants(call, subgroups.certain_size);
+    const VkSpecializationInfo sizes = {constants.count, constants.entries, 4 * constants.count, constants.values};
     const VkPipelineShaderStageRequiredSubgroupSizeCreateInfo required = {
         VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO, NULL, subgroups.size};
-    const VkShaderModuleCreateInfo words = {
-        .sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO, .codeSize = call->code->size, .pCode = call->code->words};
     VkComputePipelineCreateInfo info = {.sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
                                         .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
                                                   .stage = VK_SHADER_STAGE_COMPUTE_BIT,
@@ -76,7 +103,7 @@ static spvforge_status create_pipeline(vulkan_device *gpu, const spvforge_call *
                                         .layout = made->layout};
     if (subgroups.size) info.stage.pNext = &required;
     if (subgroups.full) info.stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
-    VK_TRY(vkCreateShaderModule, gpu->device, &words, NULL, &info.stage.module);
+    TRY(create_module(gpu, call, &info.stage.module));
     VkPipelineCache cache = gpu->pipeline_cache.handle;
     VkResult result = gpu->vkCreateComputePipelines(gpu->device, cache, 1, &info, NULL, &made->pipeline);
     gpu->vkDestroyShaderModule(gpu->device, info.stage.module, NULL);

@@ -88,7 +88,9 @@ static spvforge_status check_limits(const vulkan_device *gpu, const spvforge_cal
     }
     double invocations = (double)block[0] * block[1] * block[2];
     TRY(within(invocations, limits->maxComputeWorkGroupInvocations, "invocations in a workgroup"));
-    double memory = (double)(code->workgroup_memory + call->dynamic_memory);
+    vulkan_subgroup_request request;
+    TRY(spvforge_vulkan_choose_subgroups(gpu, call, &request));
+    double memory = (double)(request.workgroup_memory + call->dynamic_memory);
     TRY(within(memory, limits->maxComputeSharedMemorySize, "bytes of workgroup memory"));
     TRY(within(code->push_constants_size, limits->maxPushConstantsSize, "bytes of push constants"));
     uint32_t storage = 0, uniform = 0;
@@ -102,8 +104,6 @@ static spvforge_status check_limits(const vulkan_device *gpu, const spvforge_cal
     TRY(within(uniform, limits->maxPerStageDescriptorUniformBuffers, "uniform buffers"));
     TRY(within(storage + uniform, limits->maxPerStageResources, "buffers"));
     TRY(within(storage + uniform, MOST_DESCRIPTORS - MOST_SETS, "buffers"));
-    vulkan_subgroup_request request;
-    TRY(spvforge_vulkan_choose_subgroups(gpu, call, &request));
     if (!needs(code, "CooperativeMatrixKHR")) return SPVFORGE_OK;
     return spvforge_vulkan_check_matrices(gpu, call, request.size ? request.size : gpu->subgroups.usual);
 }

@@ -13,7 +13,7 @@ from SCons.Util import flatten
 from spvforge.build.jobs import check_outputs, read_whole
 from spvforge.build.library import Defines
 from spvforge.build.text import split_pieces
-from spvforge.config.recipe import KINDS, MANIFEST_NAME, Recipe, read_defines, read_name
+from spvforge.config.recipe import KINDS, MANIFEST_NAME, Recipe, read_name, read_variant
 from spvforge.diagnostics import CompileError
 from spvforge.scons.action import declare
 from spvforge.scons.declaration import has_weights, original_path
@@ -78,7 +78,7 @@ def read_variants(variants: Any) -> dict[str, Defines]:
     try:
         if not isinstance(variants, Mapping):
             raise ValueError('expected a dictionary such as {"t16": {"TILE": 16}}')
-        return {read_name(name): read_defines(defines) for name, defines in variants.items()}
+        return {read_name(name): read_variant(defines) for name, defines in variants.items()}
     except ValueError as error:
         raise UserError(f"variants: {error}") from None
 

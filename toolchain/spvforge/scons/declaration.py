@@ -119,4 +119,8 @@ def original_path(node: Any) -> str:
 def _recipe_signature(recipe: Recipe) -> bytes:
     digests = [recipe_digest(recipe.options, kind) for kind in compiler_kinds(recipe.emit)]
     validator = recipe.spirv_val if recipe.validate else None
-    return make_key(*digests, ascii((recipe.emit, recipe.defines, validator, recipe.werror))).hex().encode()
+    return (
+        make_key(*digests, ascii((recipe.emit, recipe.defines, recipe.variant, validator, recipe.werror)))
+        .hex()
+        .encode()
+    )

@@ -8,6 +8,12 @@ from spvforge.back.c.text import braces, string
 Reflected = dict[str, Any]
 
 _DYNAMIC = "SPVFORGE_DYNAMIC"
+_NEEDS = ("capabilities", "extensions", "features")
+_DESCRIPTOR_TYPES = {
+    "sampler": 0, "combined_image_sampler": 1, "sampled_image": 2, "storage_image": 3, "uniform_texel_buffer": 4,
+    "storage_texel_buffer": 5, "uniform_buffer": 6, "storage_buffer": 7, "acceleration_structure": 1000150000,
+    "tensor": 1000460000,
+}  # fmt: skip  # as VkDescriptorType numbers them
 
 
 class KernelCode(NamedTuple):
@@ -44,6 +50,11 @@ def passed_arguments(kernel: Reflected) -> list[Reflected]:
     return [argument for argument in kernel["arguments"] if argument.get("storage") != "unused"]
 
 
+def why_gpu_only(codes: Sequence[KernelCode]) -> str:
+    """For a shader that has no CPU code, and that the runtime does not launch. Empty for any other."""
+    return next((str(code.kernel["gpu_only"]) for code in codes if "gpu_only" in code.kernel), "")
+
+
 def push_block_size(kernel: Reflected) -> int:
     """Push constants that are neither constants nor arguments come from SPIR-V, and are passed as bytes."""
     described = kernel["constants"] or any(each["storage"] == "push_constant" for each in kernel["arguments"])
@@ -68,6 +79,13 @@ def host_sizes(kernel: Reflected) -> tuple[list[int], list[int]]:
 def check_same_data(codes: Sequence[KernelCode]) -> None:
     """The runtime converts indices that it is passed, but not those inside data. Raises ValueError."""
     first = codes[0]
+    on_vulkan = [code for code in codes if code.module["api"] == "vulkan" and "results" not in code.kernel]
+    for code in on_vulkan[1:]:  # The table has one set of ids, and rewriting may give several kernels new ones.
+        if host_sizes(code.kernel) != host_sizes(on_vulkan[0].kernel):
+            raise ValueError(
+                f"other constants size the workgroup of '{first.kernel['name']}' for {code.target} than for "
+                f"{on_vulkan[0].target}; give each entry point a file of its own"
+            )
     for code in codes[1:]:
         for ours, theirs in zip(*(each.kernel["arguments"] + each.kernel.get("results", []) for each in (first, code))):
             if ours["element"] != theirs["element"] and not is_index(ours):
@@ -102,7 +120,11 @@ def describe_argument(arrays: Arrays, position: int, argument: Reflected, has_ex
     fields = [
         string(argument["name"]),
         string(argument["type"]),
-        "SPVFORGE_INDEX" if is_index(argument) else f"SPVFORGE_{argument['kind'].upper()}",
+        "SPVFORGE_INDEX"
+        if is_index(argument)
+        else "SPVFORGE_SCALAR"
+        if argument["kind"] == "scalar"
+        else "SPVFORGE_BUFFER",
         *(str(flag).lower() for flag in (*_access(argument), argument["restrict"])),
         size if has_extent else 0,
         len(shape),
@@ -127,7 +149,7 @@ def define_kernel(codes: Sequence[KernelCode], name: str, storage: str, cpu: str
     described = []
     properties = [_properties(code.kernel) for code in codes]
     for i, code in enumerate(codes):
-        needs = [*map(string, code.module["capabilities"] + code.module["extensions"]), "NULL"]
+        needs = [*map(string, (name for key in _NEEDS for name in code.module.get(key, ()))), "NULL"]
         if any(properties):
             rows = [
                 ", ".join(map(str, [f"SPVFORGE_{key}", len(values), *values])) for key, values in properties[i].items()
@@ -180,7 +202,19 @@ def _properties(kernel: Reflected) -> dict[str, list[int]]:
     if positions := workgroup_arguments(kernel):
         ids = {each["argument"]: each["id"] for each in constants if "argument" in each}
         properties["WORKGROUP_ARGUMENTS"] = [number for i in positions for number in (i, ids.get(i, 0))]
+    if "subgroup_sizes" in kernel:
+        properties["SUBGROUP_SIZE_IDS"] = [each["id"] for each in constants if each.get("is_subgroup_size")]
+        properties["SUBGROUP_SIZES"] = [
+            n for each in kernel["subgroup_sizes"] for n in (each["size"], each["workgroup_memory"])
+        ]
+    if "gpu_only" in kernel:
+        properties["DESCRIPTORS"] = [number for each in passed_arguments(kernel) for number in _descriptor(each)]
     return properties
+
+
+def _descriptor(argument: Reflected) -> tuple[int, int, int, int]:
+    type, count = _DESCRIPTOR_TYPES[argument["storage"]], argument.get("descriptor_count", 1)
+    return argument["set"], argument["binding"], type, count or 0
 
 
 def _access(argument: Reflected) -> tuple[bool, bool]:
@@ -194,4 +228,5 @@ def _number(number: int | None) -> str:
 def _place(argument: Reflected) -> str:
     numbers = (argument.get(key, 0) for key in ("set", "binding", "byte_offset"))
     storage = "value" if argument["storage"] == "workgroup" else argument["storage"]  # a property tells them apart
+    storage = "opaque" if argument["kind"] == "opaque" else storage
     return braces([f"SPVFORGE_{storage.upper()}", *numbers])

@@ -25,6 +25,11 @@ def string(text: str) -> str:
     return '"' + spelled.replace("??", "?\\077") + '"'
 
 
+def comment(text: str) -> str:
+    """`text` with `_` for each character that could end a comment, start another or join two lines."""
+    return "".join(c if c.isascii() and c.isprintable() and c not in "*\\" else "_" for c in text.replace("??", "?_"))
+
+
 def braces(items: Iterable[object]) -> str:
     return "{" + ", ".join(map(str, items)) + "}"
 

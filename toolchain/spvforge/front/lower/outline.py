@@ -26,13 +26,14 @@ class RootKind(NamedTuple):
 
 @dataclass
 class Outline:
-    """A dialect's `find_roots` may change `roots` and `renamed`."""
+    """A dialect's `find_roots` may change `roots`, `renamed` and `constants`."""
 
     members: list[Member]  # of all modules, in the order of the text
     options: Options
     roots: dict[Operation, RootKind] = field(default_factory=dict)
     renamed: dict[Operation, str] = field(default_factory=dict)  # the symbols that are linked under another name
     address_bits: int = 0  # of SPIR-V's pointers; 0 if they are logical
+    constants: list[tuple[str, int]] = field(default_factory=list)  # the name and id of each that `--spec` can set
     warnings: list[SourceError] = field(default_factory=list)
 
     def warn(self, message: str, at: int) -> None:

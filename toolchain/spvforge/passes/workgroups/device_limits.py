@@ -22,23 +22,21 @@ def workgroup_memory(function: Function) -> int:
 def check_limits(module: Module) -> Module:
     for function in module.functions:
         if function.kernel and module.target.limits:
-            _check_kernel(function, function.kernel, module.target)
+            check_kernel(function.name, function.kernel, workgroup_memory(function), module.target, function.at)
     return module
 
 
-def _check_kernel(function: Function, kernel: Kernel, target: Target) -> None:
+def check_kernel(name: str, kernel: Kernel, memory: int, target: Target, at: int) -> None:
     buffers = sum(argument.storage == "storage_buffer" for argument in kernel.arguments)
     pushed = kernel.push_constants_size if target.api == "vulkan" else 0
     for limit, what, used in (
         ("max_compute_workgroup_size", "a workgroup size of {}", kernel.workgroup_size),
         ("max_compute_workgroup_invocations", "{} invocations in a workgroup", (math.prod(kernel.workgroup_size),)),
-        ("max_compute_shared_memory_size", "{} bytes of workgroup memory", (workgroup_memory(function),)),
+        ("max_compute_shared_memory_size", "{} bytes of workgroup memory", (memory,)),
         ("max_storage_buffers", "{} storage buffers", (buffers,)),
         ("max_push_constants_size", "{} bytes of push constants", (pushed,)),
     ):
         allowed = target.limit(limit) or ()
         if any(number > most for number, most in zip(used, allowed)):
             has, most = (" x ".join(map(str, numbers)) for numbers in (used, allowed))
-            raise SourceError(
-                f"the kernel '{function.name}' has {what.format(has)}; the target's {limit} is {most}", function.at
-            )
+            raise SourceError(f"the kernel '{name}' has {what.format(has)}; the target's {limit} is {most}", at)

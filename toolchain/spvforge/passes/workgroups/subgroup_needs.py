@@ -23,6 +23,10 @@ _ALWAYS_ON_SUBGROUPS = frozenset(
 _SCOPED = frozenset({"reduce", "barrier"})
 
 
+class TooFewLanes(SourceError):
+    """The subgroup size that is stated for a kernel is below what it needs."""
+
+
 class _WithoutNeeds(Rewriter):
     def applies(self, function: Function) -> bool:
         return "needs_lanes" in function.ops
@@ -60,7 +64,7 @@ def _with_needs(function: Function, kernel: Kernel, target: Target) -> Kernel:
     for value in _unless_chosen_by_size(function.block, _made_from_size(function)):
         lanes = _lanes(value, kernel)
         if stated and lanes > stated:
-            raise SourceError(f"this needs {lanes} lanes, but the kernel's subgroup size is {stated}", value.at)
+            raise TooFewLanes(f"this needs {lanes} lanes, but the kernel's subgroup size is {stated}", value.at)
         least = max(least, lanes)
     return kernel._replace(subgroup_size=stated, least_subgroup_size=least)
 

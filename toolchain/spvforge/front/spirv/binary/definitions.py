@@ -22,6 +22,7 @@ class Definitions:
         self.types: dict[int, SourceType] = {}
         self.globals: dict[int, int] = {}  # constants and variables, and how deeply each nests others
         self.names: dict[int, str] = {}
+        self.member_names: dict[tuple[int, int], str] = {}
         self.decorations: dict[tuple[int, int | None], Decorations] = {}  # by id and member
         self.fixed: set[int] = set()  # the SpecIds whose values must be known when compiling
         self._symbols: dict[int, str] = {}

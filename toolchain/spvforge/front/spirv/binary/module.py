@@ -37,6 +37,10 @@ class _Mode(NamedTuple):
     values: list[Any]
 
 
+class FixedConstant(SourceError):
+    """The warning that no host can change a specialisation constant of what was lowered."""
+
+
 class BinarySource:
     """A `Source` that is a SPIR-V binary."""
 
@@ -63,6 +67,21 @@ class BinarySource:
         return self._binary.diagnostic(severity, message, at)
 
 
+def declare(translator: Translator, instruction: Instruction) -> None:
+    """Notes a type, constant or variable from outside the functions."""
+    name, known = instruction.name, translator.known
+    if name in _READ_WHERE_USED:
+        return
+    if name.startswith("Type"):
+        known.types[instruction.id] = read_type(translator, instruction)
+    elif name in ("Variable", "Undef") or ("Constant" in name and "Sampler" not in name and instruction.type):
+        known.add_global(instruction, [id for kind, id in unwrapped(instruction).operands if kind == "IdRef"])
+    elif INSTRUCTIONS[name][1] in ("Constant-Creation", "Reserved", "@exclude"):
+        raise unsupported(name)
+    else:
+        raise corrupt("this instruction must be inside a function")
+
+
 class ModuleReader:
     def __init__(self, binary: Binary, options: Options, warnings: list[SourceError]) -> None:
         self.binary = binary
@@ -74,9 +93,11 @@ class ModuleReader:
     def read(self) -> Operation:
         sections = Sections(self.binary.instructions(), self.known)
         header = sections.header
+        if sections.refusals:
+            raise sections.refusals[0]
         for name, at in sections.unknown_decorations.items():
             self.warnings.append(SourceError(f"ignoring the unknown decoration {name}", at))
-        for_each(self._declare, sections.globals)
+        for_each(lambda instruction: declare(self._translator(), instruction), sections.globals)
         for_each(self._note_mode, header["ExecutionMode"] + header["ExecutionModeId"] + sections.globals)
         self._note_special_values(sections)
         ops = [op for group in for_each(self._entry_point, header["EntryPoint"]) for op in group]
@@ -119,20 +140,6 @@ class ModuleReader:
 
     def _translator(self) -> Translator:
         return Translator(self.known, self.options)
-
-    def _declare(self, instruction: Instruction) -> None:
-        """Notes a type, constant or variable from outside the functions."""
-        name = instruction.name
-        if name in _READ_WHERE_USED:
-            return
-        if name.startswith("Type"):
-            self.known.types[instruction.id] = read_type(self._translator(), instruction)
-        elif name in ("Variable", "Undef") or ("Constant" in name and "Sampler" not in name and instruction.type):
-            self.known.add_global(instruction, [id for kind, id in unwrapped(instruction).operands if kind == "IdRef"])
-        elif INSTRUCTIONS[name][1] in ("Constant-Creation", "Reserved", "@exclude"):
-            raise unsupported(name)
-        else:
-            raise corrupt("this instruction must be inside a function")
 
     def _linkage(self, id: int) -> dict[str, Any]:
         """The attributes that state an id's linkage, if it has any."""
@@ -187,7 +194,7 @@ class ModuleReader:
                 if id not in warned:
                     warned.add(id)
                     message = f"the specialisation constant {id} is fixed when compiling; set it with --spec {id}=VALUE"
-                    self.warnings.append(SourceError(message, op.at))
+                    self.warnings.append(FixedConstant(message, op.at))
 
     def _function(self, instruction: Instruction, body: list[Instruction]) -> Operation:
         known = self.known

@@ -37,6 +37,7 @@ class Sections:
         self.functions: list[Instruction] = []
         self.bodies: dict[int, list[Instruction]] = {}
         self.unknown_decorations: dict[str, int] = {}  # the first place of each
+        self.refusals: list[SourceError] = []  # of what cannot be lowered
         self._known = known
         self._body: list[Instruction] | None = None  # of the function that has not ended yet
         for instruction in instructions:
@@ -83,13 +84,15 @@ class Sections:
         values = instruction.values
         if name == "Name":
             known.names[known.defining(values[0]).id] = values[1]
+        elif name == "MemberName":
+            known.member_names[values[0], values[1]] = values[2]
         elif name.startswith(("Decorate", "MemberDecorate")):
             member = values.pop(1) if name.startswith("Member") else None
             # A parameter may have several attributes, so each counts as a decoration of its own.
             decoration, *parameters = values[2:] if values[1] == "FuncParamAttr" else values[1:]
             if decoration in decorations.REFUSED:
-                raise SourceError(f"the decoration {decoration} is not supported")
-            if decoration not in decorations.HONOURED and decoration not in decorations.IGNORED:
+                self.refusals.append(SourceError(f"the decoration {decoration} is not supported", instruction.at))
+            elif decoration not in decorations.HONOURED and decoration not in decorations.IGNORED:
                 self.unknown_decorations.setdefault(decoration, instruction.at)
             known.decorations.setdefault((known.defining(values[0]).id, member), {})[decoration] = parameters
         elif name in ("GroupDecorate", "GroupMemberDecorate"):
@@ -104,7 +107,7 @@ class Sections:
             raise SourceError("the binary is truncated, or corrupt: it needs one OpMemoryModel")
         for capability in self.header["Capability"]:
             if refusal := _REFUSED_CAPABILITIES.get(capability.values[0]):
-                raise SourceError(refusal, capability.at)
+                self.refusals.append(SourceError(refusal, capability.at))
         if not self.header["EntryPoint"] and "Linkage" not in self.listed("Capability"):
             raise SourceError("the binary is truncated, or corrupt: it has no entry point, and is not a library")
         for entry in self.header["EntryPoint"]:

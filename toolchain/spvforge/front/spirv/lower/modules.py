@@ -16,8 +16,9 @@ from spvforge.front.syntax.attributes import plain
 def find_entry_points(outline: Outline) -> None:
     """Makes a root of each `spirv.EntryPoint`, in place of its function, and of each other `spirv.func` kernel."""
     _refuse_features(outline.members)
-    _warn_of_unknown_ids(outline)
     outline.address_bits = _address_bits(outline.members)
+    constants = [(op.attrs.get("sym_name"), plain(op.attrs.get("spec_id"))) for _, op in outline.members]
+    outline.constants += ((str(name), id) for name, id in constants if isinstance(id, int))
     outline.roots |= {op: ENTRY_POINT for op in outline.roots if op.name == "spirv.func"}
     entries = [(scope, op) for scope, op in outline.members if op.name == "spirv.EntryPoint"]
     for scope, entry in entries:
@@ -42,13 +43,6 @@ def _refuse_features(members: Sequence[Member]) -> None:
             raise SourceError(refusal, op.at)
         if op.name == "spirv.GlobalVariable" and declared(op).refusal in (IMAGES, COOPERATIVE_MATRICES):
             raise SourceError(declared(op).refusal, op.at)
-
-
-def _warn_of_unknown_ids(outline: Outline) -> None:
-    ids = [plain(op.attrs.get("spec_id")) for _, op in outline.members if op.name == "spirv.SpecConstant"]
-    for id, _ in outline.options.spec:
-        if ids and id not in ids:
-            outline.warn(f"--spec {id}: this file has no specialisation constant with that id", -1)
 
 
 def _rename_clashes(outline: Outline) -> None:
