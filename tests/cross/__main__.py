@@ -92,7 +92,8 @@ def check_exports(platform, folder):
 
 
 def run_case(platform, case, folder, reflection):
-    (entry,) = reflection.get("programs") or reflection["kernels"]
+    entries = reflection.get("programs") or reflection["kernels"]
+    (entry,) = (each for each in entries if each["name"] in ("main", case.name))
     for number, array in enumerate(case.arrays):
         array.tofile(folder / f"{number}.bin")
     constants = [case.arrays[each["argument"]].shape[each["dimension"]] for each in entry["constants"]]
