@@ -26,6 +26,9 @@ class Builtin(NamedTuple):
     dimension: int | None = None
 
 
+SUBGROUP_BUILTINS = frozenset("SubgroupSize SubgroupMaxSize SubgroupLocalInvocationId SubgroupId NumSubgroups".split())
+
+
 class Part(NamedTuple):
     """A member of a struct, or an element of a vector or array."""
 

@@ -124,11 +124,16 @@ def fold_extract(composite: Value, index: int) -> Value | None:
 def fold_construct(type: Type, parts: tuple[Value, ...]) -> Value | None:
     if all(part.op in ("const", "aggregate") for part in parts):
         return aggregate(type, parts)
-    whole = parts[0].args[0] if parts[0].op == "extract" else parts[0]
-    rebuilt = all(
-        part.op == "extract" and part.args[0] is whole and part.attr == Part(i) for i, part in enumerate(parts)
-    )
-    return whole if rebuilt and whole.type is type else None
+    whole = extracted_from(parts)
+    return whole if whole and whole.type is type else None
+
+
+def extracted_from(parts: tuple[Value, ...]) -> Value | None:
+    """The composite whose first parts these are, in order, if there is one."""
+    for position, part in enumerate(parts):
+        if part.op != "extract" or part.args[0] is not parts[0].args[0] or part.attr != Part(position):
+            return None
+    return parts[0].args[0]
 
 
 def fold_permute(type: Type, vectors: tuple[Value, ...], positions: tuple[int, ...]) -> Value | None:

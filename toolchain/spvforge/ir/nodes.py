@@ -178,6 +178,10 @@ class Function:
         self.scalars: frozenset[Type] = frozenset().union(*map(scalars_in, self.types))
         self.callees: list[Function] = []
 
+    def uses_kind(self, kind: str) -> bool:
+        """Whether some value's type is of this kind, such as "matrix"."""
+        return any(type.kind == kind for type in self.types)
+
 
 Attr = Attribute | Function | None
 
@@ -282,6 +286,11 @@ def blocks_in(block: Block) -> Iterator[Block]:
 
 def instructions_in(block: Block) -> Iterator[Value]:
     return (instruction for nested in blocks_in(block) for instruction in nested.body)
+
+
+def count_instructions(block: Block) -> int:
+    """How many instructions `block` and the blocks nested in it have."""
+    return sum(len(nested.body) for nested in blocks_in(block))
 
 
 def exit_operands(exit: Exit) -> list[Value]:

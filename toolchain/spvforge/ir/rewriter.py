@@ -74,6 +74,11 @@ class Rewriter:
         """Builds the new function's body, and gives its results."""
         return self.inline(old.block, params)
 
+    def rebuild_callees(self, old: Function) -> None:
+        """Rebuilds all that `old` calls. A pass with state for one function does so before it sets that state."""
+        for callee in old.callees:
+            self.function(callee)
+
     # Types
 
     def scalar_type(self, type: Type) -> Type:

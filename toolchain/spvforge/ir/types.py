@@ -147,6 +147,11 @@ def held_as(scalar: Type) -> Type:
     return integer(8 * size_of(scalar)) if scalar.kind == "int" or scalar in PACKED else scalar
 
 
+def capability_of(scalar: Type) -> str:
+    """The name of SPIR-V's capability for arithmetic on a scalar that does not have 1 or 32 bits, such as Int8."""
+    return f"{scalar.kind.title()}{scalar.bits}"
+
+
 def bits_in_array(scalar: Type) -> int:
     return scalar.bits if scalar in PACKED else 8 * size_of(scalar)
 

@@ -54,7 +54,7 @@ def rewrite(name: str, rewriter: Callable[[Module], Rewriter], removes: tuple[st
 
 
 def _matrices(module: Module, for_cpu: bool = False) -> Module:
-    if not any(type.kind == "matrix" for function in module.functions for type in function.types):
+    if not any(function.uses_kind("matrix") for function in module.functions):
         return module
     from spvforge.passes.matrices.choice import lower_matrices  # most sources have none
 

@@ -53,7 +53,7 @@ class Declarations(Sections):
     # Types
 
     def has_arithmetic(self, type: Type) -> bool:
-        return type.bits in (1, 32) or self.target.allows(f"{type.kind.title()}{type.bits}")
+        return type.bits in (1, 32) or self.target.allows(types.capability_of(type))
 
     def _type(self, type: Type) -> int:
         if type.kind == "void" or type is BOOL:
@@ -61,7 +61,7 @@ class Declarations(Sections):
         if type.bits:
             # Without arithmetic, a narrow type is only in buffers, whose pointers ask for their own capability.
             if type.bits == 64 or (type.bits != 32 and self.has_arithmetic(type)):
-                self.require(f"{type.kind.title()}{type.bits}", str(type))
+                self.require(types.capability_of(type), str(type))
             return self.declare("TypeInt", type.bits, 0) if type.kind == "int" else self.declare("TypeFloat", type.bits)
         if type.kind == "pointer":
             return self._root_pointer(type)

@@ -46,7 +46,7 @@ class _ModuleWriter:
         self.functions: dict[Function, int] = {}
         self._workgroup_variables: dict[tuple[types.Type, int], int] = {}
         self.debug = debug and (debug, out.string_id(debug.path))
-        if any(type.kind == "matrix" for function in module.functions for type in function.types):
+        if any(function.uses_kind("matrix") for function in module.functions):
             out.use_vulkan_memory_model()
         if not any(function.kernel for function in module.functions):
             out.require("Linkage", "a library")

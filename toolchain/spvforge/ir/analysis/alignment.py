@@ -21,6 +21,15 @@ def _trailing_zeros(number: int) -> int:
     return (number & -number).bit_length() - 1 if number else 64
 
 
+def summands(value: Value) -> list[tuple[Value, int]]:
+    """The operands that `value` is a sum of, each with its factor. Empty if it is no sum or multiple."""
+    if value.op in ("add", "sub"):
+        return [(value.args[0], 1), (value.args[1], 1 if value.op == "add" else -1)]
+    if value.op in ("mul", "shl") and (right := value.args[1]).op == "const":
+        return [(value.args[0], signed(right) if value.op == "mul" else 1 << right.literal)]
+    return []
+
+
 class Alignments:
     def __init__(self, function: Function) -> None:
         self._function = function
@@ -42,11 +51,8 @@ class Alignments:
     def _expand(self, value: Value, depth: int) -> Sum | None:
         if value.op == "const":
             return Sum(frozenset(), signed(value))
-        if value.op in ("add", "sub"):
-            parts = [(value.args[0], 1), (value.args[1], 1 if value.op == "add" else -1)]
-        elif value.op in ("mul", "shl") and value.args[1].op == "const":
-            parts = [(value.args[0], signed(value.args[1]) if value.op == "mul" else 1 << value.args[1].literal)]
-        else:
+        parts = summands(value)
+        if not parts:
             return None
         factors: dict[Value, int] = {}
         offset = 0

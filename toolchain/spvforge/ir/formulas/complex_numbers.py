@@ -6,7 +6,6 @@ from operator import or_
 from typing import NamedTuple
 
 from spvforge.ir.floats import exponent_bias
-from spvforge.ir.formulas import compound
 from spvforge.ir.formulas.terms import Term
 
 
@@ -17,10 +16,6 @@ class Complex(NamedTuple):
 
 def _select(condition: Term, z: Complex, w: Complex) -> Complex:
     return Complex(condition.select(z.re, w.re), condition.select(z.im, w.im))
-
-
-def _copy_sign(size: Term, sign: Term) -> Term:
-    return Term(size.b, compound.copy_sign(size.b, size.value, sign.value))
 
 
 def _is_zero(z: Complex) -> Term:
@@ -80,10 +75,10 @@ def divide(z: Complex, w: Complex) -> Complex:
     quotient = Complex((top.re + top.im * ratio) / divisor, (top.im - top.re * ratio) / divisor)
 
     def direction(v: Complex) -> Complex:
-        return Complex(*(_copy_sign(abs(part).equals(inf).select(1, part.constant(0)), part) for part in v))
+        return Complex(*(abs(part).equals(inf).select(1, part.constant(0)).copy_sign(part) for part in v))
 
     def limit() -> Complex:
-        huge = _copy_sign(w.re.constant(inf), w.re)
+        huge = w.re.constant(inf).copy_sign(w.re)
         outwards, inwards = multiply(direction(z), conjugate(w)), multiply(z, conjugate(direction(w)))
         result = _select(_is_finite(z) & _is_infinite(w), Complex(inwards.re * 0, inwards.im * 0), quotient)
         result = _select(_is_infinite(z) & _is_finite(w), Complex(outwards.re * inf, outwards.im * inf), result)
@@ -119,7 +114,7 @@ def sqrt(z: Complex) -> Complex:
     larger = (abs(half.re) + magnitude(half)).op("sqrt")
     smaller = larger.equals(0).select(0, abs(z.im).equals(inf).select(inf, abs(half.im) / larger))
     left = z.re < 0
-    return Complex(left.select(smaller, larger), _copy_sign(left.select(larger, smaller), z.im))
+    return Complex(left.select(smaller, larger), left.select(larger, smaller).copy_sign(z.im))
 
 
 def rsqrt(z: Complex) -> Complex:
@@ -157,7 +152,7 @@ def power(z: Complex, w: Complex) -> Complex:
 
 def _times(factor: Term, growing: Term) -> Term:
     """A zero stays, even if the other factor has overflowed."""
-    return factor * factor.equals(0).select(_copy_sign(factor.constant(1), growing), growing)
+    return factor * factor.equals(0).select(factor.constant(1).copy_sign(growing), growing)
 
 
 def sin(z: Complex) -> Complex:
@@ -174,19 +169,17 @@ def tanh(z: Complex) -> Complex:
     secant_squared = 1 + tangent * tangent
     divisor = 1 + secant_squared * sinh * sinh
     near = Complex(secant_squared * z.re.op("cosh") * sinh / divisor, tangent / divisor)
-    far = Complex(_copy_sign(z.re.constant(1), z.re), 4 * tangent / secant_squared * (-2 * abs(z.re)).op("exp"))
+    far = Complex(z.re.constant(1).copy_sign(z.re), 4 * tangent / secant_squared * (-2 * abs(z.re)).op("exp"))
     return _select(abs(z.re) > 20, far, near)
 
 
 def tan(z: Complex) -> Complex:
-    turned = tanh(Complex(-z.im, z.re))
-    return Complex(turned.im, -turned.re)
+    return _over_i(tanh(_times_i(z)))
 
 
 def atan2(y: Complex, x: Complex) -> Complex:
     """-i log((x + iy) / sqrt(x^2 + y^2))"""
-    turned = log(divide(add(x, Complex(-y.im, y.re)), sqrt(add(multiply(x, x), multiply(y, y)))))
-    return Complex(turned.im, -turned.re)
+    return _over_i(log(divide(add(x, _times_i(y)), sqrt(add(multiply(x, x), multiply(y, y))))))
 
 
 def _times_i(z: Complex) -> Complex:
@@ -230,8 +223,8 @@ def asinh(z: Complex) -> Complex:
 def atanh(z: Complex) -> Complex:
     x, y = abs(z.re), z.im
     re = 0.25 * (4 * x / ((1 - x) * (1 - x) + y * y)).op("log1p")
-    near = Complex(_copy_sign(re, z.re), 0.5 * (2 * y).op("atan2", (1 - x) * (1 + x) - y * y))
-    far = Complex(divide(_real(x, 1), z).re, _copy_sign(y.constant(pi / 2), y))
+    near = Complex(re.copy_sign(z.re), 0.5 * (2 * y).op("atan2", (1 - x) * (1 + x) - y * y))
+    far = Complex(divide(_real(x, 1), z).re, y.constant(pi / 2).copy_sign(y))
     return _select(x + abs(y) > 2.0 ** (exponent_bias(x.type) // 2 - 2), far, near)
 
 

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from fractions import Fraction
 from functools import cache
 
-from spvforge.ir.formulas import compound
 from spvforge.ir.formulas.terms import Term
 from spvforge.ir.types import F64
 
@@ -31,10 +30,6 @@ def _polynomial(x: Term, coefficients: Sequence[float | Fraction]) -> Term:
     for coefficient in reversed(coefficients[:-1]):
         total = total * x + float(coefficient)
     return total
-
-
-def _with_sign_of(size: Term, sign: Term) -> Term:
-    return Term(size.b, compound.copy_sign(size.b, size.value, sign.value))
 
 
 def _is_whole(x: Term) -> Term:
@@ -132,7 +127,7 @@ def bessel_i1e(x: Term) -> Term:
     for k in range(1, far_terms):
         coefficients.append(coefficients[-1] * ((2 * k - 1) ** 2 - 4) / (8 * k))
     far = _polynomial(1 / size, [each / math.sqrt(2 * math.pi) for each in coefficients]) / size.op("sqrt")
-    return _with_sign_of((size < limit).select(0.5 * size * near * (-size).op("exp"), far), x)
+    return (size < limit).select(0.5 * size * near * (-size).op("exp"), far).copy_sign(x)
 
 
 def inverse_erf(x: Term) -> Term:
@@ -146,4 +141,4 @@ def inverse_erf(x: Term) -> Term:
             excess = (size < 0.5).select(y.op("erf") - size, (1 - size) - y.op("erfc"))
             step = excess * (y * y).op("exp") * (math.sqrt(math.pi) / 2)
             y = y - step / (1 + y * step)
-    return _with_sign_of(size.equals(1).select(math.inf, y), x)
+    return size.equals(1).select(math.inf, y).copy_sign(x)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from spvforge.ir.builder import Builder
+from spvforge.ir.formulas import compound
 from spvforge.ir.nodes import Value, number
 from spvforge.ir.types import Type, scalar_of
 
@@ -30,6 +31,10 @@ class Term:
     def times_plus(self, factor: "Term | float", addend: "Term | float") -> "Term":
         """In a formula that is accurate enough whether this rounds once or twice."""
         return self.op("fma", factor, addend)
+
+    def copy_sign(self, sign: "Term") -> "Term":
+        """This float's magnitude, with the sign of `sign`."""
+        return Term(self.b, compound.copy_sign(self.b, self.value, sign.value))
 
     def convert(self, op: str, type: Type) -> "Term":
         return Term(self.b, self.b.convert(op, self.value, type))

@@ -9,7 +9,16 @@ from spvforge import limits
 from spvforge.diagnostics import SourceError
 from spvforge.ir.attributes import Global
 from spvforge.ir.builder import Values
-from spvforge.ir.nodes import Function, Module, Nest, Value, all_functions, instructions_in, operands_in
+from spvforge.ir.nodes import (
+    Function,
+    Module,
+    Nest,
+    Value,
+    all_functions,
+    count_instructions,
+    instructions_in,
+    operands_in,
+)
 from spvforge.ir.ops import COLLECTIVE, MATRIX
 from spvforge.ir.rewriter import Rewriter
 
@@ -25,7 +34,7 @@ class Inline(Rewriter):
         for function in all_functions(module) if any(map(self.applies, module.functions)) else ():
             calls = [value for value in instructions_in(function.block) if value.op == "call"]
             inlined = [self.sizes[call.callee] for call in calls if call.callee in self.sizes]
-            size = sum(1 for _ in instructions_in(function.block)) + sum(inlined)
+            size = count_instructions(function.block) + sum(inlined)
             if inlined and size > limits.INSTRUCTIONS:
                 message = f"this function grows past the limit of {limits.INSTRUCTIONS:,} instructions"
                 raise SourceError(f"{message} when its calls are inlined", function.at)

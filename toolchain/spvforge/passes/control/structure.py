@@ -16,7 +16,7 @@ from functools import partial, reduce
 from spvforge.ir.analysis.loop_forest import Node, condense
 from spvforge.ir.attributes import Cases, Weights
 from spvforge.ir.builder import Values
-from spvforge.ir.nodes import Block, Edge, Function, Nest, Value, constant, operands_in, uses_any
+from spvforge.ir.nodes import Block, Edge, Function, Nest, Value, constant, operands_in, results_of, uses_any
 from spvforge.ir.ops import COLLECTIVE
 from spvforge.ir.rewriter import Rewriter
 from spvforge.ir.types import I32
@@ -85,7 +85,7 @@ class _Graph:
     def _defined(block: Block) -> Iterable[Value]:
         yield from block.params
         for value in block.body:
-            yield from value.results if isinstance(value, Nest) else (value,)
+            yield from results_of(value)
 
     def _import(self, value: Value, block: Block, homes: dict[Value, Block], imports: dict[Value, None]) -> None:
         home = homes.get(value, block)

@@ -12,7 +12,7 @@ from functools import cache, partial, reduce
 from spvforge.ir.attributes import Weights
 from spvforge.ir.builder import Builder, Values
 from spvforge.ir.formulas.terms import Term
-from spvforge.ir.nodes import Block, Function, Module, Nest, Value, constant, instructions_in
+from spvforge.ir.nodes import Block, Function, Module, Nest, Value, constant, count_instructions, instructions_in
 from spvforge.ir.ops import CONVERT
 from spvforge.ir.rewriter import Rewriter
 from spvforge.ir.types import F32, Type, scalar_of, shaped_like
@@ -105,4 +105,4 @@ def _on_scalars(formula: Formula, operands: int) -> Function:
 
 @cache
 def _size(formula: Formula, operands: int) -> int:
-    return sum(1 for _ in instructions_in(_on_scalars(formula, operands).block))
+    return count_instructions(_on_scalars(formula, operands).block)

@@ -24,7 +24,7 @@ _MOST_ALIGNMENT = 16  # bytes
 def _has_type(target: Target, scalar: Type) -> bool:
     if scalar.bits == 32:
         return True
-    return scalar is not BF16 and target.allows(f"{scalar.kind.title()}{scalar.bits}")
+    return scalar is not BF16 and target.allows(types.capability_of(scalar))
 
 
 def _conversion(block: Block) -> Value | None:
@@ -68,7 +68,7 @@ def _is_misaligned(nest: Nest, access: Value, alignments: Alignments) -> bool:
 class NativeMatrices(Rewriter):
     def applies(self, function: Function) -> bool:
         target = self.target
-        if not any(type.kind == "matrix" for type in function.types) or not target.states("CooperativeMatrixKHR"):
+        if not function.uses_kind("matrix") or not target.states("CooperativeMatrixKHR"):
             return False
         if target.api != "vulkan" or target.spirv_minor < 3:
             return False

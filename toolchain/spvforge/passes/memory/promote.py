@@ -23,8 +23,7 @@ class Promote(Rewriter):
         return "variable" in function.ops
 
     def body(self, old: Function, params: Values) -> Values:
-        for callee in old.callees:  # first, as this pass keeps state for one function at a time
-            self.function(callee)
+        self.rebuild_callees(old)
         self.uses = _Uses(old)
         self.current: dict[Slot, Value] = {}
         return super().body(old, params)

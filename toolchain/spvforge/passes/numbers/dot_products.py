@@ -60,8 +60,7 @@ class DotProducts(Rewriter):
         return has_factors and "mul" in function.ops and self.target.states("DotProduct")
 
     def body(self, old: Function, params: Values) -> Values:
-        for callee in old.callees:  # first, as this pass keeps state for one function at a time
-            self.function(callee)
+        self.rebuild_callees(old)
         uses = Counter(operands_in(old.block))
         self.inner: set[Value] = set()  # the sums that are only a term of another in their block
         for block in blocks_in(old.block):

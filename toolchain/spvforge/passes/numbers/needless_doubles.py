@@ -11,15 +11,14 @@ that of a function such as `exp`, which is what the device would have computed i
 
 from functools import cached_property
 
-from spvforge.ir.builder import Builder, Values
+from spvforge.ir.builder import Values
 from spvforge.ir.floats import float_value
 from spvforge.ir.fold_floats import fold_float
-from spvforge.ir.formulas.terms import Term
 from spvforge.ir.nodes import Function, Nest, Value, constant, number
 from spvforge.ir.ops import CONVERT, FLOAT_ARITHMETIC, FLOAT_COMPARE
 from spvforge.ir.rewriter import Rewriter
 from spvforge.ir.types import BOOL, CONSTANT, F64, Type, scalars_in
-from spvforge.passes.math.formulas import FORMULAS
+from spvforge.passes.math.formulas import FORMULAS, as_function
 
 _FOLDED = FLOAT_ARITHMETIC | FLOAT_COMPARE | CONVERT
 _MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "eq": "eq", "ne": "ne"}
@@ -95,10 +94,9 @@ class NeedlessDoubles(Rewriter):
 
     def _approximated(self, op: str, type: Type, args: tuple[Value, ...]) -> Value | None:
         """Runs the formula that Vulkan gets. This machine's libm could give other bits than the next one's."""
-        inner = Builder(Function(op, [F64] * len(args), [F64], at=self.b.at))
-        result = FORMULAS[op](*(Term(inner, param) for param in inner.function.block.params))
+        formula = as_function(FORMULAS[op], F64, len(args), self.b.at)
         wide = [number(F64, float_value(arg.literal, arg.type)) for arg in args]
-        (found,) = self.inline(inner.finish([result.value]).block, wide)
+        (found,) = self.inline(formula.block, wide)
         return fold_float("fptrunc", type, [found]) if found.op == "const" else None
 
 

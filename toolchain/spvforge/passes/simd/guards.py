@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial, reduce
 
 from spvforge.ir import ops
-from spvforge.ir.nodes import Block, Nest, Value, instructions_in, results_of, signed
+from spvforge.ir.nodes import Block, Nest, Value, count_instructions, instructions_in, results_of, signed
 from spvforge.passes.simd.gang import Gang
 from spvforge.passes.simd.strides import VARYING, Strides
 
@@ -71,13 +71,9 @@ def _surely_compares(gang: Gang, comparison: Value, truth: bool) -> Value:
     return gang.all_of([gang.holds(moving), gang.keeps_order(moving, is_signed=sign == "s"), passes])
 
 
-def size_of(block: Block) -> int:
-    return sum(1 for _ in instructions_in(block))
-
-
 def main_way(guard: Nest) -> bool:
     """Whether the first arm of an `if` is the one that most gangs are thought to take: the larger."""
-    return size_of(guard.blocks[0]) >= size_of(guard.blocks[1])
+    return count_instructions(guard.blocks[0]) >= count_instructions(guard.blocks[1])
 
 
 class EarlyGuards:

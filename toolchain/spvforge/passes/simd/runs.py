@@ -7,6 +7,7 @@ from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
 from spvforge.ir import ops, types
+from spvforge.ir.analysis.alignment import Sum, summands
 from spvforge.ir.nodes import Block, Nest, Value, part_at, root_of, signed
 from spvforge.passes.simd.strides import Strides
 
@@ -19,15 +20,10 @@ class Run(NamedTuple):
     anchor: Value  # the one in whose place all can be done: the first load, or the last store
 
 
-class _Sum(NamedTuple):
-    factors: frozenset[tuple[Value, int]]
-    constant: int
-
-
 class Runs:
     def __init__(self, strides: Strides, lanes: int) -> None:
         self._strides, self._lanes = strides, lanes
-        self._sums: dict[Value, _Sum] = {}
+        self._sums: dict[Value, Sum] = {}
 
     def in_block(self, block: Block) -> dict[Value, Run]:
         """The run of each access that is in one. Nested blocks are left out."""
@@ -69,22 +65,22 @@ class Runs:
         factors, constant = self._sum(index)
         return (base, *path, factors), constant
 
-    def _sum(self, index: Value) -> _Sum:
+    def _sum(self, index: Value) -> Sum:
         """It holds modulo the index's width, and no index of real memory is near wrapping."""
         if index not in self._sums:
             factors: dict[Value, int] = {}
             constant = signed(index) if index.op == "const" else 0
-            terms = _terms(index)
+            terms = summands(index)
             for term, times in terms:
                 inner = self._sum(term)
-                constant += times * inner.constant
-                for value, factor in inner.factors:
+                constant += times * inner.offset
+                for value, factor in inner.terms:
                     factors[value] = factors.get(value, 0) + times * factor
             if index.op != "const" and (not terms or len(factors) > _MOST_TERMS):
                 factors, constant = {index: 1}, 0
             modulus = 1 << index.type.bits
             wrapped = frozenset((value, factor % modulus) for value, factor in factors.items())
-            self._sums[index] = _Sum(wrapped, (constant + modulus // 2) % modulus - modulus // 2)
+            self._sums[index] = Sum(wrapped, (constant + modulus // 2) % modulus - modulus // 2)
         return self._sums[index]
 
     def _split(self, row: dict[int, Value]) -> Iterator[Run]:
@@ -100,12 +96,3 @@ class Runs:
                 taken.update(range(start, start + length))
                 accesses = tuple(row[start + i] for i in range(length))
                 yield Run(accesses, (min if example.op == "load" else max)(accesses, key=order.__getitem__))
-
-
-def _terms(value: Value) -> list[tuple[Value, int]]:
-    """The operands that `value` is a sum of, each with its factor."""
-    if value.op in ("add", "sub"):
-        return [(value.args[0], 1), (value.args[1], 1 if value.op == "add" else -1)]
-    if value.op in ("mul", "shl") and (right := value.args[1]).op == "const":
-        return [(value.args[0], signed(right) if value.op == "mul" else 1 << right.literal)]
-    return []

@@ -15,11 +15,11 @@ from typing import NamedTuple
 from spvforge.ir import ops, types
 from spvforge.ir.attributes import Weights
 from spvforge.ir.builder import Values
-from spvforge.ir.nodes import Block, Nest, Value, constant, instructions_in, undefined
+from spvforge.ir.nodes import Block, Nest, Value, constant, count_instructions, instructions_in, undefined
 from spvforge.ir.types import BOOL, I32
 from spvforge.passes.simd import arithmetic, memory
 from spvforge.passes.simd.gang import LIKELY, TRUE, Gang, Mask
-from spvforge.passes.simd.guards import EarlyGuards, can_tell, main_way, size_of, surely
+from spvforge.passes.simd.guards import EarlyGuards, can_tell, main_way, surely
 from spvforge.passes.simd.runs import Run, Runs
 from spvforge.passes.simd.strides import UNIFORM, VARYING, Strides
 
@@ -90,7 +90,7 @@ class _Path(NamedTuple):
     agreed: dict[Nest, Value]  # the guards on which all lanes agree, and their conditions as scalars
 
     def may_copy(self, *blocks: Block) -> bool:
-        return not self.mask and self.spare_copies > 0 and sum(map(size_of, blocks)) <= _LARGEST_COPY
+        return not self.mask and self.spare_copies > 0 and sum(map(count_instructions, blocks)) <= _LARGEST_COPY
 
     def in_copy(self) -> "_Path":
         return self._replace(spare_copies=self.spare_copies - 1)

@@ -50,7 +50,7 @@ class _Order:
 
 class DepthFirst(Rewriter):
     def applies(self, function: Function) -> bool:
-        return self.module.has_vectors and any(type.kind == "vector" for type in function.types)
+        return self.module.has_vectors and function.uses_kind("vector")
 
     def inline(self, block: Block, params: Values = ()) -> Values:
         self.values.update(zip(block.params, params))

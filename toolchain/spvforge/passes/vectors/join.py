@@ -10,8 +10,8 @@ from functools import partial
 from itertools import groupby
 
 from spvforge.ir import ops, types
-from spvforge.ir.attributes import Part
 from spvforge.ir.builder import Values
+from spvforge.ir.fold import extracted_from
 from spvforge.ir.formulas.packing import elements
 from spvforge.ir.nodes import Block, Function, Nest, Value
 from spvforge.ir.rewriter import Rewriter
@@ -28,15 +28,12 @@ _JOINED = ops.ELEMENTWISE - {"smulhi", "umulhi", "ctlz", "freeze"}
 def _has_arithmetic(target: Target, type: Type) -> bool:
     if target.api == "opencl" and type is F16:  # PoCL lacks the functions
         return False
-    return type.bits in (1, 32) or (type.bits > 0 and target.allows(f"{type.kind.title()}{type.bits}"))
+    return type.bits in (1, 32) or (type.bits > 0 and target.allows(types.capability_of(type)))
 
 
 def _is_whole_vector(pack: Pack) -> bool:
-    whole = pack[0].args[0] if pack[0].op == "extract" else pack[0]
-    are_parts = all(
-        part.op == "extract" and part.args[0] is whole and part.attr == Part(i) for i, part in enumerate(pack)
-    )
-    return are_parts and whole.type.kind == "vector" and whole.type.count == len(pack)
+    whole = extracted_from(pack)
+    return whole is not None and whole.type.kind == "vector" and whole.type.count == len(pack)
 
 
 def _chunks(run: Sequence[Value]) -> Iterator[Pack]:
@@ -118,8 +115,7 @@ class JoinVectors(Rewriter):
         return self.module.has_vectors and function.linkage != "import"
 
     def body(self, old: Function, params: Values) -> Values:
-        for callee in old.callees:  # first, as this pass keeps state for one function at a time
-            self.function(callee)
+        self.rebuild_callees(old)
         self.packs = _Packs(old, self.target).by_member
         self.joined: dict[Pack, Value] = {}
         return super().body(old, params)

@@ -47,11 +47,10 @@ def _uses(instruction: Value) -> list[Value]:
 
 class LongVectors(Rewriter):
     def applies(self, function: Function) -> bool:
-        return any(type.kind == "long" for type in function.types)
+        return function.uses_kind("long")
 
     def body(self, old: Function, params: Values) -> Values:
-        for callee in old.callees:  # first, as this pass keeps state for one function at a time
-            self.function(callee)
+        self.rebuild_callees(old)
         self.variables: list[Value] = []
         self.live: dict[Value, Value] = {}  # the variable of each vector that is still needed
         self.constants: dict[Value, Value] = {}

@@ -44,13 +44,10 @@ class _Split(Rewriter):
         self.keeps_alignment = keeps_alignment
 
     def applies(self, function: Function) -> bool:
-        return any(type.kind == "vector" for type in function.types) and any(
-            map(self.chosen, instructions_in(function.block))
-        )
+        return function.uses_kind("vector") and any(map(self.chosen, instructions_in(function.block)))
 
     def body(self, old: Function, params: Values) -> Values:
-        for callee in old.callees:  # first, as this pass keeps state for one function at a time
-            self.function(callee)
+        self.rebuild_callees(old)
         self.splits_all = self.chosen is _is_vector_code and self.applies(old)
         self.alignments = Alignments(old)
         return super().body(old, params)

@@ -64,8 +64,7 @@ class Sweeps(Rewriter):
         return "sweep" in function.ops
 
     def body(self, old: Function, params: Values) -> Values:
-        for callee in old.callees:  # first, as this pass keeps state for one function at a time
-            self.function(callee)
+        self.rebuild_callees(old)
         self.hosts: dict[Nest, Nest] = {}
         self.guests: dict[Nest, list[Nest]] = {}
         self.elements: dict[Value, Value] = {}  # of each fused result, at its host's index

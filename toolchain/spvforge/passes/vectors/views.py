@@ -42,8 +42,7 @@ class VectorViews(Rewriter):
         return self.target.api == "vulkan" and not function.ops.isdisjoint(_ACCESSES)
 
     def body(self, old: Function, params: Values) -> Values:
-        for callee in old.callees:  # first, as this pass keeps state for one function at a time
-            self.function(callee)
+        self.rebuild_callees(old)
         self.retyped: dict[Value, Value] = {}
         for root, length in _workgroup_lengths(old).items():
             array = root.type.element

@@ -37,8 +37,7 @@ class WideAccesses(Rewriter):
         return self.module.has_vectors and "access" in function.ops
 
     def body(self, old: Function, params: Values) -> Values:
-        for callee in old.callees:  # first, as this pass keeps state for one function at a time
-            self.function(callee)
+        self.rebuild_callees(old)
         self.old, self.alignments = old, Alignments(old)
         runs = (run for block in blocks_in(old.block) for run in self._runs(block))
         self.groups = {member: group for run in runs for group in self._cut(run) for member in group}

@@ -10,22 +10,16 @@ from functools import partial
 
 from spvforge.diagnostics import SourceError
 from spvforge.ir.analysis.uniformity import reached_by_whole_subgroups
-from spvforge.ir.attributes import Builtin, Reduction
+from spvforge.ir.attributes import SUBGROUP_BUILTINS, Builtin, Reduction
 from spvforge.ir.builder import Values
 from spvforge.ir.formulas import clusters, compound, workgroups
 from spvforge.ir.nodes import Function, Value, constant
 from spvforge.ir.ops import COLLECTIVE, FLOAT_CHOICES, SIGNED
 from spvforge.ir.rewriter import Rewriter
-from spvforge.ir.types import BOOL, F32, I32, I64, Type, integer
+from spvforge.ir.types import BOOL, F32, I32, I64
 from spvforge.target import SUBGROUP_SIZES, USUAL_SUBGROUP_SIZE
 
-SUBGROUP_USES = COLLECTIVE - {"barrier"} | {
-    "SubgroupSize",
-    "SubgroupMaxSize",
-    "SubgroupLocalInvocationId",
-    "SubgroupId",
-    "NumSubgroups",
-}
+_SUBGROUP_USES = (COLLECTIVE - {"barrier"}) | SUBGROUP_BUILTINS
 
 
 class _Widening(Rewriter):
@@ -38,14 +32,11 @@ class _Widening(Rewriter):
         if old.op == "reduce":
             return self._widened_reduction(args[0], old.attribute(Reduction))
         if old.op == "shuffle":
-            return self._narrowed(self.shuffle(self._widened(args[0]), args[1]), old.type)
+            return compound.from_low_bits(self.b, self.shuffle(self._widened(args[0]), args[1]), old.type)
         return super().instruction(old, args)
 
     def _widened(self, value: Value, signed: bool = False) -> Value:
         return self.b.resize(self.b.bits(value), I32 if value.type.bits <= 32 else I64, signed)
-
-    def _narrowed(self, wide: Value, type: Type) -> Value:
-        return self.b.convert("bitcast", self.b.resize(wide, integer(type.bits)), type)
 
     def _widened_reduction(self, value: Value, how: Reduction) -> Value:
         b, type = self.b, value.type
@@ -55,7 +46,7 @@ class _Widening(Rewriter):
         result = self.reduce(self._widened(value, how.combiner in SIGNED), how)
         if how.combiner in ("smin", "smax") and how.mode == "ExclusiveScan":  # the first lane gets the identity
             result = b(how.combiner, result, self._widened(compound.identity(how.combiner, type), signed=True))
-        return self._narrowed(result, type)
+        return compound.from_low_bits(self.b, result, type)
 
     def reduce(self, value: Value, how: Reduction) -> Value:
         return self.b.effect("reduce", value.type, (value,), how)
@@ -138,7 +129,7 @@ class ForCpu(_Widening):
     """A subgroup is a run of consecutive invocations."""
 
     def applies(self, function: Function) -> bool:
-        return function.kernel is not None and not SUBGROUP_USES.isdisjoint(function.ops)
+        return function.kernel is not None and not _SUBGROUP_USES.isdisjoint(function.ops)
 
     @property
     def _size(self) -> int:

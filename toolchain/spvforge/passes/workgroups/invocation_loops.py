@@ -9,7 +9,7 @@ from spvforge.ir import types
 from spvforge.ir.attributes import Global
 from spvforge.ir.builder import Builder
 from spvforge.ir.formulas import workgroups
-from spvforge.ir.nodes import Block, Exit, Nest, Value, constant, operands_in
+from spvforge.ir.nodes import Block, Exit, Value, constant, operands_in, results_of
 from spvforge.ir.ops import SPECULATABLE
 from spvforge.ir.rewriter import Rewriter
 from spvforge.ir.types import I32, I64, Type
@@ -80,7 +80,7 @@ class InvocationLoops:
             return
         b, values, segment = self.b, self.rewriter.values, Block()
         segment.body, segment.exit = code, Exit("yield", tuple(value for _, value in stores))
-        inside = {value for instruction in code for value in (*_results(instruction), instruction)}
+        inside = {value for instruction in code for value in (*results_of(instruction), instruction)}
         available: list[Value] = []
 
         def invocation() -> None:
@@ -135,10 +135,6 @@ class InvocationLoops:
         if value not in self._costs:
             self._costs[value] = 1 + sum(self._cost(operand, depth + 1) for operand in value.args)
         return self._costs[value]
-
-
-def _results(instruction: Value) -> list[Value]:
-    return instruction.results if isinstance(instruction, Nest) else []
 
 
 def _store(b: Builder, array: Value, index: Value, value: Value) -> None:

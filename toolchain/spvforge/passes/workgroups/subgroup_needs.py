@@ -10,16 +10,14 @@ from collections.abc import Iterator
 from copy import copy
 
 from spvforge.diagnostics import SourceError
-from spvforge.ir.attributes import Builtin, Reduction, Scope
+from spvforge.ir.attributes import SUBGROUP_BUILTINS, Builtin, Reduction, Scope
 from spvforge.ir.interface import Kernel
 from spvforge.ir.nodes import Block, Function, Module, Nest, Value, instructions_in
 from spvforge.ir.ops import MATRIX, PURE
 from spvforge.ir.rewriter import Rewriter
 from spvforge.target import SUBGROUP_SIZES, Target
 
-_ALWAYS_ON_SUBGROUPS = frozenset(
-    "shuffle ballot elect SubgroupSize SubgroupMaxSize SubgroupLocalInvocationId SubgroupId NumSubgroups".split()
-)
+_ALWAYS_ON_SUBGROUPS = SUBGROUP_BUILTINS | MATRIX | {"shuffle", "ballot", "elect"}
 _SCOPED = frozenset({"reduce", "barrier"})
 
 
@@ -46,7 +44,7 @@ def note_subgroup_needs(module: Module) -> Module:
 
 
 def _uses_subgroups(function: Function) -> bool:
-    if not _ALWAYS_ON_SUBGROUPS.isdisjoint(function.ops) or not MATRIX.isdisjoint(function.ops):
+    if not _ALWAYS_ON_SUBGROUPS.isdisjoint(function.ops):
         return True
     return not _SCOPED.isdisjoint(function.ops) and any(
         (value.attribute(Reduction).scope if value.op == "reduce" else value.attribute(Scope).name) == "Subgroup"
