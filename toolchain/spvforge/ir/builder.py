@@ -60,7 +60,7 @@ class Builder:
         return value
 
     def count(self, instructions: int) -> None:
-        """Whoever multiplies code, by splitting vectors or inlining, reports it here."""
+        """Notes that code has grown, by splitting vectors or inlining. Refuses a function that passes the limit."""
         self._count += instructions
         if self._count > limits.INSTRUCTIONS:
             raise SourceError(f"this function grows past the limit of {limits.INSTRUCTIONS:,} instructions", self.at)
@@ -72,7 +72,7 @@ class Builder:
             return self._vector_binary(op, left, right, flags)
         type = BOOL if op in COMPARE else left.type
         if type is BOOL and left.type is BOOL and op not in LOGICAL:
-            return self._widened(op, left, right)
+            return self._on_booleans(op, left, right)
         if left.op == "const" and op in COMMUTATIVE:
             left, right = right, left
         if right.op == "const" and (folded := fold.fold_binary(op, type, left, right)):
@@ -87,13 +87,14 @@ class Builder:
     def _vector_binary(self, op: str, left: Value, right: Value, flags: FastMath | None) -> Value:
         type = shaped_like(left.type, BOOL) if op in COMPARE else left.type
         if left.type.element is BOOL and op not in LOGICAL:
-            return self._widened(op, left, right)
+            return self._on_booleans(op, left, right)
         if left.op == "aggregate" and op in COMMUTATIVE:
             left, right = right, left
         folded = fold.fold_vectors(op, type, left, right) if right.op == "aggregate" else None
         return folded or self.pure(op, type, (left, right), flags)
 
-    def _widened(self, op: str, left: Value, right: Value) -> Value:
+    def _on_booleans(self, op: str, left: Value, right: Value) -> Value:
+        """Builds an integer op that `i1` lacks, from a logical one or in 32 bits."""
         if op in ("add", "sub", "mul"):
             return self.binary("and" if op == "mul" else "xor", left, right)
         if op in ("smulhi", "umulhi"):
@@ -102,7 +103,10 @@ class Builder:
         return self.resize(self.binary(op, left, right), BOOL)
 
     def convert(self, op: str, value: Value, type: Type, flags: FastMath | None = None) -> Value:
-        """For a vector, a scalar `type` is that of the new elements, unless a bitcast joins them all in it."""
+        """Converts by an op in CONVERT.
+
+        For a vector, a scalar `type` is that of the new elements, unless a bitcast joins them all in it.
+        """
         source = value.type
         if (
             source.kind == "vector"
@@ -118,15 +122,16 @@ class Builder:
 
     def resize(self, value: Value, type: Type, signed: bool = False) -> Value:
         """Truncates or extends an integer, as the widths demand."""
-        narrows = scalar_of(type).bits < scalar_of(value.type).bits
-        return self.convert("trunc" if narrows else "sext" if signed else "zext", value, type)
+        if scalar_of(type).bits < scalar_of(value.type).bits:
+            return self.convert("trunc", value, type)
+        return self.convert("sext" if signed else "zext", value, type)
 
     def bits(self, value: Value) -> Value:
         """A scalar's bits, as an integer; or those of each element."""
         return self.convert("bitcast", value, shaped_like(value.type, types.integer(scalar_of(value.type).bits)))
 
     def select(self, condition: Value, if_true: Value | float, if_false: Value | float) -> Value:
-        """At least one of the choices is a Value."""
+        """Chooses by a condition. One of the choices may be a number, which takes the type of the other."""
         if not isinstance(if_true, Value):
             assert isinstance(if_false, Value)
             if_true = number(if_false.type, if_true)
@@ -142,8 +147,10 @@ class Builder:
         kernel = self.function.kernel
         if kernel and dimension is not None and kernel.size_ids[dimension] is None:
             size = kernel.workgroup_size[dimension]
-            if name == "WorkgroupSize" or (name == "LocalInvocationId" and size == 1):
-                return constant(type, size if name == "WorkgroupSize" else 0)
+            if name == "WorkgroupSize":
+                return constant(type, size)
+            if name == "LocalInvocationId" and size == 1:
+                return constant(type, 0)
         return self.pure("builtin", type, (), Builtin(name, dimension))
 
     # Composites and memory
@@ -163,7 +170,7 @@ class Builder:
         return self.pure("splat", type, (scalar,))
 
     def permute(self, vectors: Values, positions: Iterable[int]) -> Value:
-        """`positions` count through the elements of one vector, or of two."""
+        """A vector of the elements at `positions`, which count through one vector or two."""
         args, sources = tuple(vectors), tuple(positions)
         type = types.vector(args[0].type.element, len(sources))
         return fold.fold_permute(type, args, sources) or self.pure("permute", type, args, Positions(sources))
@@ -179,7 +186,9 @@ class Builder:
         base, shape = scalar_of(pointer.type), pointer.type
         type = base.element
         for index in indices:
-            type, shape = part_at(type, index), shape if index.type.bits else index.type
+            type = part_at(type, index)
+            if not index.type.bits:  # a vector of indices gives a vector of pointers
+                shape = index.type
         args = pointer.args + indices if pointer.op == "access" else (pointer, *indices)
         return self.pure("access", shaped_like(shape, types.pointer(type, base.space)), args)
 
@@ -194,7 +203,7 @@ class Builder:
         self.effect("store", VOID, (pointer, value))
 
     def vector_load(self, place: Value, count: int, alignment: int, mask: Value | None = None) -> Value:
-        """`place` points to the first element; or it is a vector of pointers, which makes this a gather."""
+        """Loads `count` elements in a row from `place`; or gathers them, if it is a vector of pointers."""
         op = "gather" if place.type.kind == "vector" else "vector_load"
         type = types.vector(scalar_of(place.type).element, count)
         return self.effect(op, type, (place, *_if_needed(mask)), Alignment(alignment))
@@ -248,7 +257,7 @@ class Builder:
         return self.choose("if", condition, [self.arm(then), self.arm(otherwise)], weights)
 
     def switch(self, selector: Value, cases: Sequence[int], arms: Sequence[Arm]) -> list[Value]:
-        """`arms` has the default first."""
+        """Builds a switch, or just the arm that a constant takes. `arms` has the default first."""
         if selector.op == "const" or not cases:
             taken = next((arm for case, arm in zip(cases, arms[1:]) if case == selector.literal), arms[0])
             return list(taken() or ())
@@ -275,7 +284,10 @@ class Builder:
         weights: Weights | None = None,
         unrolling: Unrolling | None = None,
     ) -> list[Value]:
-        """`head(params)` gives whether to go on, and the results. `body(params, results)` gives the next params."""
+        """Builds a loop whose params start as `initial`, and gives its results.
+
+        `head(params)` gives whether to go on, and the results. `body(params, results)` gives the next params.
+        """
         head_block, at = Block([value.type for value in initial]), self.at
         outer = self.enter(head_block)
         condition, results = head(list(head_block.params))
@@ -309,4 +321,5 @@ class Builder:
 
 
 def _if_needed(mask: Value | None) -> Values:
+    """The mask as a list of operands, which is empty if all lanes are active."""
     return [mask] if mask and splatted(mask) is not constant(BOOL, 1) else []

@@ -11,7 +11,7 @@ _CODES = {F16: "<e", F32: "<f", F64: "<d"}
 
 
 def exponent_bias(type: Type) -> int:
-    """Also the highest exponent."""
+    """What is added to an exponent to make its field. It equals the type's highest exponent."""
     return (1 << type.bits - FRACTION_BITS[type] - 2) - 1
 
 
@@ -31,7 +31,8 @@ def float_bits(number: float, type: Type) -> int:
     try:
         return int.from_bytes(struct.pack(_CODES[type], number), "little")
     except OverflowError:
-        return infinity_bits(type) | (number < 0) << type.bits - 1
+        sign = 1 << type.bits - 1 if number < 0 else 0
+        return sign | infinity_bits(type)
 
 
 def float_value(bits: int, type: Type) -> float:

@@ -29,7 +29,7 @@ _EXACT_IN_DOUBLE = 1 << 53
 
 
 def fold_binary(op: str, type: Type, left: Value, right: Value) -> Value | None:
-    """For an op whose right operand is a constant."""
+    """Folds an integer op whose right operand is a constant. None if an instruction is needed."""
     if right.type.kind != "int":
         return None
     k = right.literal
@@ -66,9 +66,14 @@ def fold_vectors(op: str, type: Type, left: Value, right: Value) -> Value | None
         return _all_folded(type, [fold_binary(op, type.element, *pair) for pair in zip(left.args, right.args)])
     if op == "xor" and left.op == "xor" and left.args[1] is right:
         return left.args[0]
-    unknown, each = Value("param", left.type.element), splatted(right)
-    folded = each and fold_binary(op, type.element, unknown, each)
-    return left if folded is unknown else folded and constant(type, folded.literal)
+    each = splatted(right)
+    if each is None:
+        return None
+    any_element = Value("param", left.type.element)
+    folded = fold_binary(op, type.element, any_element, each)
+    if folded is None:
+        return None
+    return left if folded is any_element else constant(type, folded.literal)
 
 
 def _all_folded(type: Type, parts: list[Value | None]) -> Value | None:
@@ -95,8 +100,8 @@ def fold_conversion(op: str, type: Type, value: Value) -> Value | None:
         )
     if op == "bitcast" and value.op == "aggregate" and type.bits and all(part.op == "const" for part in value.args):
         return constant(type, sum(part.literal << i * part.type.bits for i, part in enumerate(value.args)))
-    undone = value.op in ("zext", "sext") if op == "trunc" else op == value.op == "bitcast"
-    return value.args[0] if undone and value.args[0].type is type else None
+    undoes = (op == "trunc" and value.op in ("zext", "sext")) or op == value.op == "bitcast"
+    return value.args[0] if undoes and value.args[0].type is type else None
 
 
 def fold_select(condition: Value, if_true: Value, if_false: Value) -> Value | None:

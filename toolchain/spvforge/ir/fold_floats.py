@@ -27,7 +27,7 @@ def _whole(to_integer: Callable[[float], int]) -> Callable[[float], float]:
 
 def _round_away(x: float) -> int:
     fraction, whole = math.modf(abs(x))
-    return int(whole) + (fraction >= 0.5)
+    return int(whole) + 1 if fraction >= 0.5 else int(whole)
 
 
 # In doubles, which have over twice the precision of the other types, so that rounding again changes nothing.
@@ -50,7 +50,7 @@ _ARITHMETIC: dict[str, Callable[..., float]] = {
 
 
 def fold_float(op: str, type: Type, args: Sequence[Value]) -> Value | None:
-    """For an op whose operands are all constants. None if it is no such op, or its result is undefined."""
+    """Folds a float op whose operands are all constants. None for another op, or if the result is undefined."""
     if op in ("sitofp", "uitofp"):
         return _nearest(type, signed(args[0]) if op == "sitofp" else args[0].literal, 1)
     if any(arg.type.kind != "float" for arg in args):
@@ -77,7 +77,7 @@ def _compare(op: str, numbers: list[float]) -> bool:
 
 
 def _rounded(type: Type, value: float) -> Value:
-    """CPUs differ in the NaN that they make."""
+    """`value` as a constant. Each NaN becomes the same quiet one, since CPUs differ in the NaN that they make."""
     if math.isnan(value):
         return constant(type, infinity_bits(type) | 1 << FRACTION_BITS[type] - 1)
     return number(type, value)
@@ -101,6 +101,8 @@ def _nearest(type: Type, numerator: int, power_of_two: int) -> Value:
     exponent = max(numerator.bit_length() - 1 - scale, lowest)
     unit = 1 << exponent - lowest + scale  # the last place, scaled like the dividend below
     significand, rest = divmod(abs(numerator) << fraction_bits - lowest, unit)
-    significand += 2 * rest + significand % 2 > unit
+    if 2 * rest > unit or (2 * rest == unit and significand % 2 == 1):  # a tie goes to even
+        significand += 1
     bits = min(((exponent - lowest) << fraction_bits) + significand, infinity_bits(type))
-    return constant(type, bits | (numerator < 0) << type.bits - 1)
+    sign = 1 << type.bits - 1 if numerator < 0 else 0
+    return constant(type, sign | bits)

@@ -16,7 +16,7 @@ RECONVERGENCE = {
 
 
 def float_controls(kernel: Kernel | None, target: Target, bits: int) -> list[str]:
-    """Those that hold in SPIR-V for floats of a width. A target adds one only of a kind that the kernel leaves open."""
+    """The controls that hold for floats of a width: the kernel's, and the target's of each kind that it leaves open."""
     if kernel is None:
         return []
     controls = [name for name, width in kernel.modes if width == bits]
@@ -27,7 +27,10 @@ def float_controls(kernel: Kernel | None, target: Target, bits: int) -> list[str
 
 
 def _is_asked_for(control: str, target: Target) -> bool:
-    """Rounding toward zero would give wrong results. Flushing is allowed, but only the user can want it."""
+    """Whether a target adds a control to its kernels.
+
+    Rounding toward zero would give wrong results. Flushing is allowed, but only the user can want it.
+    """
     return (
         target.states(control)
         and control != "RoundingModeRTZ"

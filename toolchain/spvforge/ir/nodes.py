@@ -1,7 +1,7 @@
 """The kernel IR's data structures. This file and `ops` are its contract.
 
 A function's body is one block: a list of instructions and an exit. Control flow is nested, as instructions that hold
-further blocks (`Nest`). Only a `graph` holds branches, and `passes.structure` removes those.
+further blocks (`Nest`). Only a `graph` holds branches, and `passes.control.structure` removes those.
 
 A value is visible after its definition, in its block and in the blocks nested there. A loop's body also sees the
 values of its head, and a block of a graph sees those of the blocks that dominate it, which are listed before it.
@@ -137,7 +137,10 @@ class Exit(NamedTuple):
 
 
 class Function:
-    """`linkage` is internal, export, import, kernel or program. `Builder.finish` fills in what the function uses."""
+    """A function, whose `linkage` is internal, export, import, kernel or program.
+
+    `Builder.finish` fills in what it uses.
+    """
 
     __slots__ = (
         "at",
@@ -253,7 +256,7 @@ def signed(value: Value) -> int:
 
 
 def literal_or_zero(index: Value) -> int:
-    """Enough to find a part's type, since only a struct's parts differ and its index is a constant."""
+    """An index's constant, or else 0. That finds a part's type, since a struct's index is always a constant."""
     return index.literal if index.op == "const" else 0
 
 

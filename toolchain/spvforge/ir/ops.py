@@ -120,9 +120,8 @@ _MATRIX = {
     "matrix_multiply": _collective(matrices.multiply, Signs),  # (a, b, c): a times b, plus c
     "matrix_map": _effect(matrices.mapped, None, Effect.NESTED),  # matrices; block: from their elements to the result's
     "matrix_read": _collective(matrices.read, Order, Effect.NESTED),  # (stride,); block: from an offset to its element
-    "matrix_write": _collective(
-        matrices.write, Order, Effect.NESTED
-    ),  # (matrix, stride); block: takes both, and stores
+    # (matrix, stride); block: takes an offset and its element, and stores that
+    "matrix_write": _collective(matrices.write, Order, Effect.NESTED),
     # What those three become for a target that has matrices
     "matrix_convert": Op(matrices.convert, Conversion),
     "matrix_load": _collective(matrices.load, Order, Effect.READ),  # (pointer to the first element, stride)
@@ -161,9 +160,9 @@ OPS: dict[str, Op] = {
     # CPU: an `access` gives a vector of pointers if any of its operands is a vector, and so does `generic`.
     "gather": _effect(rules.gather, Alignment, Effect.READ),  # (pointers[, mask])
     "scatter": _effect(rules.scatter, Alignment),  # (pointers, vector[, mask]), from the first element to the last
-    "prefetch": _effect(rules.allocate, Locality),  # (pointer,): a hint, for any address
+    "prefetch": _effect(rules.takes_pointer, Locality),  # (pointer,): a hint, for any address
     **_ATOMIC,
-    "allocate": _effect(rules.allocate),  # (variable or global,): marks where its memory begins a new life
+    "allocate": _effect(rules.takes_pointer),  # (variable or global,): marks where its memory begins a new life
     "fence": _effect(rules.fixed(VOID), Scope),
     # Groups of invocations
     "barrier": _collective(rules.fixed(VOID), Scope, Effect.WRITE),  # also a fence of that scope
@@ -187,9 +186,8 @@ OPS: dict[str, Op] = {
     "invocations": _effect(rules.invocations, None, Effect.NESTED),  # CPU: runs for each of a workgroup, in any order
     # Tensors, which only programs have. `tensors` explains these, and removes them.
     "generate": _effect(programs.generate, None, Effect.NESTED),  # sizes; block: from indices to each result's element
-    "fold": _effect(
-        programs.fold, Rank, Effect.NESTED
-    ),  # extents, first totals; block: from indices and totals to next
+    # extents, first totals; block: from indices and totals to the next totals
+    "fold": _effect(programs.fold, Rank, Effect.NESTED),
     "element": Op(programs.element, speculatable=False),  # (tensor, index, ...)
     **_rows("index_div index_mod", Op(rules.arithmetic("int", 2), speculatable=False)),  # of a sum that never wrapped
     "pair_dot": Op(rules.arithmetic("int", 2)),  # of two i32: the sum of the products of their signed halves
@@ -201,9 +199,8 @@ OPS: dict[str, Op] = {
     "on_cpu": Op(rules.fixed(BOOL)),  # whether the program's kernels run on the CPU
     "weights": Op(programs.makes_buffer(), Span),
     "data": Op(programs.makes_buffer(), Text),  # a constant that is part of the code
-    "state": Op(
-        programs.copied, Global
-    ),  # (buffer, elements): a copy of it that lasts from run to run, one for each name
+    # (buffer, elements): a copy of it that lasts from run to run, one for each name
+    "state": Op(programs.copied, Global),
     # The host's side of a program. There a pointer to Buffer memory is a handle, with a count of references.
     "argument": Op(programs.argument, Part),  # see interface.Program
     "new_buffer": _effect(programs.makes_buffer(I64), effect=Effect.READ),  # (elements,)
@@ -218,10 +215,9 @@ OPS: dict[str, Op] = {
     "dispatch": _effect(programs.dispatch, Launch),  # the same operands, and then the named kernel's arguments
     "once": _effect(programs.once, None, Effect.NESTED),  # block: runs at set-up; the buffers that it gives are kept
     "unique": _effect(programs.copied, effect=Effect.READ),  # (buffer, elements): the only reference, or else a copy
-    "map": _effect(
-        programs.mapped, effect=Effect.READ
-    ),  # (buffer, whether it is written): Host memory, until a dispatch
-    **_rows("retain release", _effect(rules.allocate)),
+    # (buffer, whether it is written): Host memory, until a dispatch
+    "map": _effect(programs.mapped, effect=Effect.READ),
+    **_rows("retain release", _effect(rules.takes_pointer)),
 }
 OPTIONAL_ATTRIBUTES = (FastMath, Weights, Unrolling)
 

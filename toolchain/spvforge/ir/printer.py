@@ -21,7 +21,7 @@ import math
 from collections.abc import Iterable
 
 from spvforge.ir.floats import float_value
-from spvforge.ir.nodes import Block, Exit, Function, Module, Nest, Value, all_functions, signed, splatted
+from spvforge.ir.nodes import Block, Exit, Function, Module, Nest, Value, all_functions, results_of, signed, splatted
 from spvforge.ir.types import BOOL, VOID
 
 
@@ -32,7 +32,7 @@ def print_module(module: Module) -> str:
 
 
 def _fields(record: tuple[object, ...]) -> str:
-    """Those that have a default are named, and left out if they have it."""
+    """A record's fields as text. One that has its default is left out; after that, and for flags, they are named."""
     names: tuple[str, ...] = getattr(record, "_fields")  # noqa: B009
     defaults: dict[str, object] = getattr(record, "_field_defaults")  # noqa: B009
     stated = [(name, value) for name, value in zip(names, record) if name not in defaults or value != defaults[name]]
@@ -124,7 +124,7 @@ class _Printer:
         lines = []
         for value in block.body:
             operation = self._operation(value)
-            results = value.results if isinstance(value, Nest) else [] if value.type is VOID else [value]
+            results = [result for result in results_of(value) if result.type is not VOID]
             lines.append(indent + (f"{self._defined(results)} = {operation}" if results else operation))
             for nested in value.blocks if isinstance(value, Nest) else ():
                 label = f" {self._label(nested)}" if value.op == "graph" else ""

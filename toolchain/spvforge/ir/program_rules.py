@@ -20,7 +20,7 @@ def _are_indices(values: Sequence[Value]) -> bool:
 
 
 def _only_block(value: Value) -> tuple[Block, list[Value]] | None:
-    """With the nest's results, if it has one block and that takes what the nest takes."""
+    """A nest's block and its results, if it has just one block and that takes what the nest takes."""
     if isinstance(value, Nest) and len(value.blocks) == 1 and types_of(value.blocks[0].params) == types_of(value.args):
         return value.blocks[0], value.results
     return None
@@ -38,9 +38,8 @@ def fold(value: Value) -> bool:
     if not (found := _only_block(value)):
         return False
     (block, results), rank = found, value.attribute(Rank).dimensions
-    return _are_indices(value.args[:rank]) and types_of(value.args[rank:]) == types_of(block.exit.args) == types_of(
-        results
-    )
+    extents, totals = value.args[:rank], value.args[rank:]
+    return _are_indices(extents) and types_of(totals) == types_of(block.exit.args) == types_of(results)
 
 
 def parallel(value: Value) -> bool:

@@ -113,10 +113,7 @@ class _Reader:
             shape = self._sequence_type()
             return types.long_vector(shape.element, shape.count)
         if self._accept("matrix"):
-            _, rows, _, columns, _ = (self._take() for _ in range(5))
-            element = self._type()
-            _, use, _ = (self._take() for _ in range(3))
-            return types.matrix(element, int(rows), int(columns), use)
+            return self._matrix_type()
         if self._accept("ptr"):
             self._expect("<")
             element = self._type()
@@ -130,6 +127,18 @@ class _Reader:
             raise self._error("a type")
         name = self._take()
         return types.FLOATS.get(name) or types.integer(int(name[1:]))
+
+    def _matrix_type(self) -> Type:
+        self._expect("<")
+        rows = int(self._take())
+        self._expect("x")
+        columns = int(self._take())
+        self._expect("x")
+        element = self._type()
+        self._expect(",")
+        use = self._take()
+        self._expect(">")
+        return types.matrix(element, rows, columns, use)
 
     def _sequence_type(self) -> Type:
         is_vector = self._take() == "<"
@@ -231,7 +240,8 @@ class _Reader:
         numbers: tuple[int, ...] = self._datum() if self._peek() == "(" else ()
         selector = None if op in ("yield", "goto") else self._operand()
         self._accept(",")
-        cases, weights = (numbers, None) if op == "case" else ((), Weights(*numbers) if numbers else None)
+        cases = numbers if op == "case" else ()
+        weights = Weights(*numbers) if numbers and op != "case" else None
         if op in ("yield", "while"):
             return Exit(op, tuple(self._list(self._operand, "\n", "}")), selector, weights=weights)
         return Exit(op, (), selector, tuple(self._list(self._edge, "\n", "}")), cases, weights)

@@ -90,7 +90,10 @@ class Rewriter:
         return self._types[old]
 
     def type_of(self, old: Value) -> Type:
-        """For a pass that gives values of one type different ones. Such a pass calls it for instructions itself."""
+        """The new type of a value. A pass overrides this if values of one type get different ones.
+
+        `instruction` does not ask it, so such a pass overrides that too.
+        """
         return self.type(old.type)
 
     def composite_type(self, old: Type) -> Type:

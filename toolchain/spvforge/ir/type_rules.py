@@ -219,7 +219,7 @@ def scatter(value: Value) -> bool:
     return value.type is VOID and len(value.args) > 1 and _moves(value, value.args[1].type, True, value.args[1].type)
 
 
-def allocate(value: Value) -> bool:
+def takes_pointer(value: Value) -> bool:
     return value.type is VOID and len(value.args) == 1 and _pointee(value) is not VOID
 
 

@@ -6,7 +6,7 @@ from spvforge.float_formats import FORMATS
 from spvforge.interning import RECENT, interned
 
 # Address spaces. Buffer is StorageBuffer on Vulkan and CrossWorkgroup on OpenCL. A Generic pointer is one of
-# several, chosen at run time; `passes.choices` removes those before SPIR-V is written.
+# several, chosen at run time; `passes.memory.generic_pointers` removes those before SPIR-V is written.
 BUFFER = "Buffer"
 UNIFORM = "Uniform"
 PUSH_CONSTANT = "PushConstant"
@@ -79,7 +79,7 @@ PACKED = frozenset({integer(2), integer(4), FLOATS["f4E2M1FN"]})
 
 @interned
 def vector(element: Type, count: int, /) -> Type:
-    """Of scalars; on the CPU also of pointers. A vector of `i1` is a mask."""
+    """A vector of scalars; on the CPU also of pointers. A vector of `i1` is a mask."""
     result = Type("vector", f"<{count} x {element}>")
     result.element, result.count = element, count
     return result
@@ -136,7 +136,7 @@ def pointer(element: Type, space: str, /) -> Type:
 
 @interned
 def tensor(element: Type, rank: int, /) -> Type:
-    """Only programs have these. A tensor's sizes are operands of the op that makes it, and `count` is its rank."""
+    """A program's tensor, whose `count` is its rank. Its sizes are operands of the op that makes it."""
     result = Type("tensor", f"tensor<{rank} x {element}>")
     result.element, result.count = element, rank
     return result
@@ -171,7 +171,7 @@ def is_dynamic_memory(type: Type) -> bool:
 
 
 def generic_pointer(elements: Type) -> Type:
-    """To an array like `elements`, of any length and in any space."""
+    """A pointer to an array like `elements`, of any length and in any space."""
     padded = elements.stride > size_of(elements.element)
     return pointer(array(elements.element, 0, elements.stride if padded else 0), GENERIC)
 
@@ -180,7 +180,8 @@ def generic_pointer(elements: Type) -> Type:
 def size_of(type: Type) -> int:
     """Bytes from the start of a value to its end. A struct has no padding after its last member."""
     if type.bits:
-        return 1 << (max(type.bits, 8) - 1).bit_length() >> 3
+        rounded_bits = 1 << (max(type.bits, 8) - 1).bit_length()  # up to a power of two
+        return rounded_bits // 8
     if type.kind == "struct":
         return max((offset + size_of(member) for member, offset in zip(type.members, offsets_of(type))), default=0)
     return 8 if type.kind == "pointer" else type.count * stride_of(type)
@@ -203,6 +204,8 @@ def offsets_of(type: Type) -> tuple[int, ...]:
 @lru_cache(RECENT)
 def scalars_in(type: Type) -> frozenset[Type]:
     """The scalar types that `type` is made of or points to."""
-    if type.bits or type is VOID:
-        return frozenset([type] if type.bits else [])
+    if type is VOID:
+        return frozenset()
+    if type.bits:
+        return frozenset([type])
     return frozenset().union(*map(scalars_in, type.members if type.kind == "struct" else [type.element]))

@@ -17,7 +17,7 @@ class VerifyError(Exception):
 
 
 def verify(module: Module, absent: Collection[str] = ()) -> None:
-    """`absent` names the ops that the passes so far have promised to remove."""
+    """Raises VerifyError at the first fault. `absent` names the ops that the passes so far have promised to remove."""
     for function in all_functions(module):
         if left := function.ops.intersection(absent):
             raise VerifyError(f"@{function.name} still has {sorted(left)}")

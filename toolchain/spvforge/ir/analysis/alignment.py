@@ -7,7 +7,8 @@ from spvforge.ir.nodes import Function, Nest, Value, instructions_in, signed
 
 _DEEPEST = 32
 _MOST_TERMS = 8
-_AS_THE_LEAST_OF_TWO = frozenset({"add", "sub", "or", "xor", "smin", "smax", "umin", "umax", "urem", "select"})
+# The result has at least as many trailing zeros as the one of its last two operands that has fewer.
+_KEEP_COMMON_ZEROS = frozenset({"add", "sub", "or", "xor", "smin", "smax", "umin", "umax", "urem", "select"})
 
 
 class Sum(NamedTuple):
@@ -97,4 +98,4 @@ class Alignments:
                 return max(zeros(value.args))
             case "param" if value in self._counters:
                 return min(zeros(self._counters[value]))
-        return min(zeros(value.args[-2:])) if value.op in _AS_THE_LEAST_OF_TWO else 0
+        return min(zeros(value.args[-2:])) if value.op in _KEEP_COMMON_ZEROS else 0

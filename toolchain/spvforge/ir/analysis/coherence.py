@@ -16,7 +16,10 @@ from spvforge.ir.ops import ATOMIC, READS, WRITES
 
 @dataclass
 class _Access:
-    """Its place in the code is counted in the barriers and fences before it. In a loop, it spans the whole loop."""
+    """A load, store or atomic. `first` and `last` count the barriers and fences before it.
+
+    They differ only in a loop that has some, where the access spans the whole loop.
+    """
 
     pointer: Value
     op: str
@@ -27,7 +30,7 @@ class _Access:
 class _Walk:
     def __init__(self) -> None:
         self.accesses: list[_Access] = []
-        self.passed = 0
+        self.passed = 0  # the barriers and fences so far
         self.has_fence = False
 
     def block(self, block: Block) -> None:
@@ -67,15 +70,11 @@ def coherent_buffers(function: Function, kernel: Kernel) -> set[Value]:
     found = set()
     for ((early, early_op), (first, _)), ((late, late_op), (_, last)) in product(spans.items(), repeat=2):
         # All invocations meet at the same barrier, but one fence pairs with any other.
-        is_ordered = first < walk.passed and last > 0 if walk.has_fence else first < last
+        is_ordered = (first < walk.passed and last > 0) if walk.has_fence else first < last
         if early is late:
-            conflicts = _writes(early_op) or _writes(late_op)
+            conflicts = early_op in WRITES or late_op in WRITES
         else:
-            conflicts = _writes(early_op) and not buffers[early].restrict and not buffers[late].restrict
+            conflicts = early_op in WRITES and not buffers[early].restrict and not buffers[late].restrict
         if is_ordered and conflicts:
             found |= {buffer for buffer, op in ((early, early_op), (late, late_op)) if op not in ATOMIC}
     return found
-
-
-def _writes(op: str) -> bool:
-    return op in WRITES

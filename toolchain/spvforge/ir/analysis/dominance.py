@@ -37,7 +37,10 @@ def dominator_tree(entry: Node, successors: Callable[[Node], Sequence[Node]]) ->
             common, *others = (p for p in predecessors[i] if parent[p] >= 0)
             for other in others:
                 while other != common:
-                    other, common = (parent[other], common) if other > common else (other, parent[common])
+                    if other > common:
+                        other = parent[other]
+                    else:
+                        common = parent[common]
             changed |= parent[i] != common
             parent[i] = common
     children: dict[Node, list[Node]] = {node: [] for node in order}

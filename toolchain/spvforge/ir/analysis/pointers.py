@@ -73,7 +73,7 @@ class Origins:
 
 
 def read_and_written(function: Function) -> tuple[set[Value], set[Value]]:
-    """For a function in which calls that take pointers are inlined."""
+    """The origins that a function reads, and those that it writes. Calls that take pointers must be inlined."""
     origins = Origins(function)
     read: set[Value] = set()
     written: set[Value] = set()
@@ -86,11 +86,16 @@ def read_and_written(function: Function) -> tuple[set[Value], set[Value]]:
 
 
 def alignment(pointer: Value) -> int:
-    """What is known of an address, given that each buffer is aligned for its scalars."""
+    """The bytes that an address is known to be a multiple of, given that each buffer is aligned for its scalars."""
     known = types.size_of(pointer.type.element)
-    type = pointer.args[0].type.element if pointer.op == "access" else pointer.type
-    for index in pointer.args[1:] if pointer.op == "access" else ():
-        step = types.offsets_of(type)[index.literal] if type.kind == "struct" else types.stride_of(type)
-        known = math.gcd(known, step * signed(index) if index.op == "const" and type.kind != "struct" else step)
+    if pointer.op != "access":
+        return known
+    type = pointer.args[0].type.element
+    for index in pointer.args[1:]:
+        if type.kind == "struct":
+            step = types.offsets_of(type)[index.literal]
+        else:
+            step = types.stride_of(type) * (signed(index) if index.op == "const" else 1)
+        known = math.gcd(known, step)
         type = part_at(type, index)
     return known

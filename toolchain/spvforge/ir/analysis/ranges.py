@@ -24,7 +24,7 @@ _SECOND_IS_CHOSEN = {"slt": "smax", "sle": "smax", "sgt": "smin", "sge": "smin",
 
 
 class Ranges:
-    """`counters` has the start and the stop of loop counters that rise."""
+    """Finds ranges on demand, and keeps them. `counters` has the start and the stop of loop counters that rise."""
 
     def __init__(self, counters: Mapping[Value, tuple[Value, Value]], kernel: Kernel | None = None) -> None:
         self._counters = counters
@@ -58,7 +58,7 @@ class Ranges:
             return _resized(value, self.of(value.args[0], depth))
         if value.op not in _COMBINED:
             return _ANY
-        low, high = _combined(_meaning(value), *[self.of(arg, depth) for arg in value.args[-2:]])
+        low, high = _combined(_effective_op(value), *[self.of(arg, depth) for arg in value.args[-2:]])
         if value.op not in ("add", "sub") or value in (terms := self._as_sum(value)):
             return low, high
         return max(low, -self._highest(_plus({}, terms, -1))), min(high, self._highest(terms))
@@ -70,7 +70,7 @@ class Ranges:
         return kernel.workgroup_size[dimension] - 1
 
     def _as_sum(self, value: Value) -> _Sum:
-        """Needs the ranges of the operands. Narrow integers do wrap, so they stay as they are."""
+        """`value` as a sum of multiples. Needs the ranges of its operands. Narrow integers wrap, so they stay whole."""
         if value.op == "const":
             return {None: signed(value)}
         is_known = value.args and all(arg in self._sums and arg.type.bits >= 32 for arg in value.args)
@@ -86,9 +86,15 @@ class Ranges:
         return {value: 1}
 
     def _highest(self, terms: _Sum) -> float:
-        """Replaces the outermost choice, counter or quotient by what bounds it, in the hope that terms then cancel."""
+        """An upper bound of a sum.
+
+        The outermost choice, counter or quotient is replaced by what bounds it, in the hope that terms then cancel.
+        """
         values = {value: factor for value, factor in terms.items() if value}
-        plain = terms.get(None, 0) + sum(factor * self._ranges[value][factor > 0] for value, factor in values.items())
+        plain: float = terms.get(None, 0)
+        for value, factor in values.items():
+            low, high = self._ranges[value]
+            plain += factor * (high if factor > 0 else low)
         if len(values) < 2 or self._substitutions > _MOST_SUBSTITUTIONS:
             return plain
         for value in sorted(values, key=self._heights.__getitem__, reverse=True):
@@ -108,7 +114,7 @@ class Ranges:
         first, second = (_plus({}, self._sums[source], factor) for source in sources)
         if value in self._counters:
             return [_plus(second, {None: factor}, -1) if factor > 0 else first], True
-        op = _meaning(value)
+        op = _effective_op(value)
         if op in ("smin", "smax"):
             return [first, second], (op == "smin") == (factor > 0)
         if op == "umin" and factor > 0:
@@ -123,12 +129,16 @@ class Ranges:
 
 
 def _plus(terms: _Sum, others: _Sum, times: int) -> _Sum:
+    """`terms + times * others`, without the terms that cancel."""
     total = terms | {value: terms.get(value, 0) + times * factor for value, factor in others.items()}
     return {value: factor for value, factor in total.items() if factor}
 
 
-def _meaning(value: Value) -> str:
-    """Before LLVM 19, affine.min and affine.max are lowered to a comparison and a select."""
+def _effective_op(value: Value) -> str:
+    """The op of `value`, or the minimum or maximum that its select computes.
+
+    Before LLVM 19, affine.min and affine.max are lowered to a comparison and a select.
+    """
     test, choices = value.args[0], value.args[1:]
     if value.op != "select" or test.args not in (choices, choices[::-1]):
         return value.op
@@ -146,6 +156,7 @@ def _resized(value: Value, source: Range) -> Range:
 
 
 def _divisor(op: str, right: Range) -> int | None:
+    """The constant that a division divides by, or the power of two that a shift moves by."""
     least, most = right
     if least != most or not 0 < least < (inf if op.endswith("div") else 64):
         return None
@@ -161,8 +172,12 @@ def _combined(op: str, left: Range, right: Range) -> Range:
     if op == "mul":
         products = [x * y if x and y else 0 for x in left for y in right]
         return min(products), max(products)
-    if op in ("smin", "smax", "select"):
-        return (max if op == "smax" else min)(low, least), (min if op == "smin" else max)(high, most)
+    if op == "smin":
+        return min(low, least), min(high, most)
+    if op == "smax":
+        return max(low, least), max(high, most)
+    if op == "select":
+        return min(low, least), max(high, most)
     if op in ("umin", "and"):
         ends = [end for start, end in (left, right) if start >= 0]
         return (0, min(ends)) if ends else _ANY

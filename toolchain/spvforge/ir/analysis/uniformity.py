@@ -10,7 +10,10 @@ from spvforge.ir.types import CONSTANT, PUSH_CONSTANT, UNIFORM
 
 
 def varying_values(function: Function, varying_builtins: Collection[str], seeds: Iterable[Value] = ()) -> set[Value]:
-    """A nest is in the result if invocations may take different ways through it. `seeds` are taken to vary."""
+    """The values that may differ, given that `varying_builtins` and `seeds` do.
+
+    A nest is among them if invocations may take different ways through it.
+    """
     kernel = function.kernel
     arguments = zip(function.block.params, kernel.arguments if kernel else ())
     scalars = {param for param, argument in arguments if argument.kind == "scalar"}

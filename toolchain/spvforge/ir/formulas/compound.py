@@ -13,33 +13,39 @@ from spvforge.ir.types import F32, SMALL_FLOATS, Type, integer, scalar_of
 
 
 def _log2(value: Value) -> int | None:
-    """Of a constant that is a positive power of two."""
+    """The exponent of a constant that is a positive power of two, or else None."""
     is_power = value.op == "const" and signed(value) > 0 and value.literal.bit_count() == 1
     return value.literal.bit_length() - 1 if is_power else None
 
 
 def _rest(b: Builder, x: Value, y: Value) -> Value:
-    """Vulkan leaves OpSRem undefined for negative operands. LLVM makes one instruction of this again."""
+    """The signed remainder, as `x - x / y * y`, because Vulkan leaves OpSRem undefined for negative operands.
+
+    LLVM makes one instruction of this again.
+    """
     return b("sub", x, b("mul", b("sdiv", x, y), y))
 
 
 def remainder(b: Builder, x: Value, y: Value) -> Value:
-    """Signed. The lowest integer leaves 0 when divided by -1, where a CPU would trap."""
+    """The signed remainder. The lowest integer leaves 0 when divided by -1, where a CPU would trap."""
     return _rest(b, x, b.select(b("eq", y, -1), 1, y))
 
 
-def _divide_and_round(b: Builder, x: Value, y: Value, direction: str, signs: str) -> Value:
+def _divide_and_round(b: Builder, x: Value, y: Value, upward: bool) -> Value:
+    """Divides toward zero, and then steps by one if that has rounded the wrong way."""
     quotient, rest = b("sdiv", x, y), _rest(b, x, y)
-    return b(direction, quotient, b.resize(b("and", b("ne", rest, 0), b(signs, b("xor", rest, y), 0)), x.type))
+    is_inexact = b("ne", rest, 0)
+    went_wrong_way = b("sge" if upward else "slt", b("xor", rest, y), 0)  # the sign of the exact quotient tells
+    return b("add" if upward else "sub", quotient, b.resize(b("and", is_inexact, went_wrong_way), x.type))
 
 
 def floor_divide(b: Builder, x: Value, y: Value) -> Value:
     shift = _log2(y)
-    return _divide_and_round(b, x, y, "sub", "slt") if shift is None else b("ashr", x, shift)
+    return _divide_and_round(b, x, y, upward=False) if shift is None else b("ashr", x, shift)
 
 
 def ceil_divide(b: Builder, x: Value, y: Value) -> Value:
-    return _divide_and_round(b, x, y, "add", "sge")
+    return _divide_and_round(b, x, y, upward=True)
 
 
 def ceil_divide_unsigned(b: Builder, x: Value, y: Value) -> Value:
@@ -47,7 +53,7 @@ def ceil_divide_unsigned(b: Builder, x: Value, y: Value) -> Value:
 
 
 def modulo(b: Builder, x: Value, y: Value) -> Value:
-    """For a positive `y`; never negative."""
+    """The remainder that is never negative, for a positive `y`."""
     if _log2(y) is not None:
         return b("and", x, y.literal - 1)
     rest = _rest(b, x, y)
@@ -55,7 +61,7 @@ def modulo(b: Builder, x: Value, y: Value) -> Value:
 
 
 def count_trailing_zeros(b: Builder, x: Value) -> Value:
-    """The width, for zero."""
+    """The zeros below the lowest set bit, or the width if `x` is zero."""
     return b("ctpop", b("and", b.not_(x), b("sub", x, 1)))
 
 
@@ -68,6 +74,7 @@ def choose(b: Builder, index: Value, choices: Values) -> Value:
 
 
 def from_low_bits(b: Builder, word: Value, type: Type) -> Value:
+    """The scalar of `type` that has the low bits of an integer."""
     return b.convert("bitcast", b.resize(word, integer(type.bits)), type)
 
 
@@ -126,7 +133,7 @@ def copy_sign(b: Builder, magnitude: Value, sign: Value) -> Value:
 
 
 def minimum(b: Builder, x: Value, y: Value) -> Value:
-    """NaN if either is; -0 is below +0."""
+    """The lesser float, or NaN if either is. -0 is below +0."""
     first = b.select(sign_bit(b, x), b("fole", x, y), b("folt", x, y))
     return b.select(b("or", first, b("isnan", x)), x, y)
 
@@ -137,7 +144,7 @@ def maximum(b: Builder, x: Value, y: Value) -> Value:
 
 
 def minnum(b: Builder, x: Value, y: Value) -> Value:
-    """The other one if either is NaN. Of -0 and +0, MLIR allows either."""
+    """The lesser float, or the other one if either is NaN. Of -0 and +0, MLIR allows either."""
     return b.select(b("or", b("folt", x, y), b("isnan", y)), x, y)
 
 
@@ -146,7 +153,7 @@ def maxnum(b: Builder, x: Value, y: Value) -> Value:
 
 
 def minimumnum(b: Builder, x: Value, y: Value) -> Value:
-    """The other one if either is NaN; -0 is below +0."""
+    """The lesser float, or the other one if either is NaN. -0 is below +0."""
     first = b.select(sign_bit(b, x), b("fole", x, y), b("folt", x, y))
     return b.select(b("or", first, b("isnan", y)), x, y)
 
@@ -187,7 +194,7 @@ def identity(reduction: str, type: Type) -> Value:
     if format and format.is_scale and reduction == "fadd":
         raise SourceError(f"{type} has no zero to start a sum from; add in a wider type")
     if format and not math.isfinite(value) and not format.has(value):  # the end of the range stands for it
-        lowest = format.sign and format.sign | format.largest
+        lowest = format.sign | format.largest if format.sign else 0
         return constant(type, format.largest if reduction.startswith("min") else lowest)
     return number(type, value)
 

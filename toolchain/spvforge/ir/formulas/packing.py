@@ -20,7 +20,10 @@ def _cut_from(piece: Value) -> tuple[Value, int] | None:
 
 def whole_of(pieces: Sequence[Value]) -> Value | None:
     """The integer that has just these pieces, if they were cut from one."""
-    whole, width = (_cut_from(pieces[0]) or (pieces[0], 0))[0], pieces[0].type.bits
+    first = _cut_from(pieces[0])
+    if first is None:
+        return None
+    whole, width = first[0], pieces[0].type.bits
     are_its_own = all(_cut_from(piece) == (whole, i * width) for i, piece in enumerate(pieces))
     return whole if are_its_own and whole.type.bits == width * len(pieces) else None
 
@@ -43,7 +46,7 @@ def repack(b: Builder, scalars: Sequence[Value], new: Type) -> list[Value]:
 
 
 def elements(b: Builder, value: Value) -> list[Value]:
-    """Those of a vector, or else the value alone."""
+    """The elements of a vector, or else the value alone."""
     return [b.extract(value, i) for i in range(value.type.count)] if value.type.kind == "vector" else [value]
 
 

@@ -11,18 +11,22 @@ _BITS_WITHOUT_LOOP = 5
 
 
 def by_squaring(b: Builder, x: Value, exponent: int) -> Value:
-    """For an integer `x`, the exponent is not negative."""
+    """Raises `x` to a constant power. For an integer `x`, the exponent is not negative."""
     if exponent < 0:
         return b("fdiv", 1, by_squaring(b, x, -exponent))
     if exponent < 2:
         return x if exponent else number(x.type, 1)
-    multiply, root = "fmul" if scalar_of(x.type).kind == "float" else "mul", by_squaring(b, x, exponent // 2)
+    multiply = "fmul" if scalar_of(x.type).kind == "float" else "mul"
+    root = by_squaring(b, x, exponent // 2)
     square = b(multiply, root, root)
     return b(multiply, square, x) if exponent % 2 else square
 
 
 def integer_power(b: Builder, x: Value, exponent: Value) -> Value:
-    """Wraps on overflow. A negative power is truncated towards zero, so only those of 1 and -1 are not 0."""
+    """Raises an integer to a power, and wraps on overflow.
+
+    A negative power is truncated towards zero, so only those of 1 and -1 are not 0.
+    """
     if x.type is BOOL:
         return b("or", x, b.not_(exponent))
     if exponent.op == "const" and signed(exponent) >= 0:
@@ -47,7 +51,7 @@ def integer_power(b: Builder, x: Value, exponent: Value) -> Value:
 
 
 def float_power(b: Builder, x: Value, exponent: Value, flags: FastMath | None) -> Value:
-    """The sign comes from the integer, because a large odd one is even as a float."""
+    """Raises a float to a whole power. The sign comes from the integer, since a large odd one is even as a float."""
     wide = x if x.type is F64 else b.convert("fpext", x, F32)
     if exponent.op == "const" and abs(signed(exponent)) <= _MOST_FACTORS:
         result = by_squaring(b, wide, signed(exponent))

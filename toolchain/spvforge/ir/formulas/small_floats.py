@@ -19,7 +19,7 @@ _LONGEST_SHIFT = _FRACTION + 3  # leaves less than half of the last place
 
 
 def widen(b: Builder, word: Value, format: Format) -> Value:
-    """Exact."""
+    """The `f32` that has exactly the value of these bits."""
     if format.is_scale:
         bits = b("umax", b("shl", word, _FRACTION), _LEAST_NORMAL >> 1)
         return b.convert("bitcast", b.select(b("eq", word, format.nan), _NAN, bits), F32)
@@ -37,7 +37,10 @@ def widen(b: Builder, word: Value, format: Format) -> Value:
 
 
 def narrow(b: Builder, value: Value, format: Format, mode: str = NEAREST_EVEN) -> Value:
-    """`mode` is MLIR's name of a rounding mode. `Format.nearest` says what becomes of numbers that do not fit."""
+    """Rounds an `f32` to the bits of a small float. `mode` is MLIR's name of a rounding mode.
+
+    `Format.nearest` says what becomes of numbers that do not fit.
+    """
     word = b.bits(value)
     magnitude, is_negative = b("and", word, 0x7FFFFFFF), b("slt", word, 0)
     if format.is_scale:
@@ -63,7 +66,9 @@ def narrow(b: Builder, value: Value, format: Format, mode: str = NEAREST_EVEN) -
 
 
 def _rounds_outwards(b: Builder, is_negative: Value, mode: str) -> Value:
-    return {"downward": is_negative, "upward": b.not_(is_negative)}.get(mode) or constant(is_negative.type, 0)
+    """Whether a directed mode rounds a number of this sign away from zero."""
+    by_mode = {"downward": is_negative, "upward": b.not_(is_negative), "toward_zero": constant(is_negative.type, 0)}
+    return by_mode[mode]
 
 
 def _shift_and_round(b: Builder, size: Value, shift: Value, is_negative: Value, mode: str) -> Value:
@@ -83,7 +88,7 @@ def rounded(b: Builder, value: Value, type: Type, mode: str) -> Value:
 
 
 def scale_arithmetic(b: Builder, op: str, x: Value, y: Value, format: Format) -> Value:
-    """`op` is in SCALE_ARITHMETIC, on the bits of two `f8E8M0FNU`. As an `f32`, the least of those may be flushed."""
+    """Computes an op of SCALE_ARITHMETIC on the bits of two `f8E8M0FNU`. As an `f32`, the least may be flushed."""
     larger = b("umax", x, y)
     distance = b("sub", larger, b("umin", x, y))
     if op == "fmul":

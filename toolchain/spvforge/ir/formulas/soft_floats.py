@@ -39,7 +39,7 @@ class _Number(NamedTuple):
 
 
 def arithmetic(b: Builder, op: str, operands: list[Value], mode: str) -> Value:
-    """`op` is in ARITHMETIC. `mode` is MLIR's name of a rounding mode, such as "upward"."""
+    """Builds an op of ARITHMETIC that rounds by `mode`, which is MLIR's name for it, such as "upward"."""
     b.count(_MOST_INSTRUCTIONS)
     type = operands[0].type
     if type in SMALL_FLOATS:
@@ -58,7 +58,7 @@ def arithmetic(b: Builder, op: str, operands: list[Value], mode: str) -> Value:
 
 
 def convert(b: Builder, op: str, x: Value, type: Type, mode: str) -> Value:
-    """`op` is in CONVERSIONS. "fptrunc" also takes one type of 16 bits to the other."""
+    """Builds an op of CONVERSIONS that rounds by `mode`. "fptrunc" also takes one type of 16 bits to the other."""
     b.count(_MOST_INSTRUCTIONS // 2)
     if x.type in SMALL_FLOATS or (type in SMALL_FLOATS and op == "fptrunc" and x.type.bits <= 32):
         return small_floats.rounded(b, b.convert("fpext", x, F32), type, mode)
@@ -116,7 +116,7 @@ def _sticky_shift(word: Term, count: Term) -> Term:
 
 
 def _unpack(b: Builder, x: Value) -> _Number:
-    """The significand is all in the high word, and starts at its third bit."""
+    """Takes a float apart. The significand is all in the high word, and starts at its third bit."""
     fraction, sign, infinity = FRACTION_BITS[x.type], 1 << x.type.bits - 1, infinity_bits(x.type)
     bits = Term(b, b.resize(b.bits(x), I64 if x.type.bits > 32 else I32))
     size = bits & sign - 1
@@ -134,7 +134,7 @@ def _unpack(b: Builder, x: Value) -> _Number:
 
 
 def _pack(b: Builder, x: _Number, type: Type, mode: str) -> Value:
-    """The significand may start anywhere."""
+    """Rounds a number to a float. Its significand may start anywhere."""
     significand, exponent = x.significand, x.exponent
     width, infinity = exponent.type.bits, infinity_bits(type)
     if not significand.low.is_literal(0):
@@ -146,7 +146,7 @@ def _pack(b: Builder, x: _Number, type: Type, mode: str) -> Value:
 
 
 def _product(b: Builder, x: _Number, y: _Number) -> _Number:
-    """Exact. Its significand starts at the third or fourth bit."""
+    """The exact product. Its significand starts at the third or fourth bit."""
     left = b("shl", x.significand.high, 2)
     return _Number(
         negative=x.negative ^ y.negative,
@@ -158,7 +158,10 @@ def _product(b: Builder, x: _Number, y: _Number) -> _Number:
 
 
 def _sum(b: Builder, x: _Number, y: _Number, mode: str) -> _Number:
-    """Bits are lost only from an addend so much smaller than the other that few of the leading ones cancel."""
+    """The sum, with a sticky bit.
+
+    Bits are lost only from an addend so much smaller than the other that few of the leading ones cancel.
+    """
     x_leads = x.exponent > y.exponent
     large = word_pairs.select(b, x_leads.value, x.significand, y.significand)
     small = word_pairs.select(b, x_leads.value, y.significand, x.significand)

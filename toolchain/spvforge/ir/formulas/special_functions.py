@@ -21,11 +21,13 @@ _GILES_TAIL = (
 
 @cache
 def _bernoulli(n: int) -> Fraction:
-    return -sum((math.comb(n + 1, k) * _bernoulli(k) for k in range(n)), Fraction(0)) / (n + 1) if n else Fraction(1)
+    if n == 0:
+        return Fraction(1)
+    return -sum((math.comb(n + 1, k) * _bernoulli(k) for k in range(n)), Fraction(0)) / (n + 1)
 
 
 def _polynomial(x: Term, coefficients: Sequence[float | Fraction]) -> Term:
-    """From the constant term up."""
+    """The polynomial at `x`, by Horner's rule. The coefficients go from the constant term up."""
     total = x.constant(float(coefficients[-1]))
     for coefficient in reversed(coefficients[:-1]):
         total = total * x + float(coefficient)
@@ -131,7 +133,7 @@ def bessel_i1e(x: Term) -> Term:
 
 
 def inverse_erf(x: Term) -> Term:
-    """In `f64`, Halley's method refines the value of single precision."""
+    """The inverse error function, by Giles's polynomials. In `f64`, Halley's method then refines it."""
     size = abs(x)
     w = -(-x * x).op("log1p") if x.type is not F64 else -((1 - size) * (1 + size)).op("log")
     y = (w < 5).select(_polynomial(w - 2.5, _GILES_CENTRE), _polynomial(w.op("sqrt") - 3, _GILES_TAIL)) * size

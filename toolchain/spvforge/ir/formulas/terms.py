@@ -29,7 +29,7 @@ class Term:
         return Term(self.b, self.b(name, self.value, *map(_operand, others)))
 
     def times_plus(self, factor: "Term | float", addend: "Term | float") -> "Term":
-        """In a formula that is accurate enough whether this rounds once or twice."""
+        """`self * factor + addend`, for a formula that is accurate enough whether this rounds once or twice."""
         return self.op("fma", factor, addend)
 
     def copy_sign(self, sign: "Term") -> "Term":
@@ -40,7 +40,7 @@ class Term:
         return Term(self.b, self.b.convert(op, self.value, type))
 
     def select(self, if_true: "Term | float", if_false: "Term | float") -> "Term":
-        """At least one of the choices is a Term."""
+        """Chooses by this condition. One of the choices may be a number, which takes the type of the other."""
         return Term(self.b, self.b.select(self.value, _operand(if_true), _operand(if_false)))
 
     def branch(self, then: Callable[[], Sequence["Term"]], otherwise: Sequence["Term"]) -> list["Term"]:

@@ -61,8 +61,9 @@ def multiply_high(b: Builder, x: Pair, y: Pair, signed: bool) -> Pair:
     first = add(b, product(b, x.high, y.low), widen(b("umulhi", x.low, y.low)))
     second = add(b, product(b, x.low, y.high), widen(first.low))
     high = add(b, add(b, product(b, x.high, y.high), widen(first.high)), widen(second.high))
-    for one, other in ((x, y), (y, x)) if signed else ():
-        high = subtract(b, high, select(b, is_negative(b, one), other, widen(_ZERO)))
+    if signed:
+        for one, other in ((x, y), (y, x)):
+            high = subtract(b, high, select(b, is_negative(b, one), other, widen(_ZERO)))
     return high
 
 
@@ -130,7 +131,7 @@ def division() -> Function:
 
 
 def to_float(b: Builder, x: Pair, type: Type) -> Value:
-    """Unsigned, and rounded once."""
+    """Converts an unsigned pair to a float, rounded once."""
     if type is F64:
         return b("fadd", b("fmul", b.convert("uitofp", x.high, F64), 2.0**32), b.convert("uitofp", x.low, F64))
     scale = b("ctlz", x.high)
@@ -141,7 +142,7 @@ def to_float(b: Builder, x: Pair, type: Type) -> Value:
 
 
 def from_float(b: Builder, value: Value) -> Pair:
-    """Of a value that is not negative. Each step is exact."""
+    """Converts a float that is not negative to a pair. Each step is exact."""
     value = value if value.type is F64 else b.convert("fpext", value, F32)
     high = b.convert("fptoui", b("fmul", value, 2.0**-32), I32)
     rest = b("fsub", value, b("fmul", b.convert("uitofp", high, value.type), 2.0**32))

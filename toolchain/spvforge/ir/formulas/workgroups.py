@@ -19,16 +19,14 @@ def _dimensions(b: Builder, builtin: str, type: Type) -> list[Value]:
 
 
 def invocation_count(b: Builder, id_type: Type = I32) -> Value:
-    """An i32. `id_type` is the type of the target's builtins."""
+    """The invocations of a workgroup, as an i32. `id_type` is the type of the target's builtins."""
     x, y, z = _dimensions(b, "WorkgroupSize", id_type)
     return b("mul", b("mul", x, y), z)
 
 
 def invocation_index(b: Builder, id_type: Type = I32) -> Value:
-    (x, y, z), (width, height, _) = (
-        _dimensions(b, "LocalInvocationId", id_type),
-        _dimensions(b, "WorkgroupSize", id_type),
-    )
+    x, y, z = _dimensions(b, "LocalInvocationId", id_type)
+    width, height, _ = _dimensions(b, "WorkgroupSize", id_type)
     return b("add", x, b("mul", b("add", y, b("mul", z, height)), width))
 
 
