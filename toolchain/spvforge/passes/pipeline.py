@@ -53,7 +53,7 @@ def rewrite(name: str, rewriter: Callable[[Module], Rewriter], removes: tuple[st
     return Pass(name, lambda module: rewriter(module).run(), removes)
 
 
-def _matrices(module: Module, for_cpu: bool = False) -> Module:
+def _matrices(module: Module, for_cpu: bool) -> Module:
     if not any(function.uses_kind("matrix") for function in module.functions):
         return module
     from spvforge.passes.matrices.choice import lower_matrices  # most sources have none
@@ -82,7 +82,7 @@ SPIRV = (
     rewrite("structure", Structure, removes=("graph",)),
     Pass("split-vectors", split.for_spirv, removes=("splat", "permute", "gather", "scatter")),
     rewrite("promote", Promote),
-    Pass("matrices", _matrices, removes=("matrix_read", "matrix_write", "matrix_map")),
+    Pass("matrices", partial(_matrices, for_cpu=False), removes=("matrix_read", "matrix_write", "matrix_map")),
     rewrite("needless-doubles", NeedlessDoubles),
     rewrite("wide-ids", WideIds),
     rewrite("collectives", collectives.ForSpirv),

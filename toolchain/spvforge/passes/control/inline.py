@@ -1,5 +1,8 @@
 """Inlines the calls that a target could not make.
 
+    %1: f32 = call @get %0       becomes    %1: f32 = load %0
+    %2: f32 = call @square %1               %2: f32 = call @square %1
+
 Afterwards every internal function is self-contained: it takes and gives no pointer, long vector or matrix, and uses no
 builtin, global or collective op. So only kernels and exported functions have an interface, and only they can hold a
 barrier.
@@ -29,9 +32,13 @@ class Inline(Rewriter):
     def __init__(self, module: Module, everything: bool = False) -> None:
         super().__init__(module)
         self.bound: set[Function] = set()  # to a kernel, by what they or their callees use
-        # Sizes are worked out first, so that calls which would multiply without end are refused at once.
         self.sizes: dict[Function, int] = {}  # of the functions to inline, with their own calls inlined
-        for function in all_functions(module) if any(map(self.applies, module.functions)) else ():
+        if any(map(self.applies, module.functions)):
+            self._choose(everything)
+
+    def _choose(self, everything: bool) -> None:
+        """Fills `sizes` before anything is built, so calls that would multiply without end are refused at once."""
+        for function in all_functions(self.module):
             calls = [value for value in instructions_in(function.block) if value.op == "call"]
             inlined = [self.sizes[call.callee] for call in calls if call.callee in self.sizes]
             size = count_instructions(function.block) + sum(inlined)

@@ -1,5 +1,9 @@
 """Turns each graph of branches into ifs, switches and loops, without copying a block.
 
+    ^0: branch %c, ^1, ^2(%x)    becomes    if %c { store %v, (add %x, 1) } { store %v, %x }
+    ^1: goto ^2(add %x, 1)                  yield (load %v)
+    ^2(%y): yield %y
+
 After Bahmann, Reissmann, Jahre and Meyer, "Perfect Reconstructability of Control Flow from Demand Dependence Graphs"
 (TACO 2015). Every edge records its target in the variable `next`. A loop gets one way in and one way out, and repeats
 while `next` is one of its entries. A block is built in the innermost arm that holds all edges to it, so invocations
@@ -38,7 +42,7 @@ class Structure(Rewriter):
 
 
 class StructureAroundCollectives(Structure):
-    """LLVM takes any graph, but a kernel can be split at its barriers only if it is structured."""
+    """Structures only a module with collective ops: LLVM takes any graph, but `barriers` cannot split one."""
 
     def applies(self, function: Function) -> bool:
         return super().applies(function) and uses_any(self.module, COLLECTIVE)
@@ -117,13 +121,16 @@ class _Graph:
             if not arrivals.counts:
                 arrivals = self._node(node, level, depth)
                 continue
-            left: list[_Arrivals] = []
-            self.b.if_(self._is_next(node), partial(self._guarded, node, level, depth + 1, left))
-            arrivals = arrivals.merge(left[0])
+            arrivals = arrivals.merge(self._guarded(node, level, depth + 1))
         return arrivals
 
-    def _guarded(self, node: Node, level: Level, depth: int, left: list[_Arrivals]) -> None:
-        left.append(self._sequence(self._node(node, level, depth), level, depth))
+    def _guarded(self, node: Node, level: Level, depth: int) -> _Arrivals:
+        """Builds a node, and what it makes ready, under a test of `next`. Gives the edges that are left."""
+        left: list[_Arrivals] = []
+        self.b.if_(
+            self._is_next(node), lambda: left.append(self._sequence(self._node(node, level, depth), level, depth))
+        )
+        return left[0]
 
     def _is_next(self, node: Node) -> Value:
         following = self.b.load(self.next)

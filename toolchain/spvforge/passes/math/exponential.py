@@ -49,7 +49,7 @@ def _near_one(r: Term, low: Term) -> Term:
 
 
 def exp(x: Term, small: Term | None = None) -> Term:
-    """Of x + small."""
+    """exp(x + small), where `small` carries bits that `x` has no room for."""
     limit = _widest_exponent(x) * _LN2
     k, high, low = _reduce(clamp(x, -limit, limit))
     if small is not None:
@@ -72,7 +72,7 @@ def _scale_by_low_bits(x: Term, word: Term) -> Term:
 
 
 def short_exp(x: Term) -> Term:
-    """For an `f32` on the CPU, in half the steps of `exp`."""
+    """`exp` for an `f32` on the CPU, in half the steps."""
     bias, (high, low) = exponent_bias(F32), LN2[32]
     x = clamp(x, -2 * bias * _LN2, (bias + 2) * _LN2)
     k, word = nearest_in_low_bits(x, 1 / _LN2, 2 * bias)
@@ -126,5 +126,5 @@ def tanh(x: Term) -> Term:
 
 
 def approximate_tanh(x: Term) -> Term:
-    """Tanh may divide two exponentials that have overflowed."""
+    """Vulkan's Tanh, of a clamped `x`: it may divide two exponentials that have overflowed."""
     return clamp(x, -10, 10).op("tanh")

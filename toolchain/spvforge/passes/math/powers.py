@@ -77,7 +77,7 @@ def approximate_pow(x: Term, y: Term) -> Term:
 
 
 def constant_power(x: Term, y: Value) -> Term | None:
-    """For the exponents at which a few instructions are as accurate."""
+    """x^y in a few instructions, if `y` is a constant at which those are as accurate as `pow`."""
     y = splatted(y) or y
     exponent = float_value(y.literal, y.type) if y.op == "const" else math.nan
     if exponent == -1:

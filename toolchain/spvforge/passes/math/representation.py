@@ -23,7 +23,7 @@ def exponent_shift(type: Type) -> int:
 
 
 def words(x: Term) -> list[Term]:
-    """The low one first."""
+    """The bits of a float as 32-bit words, the low one first."""
     if x.type is F32:
         return [x.convert("bitcast", I32)]
     pair = x.convert("bitcast", types.vector(I32, 2))
@@ -47,12 +47,12 @@ def flip_sign(x: Term, word: Term) -> Term:
 
 
 def with_sign_of(size: Term, x: Term) -> Term:
-    """`size` has no sign of its own."""
+    """`size`, whose sign bit is clear, with the sign of `x`."""
     return flip_sign(size, high_word(x))
 
 
 def power_of_two(k: Term, like: Term) -> Term:
-    """`k` is the exponent of a normal number."""
+    """2^k in the type of `like`. `k` is the exponent of a normal number."""
     return with_high_word(like.constant(0), (k + exponent_bias(like.type)) << exponent_shift(like.type))
 
 
@@ -74,7 +74,7 @@ def decompose(x: Term, lowest: float = 1) -> tuple[Term, Term]:
 
 
 def nearest(x: Term) -> Term:
-    """A whole number, for an `x` small enough to have a fraction. A tie may go either way."""
+    """The nearest whole number, for an `x` small enough to have a fraction. A tie may go either way."""
     return (x + 0.5).op("floor")
 
 
@@ -89,12 +89,12 @@ def nearest_in_low_bits(x: Term, factor: float, offset: int) -> tuple[Term, Term
 
 
 def at_most(x: Term, limit: float) -> Term:
-    """A NaN stays."""
+    """The lesser of `x` and `limit`. A NaN stays."""
     return (x > limit).select(limit, x)
 
 
 def reciprocal(x: Term) -> Term:
-    """Of any `x`."""
+    """1 / x, also past LARGE_DIVISOR."""
     factor = (abs(x) > LARGE_DIVISOR).select(0.25, x.constant(1))
     return factor / (x * factor)
 
@@ -117,7 +117,7 @@ def exact_product(x: Term, y: Term) -> tuple[Term, Term]:
 
 
 def polynomial(table: Table, x: Term) -> Term:
-    """By Horner's rule."""
+    """The table's polynomial for the type of `x`, by Horner's rule."""
     *rest, leading = table[x.type.bits]
     total = x.constant(leading)
     for coefficient in reversed(rest):

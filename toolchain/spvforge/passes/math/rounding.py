@@ -20,7 +20,7 @@ _STEPS_WITHOUT_LOOP = 2
 
 
 def floor(x: Term) -> Term:
-    """For a CPU without the instruction."""
+    """Rounds down, for a CPU without the instruction."""
     no_fraction = 2.0 ** (precision(x.type) - 1)
     whole = with_sign_of(abs(x) + no_fraction - no_fraction, x)
     return (abs(x) < no_fraction).select((whole > x).select(whole - 1, whole), x)
@@ -36,7 +36,7 @@ def round(x: Term) -> Term:
 
 
 def ftrunc(x: Term) -> Term:
-    """For `f64`, where lavapipe's Trunc and RoundEven lose the sign of zero and leave some fractions."""
+    """Rounds toward zero. In `f64`, lavapipe's Trunc and RoundEven lose the sign of zero and leave some fractions."""
     return with_sign_of(abs(x).op("floor"), x)
 
 

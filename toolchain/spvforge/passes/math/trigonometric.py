@@ -32,7 +32,7 @@ def _window(start: Term, highest: int, count: int) -> list[Term]:
 
 
 def _low_product(short: list[Term], long: list[Term]) -> list[Term]:
-    """As many words as `long` has."""
+    """The low words of the product of two numbers, as many as `long` has. Each has its low word first."""
     zero = short[0].constant(0)
     total = [zero] * len(long)
     for i, factor in enumerate(short):

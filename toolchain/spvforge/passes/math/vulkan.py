@@ -1,5 +1,7 @@
 """Expands the float ops that Vulkan has no instruction for, or whose instruction is too loosely specified.
 
+    %1: f32 = round %0    becomes    %1: f32 = call @round_f32 %0
+
 The expansions rest only on what "Precision and Operation of SPIR-V Instructions" in the Vulkan specification makes
 exact, or bounds by a few ULP. Each becomes one function of the module, which drivers inline.
 

@@ -1,5 +1,8 @@
 """Emulates cooperative matrices with long vectors.
 
+    %m: matrix<16 x 16 x f32, Accumulator> = matrix_splat %x
+        =>  for %slot below 8 { %m: long<8 x f32> = replace %m, %slot, %x }    in full subgroups of 32
+
 The lanes of a subgroup take turns at the elements, in row-major order: those are each lane's *own*. A lane holds just
 its own of an accumulator, but all of an A or a B, so a product needs nothing from other lanes. Only where a kernel
 changes single elements of an A or a B do the lanes exchange those first.
@@ -54,7 +57,7 @@ class _Lanes:
         assert kernel
         self.are_subgroups = not target or target.allows("GroupNonUniform") or target.allows("Groups")
         size = kernel.subgroup_size or (0 if self.are_subgroups else USUAL_SUBGROUP_SIZE)
-        are_full = size and kernel.sized and math.prod(kernel.workgroup_size) % size == 0
+        are_full = size > 0 and kernel.sized and math.prod(kernel.workgroup_size) % size == 0
         is_opencl = target is not None and target.api == "opencl"
         id_type = I64 if is_opencl else I32
         self.fewest = size if are_full else 1
@@ -71,7 +74,7 @@ class _Lanes:
 
 
 class _Emulation(Rewriter):
-    """For one kernel."""
+    """Turns the matrices of one kernel into long vectors."""
 
     def __init__(self, module: Module, kernel: Function, for_cpu: bool) -> None:
         super().__init__(module)
@@ -125,10 +128,11 @@ class _Emulation(Rewriter):
         slot = index if matrix.use == "Accumulator" else self._own(index)
         return self.b("umin", slot, self._vector(matrix).count - 1)
 
-    def _count(self, stop: Value, initial: Values, step: Callable[[Value, Values], Values | None]) -> list[Value]:
+    def _loop_to(self, stop: Value, initial: Values, step: Callable[[Value, Values], Values | None]) -> list[Value]:
         return self.b.for_((constant(I32, 0), stop, constant(I32, 1)), initial, step)
 
     def _held(self, matrix: Type) -> Value:
+        """How many slots of its vector this lane fills."""
         return self._length(matrix) if matrix.use == "Accumulator" else constant(I32, matrix.count)
 
     def _filled(self, matrix: Type, element: Callable[[Value], Value]) -> Value:
@@ -138,7 +142,7 @@ class _Emulation(Rewriter):
         def step(slot: Value, vector: Values) -> Values:
             return [self.b.pure("replace", type, (vector[0], slot, element(slot)))]
 
-        return self._count(self._held(matrix), [undefined(type)], step)[0]
+        return self._loop_to(self._held(matrix), [undefined(type)], step)[0]
 
     def _pick(self, vector: Value, slot: Value) -> Value:
         return self.b.pure("pick", vector.type.element, (vector, slot))
@@ -162,7 +166,7 @@ class _Emulation(Rewriter):
                 return self._filled(type, lambda slot: b.load(b.access(args[0], slot)))
             case "store" if old.args[1].type.kind == "matrix":
                 held = self._held(old.args[1].type)
-                self._count(held, (), lambda slot, _: b.store(b.access(args[0], slot), self._pick(args[1], slot)))
+                self._loop_to(held, (), lambda slot, _: b.store(b.access(args[0], slot), self._pick(args[1], slot)))
                 return old
             case "access" if matrix := _indexed_matrix(old):
                 return b.access(*args[:-1], self._slot(matrix, b.resize(args[-1], I32)))
@@ -191,7 +195,7 @@ class _Emulation(Rewriter):
             return [self._filled(type, element)]
         # A store is one step of the whole subgroup: no lane may still be loading what it replaces, or miss it later.
         self._barrier(old)
-        self._count(self._length(type), (), store)
+        self._loop_to(self._length(type), (), store)
         self._barrier(old)
         return []
 
@@ -233,7 +237,7 @@ class _Emulation(Rewriter):
                 y = widened(right, b("add", b("mul", k, columns), column), signs.right)
                 return [b("fadd" if is_float else "add", total[0], b("fmul" if is_float else "mul", x, y))]
 
-            (total,) = self._count(constant(I32, depth), [widened(args[2], slot, signs.accumulator)], step)
+            (total,) = self._loop_to(constant(I32, depth), [widened(args[2], slot, signs.accumulator)], step)
             if is_float:
                 return compound.convert_float(b, total, scalar)
             if signs.saturates:

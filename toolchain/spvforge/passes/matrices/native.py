@@ -1,5 +1,8 @@
 """Prepares a kernel's matrices for SPV_KHR_cooperative_matrix, if the target has that and all of their types.
 
+    matrix_read %stride { (%offset): yield load (access %a, %start + %offset) }
+        =>  matrix_load (access %a, %start), %stride
+
 Each matrix must also lie in plain memory of its own element type, and not be known to be misaligned. Otherwise the
 kernel is left for `emulation`.
 Afterwards such a kernel has no `matrix_read`, `matrix_write`, `matrix_map`, `matrix_extract` or `matrix_insert`.
@@ -43,7 +46,8 @@ def _plain_access(block: Block, alignments: Alignments) -> Value | None:
     root, *path, index = access.args[0].args
     varying = {offset}
     for value in block.body:
-        varying.update([value] if varying.intersection(value.args) else [])
+        if not varying.isdisjoint(value.args):
+            varying.add(value)
     moving = [(term, factor) for term, factor in alignments.sum(index).terms if term in varying]
     is_added = [(term.args[0] if term.op in ("zext", "sext") else term, factor) for term, factor in moving]
     is_unchanged = list(access.args[1:]) == element and block.exit.args == (() if element else (access,))
@@ -52,7 +56,7 @@ def _plain_access(block: Block, alignments: Alignments) -> Value | None:
 
 
 def _is_misaligned(nest: Nest, access: Value, alignments: Alignments) -> bool:
-    """Vulkan wants each line to start at a multiple of its size or of 16 bytes, whichever is less."""
+    """Whether a line is known to break Vulkan's rule: it starts at a multiple of its size or 16 bytes, if less."""
     matrix = (nest.results if nest.op == "matrix_read" else nest.args)[0].type
     size, length = types.size_of(matrix.element), matrix.shape[0 if nest.attribute(Order).by_columns else 1]
     unit, step = min(length, _MOST_ALIGNMENT // size), nest.blocks[0].params[0]
@@ -94,7 +98,7 @@ class NativeMatrices(Rewriter):
         return not is_packed and (pointer.space == WORKGROUP or can_store(self.target, pointer.element))
 
     def _in_variable(self, matrix: Value) -> Value:
-        """Only there can an element be chosen at run time."""
+        """A variable that holds the matrix. Only there can an element be chosen at run time."""
         variable = self.b.variable(matrix.type)
         self.b.store(variable, matrix)
         return variable

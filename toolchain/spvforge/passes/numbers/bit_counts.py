@@ -1,5 +1,7 @@
 """Counts bits in 32-bit words, the only width at which Vulkan can.
 
+    %1: i16 = ctlz %0    becomes    %1: i16 = trunc (sub (ctlz (zext %0)), 16)
+
 Needs `narrow_integers`, which leaves no width between 32 and 64. Afterwards each `ctpop` and `ctlz` is of an `i32`.
 """
 

@@ -97,7 +97,7 @@ def _shared_memory(module: Module) -> set[Value]:
 
 
 def _as_bits(value: Value) -> Value:
-    """Of a constant."""
+    """A constant with the same bits, and `i64` in place of each `f64`."""
     type = _replaced(value.type, I64)
     return constant(type, value.literal) if value.op == "const" else aggregate(type, [*map(_as_bits, value.args)])
 
@@ -127,11 +127,11 @@ class DemotedDoubles(Rewriter):
         return params, [self._passed(type, old) for type in old.result_types]
 
     def _converted(self, value: Value, type: Type) -> Value:
-        """Between `f32`, and `f64` or its bits."""
+        """Converts each scalar of `value` between `f32`, and `f64` or its bits."""
 
         def scalar(part: Value, wanted: Type) -> Value:
             if I64 in (part.type, wanted):
-                return (doubles.narrowed if wanted is F32 else doubles.widened)(self.b, part)
+                return doubles.narrowed(self.b, part) if wanted is F32 else doubles.widened(self.b, part)
             return self.b.convert("fptrunc" if wanted is F32 else "fpext", part, wanted)
 
         return compound.retype(self.b, value, type, scalar)

@@ -1,5 +1,8 @@
 """Keeps each divisor within the range in which Vulkan bounds the error of a division.
 
+    fdiv %x, %y    becomes    %k: f32 = select (fogt (fabs %y), 2^126), 0.25, 1.0
+                              fdiv (fmul %x, %k), (fmul %y, %k)
+
 That range is 2^-126 to 2^126 in `f32`, and 2^-14 to 2^14 in `f16`. A GPU multiplies by the reciprocal, which past it is
 subnormal or infinite, so that 1e38 / 2e38 can come out as 0. Both operands are scaled by one power of two, which rounds
 the dividend only where the quotient is zero or infinite anyway. `arcp` and `afn` leave a division as it is.

@@ -35,7 +35,7 @@ def _as_factor(extended: Value, narrow: Type) -> _Factor | None:
 
 
 def _factors(term: Value, narrow: Type) -> tuple[_Factor, _Factor] | None:
-    """The signed one is first, if just one is."""
+    """The two factors of `term`, if both fit in `narrow`. The signed one is first, if just one is."""
     left, right = (_as_factor(arg, narrow) for arg in term.args) if term.op == "mul" else (None, None)
     if not left or not right:
         return None
@@ -84,11 +84,12 @@ class DotProducts(Rewriter):
             if old.type is I32:
                 total = b.pure("dot", I32, (x, y, total), signs)
             else:
-                total = b("add", total, b.resize(b.pure("dot", I32, (x, y, constant(I32, 0)), signs), old.type, True))
+                dot = b.pure("dot", I32, (x, y, constant(I32, 0)), signs)
+                total = b("add", total, b.resize(dot, old.type, signed=True))
         return total
 
     def _terms(self, total: Value) -> list[Value]:
-        """From left to right."""
+        """The terms of a sum and of its inner sums, from left to right."""
         terms, pending = [], list(reversed(total.args))
         while pending:
             term = pending.pop()

@@ -1,5 +1,7 @@
 """Rewrites the float arithmetic that Vulkan lets a driver simplify to a value that MLIR does not allow.
 
+    fsub %x, %x    becomes    0.0 if the bits of %x are those of a finite number, and else NaN
+
 Without SignedZeroInfNanPreserve a driver may take `x * 0` for 0, `x - x` for 0, `x + 0` for x and `x / 0` for
 anything, and Mesa does. It also takes a sum with a constant infinity for impossible. Each is worked out here from the
 operand's bits. A driver may also round twice from `f64` to `f16`.

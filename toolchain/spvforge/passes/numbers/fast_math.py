@@ -1,5 +1,7 @@
 """Gives float arithmetic the flags of `--fast-math`, unless it is marked STRICT.
 
+    fadd %x, %y    becomes    fadd(reassoc, nsz, arcp, contract, afn) %x, %y
+
 `nnan` and `ninf` are left out: they gain little, and would make poison of the -inf that masks a softmax. This runs
 after the passes that add plain arithmetic, and before the emulations, whose every step must be exact.
 """

@@ -84,10 +84,10 @@ def for_cpu(module: Module) -> Module:
     return _in_software(module, _IEEE_TYPES)
 
 
-class NearestEven(Rewriter):
-    """Without a rounding mode, Vulkan lets a narrowing conversion go either way, and GPUs do round toward zero.
+class _NearestEven(Rewriter):
+    """Rounds a value to nearest before it is narrowed, in steps that are exact. Under `afn` it stays as it is.
 
-    So the value is rounded first, in steps that are exact. Under `afn` the conversion stays as it is.
+    Without a rounding mode, Vulkan lets a narrowing conversion go either way, and GPUs do round toward zero.
     """
 
     def __init__(self, module: Module, kernel: Kernel | None) -> None:
@@ -107,10 +107,10 @@ class NearestEven(Rewriter):
     def instruction(self, old: Value, args: tuple[Value, ...]) -> Value:
         if not self._is_changed(old):
             return super().instruction(old, args)
-        b, x = self.b, Term(self.b, args[0])
-        return (
-            _nearest_single(x) if old.type is F32 else b.convert("fptrunc", _nearest_half(x).value, F16, old.fastmath)
-        )
+        x = Term(self.b, args[0])
+        if old.type is F32:
+            return _nearest_single(x)
+        return self.b.convert("fptrunc", _nearest_half(x).value, F16, old.fastmath)
 
 
 def _nearest_half(x: Term) -> Term:
@@ -123,7 +123,7 @@ def _nearest_half(x: Term) -> Term:
 
 
 def _nearest_single(x: Term) -> Value:
-    """From the two words of an `f64`, so that it needs no Int64."""
+    """The `f32` nearest to an `f64`. It works on two words, so it needs no Int64."""
     low, high = words(x)
     sticky = (low << 11).op("ne", 0).convert("zext", I32)
     significand = high << 11 | 1 << 31 | low >> 21 | sticky
@@ -133,4 +133,4 @@ def _nearest_single(x: Term) -> Value:
 
 
 def nearest_even(module: Module) -> Module:
-    return for_each_set_of_controls(module, NearestEven)
+    return for_each_set_of_controls(module, _NearestEven)

@@ -1,5 +1,8 @@
 """Emulates `f16` and `bf16`: a value is its 16 bits, and each op computes in `f32` and rounds once.
 
+    %1: bf16 = fneg %0    becomes    %1: i16 = xor %0, 0x8000
+    %2: f32 = fpext %1               %2: f32 = bitcast (shl (zext %1), 16)
+
 For add, subtract, multiply, divide and square root that is the correctly rounded result, because `f32` has more than
 twice the precision (Figueroa, "When is double rounding innocuous?", 1995).
 
@@ -82,7 +85,7 @@ def integer_to_odd(b: Builder, value: Value, signed: bool) -> Value:
 
 
 class HalfFloats(Rewriter):
-    """With `keep_signatures`, a library's functions keep the types that their callers' ABI needs."""
+    """Emulates the `emulated` types. With `keep_signatures`, a library's functions keep those of their callers' ABI."""
 
     def __init__(self, module: Module, emulated: Collection[Type], keep_signatures: bool = False) -> None:
         super().__init__(module)
@@ -132,8 +135,8 @@ class HalfFloats(Rewriter):
             return self.narrow(fused_to_odd(b, *(self.widen(arg, source) for arg in args)), type)
         if op in FLOAT_ARITHMETIC or op in FLOAT_COMPARE:
             stated = old.fastmath  # nothing can be fused across the rounding, so `contract` only spares a decoration
-            approximate = FastMath(afn=stated.afn, contract=stated.contract) if stated.afn or stated.contract else None
-            result = b(op, *(self.widen(arg, source) for arg in args), flags=approximate)
+            flags = FastMath(afn=stated.afn, contract=stated.contract) if stated.afn or stated.contract else None
+            result = b(op, *(self.widen(arg, source) for arg in args), flags=flags)
             return result if op in FLOAT_COMPARE else self.narrow(result, type)
         if op in ("fpext", "fptosi", "fptoui"):
             return b.convert(op, self.widen(args[0], source), type)
@@ -161,7 +164,7 @@ class ConvertedHalfFloats(HalfFloats):
 
 
 class HalfLibraryInF32(Rewriter):
-    """OpenCL's functions may be off by several ULP in `f16`, and PoCL has its arithmetic but not those."""
+    """Computes OpenCL's `f16` functions in `f32`: they may be off by several ULP, and PoCL does not have them."""
 
     def applies(self, function: Function) -> bool:
         return self.target.api == "opencl" and F16 in function.types and not _LIBRARY.isdisjoint(function.ops)
@@ -179,5 +182,5 @@ def for_spirv(module: Module) -> HalfFloats:
 
 
 def for_cpu(module: Module) -> HalfFloats:
-    """LLVM would convert by calling functions that GCC's runtime lacks."""
+    """Emulates both types, since LLVM would convert by calling functions that GCC's runtime lacks."""
     return HalfFloats(module, [BF16, F16], keep_signatures=True)

@@ -1,5 +1,8 @@
 """Emulates the integer widths below 64 that a target has no arithmetic for.
 
+    %1: i8 = add %0, 1    becomes    %1: i32 = and (add %0, 1), 255
+    %2: i32 = sext %1                %2: i32 = ashr (shl %1, 24), 24
+
 Such a value lives in the low bits of an `i32` or `i64`, with zeros above. Buffers that the target can store at the
 narrow width keep their type, and are converted at each load and store.
 
@@ -64,8 +67,10 @@ class NarrowIntegers(Rewriter):
         if not self._is_narrow(type) and not self._is_narrow(source):
             return super().instruction(old, args)
         container = self.type(type)
-        if op in SIGNED and op != "fptosi":
-            args = tuple(arg if op == "ashr" and i else self._signed(arg, source) for i, arg in enumerate(args))
+        if op == "ashr":  # the count has no sign
+            args = (self._signed(args[0], source), args[1])
+        elif op in SIGNED and op != "fptosi":
+            args = tuple(self._signed(arg, source) for arg in args)
         if op in ("smulhi", "umulhi"):
             low = b("lshr", b("mul", *args), type.bits)
             spare = container.bits - type.bits

@@ -9,6 +9,7 @@ Needs `promote`. Afterwards a function that has `f64` has no float op on constan
 that of a function such as `exp`, which is what the device would have computed in `f64`.
 """
 
+import math
 from functools import cached_property
 
 from spvforge.ir.builder import Values
@@ -30,7 +31,7 @@ class NeedlessDoubles(Rewriter):
 
     @cached_property
     def _has_default_arithmetic(self) -> bool:
-        """Folding rounds to nearest and keeps subnormals."""
+        """Whether each kernel rounds to nearest and keeps subnormals, as folding does."""
         modes = {name for function in self.module.functions if function.kernel for name, _ in function.kernel.modes}
         return modes.isdisjoint(("RoundingModeRTZ", "DenormFlushToZero"))
 
@@ -80,15 +81,19 @@ class NeedlessDoubles(Rewriter):
         return None
 
     def _compared(self, op: str, narrow: Value, bound: Value) -> Value:
-        """If `bound` is no value of the narrow type, its nearest one is compared with, and the relation adjusted."""
+        """Compares `narrow` with an `f64` constant in the narrow type.
+
+        If `bound` is no value of that, its nearest one is compared with, and the relation adjusted.
+        """
         exact = float_value(bound.literal, F64)
         nearest = number(narrow.type, exact)
         rounded = float_value(nearest.literal, narrow.type)
         order, relation = op[:2], op[2:]
-        if not (rounded < exact or rounded > exact):
+        if rounded == exact or math.isnan(exact):
             return self.b(op, narrow, nearest)
         if relation in ("eq", "ne"):
-            return self.b.select(self.b("isnan", narrow), constant(BOOL, order == "fu"), relation == "ne")
+            if_nan, otherwise = constant(BOOL, order == "fu"), constant(BOOL, relation == "ne")
+            return self.b.select(self.b("isnan", narrow), if_nan, otherwise)
         includes_nearest = (relation[0] == "l") == (rounded < exact)
         return self.b(order + relation[0] + ("e" if includes_nearest else "t"), narrow, nearest)
 

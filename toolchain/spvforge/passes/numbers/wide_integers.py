@@ -1,5 +1,9 @@
 """Emulates `i64` where the target lacks Int64, as a vector of two words, which has the same bytes in memory.
 
+    %z: i64 = add %x, %y    becomes    %low: i32 = add %x.low, %y.low
+                                       %high: i32 = add (add %x.high, %y.high), (zext (ult %low, %x.low))
+                                       %z: <2 x i32> = construct %low, %high
+
 Needs `narrow_integers`, which leaves no width between 32 and 64. Afterwards there is no `i64`.
 """
 

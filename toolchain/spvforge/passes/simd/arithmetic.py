@@ -35,7 +35,7 @@ def widen(b: Builder, value: Value, vectors: Values) -> Value:
 
 
 def _divide(b: Builder, op: str, left: Value, right: Value) -> Value:
-    """In doubles. A quotient of 32-bit integers never rounds across a whole number."""
+    """Divides vectors of integers in doubles. A quotient of 32-bit integers never rounds across a whole number."""
     to_float, to_integer = ("sitofp", "fptosi") if op == "sdiv" else ("uitofp", "fptoui")
     exact = b("fdiv", b.convert(to_float, left, F64), b.convert(to_float, right, F64))
     quotient = b.convert(to_integer, exact, left.type)
@@ -48,8 +48,11 @@ def compute(gang: Gang, value: Value, mask: Mask) -> None:
     if shape == VARYING:
         gang.vectors[value] = _for_all_lanes(gang, value, mask)
         return
-    is_guessed_division = shape.guessed and value.op in QUOTIENTS | REMAINDERS
-    first = gang.rewriter.values[value] = (_divide_first_lane if is_guessed_division else for_first_lane)(gang, value)
+    if shape.guessed and value.op in QUOTIENTS | REMAINDERS:
+        first = _divide_first_lane(gang, value)
+    else:
+        first = for_first_lane(gang, value)
+    gang.rewriter.values[value] = first
     if not shape.guessed:
         return
     holds = gang.guesses[value] = gang.all_of([*map(gang.holds, value.args), *_needs_of_guess(gang, value)])
@@ -64,7 +67,10 @@ def compute(gang: Gang, value: Value, mask: Mask) -> None:
 
 
 def for_first_lane(gang: Gang, value: Value) -> Value:
-    """That lane may be inactive, but no op that keeps a stride can trap or give poison."""
+    """Builds `value` as a scalar, for the first lane.
+
+    That lane may be inactive, but no op that keeps a stride can trap or give poison.
+    """
     return gang.rewriter.instruction(value, tuple(map(gang.first, value.args)))
 
 
@@ -85,7 +91,7 @@ def _divisor(gang: Gang, value: Value) -> Value | int:
 
 
 def _divide_first_lane(gang: Gang, value: Value) -> Value:
-    """Without a sign, so that it cannot trap. The guess holds only where that makes no difference."""
+    """Divides the first lane without a sign, so it cannot trap. The guess holds only where that is the same."""
     return gang.b("urem" if value.op in REMAINDERS else "udiv", gang.first(value.args[0]), _divisor(gang, value))
 
 

@@ -25,7 +25,10 @@ LIKELY = Weights(20, 1)
 
 
 class Gang:
-    """Methods take values of the old code, and give values of the new. `rewriter` has the scalar forms."""
+    """The new forms of the old code's values: `rewriter` has the scalars, and `vectors` the vectors.
+
+    Methods take values of the old code, and give values of the new.
+    """
 
     def __init__(self, rewriter: Rewriter, strides: Strides, lanes: int, machine: Vectors) -> None:
         self.rewriter, self.b = rewriter, rewriter.b
@@ -42,10 +45,11 @@ class Gang:
         return types.vector(type, self.lanes)
 
     def steps(self, type: Type, stride: int = 1) -> Value:
+        """The constant vector 0, stride, 2 * stride, and so on."""
         return aggregate(self.wide(type), [constant(type, lane * stride) for lane in range(self.lanes)])
 
     def spread(self, first: Value, stride: int) -> Value:
-        """The vector that starts with a new scalar."""
+        """The vector that starts with the new scalar `first`, and rises by `stride`."""
         same = self.b.splat(first, self.lanes)
         return self.b("add", same, self.steps(first.type, stride)) if stride else same
 
@@ -97,6 +101,7 @@ class Gang:
         return new if new.op in ("const", "aggregate") else self.b("freeze", new)
 
     def usually(self, condition: Value, fast: Arm, slow: Arm) -> Values:
+        """Builds an `if` whose `fast` arm is the likely one."""
         return self.b.if_(self.frozen(condition), fast, slow, LIKELY)
 
     # Masks

@@ -51,8 +51,10 @@ class Gangs(Rewriter):
         return super().function(old) if self.applies(old) else old
 
     def instruction(self, old: Value, args: tuple[Value, ...]) -> Value:
-        if old.op == "builtin" and (id := builtin_of(old))[0] in (GROUP, LOCAL, GLOBAL):
-            return self._loops.id(*id, old.type)
+        if old.op == "builtin":
+            name, dimension = builtin_of(old)
+            if name in (GROUP, LOCAL, GLOBAL):
+                return self._loops.id(name, dimension, old.type)
         return super().instruction(old, args)
 
     def nest(self, old: Nest, args: tuple[Value, ...]) -> Values:
@@ -70,7 +72,7 @@ class _GridLoops:
         self._limit: Limit | None = None
 
     def id(self, name: str, dimension: int, type: Type) -> Value:
-        """In a gang, that of the first lane."""
+        """An id's value, from the counters of the loops around it. In a gang, it is that of the first lane."""
         b = self.b
         if (name, dimension) in self._counters:
             return b.resize(self._counters[name, dimension], type)
@@ -124,7 +126,7 @@ class _GridLoops:
         self._each(GROUP, groups, inner)
 
     def _if_enough(self, plan: Plan, in_gangs: Callable[[], None], as_scalars: Callable[[], None]) -> None:
-        """Scalars are faster than a gang that has only a few of its lanes active."""
+        """Takes the gangs if the plan's id has enough values. Scalars are faster than a gang with few active lanes."""
         start, stop = self._span(plan)
         self.b.if_(self.b("ugt", self.b("sub", stop, start), max(plan.lanes // 4, 2)), in_gangs, as_scalars)
 
@@ -149,7 +151,10 @@ class _GridLoops:
     # Loops
 
     def _bounds(self, id: str, dimension: int) -> tuple[Value, Value]:
-        """A loop over invocations may stop at the limit. The guard is still tested, so going past it does no harm."""
+        """Where the loop over an id starts and stops.
+
+        One over invocations may stop at the limit. The guard is still tested, so going past it does no harm.
+        """
         b, limit = self.b, self._limit
         if id != LOCAL:
             return b.builtin("BoxStart", dimension, I32), b.builtin("BoxStop", dimension, I32)
@@ -159,7 +164,7 @@ class _GridLoops:
         bound = self.rewriter.value(limit.bound)
         bound = bound if bound.op == "const" else b("freeze", bound)
         is_less = b("ult", bound, b.resize(size, bound.type))
-        return _ZERO, b.select(is_less, b("add", b.resize(bound, I32), int(limit.is_included)), size)
+        return _ZERO, b.select(is_less, b("add", b.resize(bound, I32), 1 if limit.is_included else 0), size)
 
     def _span(self, plan: Plan) -> tuple[Value, Value]:
         """Where the plan's id starts and stops, in 64 bits."""
@@ -168,7 +173,7 @@ class _GridLoops:
         start, stop = (b("mul", b.resize(bound, I64), scale) for bound in self._bounds(plan.id, plan.dimension))
         return start, stop
 
-    def _count(self, id: tuple[str, int], start: Value, stop: Value, step: int, body: Body) -> None:
+    def _loop(self, id: tuple[str, int], start: Value, stop: Value, step: int, body: Body) -> None:
         def trip(counter: Value, _: Values = ()) -> None:
             self._counters[id] = counter
             body()
@@ -185,13 +190,15 @@ class _GridLoops:
             body()
             return
         outer, *inner = dimensions
-        self._count((id, outer), *self._bounds(id, outer), 1, partial(self._each, id, inner, body))
+        self._loop((id, outer), *self._bounds(id, outer), 1, partial(self._each, id, inner, body))
 
     def _each_gang(self, plan: Plan, gang: Callable[[Value | None], object]) -> None:
         """Steps through the plan's id. `gang` is told how many values of it are left, unless gangs are always full."""
         b, id, (start, stop) = self.b, (plan.id, plan.dimension), self._span(plan)
         size = b.builtin("WorkgroupSize", plan.dimension, I32)
         always_full = plan.id != GROUP and size.op == "const" and size.literal % plan.lanes == 0
-        self._count(
-            id, start, stop, plan.lanes, lambda: gang(None if always_full else b("sub", stop, self._counters[id]))
-        )
+
+        def next_gang() -> None:
+            gang(None if always_full else b("sub", stop, self._counters[id]))
+
+        self._loop(id, start, stop, plan.lanes, next_gang)

@@ -13,7 +13,7 @@ _OPPOSITE = {"lt": "ge", "ge": "lt", "le": "gt", "gt": "le"}
 
 
 def can_tell(strides: Strides, condition: Value, truth: bool, depth: int = 0) -> bool:
-    """Whether `surely` can test for it."""
+    """Whether `surely` can test that `condition` is `truth` in every lane."""
     op, args = condition.op, condition.args
     if strides.is_uniform(condition):
         return True
@@ -23,9 +23,19 @@ def can_tell(strides: Strides, condition: Value, truth: bool, depth: int = 0) ->
     if depth == _MOST_DEPTH or op not in ("and", "or", "xor"):
         return False
     if op == "xor":
-        return args[1].op == "const" and can_tell(strides, args[0], truth != args[1].literal, depth + 1)
+        return args[1].op == "const" and can_tell(strides, args[0], _before_xor(condition, truth), depth + 1)
     parts = [can_tell(strides, arg, truth, depth + 1) for arg in args]
-    return all(parts) if (op == "and") == truth else any(parts)
+    return all(parts) if _needs_all_parts(condition, truth) else any(parts)
+
+
+def _before_xor(xor: Value, truth: bool) -> bool:
+    """What the first operand of an xor with a constant must be, for the result to be `truth`."""
+    return not truth if xor.args[1].literal else truth
+
+
+def _needs_all_parts(logical: Value, truth: bool) -> bool:
+    """Whether each operand must be `truth`, as for a true `and` or a false `or`. Otherwise one is enough."""
+    return (logical.op == "and") == truth
 
 
 def _tested(strides: Strides, condition: Value, truth: bool, depth: int = 0) -> Iterator[Value]:
@@ -42,7 +52,7 @@ def _tested(strides: Strides, condition: Value, truth: bool, depth: int = 0) -> 
 def _parts(strides: Strides, logical: Value, truth: bool, depth: int) -> list[tuple[Value, bool]]:
     """The operands of an and, or or xor that can be tested, and for what."""
     if logical.op == "xor":
-        return [(logical.args[0], truth != logical.args[1].literal)]
+        return [(logical.args[0], _before_xor(logical, truth))]
     return [(arg, truth) for arg in logical.args if can_tell(strides, arg, truth, depth + 1)]
 
 
@@ -54,7 +64,7 @@ def surely(gang: Gang, condition: Value, truth: bool, depth: int = 0) -> Value:
     if condition.op in ops.INT_COMPARE:
         return gang.frozen(_surely_compares(gang, condition, truth))
     tests = [surely(gang, part, wanted, depth + 1) for part, wanted in _parts(gang.strides, condition, truth, depth)]
-    return reduce(partial(gang.b, "and" if (condition.op == "and") == truth else "or"), tests)
+    return reduce(partial(gang.b, "and" if _needs_all_parts(condition, truth) else "or"), tests)
 
 
 def _surely_compares(gang: Gang, comparison: Value, truth: bool) -> Value:
@@ -96,8 +106,12 @@ class EarlyGuards:
         self.instructions = [value for value in _in_order(block) if value in needed]
 
     def _scan(self, block: Block, is_start: bool, has_all_lanes: bool) -> None:
-        """While `is_start`, the code is sure to run and nothing has been written yet."""
-        self._late.update(() if is_start else block.params)
+        """Notes the late values and the guards of a block.
+
+        While `is_start`, the code is sure to run and nothing has been written yet.
+        """
+        if not is_start:
+            self._late.update(block.params)
         for value in block.body:
             is_start = is_start and not _has_effect(value)
             if isinstance(value, Nest):
@@ -106,7 +120,7 @@ class EarlyGuards:
                     self._consider(value)
                 stays_whole = value in self.ways or not self._strides.is_divergent(value)
                 for nested in value.blocks:
-                    self._scan(nested, False, has_all_lanes and stays_whole)
+                    self._scan(nested, is_start=False, has_all_lanes=has_all_lanes and stays_whole)
             elif not (is_start or _is_harmless(value)) or not self._is_early_scalar(value):
                 self._late.add(value)
 

@@ -14,6 +14,7 @@ from spvforge.passes.simd import transposes
 from spvforge.passes.simd.arithmetic import for_first_lane
 from spvforge.passes.simd.gang import Gang, Mask
 from spvforge.passes.simd.runs import Run
+from spvforge.passes.simd.strides import Shape
 
 _MOST_SKIPPED = 4  # up to this stride, in elements, one wide load and a shuffle beat a load for each lane
 
@@ -61,7 +62,7 @@ def _adjacent(gang: Gang, access: Value, mask: Mask) -> Values:
 
 
 def _strided(gang: Gang, access: Value, step: int) -> Values:
-    """All lanes are active, so what lies between their elements is memory of the same object."""
+    """Moves elements that are `step` apart. All lanes are active, so the memory between them is of the same object."""
     b, pointer, lanes = gang.b, access.args[0], gang.lanes
     if access.op == "load" and step <= _MOST_SKIPPED:
         span = b.vector_load(gang.first(pointer), (lanes - 1) * step + 1, alignment(pointer))
@@ -76,7 +77,7 @@ def _strided(gang: Gang, access: Value, step: int) -> Values:
 
 
 def load_run(gang: Gang, run: Run, mask: Mask) -> Values:
-    """An inactive lane loads what the first active one does."""
+    """Loads a row for each lane, and gives the columns. An inactive lane loads what the first active one does."""
     b, pointer, length = gang.b, run.anchor.args[0], len(run.accesses)
     aligned = alignment(run.accesses[0].args[0])
     if not mask and _is_gapless(gang, run):
@@ -112,10 +113,10 @@ def _is_gapless(gang: Gang, run: Run) -> bool:
     """Whether each lane's row ends where the next begins, and is too short to be worth an access of its own."""
     pointer = run.anchor.args[0]
     size = len(run.accesses) * types.size_of(pointer.type.element)
-    return gang.strides.of(pointer) == (size, False) and size < 16 and len(run.accesses) <= _MOST_SKIPPED
+    return gang.strides.of(pointer) == Shape(size) and size < 16 and len(run.accesses) <= _MOST_SKIPPED
 
 
 def _start(gang: Gang, run: Run, lane: Value) -> Value:
-    """Of a lane's row. It is found from the anchor, since the other addresses may not have been computed yet."""
+    """Where a lane's row starts. It is found from the anchor, since the other addresses may not be computed yet."""
     *path, index = gang.in_lane(run.anchor.args[0], lane).args
     return gang.b.access(*path, gang.b("sub", index, run.accesses.index(run.anchor)))

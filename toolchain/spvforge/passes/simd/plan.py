@@ -102,7 +102,9 @@ class Planner:
 
     def limit(self) -> Limit | None:
         """Finds code that does nothing beyond some local id: `if (id < bound) { ... }`, as in a tree reduction."""
-        before, last = self.block.body[:-1], self.block.body and self.block.body[-1]
+        if not self.block.body:
+            return None
+        *before, last = self.block.body
         if not isinstance(last, Nest) or last.op != "if" or last.blocks[1].body:
             return None
         if any(value.op not in ops.PURE and value.op != "load" for value in before):
@@ -113,17 +115,17 @@ class Planner:
         (name, dimension), bound = builtin_of(test.args[0]), test.args[1]
         if self.is_whole or name != LOCAL or bound in before:
             return None
-        return Limit(dimension, bound, test.op[1:] != "lt")
+        return Limit(dimension, bound, is_included=test.op not in ("slt", "ult"))
 
     def _edge_lanes(self, lanes: int) -> int:
-        """Masks of one register are cheap to run and to compile. But a loop needs several to hide its latency."""
+        """The lanes of a gang at an edge: one register, whose masks are cheap, unless a loop has latency to hide."""
         return lanes if any(value.op == "loop" for value in self.code) else min(lanes, self.machine.lanes)
 
     def _size(self, dimension: int) -> int | None:
         return self.kernel.workgroup_size[dimension] if self.kernel.size_ids[dimension] is None else None
 
     def _axes(self) -> Iterator[tuple[str, int]]:
-        """A gang may span workgroups unless they have memory of their own."""
+        """Each id and dimension that lanes may lie along. A gang may span workgroups without memory of their own."""
         may_span = self.is_whole and not any(value.type.space == types.WORKGROUP for value in self.operands)
         for dimension in range(3):
             used = {id for id in (GROUP, LOCAL, GLOBAL) if (id, dimension) in self.builtins}
@@ -136,13 +138,16 @@ class Planner:
                 yield GROUP, dimension
 
     def _extent(self, id: str, dimension: int) -> int:
+        """How many values an id takes in a dimension, or a guess at that."""
         size, grid = self._size(dimension), self.kernel.known_grid_size
         if id == LOCAL:
             limit, extent = self.limit(), size or _UNKNOWN_EXTENT
-            if limit and limit.dimension == dimension:
-                last = limit.bound.literal + limit.is_included if limit.bound.op == "const" else _UNKNOWN_LIMIT
-                return max(1, min(extent, last))
-            return extent
+            if not limit or limit.dimension != dimension:
+                return extent
+            if limit.bound.op != "const":
+                return min(extent, _UNKNOWN_LIMIT)
+            stop = limit.bound.literal + 1 if limit.is_included else limit.bound.literal
+            return max(1, min(extent, stop))
         if not grid or (id == GLOBAL and not size):
             return _UNKNOWN_EXTENT
         return max(1, grid[dimension]) * (size if size and id == GLOBAL else 1)
@@ -154,7 +159,7 @@ class Planner:
         return strides
 
     def _has_plain_memory(self) -> bool:
-        """Variables get a copy for each lane, which is possible if they are only loaded and stored."""
+        """Whether each lane can have its own copy of the variables, which needs that they are only accessed."""
         if any(value.type.space == types.PRIVATE for value in self.operands) or (self.private and not self.is_whole):
             return False
         others = [operand for block in blocks_in(self.block) for operand in exit_operands(block.exit)]
@@ -167,15 +172,22 @@ class Planner:
         return can_widen(strides) and not any(strides.is_divergent(loop) and _may_wait(loop) for loop in loops)
 
     def _lane_counts(self, estimate: GangTime) -> list[int]:
-        """Several registers a value hide the latency of each, until the registers run out."""
-        registers = 4 if estimate.size <= 60 and not estimate.is_irregular else 2 if estimate.size <= 300 else 1
+        """The widths of a gang that are worth trying, the widest first."""
+        registers = _registers_per_value(estimate)
         most = min(max(self.machine.lanes * registers * 32 // estimate.widest, 4), estimate.strides.most_lanes)
         private = sum(types.size_of(variable.type.element) for variable in self.private)
         return [lanes for lanes in (32, 16, 8, 4) if lanes <= most and lanes * private <= _MOST_PRIVATE_BYTES]
 
 
+def _registers_per_value(estimate: GangTime) -> int:
+    """Several registers a value hide the latency of each, until the registers run out."""
+    if estimate.size <= 60 and not estimate.is_irregular:
+        return 4
+    return 2 if estimate.size <= 300 else 1
+
+
 def _may_wait(loop: Nest) -> bool:
-    """A lane that waits for another of its gang would wait for ever. A plain compare-and-swap loop never waits."""
+    """Whether a lane may wait here for another, which in one gang is for ever. A plain compare-and-swap never does."""
     head, body = loop.blocks
     atomics = [value for block in loop.blocks for value in instructions_in(block) if value.op in ops.ATOMIC]
     is_retry = len(atomics) == 1 and atomics[0].op == "cmpxchg" and atomics[0].args[1] in head.params

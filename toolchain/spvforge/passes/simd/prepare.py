@@ -1,4 +1,7 @@
-"""Brings a kernel into the form in which `plan` can judge it. Runs before the passes of the CPU."""
+"""Brings a kernel into the form in which `plan` can judge it. Runs before the passes of the CPU.
+
+add (mul WorkgroupId, WorkgroupSize), LocalInvocationId    becomes    GlobalInvocationId
+"""
 
 from spvforge.ir.attributes import Scope
 from spvforge.ir.nodes import Function, Module, Value, all_functions, instructions_in
@@ -12,7 +15,7 @@ MOST_INSTRUCTIONS = 4000  # in a gang; LLVM takes too long over more
 
 
 def inline_small_kernels(module: Module) -> Module:
-    """Calls that would make a kernel too large for gangs stay calls."""
+    """Inlines all calls, except in a function that would become too large for gangs."""
     sizes: dict[Function, int] = {}
     for function in all_functions(module):
         sizes[function] = sum(sizes[v.callee] if v.op == "call" else 1 for v in instructions_in(function.block))

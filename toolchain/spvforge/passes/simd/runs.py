@@ -66,7 +66,7 @@ class Runs:
         return (base, *path, factors), constant
 
     def _sum(self, index: Value) -> Sum:
-        """It holds modulo the index's width, and no index of real memory is near wrapping."""
+        """An index as a sum. It holds modulo the index's width, and no index of real memory is near wrapping."""
         if index not in self._sums:
             factors: dict[Value, int] = {}
             constant = signed(index) if index.op == "const" else 0
@@ -95,4 +95,5 @@ class Runs:
             if length > 1:
                 taken.update(range(start, start + length))
                 accesses = tuple(row[start + i] for i in range(length))
-                yield Run(accesses, (min if example.op == "load" else max)(accesses, key=order.__getitem__))
+                in_order = sorted(accesses, key=order.__getitem__)
+                yield Run(accesses, in_order[0] if example.op == "load" else in_order[-1])

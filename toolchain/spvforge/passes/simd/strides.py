@@ -20,7 +20,10 @@ _LEAST_PERIOD = 8  # lanes in a row, for a guess that a gang stays within one
 
 
 class Shape(NamedTuple):
-    """A guessed stride fails where a number wraps within a gang, so it is tested at run time before it is used."""
+    """How a value differs from lane to lane: by `stride`, or in any way if that is None.
+
+    A guessed stride fails where a number wraps within a gang, so it is tested at run time before it is used.
+    """
 
     stride: int | None
     guessed: bool = False
@@ -31,7 +34,7 @@ VARYING = Shape(None)
 
 
 def period(value: Value) -> int | None:
-    """The constant that `value` divides by, or takes the remainder of."""
+    """The constant that `value` divides by, or takes the remainder of. 0 for an `and` that is no remainder."""
     right = value.args[1]
     if right.op != "const":
         return None
@@ -44,8 +47,9 @@ def period(value: Value) -> int | None:
 
 
 class Strides:
-    """`ids` has the shapes of the builtins that differ. Each lane has its own copy of the `private` variables.
+    """The shapes of the values of a block, which `block` finds.
 
+    `ids` has the shapes of the builtins that differ. Each lane has its own copy of the `private` variables.
     `likely_ones` are uniform values that are usually 1, such as the last stride of a memref. `aligned` is an id whose
     first lane is a multiple of the number of lanes. Other values may be given a shape in `shapes` before `block` runs.
     """
@@ -68,7 +72,7 @@ class Strides:
         return self.shapes.get(value, UNIFORM)
 
     def stride(self, value: Value) -> int:
-        """Of a value that is known to have one."""
+        """The stride of a value that is known to have one."""
         stride = self.of(value).stride
         assert stride is not None
         return stride
@@ -84,13 +88,15 @@ class Strides:
 
     def block(self, block: Block) -> None:
         for value in block.body:
-            if isinstance(value, Nest):
-                (self._loop if value.op == "loop" else self._choice)(value)
-            else:
+            if not isinstance(value, Nest):
                 self.shapes[value] = self._instruction(value)
+            elif value.op == "loop":
+                self._loop(value)
+            else:
+                self._choice(value)
 
     def _meet(self, values: Iterable[Value]) -> Shape:
-        """Only an `access` can say where a pointer's lanes are, so a pointer loses its stride here."""
+        """The shape that `values` share. A pointer loses its stride: only an `access` says where its lanes are."""
         (shape, kind), *others = {(self.of(value), value.type.kind) for value in values}
         return VARYING if others or shape.guessed or (kind == "pointer" and shape != UNIFORM) else shape
 
@@ -101,7 +107,7 @@ class Strides:
             self.shapes[result] = VARYING if self.is_divergent(nest) else self._meet(values)
 
     def _loop(self, loop: Nest) -> None:
-        """Starts from what an earlier visit found, so that nested loops do not take exponential time."""
+        """Finds a fixed point. It starts from that of an earlier visit, or nested loops would take exponential time."""
         head, body = loop.blocks
         for param, first in zip(head.params, loop.args):
             self.shapes[param] = self._meet([param, first] if param in self.shapes else [first])
@@ -135,12 +141,13 @@ class Strides:
         return found if found == VARYING else Shape(found.stride, found.guessed or any(s.guessed for s in shapes))
 
     def _address(self, access: Value, strides: list[int]) -> Shape:
-        """An index is extended by its sign. That keeps its stride, since no index of real memory is near wrapping."""
+        """The shape of an `access`. Extending an index keeps its stride, as none of real memory is near wrapping."""
         total, type = strides[0], access.args[0].type.element
         for index, stride in zip(access.args[1:], strides[1:]):
-            if stride and (stride < 0 or index.type.bits < 32):
-                return VARYING
-            total += stride and stride * types.stride_of(type)
+            if stride:
+                if stride < 0 or index.type.bits < 32:
+                    return VARYING
+                total += stride * types.stride_of(type)
             type = part_at(type, index)
         return Shape(total)
 
@@ -156,17 +163,17 @@ class Strides:
         if op in ("add", "sub"):
             return Shape(strides[0] + strides[1] if op == "add" else strides[0] - strides[1])
         if op in ("trunc", "zext", "sext"):
-            return Shape(strides[0], op != "trunc" and strides[0] != 0 and not self._is_aligned(value.args[0]))
+            return Shape(strides[0], guessed=op != "trunc" and strides[0] != 0 and not self._is_aligned(value.args[0]))
         if op in ("mul", "shl") and right.op == "const":
             return Shape(strides[0] * signed(right) if op == "mul" else strides[0] << right.literal)
         if op == "mul" and not any(strides):
             return UNIFORM
         if op == "mul" and right in self.likely_ones:
-            return Shape(strides[0], True)
+            return Shape(strides[0], guessed=True)
         return VARYING
 
     def _division(self, value: Value, stride: int) -> Shape:
-        """A gang seldom straddles two rows of `i / n` and `i % n`."""
+        """The shape of `i / n` or `i % n`, mostly by the guess that a gang does not straddle two rows of `n`."""
         constant = period(value)
         if stride < 0 or not self.is_uniform(value.args[1]):
             return VARYING
@@ -178,7 +185,7 @@ class Strides:
         elif stride:
             self.most_lanes = min(self.most_lanes, constant // stride)
         is_exact = constant and constant.bit_count() == 1 and value.op != "sdiv" and self._is_aligned(value.args[0])
-        return Shape(stride if value.op in REMAINDERS else 0, not is_exact)
+        return Shape(stride if value.op in REMAINDERS else 0, guessed=not is_exact)
 
     def _is_aligned(self, value: Value) -> bool:
         """Whether its lanes count up from a multiple of their number, so that no larger power of two divides them."""

@@ -32,7 +32,7 @@ def _scalar_cost(value: Value) -> float:
 
 
 def scalar_time(block: Block, machine: Vectors) -> float:
-    """Of one invocation. Address arithmetic is free: LLVM hoists it, or folds it into the loads and stores."""
+    """The time of one invocation. Address arithmetic is free: LLVM hoists it, or folds it into the accesses."""
     pending = [value for value in instructions_in(block) if value.op == "access"]
     addressing = set()
     for value in pending:
@@ -67,11 +67,12 @@ def _suits_loop_vectoriser(loop: Nest, machine: Vectors) -> bool:
     strides = Strides({})
     strides.shapes[head.params[0]] = Shape(1)
     strides.block(body)
-    return all(
-        strides.of(value.args[0]).stride in (types.size_of(value.args[0].type.element), 0 if value.op == "load" else -1)
-        for value in body.body
-        if value.op in ("load", "store")
-    )
+
+    def walks_along(access: Value) -> bool:
+        stride = strides.of(access.args[0]).stride
+        return stride == types.size_of(access.args[0].type.element) or (stride == 0 and access.op == "load")
+
+    return all(walks_along(value) for value in body.body if value.op in ("load", "store"))
 
 
 class GangTime:
@@ -87,10 +88,12 @@ class GangTime:
         self._block(block, 1)
 
     def time(self, lanes: int, extent: int) -> float:
-        """Of one invocation."""
+        """The time of one invocation, where `extent` of them in a row run in gangs of `lanes`."""
         gang = self.once + self.each_register * max(1, lanes / self.machine.lanes)
-        masked = (1 if self.machine.masked_bits else lanes) if extent % lanes else 0
-        return gang * (extent // lanes + 2 * masked) / extent + self.each_lane
+        gangs = extent // lanes
+        if extent % lanes:  # the last is not full, and costs far more on a CPU without masked accesses
+            gangs += 2 if self.machine.masked_bits else 2 * lanes
+        return gang * gangs / extent + self.each_lane
 
     def _block(self, block: Block, weight: float) -> None:
         runs = self._runs.in_block(block)
@@ -108,7 +111,7 @@ class GangTime:
                 self._instruction(value, weight)
 
     def _part_of(self, run: Run, weight: float) -> None:
-        """Its share of an access for each lane, and of the shuffles."""
+        """Adds one access's share of its run: of an access for each lane, and of the shuffles."""
         length, bits = len(run.accesses), run.anchor.args[0].type.element.bits
         self.size += 1
         self.widest = max(self.widest, bits)

@@ -9,7 +9,7 @@ from spvforge.ir.nodes import Value
 
 
 def columns_of(b: Builder, rows: Values) -> Values:
-    """The length of a row and the number of rows are powers of two, and the first is not the greater."""
+    """Transposes rows. Their length and their number are powers of two, and the length is not the greater."""
     length = rows[0].type.count
     return _transpose_blocks(b, [_joined(b, rows[start::length]) for start in range(length)])
 

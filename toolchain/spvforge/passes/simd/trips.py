@@ -12,7 +12,7 @@ class Count(NamedTuple):
 
 
 def count_of(loop: Nest) -> Count | None:
-    """None also if the counter would wrap before it stops."""
+    """How a loop counts, if it rises between constants and its counter does not wrap before it stops."""
     head, body = loop.blocks
     test = head.exit.selector
     if not test or test.op not in ("slt", "ult") or test.args[0] not in head.params:

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from spvforge.ir import ops, types
 from spvforge.ir.attributes import Weights
-from spvforge.ir.builder import Values
+from spvforge.ir.builder import Arm, Values
 from spvforge.ir.nodes import Block, Nest, Value, constant, count_instructions, instructions_in, undefined
 from spvforge.ir.types import BOOL, I32
 from spvforge.passes.simd import arithmetic, memory
@@ -44,7 +44,7 @@ def can_widen(strides: Strides) -> bool:
     )
 
 
-def run_gang(gang: Gang, block: Block, count: Value | None, otherwise: Callable[[], None] | None = None) -> None:
+def run_gang(gang: Gang, block: Block, count: Value | None, otherwise: Callable[[], None] | None) -> None:
     """Builds `block` for a full gang that no early guard divides, and again for any other gang, if there can be one.
 
     `count` is how many lanes are active, at least 1, if not all are. `otherwise` builds the other gangs in its own way.
@@ -123,8 +123,10 @@ class _Walker:
         b.at = value.at
         if self.strides.is_uniform(value):
             gang.rewriter.values[value] = arithmetic.for_first_lane(gang, value)
-        elif value.op in ("load", "store"):
-            gang.vectors.update(zip([value], memory.load_or_store(gang, value, mask)))
+        elif value.op == "load":
+            (gang.vectors[value],) = memory.load_or_store(gang, value, mask)
+        elif value.op == "store":
+            memory.load_or_store(gang, value, mask)
         elif value.op == "assert":
             fails = gang.within(mask, b.not_(self._frozen(value.args[0])))
             b.effect("assert", types.VOID, (b.not_(gang.any_active(fails)),), value.attr)
@@ -149,7 +151,10 @@ class _Walker:
 
     def _bind(self, receivers: Iterable[Value], values: Iterable[Value]) -> None:
         for receiver, value in zip(receivers, values):
-            (self.gang.vectors if self.strides.of(receiver) == VARYING else self.gang.rewriter.values)[receiver] = value
+            if self.strides.of(receiver) == VARYING:
+                self.gang.vectors[receiver] = value
+            else:
+                self.gang.rewriter.values[receiver] = value
 
     def _block(self, block: Block, receivers: Iterable[Value], path: _Path) -> list[Value]:
         self.instructions(block, path)
@@ -159,29 +164,33 @@ class _Walker:
 
     def _if(self, nest: Nest, path: _Path) -> Values:
         b, (condition,) = self.b, nest.args
-        arms = {way: partial(self._block, block, nest.results) for way, block in zip((True, False), nest.blocks)}
+        then, otherwise = nest.blocks
+
+        def arm(block: Block, inner: _Path) -> Arm:
+            return partial(self._block, block, nest.results, inner)
+
         if nest in path.agreed or not self.strides.is_divergent(nest):
             scalar = path.agreed.get(nest) or self.gang.first(condition)
-            return b.if_(scalar, partial(arms[True], path), partial(arms[False], path), nest.weights)
+            return b.if_(scalar, arm(then, path), arm(otherwise, path), nest.weights)
 
         def in_turn() -> Values:
             chosen = self._frozen(condition)
             return self._in_turn(nest, [chosen, b.not_(chosen)], path)
 
-        def shortcut(way: bool, inner: _Path, weights: Weights | None, otherwise: Callable[[], Values]) -> Values:
-            return b.if_(surely(self.gang, condition, way), partial(arms[way], inner), otherwise, weights)
+        def shortcut(way: bool, taken: Arm, weights: Weights | None, fallback: Arm) -> Values:
+            return b.if_(surely(self.gang, condition, way), taken, fallback, weights)
 
         # A gang that surely takes the main arm, or else an empty one, runs it with no further mask.
         build: Callable[[], Values] = in_turn
         main = main_way(nest)
         for way in (not main, main):
-            block = nest.blocks[0 if way else 1]
+            block = then if way else otherwise
             if not can_tell(self.strides, condition, way):
                 continue
             if not block.body:
-                build = partial(shortcut, way, path, None, build)
+                build = partial(shortcut, way, arm(block, path), None, build)
             elif way == main and path.may_copy(block):
-                build = partial(shortcut, way, path.in_copy(), LIKELY, build)
+                build = partial(shortcut, way, arm(block, path.in_copy()), LIKELY, build)
         return build()
 
     def _switch(self, nest: Nest, path: _Path) -> Values:
@@ -245,14 +254,14 @@ class _Walker:
         return self.b.loop(initial, build_head, lambda *_: self._block(body, head.params, path), head.exit.weights)
 
     def _until_all_leave(self, loop: Nest, initial: Values, path: _Path) -> Values:
-        """A lane that has left keeps its results, and goes on computing values that nothing reads.
+        """Loops while any lane stays. One that has left goes on computing values that nothing reads.
 
-        A vector that the loop carries anyway keeps them in place. Any other result needs one more.
+        It keeps its results in place, in a vector that the loop carries anyway, or else in one more.
         """
         b, gang, (head, body) = self.b, self.gang, loop.blocks
         in_place = {param for param in head.params if self.strides.of(param) == VARYING}.intersection(head.exit.args)
         apart = [value for value in dict.fromkeys(head.exit.args) if value not in in_place]
-        staying: list[Value] = []
+        staying: list[Value] = []  # from the head: the mask of the lanes that go on, then the results kept apart
 
         def build_head(params: Values) -> tuple[Value, Values]:
             mask, earlier, carried = params[0], params[1 : 1 + len(apart)], params[1 + len(apart) :]

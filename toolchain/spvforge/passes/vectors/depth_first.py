@@ -1,5 +1,8 @@
 """Moves arithmetic and loads down to their first use, so that vector code needs fewer registers.
 
+    %a = load; %b = load; %x = fneg %a; %y = fneg %b; store %x; store %y
+        =>  %a = load; %x = fneg %a; %b = load; store %x; %y = fneg %b; store %y
+
 An op on a vector of 64 gives sixteen instructions, whose results are all alive until the next op's. Afterwards each
 part goes through all the ops before the next is loaded. A driver moves loads up again as far as its registers allow.
 """
@@ -21,7 +24,8 @@ class _Order:
             effect = OPS[value.op].effect
             if value.op in PURE or (effect is Effect.READ and not OPS[value.op].convergent):
                 self._waiting[value] = None
-                self._loads += [value] if effect is Effect.READ else []
+                if effect is Effect.READ:
+                    self._loads.append(value)
                 continue
             if isinstance(value, Nest):
                 self._place_all()
@@ -33,13 +37,15 @@ class _Order:
         self._place_all()
 
     def _place(self, values: Iterable[Value]) -> None:
-        """Each after its operands. The stack is explicit, since a sum may be a chain of thousands."""
+        """Places those of `values` that wait, each after its operands. A sum may be too long a chain to recurse on."""
         stack = list(values)[::-1]
         while stack:
-            value = stack[-1]
-            operands = [arg for arg in value.args if arg in self._waiting] if value in self._waiting else []
-            stack += reversed(operands)
-            if not operands and stack.pop() in self._waiting:
+            value = stack.pop()
+            if value not in self._waiting:
+                continue
+            if operands := [arg for arg in value.args if arg in self._waiting]:
+                stack += [value, *reversed(operands)]
+            else:
                 del self._waiting[value]
                 self.placed.append(value)
 

@@ -1,12 +1,15 @@
 """Joins scalar arithmetic into vectors of two to four, behind the emulations. What those have expanded stays scalar.
 
+    %x = fneg (extract(0) %v)    becomes    %w: <2 x f32> = fneg %v
+    %y = fneg (extract(1) %v)
+    %w = construct %x, %y
+
 The elements of a vector op follow each other and share a place in the source, which makes them a *pack*. A pack becomes
 one instruction if its operands or its users lead, through other packs, to a vector in memory. This is a plain form of
 Larsen and Amarasinghe, "Exploiting Superword Level Parallelism with Multimedia Instruction Sets" (2000).
 """
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 from itertools import groupby
 
 from spvforge.ir import ops, types
@@ -97,7 +100,7 @@ class _Packs:
             self._scan_flow(nest.results, [block.exit.args for block in nest.blocks])
 
     def _scan_flow(self, receivers: list[Value], sources: list[Pack]) -> None:
-        """Neighbouring receivers are a pack if one of their sources is."""
+        """Makes a pack of neighbouring receivers, if one of their sources is one."""
         start = 0
         while start < len(receivers):
             for end in range(min(start + _LONGEST, len(receivers)), start + 1, -1):
@@ -143,9 +146,9 @@ class JoinVectors(Rewriter):
             return [self._vector([next(rest) for _ in range(length)]) for length in lengths]
 
         def receive(values: Values) -> Values:
-            parts = partial(elements, self.b)
-            return [
-                part for value, length in zip(values, lengths) for part in (parts(value) if length > 1 else [value])
-            ]
+            parts = []
+            for value, length in zip(values, lengths):
+                parts += elements(self.b, value) if length > 1 else [value]
+            return parts
 
         return Grouping(send, receive)

@@ -1,12 +1,14 @@
 """Holds each long vector in a variable. Vectors whose lives do not overlap share one, so a `replace` is mostly a store.
 
+    %w: long<200 x f32> = replace %v, %i, %x    becomes    store (access %memory, %i), %x
+    %y: f32 = pick %w, %j                                  %y: f32 = load (access %memory, %j)
+
 Needs `inline` and `sweeps`. Afterwards no value is a long vector.
 """
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import partial
-from itertools import compress
 
 from spvforge.ir import types
 from spvforge.ir.attributes import Global, Part
@@ -57,7 +59,7 @@ class LongVectors(Rewriter):
         return super().body(old, params)
 
     def inline(self, block: Block, params: Values = ()) -> Values:
-        """For a block that no long vector enters or leaves, such as a launch's. It has variables of its own."""
+        """Builds a block that no long vector enters or leaves, such as a launch's, with variables of its own."""
         outer, self.variables = self.variables, []
         self.values.update(zip(block.params, params))
         self._run(block, self._uses_in([block]))
@@ -98,10 +100,12 @@ class LongVectors(Rewriter):
         b.store(b.access(variable, index), element if element.type is held else b.resize(b.bits(element), held))
 
     def _assign(self, variables: Sequence[Value], vectors: Sequence[Value]) -> None:
-        """All at once: a variable may also be where one of `vectors` is."""
+        """Copies vectors into variables, all at once: a variable may also be where one of `vectors` is."""
         b = self.b
         moves = [
-            pair for pair in zip(variables, vectors) if pair[1].op != "undef" and self._memory(pair[1]) is not pair[0]
+            (variable, vector)
+            for variable, vector in zip(variables, vectors)
+            if vector.op != "undef" and self._memory(vector) is not variable
         ]
 
         def copy(alike: list[tuple[Value, Value]], index: Value, _: Values) -> None:
@@ -111,7 +115,8 @@ class LongVectors(Rewriter):
 
         for count in dict.fromkeys(vector.type.count for _, vector in moves):
             bounds = (constant(I32, 0), constant(I32, count), constant(I32, 1))
-            b.for_(bounds, (), partial(copy, [move for move in moves if move[1].type.count == count]))
+            alike = [(variable, vector) for variable, vector in moves if vector.type.count == count]
+            b.for_(bounds, (), partial(copy, alike))
 
     def _inherit(self, receivers: Sequence[Value], vectors: Sequence[Value], ending: Counter[Value]) -> None:
         """A receiver takes its vector's variable if that is used just once more, and else gets a copy."""
@@ -166,10 +171,10 @@ class LongVectors(Rewriter):
             for i, part in enumerate(self.operands(old.args)):
                 self._store(self.live[old], constant(I32, i), part)
 
-    def _pass_on(self, receivers: Sequence[Value], variables: Sequence[Value], values: Sequence[Value]) -> Values:
+    def _pass_on(self, variables: Sequence[Value], values: Sequence[Value]) -> Values:
         """Assigns the long ones of `values`, and gives the others."""
         self._assign(variables, _long(values))
-        return self.operands(compress(values, [receiver.type.kind != "long" for receiver in receivers]))
+        return self.operands(_others(values))
 
     def _nest(self, old: Nest, remaining: Counter[Value]) -> None:
         if old.op == "loop":
@@ -183,7 +188,7 @@ class LongVectors(Rewriter):
         def arm(block: Block) -> Values:
             own = self._uses_in([block])
             self._run(block, own)
-            given = self._pass_on(old.results, [self.live[result] for result in _long(old.results)], block.exit.args)
+            given = self._pass_on([self.live[result] for result in _long(old.results)], block.exit.args)
             self._forget(own)
             return given
 
@@ -209,7 +214,7 @@ class LongVectors(Rewriter):
 
         def run_body(*_: Values) -> Values:
             self._run(body, own)
-            return self._pass_on(head.params, variables, body.exit.args)
+            return self._pass_on(variables, body.exit.args)
 
         taken_over = [vector for vector in _long(old.args) if self.live.get(vector) in variables]
         for vector in taken_over:  # or its variable would stay taken throughout
@@ -222,7 +227,7 @@ class LongVectors(Rewriter):
         return results
 
     def _graph(self, old: Nest) -> Values:
-        """A vector that leaves its block is moved to a variable which nothing else in the graph uses."""
+        """Builds a graph. A vector that leaves its block moves to a variable which nothing else in the graph uses."""
         b, everywhere, blocks = self.b, self._uses_in(old.blocks), []
         local = {source: self._uses_in([source]) for source in old.blocks}
         lasting = [param for source in old.blocks for param in _long(source.params)]
@@ -236,7 +241,7 @@ class LongVectors(Rewriter):
             if not _long(params):
                 return Edge(made[edge.target], self.operands(edge.args))
             outer = b.enter(block)
-            args = self._pass_on(params, [self.live[homes[param]] for param in _long(params)], edge.args)
+            args = self._pass_on([self.live[homes[param]] for param in _long(params)], edge.args)
             block.exit = Exit("goto", edges=(Edge(made[edge.target], tuple(args)),))
             b.leave(outer)
             blocks.append(block)
@@ -253,10 +258,8 @@ class LongVectors(Rewriter):
             self._assign([self.live[homes[vector]] for vector in kept], kept)
             self.live.update((vector, self.live[homes[vector]]) for vector in kept)
             variables = [] if exit.edges else [self.live[result] for result in _long(old.results)]
-            args, selector = (
-                self._pass_on(old.results, variables, exit.args),
-                exit.selector and self.value(exit.selector),
-            )
+            args = self._pass_on(variables, exit.args)
+            selector = exit.selector and self.value(exit.selector)
             edges = tuple(map(through_copies, exit.edges))
             block.exit = exit._replace(args=tuple(args), selector=selector, edges=edges)
             self._forget(vector for vector in own if vector not in homes)

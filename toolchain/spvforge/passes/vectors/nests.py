@@ -17,7 +17,7 @@ class Grouping(NamedTuple):
 
 
 def regroup(rewriter: Rewriter, old: Nest, args: Values, grouping: Callable[[list[Value]], Grouping]) -> Values:
-    """`grouping` is asked about the old results, and about a loop's old parameters."""
+    """Builds `old` again, and gives its results. `grouping` is asked about those, and about a loop's old parameters."""
     b, results = rewriter.b, grouping(old.results)
 
     def arm(block: Block, values: Grouping) -> Values:

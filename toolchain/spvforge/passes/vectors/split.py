@@ -1,5 +1,9 @@
 """Splits vector arithmetic and accesses into scalars, so that an emulation need be written only for those.
 
+    %z: <2 x f32> = fadd %x, %y    becomes    %0: f32 = fadd (extract(0) %x), (extract(0) %y)
+                                              %1: f32 = fadd (extract(1) %x), (extract(1) %y)
+                                              %z: <2 x f32> = construct %0, %1
+
 Afterwards a vector is only built, taken apart, passed on, or loaded and stored where memory has that type.
 """
 
@@ -80,17 +84,17 @@ class _Split(Rewriter):
         elif old.op == "permute":
             both = [part for arg in args for part in elements(b, arg)]
             parts = [both[source] for source in old.attribute(Positions).sources]
+        elif old.op == "splat":
+            parts = [args[0]] * old.type.count
         else:
             rows = zip(*(elements(b, arg) if arg.type.kind == "vector" else [arg] * old.type.count for arg in args))
-            parts = [
-                row[0] if old.op == "splat" else self.emit(old.op, old.type.element, row, old.attr) for row in rows
-            ]
+            parts = [self.emit(old.op, old.type.element, row, old.attr) for row in rows]
         return parts[0] if old.type.bits else b.construct(old.type, parts)
 
     def _access(self, old: Value, args: tuple[Value, ...]) -> Value:
         b, loads = self.b, old.op in VECTOR_LOADS
         type = old.type if loads else args[1].type
-        masks = args[1 if loads else 2 :]
+        masks = args[1:] if loads else args[2:]
         active = elements(b, masks[0]) if masks else [constant(BOOL, 1)] * type.count
         pointers = elements(b, args[0]) if args[0].type.kind == "vector" else self._row(old, args[0], type)
         if not loads:
@@ -112,7 +116,7 @@ class _Split(Rewriter):
 
 
 def for_spirv(module: Module) -> Module:
-    """`wide_accesses` and `join` make vectors again."""
+    """Splits all vector code. `wide_accesses` and `join` make vectors again."""
     split = _Split(module, _is_vector_code, keeps_alignment=module.target.api == "vulkan").run()
     return module if split is module else split._replace(has_vectors=True)
 
@@ -122,7 +126,7 @@ def for_demotion(module: Module) -> Module:
 
 
 def for_simd(module: Module) -> Module:
-    """A kernel with one invocation in a workgroup keeps its vectors: it has filled the registers itself."""
+    """Splits the vector code of kernels. One with a single invocation keeps it: it has filled the registers itself."""
     split = _Split(module, _is_vector_code)
 
     def is_alone(kernel: Kernel | None) -> bool:

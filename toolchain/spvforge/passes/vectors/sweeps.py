@@ -29,7 +29,7 @@ def _effects(value: Value) -> set[Effect]:
 
 
 def _users(function: Function) -> dict[Value, list[Value | None]]:
-    """Of each long vector. An exit is None."""
+    """The instructions that use each long vector, with None for an exit."""
     users: dict[Value, list[Value | None]] = {}
     for block in blocks_in(function.block):
         uses = [(arg, value) for value in block.body for arg in value.args]
@@ -75,7 +75,9 @@ class Sweeps(Rewriter):
         return super().body(old, params)
 
     def instruction(self, old: Value, args: tuple[Value, ...]) -> Value:
-        return (old.op == "pick" and self.elements.get(old.args[0])) or super().instruction(old, args)
+        if old.op == "pick" and old.args[0] in self.elements:
+            return self.elements[old.args[0]]
+        return super().instruction(old, args)
 
     def nest(self, old: Nest, args: tuple[Value, ...]) -> Values:
         if old.op != "sweep":

@@ -1,5 +1,7 @@
 """Makes each vector access a plain one, of memory that is declared with vectors. Vulkan has no other kind.
 
+    %v: <4 x f32> = vector_load(16) (access %a, %i * 4)    becomes    %v = load (access (reinterpret %a), %i)
+
 A buffer is declared once more for each length, on the same binding. Workgroup memory cannot be, so it takes the
 longest, and shorter accesses go to single elements of those.
 

@@ -55,7 +55,8 @@ class WideAccesses(Rewriter):
                     run.append(value)
                 elif space != FUNCTION:
                     yield open_runs.pop(space, [])
-                    open_runs |= {space: [value]} if _is_in_row(value) else {}
+                    if _is_in_row(value):
+                        open_runs[space] = [value]
             elif value.op not in PURE and not (isinstance(value, Nest) and _is_pure_call(value)):
                 yield from open_runs.values()
                 open_runs.clear()
@@ -108,5 +109,5 @@ class WideAccesses(Rewriter):
 
 
 def _is_pure_call(nest: Nest) -> bool:
-    """Such as the expansion of a math op: after `inline`, an internal function reaches no shared memory."""
+    """Whether a call reaches no shared memory, as is so after `inline` for a math op's expansion and its like."""
     return nest.op == "call" and nest.callee.linkage == "internal" and "call" not in nest.callee.ops

@@ -1,5 +1,9 @@
 """Splits a kernel at its barriers and subgroup ops, so that one CPU thread can run a whole workgroup.
 
+    %x = load %p    becomes    invocations { store (access %kept, index), (load %p) }
+    barrier                    invocations { store %q, (load (access %kept, index)) }
+    store %q, %x
+
 The result is the code of one workgroup. What all invocations compute alike is done once. The code between two
 collective ops becomes an `invocations` nest, as in MCUDA (Stratton, Stone and Hwu, 2008). Where invocations may take
 different ways through an if or loop that holds a collective op, they go through it in lock step, under a mask.
@@ -79,12 +83,17 @@ class _Splitter:
 
     def _boundary(self, value: Value, code: list[Value], mask: Mask | None) -> None:
         """Runs `code`, and then the op or nest `value` that ends it."""
-        if isinstance(value, Nest):
-            (self._loop if value.op == "loop" else self._choice)(value, code, mask)
-        elif value.op == "barrier":
-            self.loops.run(code, mask)
-        else:
-            (self._shuffle if value.op == "shuffle" else self._reduce)(value, code, mask)
+        match value:
+            case Nest(op="loop"):
+                self._loop(value, code, mask)
+            case Nest():
+                self._choice(value, code, mask)
+            case Value(op="barrier"):
+                self.loops.run(code, mask)
+            case Value(op="shuffle"):
+                self._shuffle(value, code, mask)
+            case _:
+                self._reduce(value, code, mask)
 
     def _zeros(self, type: Type = I32) -> Value:
         array = self.loops.new_array(type)
@@ -100,9 +109,12 @@ class _Splitter:
             return
         old = Builder(b.function)  # adds to the old code, so that each invocation works out the number of its arm
         old.body, old.at = code, nest.at
-        state = old.select(selector, _ONE, 2) if nest.op == "if" else _ONE
-        for number, case in enumerate(nest.cases if nest.op == "switch" else (), 2):
-            state = old.select(old("eq", selector, case), number, state)
+        if nest.op == "if":
+            state = old.select(selector, _ONE, 2)
+        else:
+            state = _ONE  # the default; 0 is for the invocations outside `mask`
+            for number, case in enumerate(nest.cases, 2):
+                state = old.select(old("eq", selector, case), number, state)
         states = self._zeros()
         loops.run(code, mask, [(states, state)])
         for number, block in enumerate(nest.blocks, 1):

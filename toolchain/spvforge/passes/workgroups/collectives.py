@@ -1,5 +1,7 @@
 """Brings reductions, shuffles and the other subgroup ops down to the few that a writer or `barriers` knows.
 
+    %y: i8 = shuffle %x, %lane    becomes    %y: i8 = trunc (shuffle (zext %x), %lane)
+
 Needs inlined code. Afterwards they all work on 32 or 64 bits. For SPIR-V, only reductions over a subgroup are left, and
 none is a minimum or maximum of floats. For the CPU, no elect, ballot or subgroup builtin is left, and each reduction
 over a subgroup names its number of lanes.
@@ -72,7 +74,7 @@ class ForSpirv(_Widening):
         return self.target.allows("GroupNonUniformArithmetic") and self.target.allows("GroupNonUniformClustered")
 
     def _reduce_subgroup(self, value: Value, how: Reduction) -> Value:
-        """With the ops that the target has. If none serve, the writer names the capability."""
+        """Reduces with the ops that the target has. If none serve, the writer names the capability."""
         b, allows, kernel = self.b, self.target.allows, self.b.function.kernel
         is_native = self._has_clusters() if how.cluster else allows("GroupNonUniformArithmetic")
         if is_native or how.mode != "Reduce":
@@ -108,7 +110,7 @@ class ForSpirv(_Widening):
         return workgroups.reduce_workgroup(b, value, index, count, combine)
 
     def _choose_float(self, value: Value, how: Reduction) -> Value:
-        """SPIR-V's float ops leave NaN and signed zero open, so this compares integers that are in the same order."""
+        """Reduces floats as integers in the same order, since SPIR-V's float ops leave NaN and signed zero open."""
         b, width, reduction = self.b, value.type.bits, how.combiner
 
         def flip(bits: Value) -> Value:
@@ -126,7 +128,7 @@ class ForSpirv(_Widening):
 
 
 class ForCpu(_Widening):
-    """A subgroup is a run of consecutive invocations."""
+    """Builds subgroup ops for the CPU, where a subgroup is a run of consecutive invocations."""
 
     def applies(self, function: Function) -> bool:
         return function.kernel is not None and not _SUBGROUP_USES.isdisjoint(function.ops)
@@ -167,5 +169,5 @@ class ForCpu(_Widening):
                 bit = b("shl", b.resize(args[0], I32), b("and", self._lane(), 31))
                 words = [b.select(b("eq", b("lshr", self._lane(), 5), i), bit, 0) for i in range(-(-self._size // 32))]
                 words = [self.reduce(word, Reduction("Subgroup", "or")) for word in words]
-                return b.construct(old.type, [*words, *[constant(I32, 0)] * 3][:4])
+                return b.construct(old.type, words + [constant(I32, 0)] * (4 - len(words)))
         return super().instruction(old, args)

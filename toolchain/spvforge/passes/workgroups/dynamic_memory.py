@@ -1,5 +1,7 @@
 """Gives a kernel that uses dynamic workgroup memory a last argument: the bytes of it, which each launch chooses.
 
+    kernel @k() { store %p, builtin('DynamicMemorySize') }    becomes    kernel @k(%size: i32) { store %p, %size }
+
 That memory is the one Workgroup global that has no length and no `sized_by`.
 Its elements may be retyped, but never widened.
 

@@ -9,6 +9,7 @@ from spvforge.ir import types
 from spvforge.ir.attributes import Global
 from spvforge.ir.builder import Builder
 from spvforge.ir.formulas import workgroups
+from spvforge.ir.layout import round_up
 from spvforge.ir.nodes import Block, Exit, Value, constant, operands_in, results_of
 from spvforge.ir.ops import SPECULATABLE
 from spvforge.ir.rewriter import Rewriter
@@ -39,10 +40,10 @@ class InvocationLoops:
         self._bytes = 0
 
     def new_array(self, type: Type) -> Value:
-        """With an element for each invocation."""
+        """A new array with an element of `type` for each invocation."""
         if type.kind == "int":
             type = I32 if type.bits <= 32 else I64
-        stride = types.size_of(type) + (0 if type.bits else -types.size_of(type) % 8)
+        stride = types.size_of(type) if type.bits else round_up(types.size_of(type), 8)
         if self.count.op != "const":  # the LLVM writer sizes an array of no length by the workgroup
             return self.b.variable(types.array(type, 0, stride))
         self._bytes += stride * self.count.literal

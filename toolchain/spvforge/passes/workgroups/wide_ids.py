@@ -1,5 +1,7 @@
 """Builds 64-bit ids and sizes from Vulkan's, which have 32 bits.
 
+    %0: i64 = builtin('WorkgroupId', 1)    becomes    %0: i64 = zext (builtin('WorkgroupId', 1))
+
 Needs inlined code. Afterwards no builtin of a Vulkan module has 64 bits. A row of the grid may have more than 2^32
 invocations, so a kernel works its global id out again. A library cannot: it does not know the size of its workgroup.
 """
