@@ -22,7 +22,14 @@ _UNROLLING = {"whole": '"llvm.loop.unroll.runtime.disable"', "never": '"llvm.loo
 
 def result_type(function: Function) -> str:
     results = [spell(type) for type in function.result_types]
-    return f"{{ {', '.join(results)} }}" if len(results) > 1 else results[0] if results else "void"
+    if len(results) > 1:
+        return f"{{ {', '.join(results)} }}"
+    return results[0] if results else "void"
+
+
+def _register_stem(name: str) -> str:
+    """What starts the registers of a value that has this name in the source."""
+    return "%" + re.sub(r"^(?=\d)|[^\w.$-]", "_", name, flags=re.ASCII) + "."
 
 
 class BodyWriter(InstructionWriter):
@@ -49,7 +56,7 @@ class BodyWriter(InstructionWriter):
         self.module.functions.append("\n".join(lines))
 
     def attributes(self) -> str:
-        """LLVM would optimise a kernel again in each function that it is inlined in."""
+        """The function's attributes. A kernel is `noinline`, or LLVM would optimise it again in each caller."""
         limits = self.module.is_for_object and effort.limiting_attributes(self.lines, self._loops)
         return limits or ("noinline nounwind" if self.function.kernel else "nounwind")
 
@@ -65,8 +72,11 @@ class BodyWriter(InstructionWriter):
         self.do(f"br label %{label}")
 
     def branch(self, condition: str, if_true: str, if_false: str, weights: Weights | None = None) -> None:
-        profile = weights and self.module.node(f'!{{!"branch_weights", i32 {weights[0]}, i32 {weights[1]}}}')
-        self.do(f"br i1 {condition}, label %{if_true}, label %{if_false}" + (f", !prof {profile}" if profile else ""))
+        text = f"br i1 {condition}, label %{if_true}, label %{if_false}"
+        if weights:
+            profile = self.module.node(f'!{{!"branch_weights", i32 {weights.if_true}, i32 {weights.if_false}}}')
+            text += f", !prof {profile}"
+        self.do(text)
 
     def block(self, block: Block) -> list[str]:
         """Writes a block's instructions. Gives the operands of its exit."""
@@ -78,9 +88,7 @@ class BodyWriter(InstructionWriter):
         for value in block.body:
             if debug:
                 self.lines.append(f"{MARK}{value.at}")
-                self.stem = (
-                    "%" + re.sub(r"^(?=\d)|[^\w.$-]", "_", self.function.names.get(value.at, "v"), flags=re.ASCII) + "."
-                )
+                self.stem = _register_stem(self.function.names.get(value.at, "v"))
             try:
                 if isinstance(value, Nest):
                     self.write_nest(value)
@@ -171,7 +179,10 @@ class BodyWriter(InstructionWriter):
         self.start(merge)
 
     def spare_analysis(self, body: Block, most_accesses: int = _MOST_ACCESSES) -> None:
-        """LLVM compares all pairs of accesses in a loop, even one that it may not vectorise, unless one is volatile."""
+        """Starts a loop body that has many accesses with a volatile load.
+
+        Otherwise LLVM compares all pairs of them, even in a loop that it may not vectorise.
+        """
         if self.module.is_for_object and sum(v.op in _ACCESSES for v in instructions_in(body)) > most_accesses:
             self.emit(f"load volatile i8, ptr {self.module.string(b'')}")
 
@@ -208,7 +219,8 @@ class BodyWriter(InstructionWriter):
             detour = self.new_label("edge") if edge.target in seen else ""
             seen.add(edge.target)
             targets.append(detour or labels[edge.target])
-            detours += [(detour, labels[edge.target])] if detour else []
+            if detour:
+                detours.append((detour, labels[edge.target]))
             arrivals[edge.target].append(([self.names[arg] for arg in edge.args], detour or self.label))
         if not exit.selector:
             self.jump(targets[0])
@@ -228,11 +240,15 @@ class BodyWriter(InstructionWriter):
             self.names[result] = whole if len(call.results) == 1 else self.emit(f"extractvalue {type} {whole}, {i}")
 
     def write_assert(self, value: Value) -> None:
-        module, holds, fails = self.module, self.new_label("holds"), self.new_label("fails")
+        holds, fails = self.new_label("holds"), self.new_label("fails")
         self.branch(self.names[value.args[0]], holds, fails)
         self.start(fails)
-        self.emit(f"call i32 {module.declare('puts', 'i32', 'ptr')}(ptr {module.string(value.attribute(Text).data)})")
-        self.emit(f"call i32 {module.declare('fflush', 'i32', 'ptr')}(ptr null)")
-        self.do(f"call void {module.declare('abort', 'void', '')}()")
+        self.write_failure(value)
         self.do("unreachable")
         self.start(holds)
+
+    def write_failure(self, assertion: Value) -> None:
+        """Writes what a failed assertion does, which never goes on."""
+        self.call("puts", "i32", [("ptr", self.module.string(assertion.attribute(Text).data))])
+        self.call("fflush", "i32", [("ptr", "null")])
+        self.call("abort", "void", [])

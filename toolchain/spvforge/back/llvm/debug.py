@@ -33,11 +33,9 @@ def attach_locations(module: ModuleText, function: Function, lines: list[str]) -
 
 
 def _name_arguments(module: ModuleText, function: Function, place: str) -> list[str]:
-    """A debugger sees a buffer as a pointer to its scalars, and a lone scalar as its value."""
-    lines = []
-    for i, (param, argument) in enumerate(
-        zip(function.block.params, function.kernel.arguments if function.kernel else ())
-    ):
+    """The lines that show a kernel's arguments: a buffer as a pointer to its scalars, a lone scalar as its value."""
+    lines, arguments = [], function.kernel.arguments if function.kernel else ()
+    for i, (param, argument) in enumerate(zip(function.block.params, arguments)):
         type, expression = _scalar_type(module, argument), ""
         if param.type.kind == "vector":
             continue
@@ -53,7 +51,7 @@ def _name_arguments(module: ModuleText, function: Function, place: str) -> list[
 
 
 def _scalar_type(module: ModuleText, argument: Argument) -> str:
-    """Debuggers do not agree on floats of 16 bits or fewer, so those show as their bits."""
+    """The node of an argument's scalar type. Debuggers differ on floats of 16 bits or fewer, so those show as bits."""
     name = argument.element or "i8"
     encoding = {"i1": "boolean", "f32": "float", "f64": "float"}.get(name, "unsigned" if name in FLOATS else "signed")
     bits = max(FLOATS[name].bits if name in FLOATS else int(name[1:]), 8)

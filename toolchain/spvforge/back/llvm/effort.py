@@ -20,17 +20,20 @@ _HUGE_LINES, _HUGE_LOOPS, _HUGE_BLOCK = 40_000, 300, 8_000
 
 
 def count_loops(function: Function) -> int:
-    """Without those over the lanes of a gang, which cost LLVM little."""
+    """The function's loops, without those over the lanes of a gang, which cost LLVM little."""
     return sum(value.op == "loop" and value.attr != Unrolling("never") for value in instructions_in(function.block))
 
 
 def hides_counters(loops: int) -> bool:
-    """Even the code generator analyses each counter that it sees, against the conditions of all earlier loops."""
+    """Whether a function with so many loops must freeze their counters.
+
+    Even the code generator analyses each counter that it sees, against the conditions of all earlier loops.
+    """
     return loops > _LARGE_LOOPS
 
 
 def limiting_attributes(lines: Sequence[str], loops: int) -> str | None:
-    """For a function with this body. None for one of an ordinary size."""
+    """The attributes that limit LLVM's work on a function with this body. None for one of an ordinary size."""
     blocks = (sum(1 for _ in run) for _, run in groupby(lines, lambda line: line.endswith(":")))
     if len(lines) > _HUGE_LINES or loops > _HUGE_LOOPS or (len(lines) > _HUGE_BLOCK and max(blocks) > _HUGE_BLOCK):
         return HUGE

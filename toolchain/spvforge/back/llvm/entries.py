@@ -75,12 +75,12 @@ _NARROW = {**dict.fromkeys(["i1", "i8", *FORMATS], "i8"), **dict.fromkeys(["i16"
 
 
 def range_symbol(name: str) -> str:
-    """Of a kernel that only a program launches."""
+    """The symbol of the entry `_range` of a kernel that only a program launches."""
     return symbol(f"spvforge.{name}.range")
 
 
 def write_entries(module: ModuleText, function: Function, kernel: Kernel, box: str, prefix: str) -> None:
-    """`box` is the symbol of the kernel's loops. `prefix` starts the names of the entries."""
+    """Adds a kernel's entries, whose names start with `prefix`. `box` is the symbol of its loops."""
     range_ = range_symbol(function.name) if kernel.internal else module.link(f"{prefix}_range", function.at)
     module.declare("llvm.umin.i64", "i64", "i64, i64")
     module.declarations["spvforge.boxes"] = _BOXES
@@ -130,16 +130,15 @@ def _load_arguments(function: Function, kernel: Kernel) -> list[str]:
 
 
 def _load_sizes(module: ModuleText, kernel: Kernel) -> list[str]:
-    """A size that the kernel states, or that the host leaves at 0, is the default."""
+    """The lines that define the workgroup's size: the host's, unless the kernel states one or the host gives 0."""
     lines = []
     if not kernel.sized:
         lines += [
             "%unsized = icmp eq ptr %block, null",
             f"%chosen = select i1 %unsized, ptr {module.string(bytes(12))}, ptr %block",
         ]
-    for i, (name, id, default) in enumerate(
-        zip(("%size.x", "%size.y", "%size.z"), kernel.size_ids, kernel.workgroup_size)
-    ):
+    for i, (axis, id, default) in enumerate(zip("xyz", kernel.size_ids, kernel.workgroup_size)):
+        name = f"%size.{axis}"
         if id is None:
             lines.append(f"{name} = add i32 0, {default}")
         else:

@@ -35,7 +35,7 @@ done:
 
 
 def stack_symbol(prefix: str) -> str:
-    """Of a uint64_t: at least the bytes that a kernel declares on the stack, without its dynamic memory."""
+    """The name of a uint64_t with at least the bytes that a kernel declares on the stack, less its dynamic memory."""
     return f"spvforge.stack.{prefix}"
 
 

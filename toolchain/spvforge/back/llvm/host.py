@@ -40,7 +40,7 @@ done:
 
 
 class HostWriter(BodyWriter):
-    """`gpu_kernels` has each kernel's number in the SPIR-V. Without it, the kernels are this module's own."""
+    """Writes a host function. `gpu_kernels` has each kernel's number in the SPIR-V, or is None for the CPU's own."""
 
     def __init__(self, module: ModuleText, function: Function, gpu_kernels: Mapping[str, int] | None) -> None:
         super().__init__(module, function)
@@ -65,19 +65,26 @@ class HostWriter(BodyWriter):
         return effort.HUGE if is_list else super().attributes()
 
     def _flush(self) -> None:
-        """The caller may write to the same file through another buffer, as Python does."""
+        """Flushes what was printed. The caller may write to the same file through another buffer, as Python does."""
         if "printf" in self.function.ops:
-            self.emit(f"call i32 {self.module.declare('fflush', 'i32', 'ptr')}(ptr null)")
+            self.call("fflush", "i32", [("ptr", "null")])
 
     def _element(self, array: str, type: str, position: int) -> str:
         return self.emit(f"getelementptr {type}, ptr {array}, i32 {position}")
 
-    def _field(self, name: str) -> str:
-        address = self._element("%run", "ptr", RUN_FIELDS.index(name))
+    def _load_pointer(self, array: str, position: int) -> str:
+        address = self._element(array, "ptr", position)
         return self.emit(f"load ptr, ptr {address}")
 
+    def _store_pointer(self, pointer: str, array: str, position: int) -> None:
+        address = self._element(array, "ptr", position)
+        self.do(f"store ptr {pointer}, ptr {address}")
+
+    def _field(self, name: str) -> str:
+        return self._load_pointer("%run", RUN_FIELDS.index(name))
+
     def _service(self, name: str, *operands: str) -> str:
-        """Each gives a pointer, which is null if it failed."""
+        """Calls a function of `run`, and gives its pointer. If that is null, the run has failed."""
         function = self._field(name)
         result = self.emit(f"call ptr {function}({', '.join(['ptr %run', *operands])})")
         has_failed, goes_on = self.emit(f"icmp eq ptr {result}, null"), self.new_label("served")
@@ -90,7 +97,7 @@ class HostWriter(BodyWriter):
         return f"i64 {size}"
 
     def _memory(self, buffer: Value) -> str:
-        """On the CPU."""
+        """The address of a buffer's memory, on the CPU."""
         address = self._element(self.names[buffer], "i64", 1)
         return self.emit(f"load ptr, ptr {address}")
 
@@ -98,8 +105,7 @@ class HostWriter(BodyWriter):
         args = value.args
         match value.op:
             case "argument":
-                address = self._element(self._field("values"), "ptr", value.attribute(Part).position)
-                return self.emit(f"load ptr, ptr {address}")
+                return self._load_pointer(self._field("values"), value.attribute(Part).position)
             case "new_buffer":
                 return self._service("allocate", self._bytes(value, args[0]))
             case "result_buffer":
@@ -128,16 +134,15 @@ class HostWriter(BodyWriter):
                 return self._distance(*args)
             case "retain" | "release":
                 self.module.declarations["spvforge.count"] = _COUNT
-                return self.do(
-                    f"call void @spvforge.count({self.typed(args[0])}, i64 {1 if value.op == 'retain' else -1})"
-                )
+                change = 1 if value.op == "retain" else -1
+                return self.do(f"call void @spvforge.count({self.typed(args[0])}, i64 {change})")
             case "dispatch":
                 self._note_site(value.attribute(Launch))
                 return self._dispatch(value.attribute(Launch).name, args[:6], args[6], args[len(GEOMETRY) :])
         return super().instruction(value)
 
     def _distance(self, first: Value, second: Value) -> str:
-        """A GPU's buffers are either the same one or apart."""
+        """The bytes from one buffer's start to another's. A GPU's buffers are either the same one or far apart."""
         if self._gpu_kernels is not None:
             is_same = self.emit(f"icmp eq {self.typed(first)}, {self.names[second]}")
             return self.emit(f"select i1 {is_same}, i64 0, i64 {1 << 62}")
@@ -149,7 +154,7 @@ class HostWriter(BodyWriter):
         if debug := self.module.debug:
             lines = sorted({debug.position(at)[0] for at in launch.places})
             text = self.module.string(f"{launch.name}\n{' '.join(map(str, lines))}".encode(errors="replace"))
-            self.do(f"store ptr {text}, ptr {self._element('%run', 'ptr', RUN_FIELDS.index('site'))}")
+            self._store_pointer(text, "%run", RUN_FIELDS.index("site"))
 
     def _dispatch(self, kernel: str, geometry: Sequence[Value], work: Value, passed: Sequence[Value]) -> str:
         for position, size in enumerate(geometry):
@@ -161,41 +166,37 @@ class HostWriter(BodyWriter):
             else:
                 pointer = self._element(self._scalars, "i64", position)
                 self.do(f"store {self.typed(argument)}, ptr {pointer}")
-            address = self._element(self._pointers, "ptr", position)
-            self.do(f"store ptr {pointer}, ptr {address}")
+            self._store_pointer(pointer, self._pointers, position)
         shared = (f"ptr {self._geometry}", f"ptr {self._pointers}")
         if self._gpu_kernels is None:
             return self._service("spread", f"ptr {range_symbol(kernel)}", *shared, self.typed(work))
         return self._service("launch", f"i32 {self._gpu_kernels[kernel]}", *shared)
 
-    def write_assert(self, value: Value) -> None:
-        holds, fails = self.new_label("holds"), self.new_label("fails")
-        self.branch(self.names[value.args[0]], holds, fails)
-        self.start(fails)
-        message = value.attribute(Text).data
-        if (debug := self.module.debug) and value.at >= 0:
-            message += f" (line {debug.position(value.at)[0]})".encode()
+    def write_failure(self, assertion: Value) -> None:
+        message = assertion.attribute(Text).data
+        if (debug := self.module.debug) and assertion.at >= 0:
+            message += f" (line {debug.position(assertion.at)[0]})".encode()
         self._service("fail", f"ptr {self.module.string(message)}")
-        self.do("unreachable")
-        self.start(holds)
 
     def write_nest(self, nest: Nest) -> None:
-        if nest.op != "once":
+        if nest.op == "once":
+            self._write_once(nest)
+        else:
             super().write_nest(nest)
-            return
+
+    def _write_once(self, nest: Nest) -> None:
+        """Runs the block unless `run` has kept its buffers already, and then loads those."""
         set_up, ready = self.new_label("setup"), self.new_label("ready")
         kept = self._field("kept")
         self.branch(self.emit(f"icmp eq ptr {kept}, null"), set_up, ready)
         self.start(set_up)
-        self.do(f"store ptr %run, ptr {self._element('%run', 'ptr', RUN_FIELDS.index('setting_up'))}")
+        self._store_pointer("%run", "%run", RUN_FIELDS.index("setting_up"))
         handles = self.allocate(f"[{len(nest.results)} x ptr]")
         for position, handle in enumerate(self.block(nest.blocks[0])):
-            address = self._element(handles, "ptr", position)
-            self.do(f"store ptr {handle}, ptr {address}")
+            self._store_pointer(handle, handles, position)
         self._service("keep", f"ptr {handles}", f"i32 {len(nest.results)}")
         self.jump(ready)
         self.start(ready)
         kept = self._field("kept")
         for position, result in enumerate(nest.results):
-            address = self._element(kept, "ptr", position)
-            self.names[result] = self.emit(f"load ptr, ptr {address}")
+            self.names[result] = self._load_pointer(kept, position)

@@ -82,12 +82,13 @@ class InstructionWriter:
         return name
 
     def builtin(self, name: str, dimension: int | None, type: Type) -> str:
-        """In a library. docs/abi.md describes the variable."""
+        """Loads a builtin in a library, from the variable that docs/abi.md describes."""
         order = ("WorkgroupId", "NumWorkgroups", "WorkgroupSize", "LocalInvocationId")
         if name not in order or dimension is None:
             raise SourceError(f"on the CPU, only a kernel has the builtin {name}; this file has none")
         declaration = "@spvforge_invocation = linkonce thread_local global [12 x i32] zeroinitializer, align 4"
-        self.module.globals += [] if declaration in self.module.globals else [declaration]
+        if declaration not in self.module.globals:
+            self.module.globals.append(declaration)
         address = self.emit(f"getelementptr i32, ptr @spvforge_invocation, i32 {order.index(name) * 3 + dimension}")
         return self.widen(self.emit(f"load i32, ptr {address}, align 4"), type)
 
@@ -109,7 +110,7 @@ class InstructionWriter:
     # Scalars
 
     def call(self, name: str, result: str, operands: Sequence[tuple[str, str]], flags: str = "") -> str:
-        """Of an intrinsic or a function of the C library. Each operand is a type and a name."""
+        """Calls an intrinsic or a function of the C library. Each operand is a type and a name."""
         callee = self.module.declare(name, result, ", ".join(type for type, _ in operands))
         text = f"call {flags}{result} {callee}({', '.join(map(' '.join, operands))})"
         return self.do(text) if result == "void" else self.emit(text)
@@ -118,7 +119,9 @@ class InstructionWriter:
         op, type, flags = value.op, spell(value.type), f"{value.attr} " if value.attr else ""
         if op in ops.COLLECTIVE:
             raise SourceError(f"on the CPU, only a kernel can use a {op} across its invocations; this file has none")
-        operands = [(type, self.names[arg]) for arg in value.args] + [("i1", "false")] * (op == "ctlz")
+        operands = [(type, self.names[arg]) for arg in value.args]
+        if op == "ctlz":
+            operands.append(("i1", "false"))  # zero gives the width, not poison
         if op in INTRINSICS:
             return self.call(f"llvm.{INTRINSICS[op]}.{mangle(value.type)}", type, operands, flags)
         name, scalar = f"{op}f" if scalar_of(value.type) is F32 else op, spell(scalar_of(value.type))
@@ -132,7 +135,7 @@ class InstructionWriter:
         return whole
 
     def _convert(self, value: Value) -> str:
-        """A float outside an integer's range gives some number on a GPU, where LLVM would give poison."""
+        """Writes a conversion. A float outside an integer's range gives some number, as on a GPU, and not poison."""
         result = self.emit(f"{value.op} {self.typed(value.args[0])} to {spell(value.type)}")
         return self.emit(f"freeze {value.type} {result}") if value.op in ("fptosi", "fptoui") else result
 
@@ -182,7 +185,9 @@ class InstructionWriter:
             else:
                 step, count = f"[{types.stride_of(type)} x i8]", self.typed(index)
             address = self.emit(f"getelementptr {step}, {spelled} {address}, {count}")
-            spelled, type = spelled if index.type.bits else spell(value.type), part_at(type, index)
+            type = part_at(type, index)
+            if not index.type.bits:  # a vector of indices gives a vector of pointers
+                spelled = spell(value.type)
         return address
 
     def _vector_load(self, value: Value) -> str:
@@ -260,7 +265,7 @@ class InstructionWriter:
 
 
 def _in_memory(vector: Type) -> Type:
-    """LLVM would pack a vector's integers bit by bit."""
+    """The type that a vector is loaded and stored as. LLVM would pack its integers bit by bit."""
     return shaped_like(vector, types.held_as(vector.element))
 
 

@@ -14,7 +14,10 @@ from spvforge.ir.types import Type
 
 
 class KernelWriter(BodyWriter):
-    """With BoxStart a kernel is the code of a box, with `invocations` of a workgroup, and else of one invocation."""
+    """Adds the loops that a kernel lacks.
+
+    With BoxStart it is already the code of a box, with `invocations` of a workgroup, and else of one invocation.
+    """
 
     margin = 0  # unused bytes on either side of each variable and each array of workgroup memory
 
@@ -30,7 +33,7 @@ class KernelWriter(BodyWriter):
         self.ids |= {"BoxStart": ["%from.x", "%from.y", "%from.z"], "BoxStop": ["%to.x", "%to.y", "%to.z"]}
 
     def write(self, prefix: str) -> None:
-        """`prefix` starts the names of the entries."""
+        """Adds the kernel and its entries, whose names start with `prefix`."""
         module, function = self.module, self.function
         restricted = {
             param
@@ -90,7 +93,8 @@ class KernelWriter(BodyWriter):
         if type.kind != "array" or type.count:
             start = self.allocate(f"[{types.size_of(type) + 2 * self.margin} x i8]")
         elif types.is_dynamic_memory(value.type):  # with room to round it up to whole elements
-            size = self.kernel.dynamic_memory if (own := value.attribute(Global).sized_by) is None else own
+            sized_by = value.attribute(Global).sized_by
+            size = self.kernel.dynamic_memory if sized_by is None else sized_by
             self.allocas.append(f"  {name}.room = add i32 %arg{size}, {2 * self.margin + 8}")
             start = self.allocate(f"i8, i32 {name}.room")
         else:  # an element for each invocation of a workgroup whose size the host chooses

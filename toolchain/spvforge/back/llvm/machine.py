@@ -63,7 +63,7 @@ def has_default_cpus(options: Options) -> bool:
 
 
 def variants_of(options: Options) -> list[Variant]:
-    """The most capable first. Empty if the object is for one CPU."""
+    """The CPUs that an object has code for, the most capable first. Empty if it is for just one."""
     triple = options.triple or native.default_triple()
     is_default = _is_x86_64(triple) and has_default_cpus(options)
     names = (_DEFAULT_LIST if is_default else options.cpu or "").split(",")
@@ -78,19 +78,23 @@ def variants_of(options: Options) -> list[Variant]:
 
 
 def describe(options: Options) -> Vectors:
-    """Of the most capable CPU, if there are several. Refuses a triple or CPU that LLVM cannot write objects for."""
+    """What the most capable CPU's vectors can do. Refuses a triple or CPU that LLVM cannot write objects for."""
     if variants := variants_of(options):
         options = variants[0].options(options)
     triple = options.triple or native.default_triple()
     features = _features(triple, options.cpu or "", options.cpu_features)
     if triple.startswith(("aarch64-", "arm64-", "arm64e-")):
-        return Vectors(4, 0, rounding=True, fma=True, registers=32, halves=True)
+        return Vectors(lanes=4, rounding=True, fma=True, registers=32, halves=True)
     if not _is_x86_64(triple):
         return Vectors()
-    lanes = 16 if "avx512f" in features else 8 if "avx" in features else 4
-    masked_bits = 8 if "avx512bw" in features else 32 if "avx" in features else 0
-    registers = 32 if lanes == 16 else 16
-    return Vectors(lanes, masked_bits, "sse4.1" in features, "fma" in features, registers, "f16c" in features)
+    vectors = Vectors(lanes=4, rounding="sse4.1" in features, fma="fma" in features, halves="f16c" in features)
+    if "avx" in features:
+        vectors = vectors._replace(lanes=8, masked_bits=32)
+    if "avx512f" in features:
+        vectors = vectors._replace(lanes=16, registers=32)
+    if "avx512bw" in features:
+        vectors = vectors._replace(masked_bits=8)
+    return vectors
 
 
 def _is_x86_64(triple: str) -> bool:
@@ -111,7 +115,10 @@ def _features(triple: str, cpu: str, stated: str) -> frozenset[str]:
 
 @cache
 def _probe(triple: str, cpu: str, features: str) -> str:
-    """In another process, because LLVM answers a wrong name by printing to stderr, or by aborting."""
+    """Has LLVM optimise the probe for a CPU, and gives the data layout and what is left of the probe.
+
+    That happens in another process, because LLVM answers a wrong name by printing to stderr, or by aborting.
+    """
 
     def attempt(cpu: str, features: str) -> str | None:
         text = _X86_PROBE if triple.startswith(_X86_64) else "define void @probe() { ret void }"

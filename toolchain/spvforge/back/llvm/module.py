@@ -11,9 +11,9 @@ MARK = ";at "  # under -g, starts a line that gives the place of the instruction
 
 
 class ModuleText:
-    """Names that the compiler makes start with `spvforge.`, so that they meet no C name."""
+    """A module in the making. Names that the compiler makes start with `spvforge.`, so that they meet no C name."""
 
-    def __init__(self, debug: DebugInfo | None, is_for_object: bool = False) -> None:
+    def __init__(self, debug: DebugInfo | None, is_for_object: bool) -> None:
         self.debug = debug
         self.is_for_object = is_for_object
         self.globals: list[str] = []
@@ -64,20 +64,11 @@ class ModuleText:
         return name
 
     def variable(self, value: Value) -> str:
-        """A global of the kernel IR. Each thread has its own Workgroup and Private ones."""
+        """The symbol of a global of the kernel IR, which is defined when it is first asked for."""
         if value not in self.symbols:
             name, linkage, *_ = value.attribute(Global)
             self.symbols[value] = self.internal(value, "global") if linkage == "internal" else self.link(name, value.at)
-            words = [{"internal": "private", "import": "external", "export": ""}[linkage]]
-            words += ["thread_local"] if value.type.space in (types.WORKGROUP, types.PRIVATE) else []
-            words += [
-                "constant" if value.type.space == types.CONSTANT else "global",
-                f"[{types.size_of(value.type.element)} x i8]",
-            ]
-            words += (
-                [] if linkage == "import" else [f"c{quote(image(value.args[0]))}" if value.args else "zeroinitializer"]
-            )
-            self.globals.append(f"{self.symbols[value]} = {' '.join(filter(None, words))}, align {ALIGNMENT}")
+            self.globals.append(f"{self.symbols[value]} = {_definition(value, linkage)}, align {ALIGNMENT}")
         return self.symbols[value]
 
     def text(self) -> str:
@@ -89,3 +80,15 @@ class ModuleText:
             "\n".join(self.named_metadata + nodes),
         )
         return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _definition(variable: Value, linkage: str) -> str:
+    """A global as an array of bytes. Each thread has its own Workgroup and Private ones."""
+    words = {"internal": ["private"], "import": ["external"], "export": []}[linkage]
+    if variable.type.space in (types.WORKGROUP, types.PRIVATE):
+        words.append("thread_local")
+    words.append("constant" if variable.type.space == types.CONSTANT else "global")
+    words.append(f"[{types.size_of(variable.type.element)} x i8]")
+    if linkage != "import":
+        words.append(f"c{quote(image(variable.args[0]))}" if variable.args else "zeroinitializer")
+    return " ".join(words)

@@ -71,9 +71,9 @@ def default_triple() -> str:
 
 
 def write_object(parts: Sequence[Part], options: Options) -> bytes:
-    """Position-independent and optimised. Without `options.cpu` it runs on any CPU of its architecture.
+    """Compiles and links `parts` to one position-independent object. `machine.describe` must accept the options.
 
-    `machine.describe` must have accepted the options.
+    Without `options.cpu` it runs on any CPU of its architecture.
     """
     if sum(len(part.text) for part in parts) > _MOST_CHARACTERS_IN_PROCESS and sys.executable:
         return _compile_in_child(parts, options)
@@ -151,7 +151,7 @@ def _compile(parts: Sequence[Part], options: Options) -> bytes:
 
 
 def _in_llvms_spelling(triple: str) -> str:
-    """LLVM reads a triple's parts by their places, and would write ELF for GCC's `x86_64-w64-mingw32`."""
+    """The triple with each part in its place. LLVM would write ELF for GCC's `x86_64-w64-mingw32`."""
     triple = re.sub(r"-cygwin$", "-windows-cygnus", re.sub(r"-mingw32$", "-windows-gnu", triple))
     return re.sub(r"^([^-]+)-(?=linux|windows)", r"\1-unknown-", triple)
 

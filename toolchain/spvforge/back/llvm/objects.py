@@ -18,14 +18,14 @@ from spvforge.passes.simd.machine import Vectors
 def compile_object(
     lower: Callable[[Vectors], Module], options: Options, debug: DebugInfo | None, observe: pipeline.Observer | None
 ) -> bytes:
-    """`lower` gives the module for one kind of CPU."""
+    """The object for the CPUs of `options`. `lower` gives the module for one kind of CPU."""
 
     def write(module: Module, variant: Variant) -> str:
-        return write_vector_llvm(module, variant.options(options), debug, observe)
+        return _write_for_cpu(module, variant.options(options), debug, observe)
 
     cpus, best = variants_of(options), lower(describe(options))
     if not cpus:
-        return write_object([Part(write_vector_llvm(best, options, debug, observe), {})], options)
+        return write_object([Part(_write_for_cpu(best, options, debug, observe), {})], options)
     common = Variant(x86_features.BASELINE, frozenset.intersection(*(cpu.features for cpu in cpus)))
     varies = _runs_on_cpu if _can_vary(best) else lambda _: False
     parts = []
@@ -50,7 +50,10 @@ def _runs_on_cpu(function: Function) -> bool:
 
 
 def _can_vary(module: Module) -> bool:
-    """What is exported must be defined once, and how vectors are passed to other code depends on the CPU."""
+    """Whether the code may be there once for each CPU.
+
+    What is exported must be defined once, and how vectors are passed to other code depends on the CPU.
+    """
     for function in all_functions(module):
         signature = (*(param.type for param in function.block.params), *function.result_types)
         is_plain = all(type.bits or type.kind == "pointer" for type in signature)
@@ -62,8 +65,6 @@ def _can_vary(module: Module) -> bool:
     return True
 
 
-def write_vector_llvm(
-    module: Module, options: Options, debug: DebugInfo | None = None, observe: pipeline.Observer | None = None
-) -> str:
+def _write_for_cpu(module: Module, options: Options, debug: DebugInfo | None, observe: pipeline.Observer | None) -> str:
     module = pipeline.run(module, simd.for_object(describe(options)), observe)
     return write_llvm(module, options, debug, is_for_object=True)

@@ -156,7 +156,7 @@ done:
 
 
 def write_call(module: ModuleText, program: Program, entry: str, symbol: str, weights_header: bytes | None) -> None:
-    """`entry` is the host function for the CPU. If it reads weights, they must start with `weights_header`."""
+    """Adds `_call` around `entry`, the host function for the CPU. Any weights must start with `weights_header`."""
     module.declarations["spvforge.run"] = _RUNTIME.format(
         **{name: position for position, name in enumerate(_FIELDS)},
         malloc=module.declare("malloc", "noalias ptr", "ptr"),
@@ -169,10 +169,11 @@ def write_call(module: ModuleText, program: Program, entry: str, symbol: str, we
     if program.has_state:
         lasting = f"@spvforge.lasting.{len(module.globals)}"
         module.globals.append(f"{lasting} = private global [{len(_FIELDS)} x ptr] zeroinitializer")
+        run = f"getelementptr i8, ptr {lasting}, i32 0"
+    else:
+        run = f"alloca [{len(_FIELDS)} x ptr]"
     lines = [
-        f"%run = getelementptr i8, ptr {lasting}, i32 0"
-        if program.has_state
-        else f"%run = alloca [{len(_FIELDS)} x ptr]",
+        f"%run = {run}",
         f"%values = alloca [{program.query_position + 1} x ptr]",
         "%query = alloca i32",
         *(_check_weights(module, weights_header) if weights_header else ()),
@@ -184,6 +185,18 @@ def write_call(module: ModuleText, program: Program, entry: str, symbol: str, we
     for position, name in enumerate(_FIELDS):
         if not (program.has_state and name in ("kept", "buffers")):
             lines += _store(fields.get(name, "null"), "%run", position)
+    lines += _fill_values(module, program)
+    lines.append(f"call i32 {entry}(ptr %run)")
+    if not program.has_state:
+        lines.append("call void @spvforge.run.free(ptr %run)")
+    lines += [f"%message = load ptr, ptr %run.{_FIELDS.index('message')}", "ret ptr %message"]
+    heading = f"define ptr {symbol}(ptr %args, ptr %constants, ptr %results, ptr %sizes, ptr %weights) nounwind {{"
+    module.functions.append("\n  ".join([heading, *lines]) + "\n}")
+
+
+def _fill_values(module: ModuleText, program: Program) -> list[str]:
+    """The lines that store in `%values` what `Program` lists. Each buffer gets a handle on the stack."""
+    lines = []
     # A query has no results, so it reads any pointers in their place.
     lines.append(
         f"%outputs = select i1 %asks, ptr {module.aligned_bytes(bytes(8 * len(program.results)))}, ptr %results"
@@ -203,11 +216,7 @@ def write_call(module: ModuleText, program: Program, entry: str, symbol: str, we
         values.append(f"{name}.handle" if argument.kind == "buffer" else name)
     for position, value in enumerate([*values, "%constants", "%sizes", "%query"]):
         lines += _store(value, "%values", position)
-    lines.append(f"call i32 {entry}(ptr %run)")
-    lines += [] if program.has_state else ["call void @spvforge.run.free(ptr %run)"]
-    lines += [f"%message = load ptr, ptr %run.{_FIELDS.index('message')}", "ret ptr %message"]
-    heading = f"define ptr {symbol}(ptr %args, ptr %constants, ptr %results, ptr %sizes, ptr %weights) nounwind {{"
-    module.functions.append("\n  ".join([heading, *lines]) + "\n}")
+    return lines
 
 
 def _check_weights(module: ModuleText, header: bytes) -> list[str]:

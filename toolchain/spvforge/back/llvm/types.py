@@ -36,7 +36,7 @@ def spell(type: Type) -> str:
 
 
 def mangle(type: Type) -> str:
-    """As the name of an overloaded intrinsic has it."""
+    """A type as the name of an overloaded intrinsic has it."""
     if type.kind == "vector":
         return f"v{type.count}{mangle(type.element)}"
     return "p0" if type.kind == "pointer" else type.name
@@ -58,7 +58,8 @@ def _fields(type: Type) -> list[tuple[int, Type] | int]:
     fields: list[tuple[int, Type] | int] = []
     end = 0
     for offset, index in sorted((offset, index) for index, offset in enumerate(type.offsets)):
-        fields += [offset - end] if offset > end else []
+        if offset > end:
+            fields.append(offset - end)
         fields.append((index, type.members[index]))
         end = max(offset, end) + footprint(type.members[index], as_stated=True).size
     return fields
@@ -73,13 +74,17 @@ def part_path(type: Type, index: int) -> str:
 
 def spell_scalar(value: Value) -> str:
     type, bits = value.type, value.literal
+    if type is BOOL:
+        return "true" if bits else "false"
     if type.kind == "int":
-        return ("true" if bits else "false") if type is BOOL else str(signed(value))
+        return str(signed(value))
     if type is F32:  # written as the double of the same value; converting a NaN in Python could change its bits
         if bits & 0x7F800000 != 0x7F800000:
             return "0x" + struct.pack(">d", float_value(bits, F32)).hex().upper()
         bits = bits >> 31 << 63 | 0x7FF << 52 | (bits & 0x7FFFFF) << 29
-    return f"0x{'H' if type is F16 else 'R'}{bits:04X}" if type.bits == 16 else f"0x{bits:016X}"
+    if type.bits == 16:
+        return f"0xH{bits:04X}" if type is F16 else f"0xR{bits:04X}"
+    return f"0x{bits:016X}"
 
 
 def spell_constant(value: Value) -> str:

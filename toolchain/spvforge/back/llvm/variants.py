@@ -94,7 +94,10 @@ chooses:
 
 
 def join(codes: Sequence[tuple[Variant, str]]) -> list[Part]:
-    """`codes` has LLVM IR with the same entries for each variant, the preferred one first."""
+    """The code that chooses, and then each variant's part.
+
+    `codes` has LLVM IR with the same entries for each variant, the preferred one first.
+    """
     variants = [variant for variant, _ in codes]
     entries = _ENTRY.findall(codes[0][1])
     bounds: dict[str, int] = {}
@@ -113,7 +116,7 @@ def join(codes: Sequence[tuple[Variant, str]]) -> list[Part]:
 
 
 def for_variant(variant: Variant, text: str) -> Part:
-    """The code uses only the features that are tested for, whatever else LLVM knows of the CPU."""
+    """Marks each function to use only the features that are tested for, whatever else LLVM knows of the CPU."""
     features = x86_features.spell(variant.features)
     tuning = "generic" if variant.name in x86_features.LEVELS else variant.name
     attributes = f'"target-cpu"="{x86_features.BASELINE}" "target-features"="{features}" "tune-cpu"={quote(tuning)}'
@@ -121,7 +124,7 @@ def for_variant(variant: Variant, text: str) -> Part:
 
 
 def _variant_name(entry: str, number: int, variant: Variant) -> str:
-    """Profilers and debuggers show it."""
+    """The name of one variant's entry, which profilers and debuggers show."""
     return f"{entry}.{number}.{variant.name}"
 
 
@@ -147,7 +150,7 @@ def _write_choose(variants: Sequence[Variant]) -> str:
 
 
 def _write_entry(result: str, name: str, parameters: str, variants: Sequence[Variant]) -> str:
-    """Inlined, one variant's frame would be on the stack under every other's."""
+    """An entry that calls the chosen variant's. Inlined, one's frame would be on the stack under every other's."""
     callees = [symbol(_variant_name(name, *numbered)) for numbered in enumerate(variants)]
     cases = " ".join(f"i32 {number}, label %variant{number}" for number in range(1, len(callees)))
     lines = [f"declare {result} {callee}({parameters})" for callee in callees]

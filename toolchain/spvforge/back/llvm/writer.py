@@ -15,7 +15,8 @@ from spvforge.weights.format import header
 
 
 def write_llvm(module: Module, options: Options, debug: DebugInfo | None = None, is_for_object: bool = False) -> str:
-    text, kernel_writer = ModuleText(debug, is_for_object), HeapWriter if is_for_object else KernelWriter
+    text = ModuleText(debug, is_for_object)
+    kernel_writer = HeapWriter if is_for_object else KernelWriter
     functions = all_functions(module)
     for function in functions:
         if function.linkage in ("export", "import"):

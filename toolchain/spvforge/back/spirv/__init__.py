@@ -1,1 +1,1 @@
-"""Reads and writes SPIR-V binaries."""
+"""Writes SPIR-V binaries."""

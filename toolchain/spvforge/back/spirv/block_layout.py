@@ -5,14 +5,15 @@ from functools import lru_cache
 from spvforge.diagnostics import SourceError
 from spvforge.interning import RECENT
 from spvforge.ir import types
-from spvforge.ir.layout import footprint
+from spvforge.ir.layout import footprint, round_up
 from spvforge.ir.types import Type
 from spvforge.target import Target
 
 
 def check_block(pointer: Type, target: Target) -> None:
     block = pointer.element
-    if fault := _fault(block, pointer.space == types.UNIFORM, target.spirv_minor > 0, pointer.space == types.BUFFER):
+    extended, relaxed = pointer.space == types.UNIFORM, target.spirv_minor > 0  # the specification's terms
+    if fault := _fault(block, extended, relaxed, may_be_open=pointer.space == types.BUFFER):
         raise SourceError(
             f"Vulkan cannot lay out {block} in {pointer.space} memory: {fault}. Only the CPU can run this"
         )
@@ -30,6 +31,7 @@ def _alignment(type: Type, extended: bool) -> int:
 
 @lru_cache(RECENT)
 def _fault(type: Type, extended: bool, relaxed: bool, may_be_open: bool) -> str | None:
+    """The first rule that `type` breaks, if any. With `may_be_open`, it may end in a runtime array."""
     if type.kind == "vector" and type.count > 4:
         return f"it has no {type}"
     if type.kind == "array":
@@ -38,8 +40,10 @@ def _fault(type: Type, extended: bool, relaxed: bool, may_be_open: bool) -> str 
         if type.stride % _alignment(type, extended) or not type.stride:
             return f"the stride of {type} is not a multiple of {_alignment(type, extended)}"
         return _fault(type.element, extended, relaxed, False)
+    if type.kind != "struct":
+        return None
     end = 0
-    for offset, i in sorted(zip(types.offsets_of(type), range(len(type.members)))) if type.members else ():
+    for offset, i in sorted((offset, i) for i, offset in enumerate(types.offsets_of(type))):
         member = type.members[i]
         alignment, size = _alignment(member, extended), types.size_of(member)
         if relaxed and member.kind == "vector" and offset % 16 + size <= 16:
@@ -49,5 +53,5 @@ def _fault(type: Type, extended: bool, relaxed: bool, may_be_open: bool) -> str 
         is_last = may_be_open and i == len(type.members) - 1 and member.kind == "array"
         if fault := _fault(member, extended, relaxed, is_last):
             return fault
-        end = offset + size + (-size % alignment if member.kind in ("array", "struct") else 0)
+        end = offset + (round_up(size, alignment) if member.kind in ("array", "struct") else size)
     return None

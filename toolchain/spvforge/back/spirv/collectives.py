@@ -23,7 +23,7 @@ COLLECTIVES = COLLECTIVE | {"fence", "printf"}
 
 
 def write_collective(writer: InstructionWriter, value: Value) -> int:
-    """Needs `passes.collectives`, which leaves only reductions over a subgroup that SPIR-V has an op for."""
+    """Writes an op of COLLECTIVES. Needs the pass `collectives`, which leaves only reductions that SPIR-V has."""
     module, op = writer.module, value.op
     if op == "printf":
         return _opencl_printf(writer, value) if module.is_opencl else _vulkan_printf(writer, value)
@@ -35,9 +35,10 @@ def write_collective(writer: InstructionWriter, value: Value) -> int:
         module.require("GroupNonUniformArithmetic", "a subgroup reduction")
         if cluster:
             module.require("GroupNonUniformClustered", "a clustered reduction")
-        operands = [ENUMS["GroupOperation"]["ClusteredReduce" if cluster else mode], *operands]
-        operands += [module.word(cluster)] if cluster else []
-        return writer.emit(f"GroupNonUniform{_REDUCTIONS[reduction]}", value.type, subgroup, *operands)
+            mode = "ClusteredReduce"
+            operands.append(module.word(cluster))
+        name = f"GroupNonUniform{_REDUCTIONS[reduction]}"
+        return writer.emit(name, value.type, subgroup, ENUMS["GroupOperation"][mode], *operands)
     module.require("GroupNonUniform" + ("" if op == "elect" else op.title()), f"a subgroup {op}")
     return writer.emit(f"GroupNonUniform{op.title()}", value.type, subgroup, *operands)
 
@@ -78,6 +79,7 @@ def _opencl_printf(writer: InstructionWriter, value: Value) -> int:
     pointer = types.elements_pointer(I8, len(format) + 1, types.CONSTANT)
     text = aggregate(pointer.element, [constant(I8, byte) for byte in format + b"\0"])
     variable = module.values[Value("global", pointer, (text,), Global())]
-    writer.interface.update({variable: None} if module.target.spirv_minor >= 4 else {})
+    if module.target.spirv_minor >= 4:
+        writer.interface[variable] = None
     start = writer.emit("InBoundsAccessChain", types.pointer(I8, types.CONSTANT), variable, module.word(0))
     return writer.extended("printf", I32, start, *writer.operands(value))

@@ -18,7 +18,9 @@ _MOST_CASES = 16_383
 
 def return_type(function: Function) -> types.Type:
     results = function.result_types
-    return types.struct(results, None) if len(results) > 1 else results[0] if results else types.VOID
+    if len(results) > 1:
+        return types.struct(results, None)
+    return results[0] if results else types.VOID
 
 
 class BodyWriter(InstructionWriter):
@@ -41,7 +43,8 @@ class BodyWriter(InstructionWriter):
         ids = self.ids
         for value in block.body:
             if self.debug and value.at >= 0:
-                put(self.code, "Line", self.debug[1], *self.debug[0].position(value.at))
+                info, file = self.debug
+                put(self.code, "Line", file, *info.position(value.at))
             try:
                 if isinstance(value, Nest):
                     self._nest(value)
@@ -84,7 +87,10 @@ class BodyWriter(InstructionWriter):
         self.depth += 1
         if self.depth >= _DEEPEST:
             raise SourceError(f"this control flow is nested deeper than SPIR-V's limit of {_DEEPEST:,} levels")
-        (self._loop if nest.op == "loop" else self._selection)(nest)
+        if nest.op == "loop":
+            self._loop(nest)
+        else:
+            self._selection(nest)
         self.depth -= 1
 
     def _call(self, call: Nest) -> None:
@@ -137,13 +143,14 @@ class BodyWriter(InstructionWriter):
         initial = self.operands(loop)
         put(code, "Branch", header)
         self._start(header)
-        patches = []
+        patches = []  # where each phi's value from the latch goes, once the body is written
         for param, value in zip(head.params, initial):
             self._phi(param, (value, before, 0, latch))
             patches.append(len(code) - 2)
         if _branches(head):
             put(code, "LoopMerge", merge, latch, 0)
-            put(code, "Branch", start := module.id())
+            start = module.id()
+            put(code, "Branch", start)
             self._start(start)
         results = self.block(head)
         assert head.exit.selector

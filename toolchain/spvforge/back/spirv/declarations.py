@@ -69,9 +69,7 @@ class Declarations(Sections):
             self.require("CooperativeMatrixKHR", "a cooperative matrix")
             numbers = (ENUMS["Scope"]["Subgroup"], *type.shape, ENUMS["CooperativeMatrixUse"][f"Matrix{type.use}KHR"])
             return self.declare("TypeCooperativeMatrixKHR", self.types[type.element], *map(self.word, numbers))
-        if type.kind == "vector" and type.count in (
-            (2, 3, 4, 8, 16) if self.is_opencl and self.target.allows("Vector16") else (2, 3, 4)
-        ):
+        if type.kind == "vector" and self._has_vectors_of(type.count):
             if type.count > 4:
                 self.require("Vector16", str(type))
             return self.declare("TypeVector", self.types[type.element], type.count)
@@ -79,13 +77,15 @@ class Declarations(Sections):
             _check_natural_layout(type)
         return self._struct(type) if type.kind == "struct" else self._array(type)
 
+    def _has_vectors_of(self, count: int) -> bool:
+        return count in (2, 3, 4) or (count in (8, 16) and self.is_opencl and self.target.allows("Vector16"))
+
     def _array(self, type: Type) -> int:
         element = self.types[type.element]
-        id = (
-            self.declare("TypeArray", element, self.word(type.count))
-            if type.count
-            else self.declare("TypeRuntimeArray", element)
-        )
+        if type.count:
+            id = self.declare("TypeArray", element, self.word(type.count))
+        else:
+            id = self.declare("TypeRuntimeArray", element)
         if type.stride and not self.is_opencl:
             self.decorate(id, "ArrayStride", type.stride)
         return id
@@ -94,8 +94,9 @@ class Declarations(Sections):
         if type.count > _MOST_MEMBERS:
             raise SourceError(f"this needs a struct above SPIR-V's limit of {_MOST_MEMBERS:,} members")
         id = self.declare("TypeStruct", *[self.types[member] for member in type.members])
-        for i, offset in enumerate(() if self.is_opencl else type.offsets or ()):
-            put(self.annotations, "MemberDecorate", id, i, ENUMS["Decoration"]["Offset"], offset)
+        if type.offsets and not self.is_opencl:
+            for i, offset in enumerate(type.offsets):
+                put(self.annotations, "MemberDecorate", id, i, ENUMS["Decoration"]["Offset"], offset)
         return id
 
     def storage_class(self, space: str) -> str:
@@ -138,7 +139,7 @@ class Declarations(Sections):
         return self.pointer_to(self._blocks[pointee, decoration], storage_class)
 
     def _dynamic_array(self, element: Type, size: int) -> int:
-        """It has the bytes that the launch gives, rounded up to whole elements, and at least one."""
+        """The type of an array of `size` bytes, rounded up to whole elements and at least one. A launch sets `size`."""
 
         def computed(name: str, type: Type, *operands: int) -> int:
             return self.declare("SpecConstantOp", OPCODES[name], *operands, type=self.types[type])
@@ -154,8 +155,9 @@ class Declarations(Sections):
 
     def is_wrapped(self, pointer: Type) -> bool:
         """Whether a pointer that is not an access chain points to other than its element type."""
-        is_array = pointer.element.kind == "array"
-        return is_array and (not pointer.element.count if self.is_opencl else pointer.space in HOST_VISIBLE)
+        if pointer.element.kind != "array":
+            return False
+        return pointer.element.count == 0 if self.is_opencl else pointer.space in HOST_VISIBLE
 
     def _block(self, key: tuple[Type, str]) -> int:
         type, decoration = key

@@ -48,6 +48,8 @@ _ATOMICS = {
     "add": "AtomicIAdd", "and": "AtomicAnd", "or": "AtomicOr", "xor": "AtomicXor", "exchange": "AtomicExchange",
     "smin": "AtomicSMin", "smax": "AtomicSMax", "umin": "AtomicUMin", "umax": "AtomicUMax", "fadd": "AtomicFAddEXT",
 }  # fmt: skip
+# By whether the left and the right factors are signed. The pass puts the signed ones first.
+_DOTS = {(True, True): "SDot", (True, False): "SUDot", (False, False): "UDot"}
 _OPCODES = {op: OPCODES[name] for op, name in CORE.items()}
 _CONTRACTIBLE = frozenset({"fadd", "fsub", "fmul", "fdiv", "fneg", "fma", "fpext", "fptrunc"})
 _SPECIAL_FOR_BOOLEANS = frozenset({*_LOGICAL, "zext", "sext"})
@@ -95,7 +97,10 @@ class InstructionWriter:
         return id
 
     def _keep_exact(self, value: Value, id: int) -> None:
-        """Vulkan has one switch for fusing and for reassociating, and OpenCL one for a whole kernel."""
+        """Forbids fusing, unless `contract` allows it.
+
+        Vulkan has one switch for fusing and for reassociating, and OpenCL one for a whole kernel.
+        """
         if value.fastmath.contract:
             return
         self.module.has_exact_arithmetic = True
@@ -105,34 +110,27 @@ class InstructionWriter:
     def _boolean(self, value: Value) -> int:
         ids, (x, *rest), type = self.ids, value.args, value.type
         if value.op == "trunc":
-            return self.emit(
-                "INotEqual",
-                type,
-                self.emit("BitwiseAnd", x.type, ids[x], ids[constant(x.type, 1)]),
-                ids[constant(x.type, 0)],
-            )
+            lowest_bit = self.emit("BitwiseAnd", x.type, ids[x], ids[constant(x.type, 1)])
+            return self.emit("INotEqual", type, lowest_bit, ids[constant(x.type, 0)])
         if value.op in ("zext", "sext"):
             wide = type if self.module.has_arithmetic(scalar_of(type)) else types.shaped_like(type, I32)
-            chosen = self.emit(
-                "Select", wide, ids[x], ids[constant(wide, 1 if value.op == "zext" else -1)], ids[constant(wide, 0)]
-            )
+            if_true = constant(wide, 1 if value.op == "zext" else -1)
+            chosen = self.emit("Select", wide, ids[x], ids[if_true], ids[constant(wide, 0)])
             return chosen if wide is type else self.emit("UConvert", type, chosen)
         if value.op == "xor" and rest[0] is constant(type, 1):
             return self.emit("LogicalNot", type, ids[x])
         return self.emit(_LOGICAL[value.op], type, *self.operands(value))
 
     def _select_composite(self, type: Type, condition: int, *choices: int) -> int:
-        """Before SPIR-V 1.4, OpSelect takes no composite under one condition."""
+        """Selects part by part. Before SPIR-V 1.4, OpSelect takes no composite under one condition."""
         if type.kind == "pointer":
             self.require_pointer_choice(type)
         if type.bits or type.kind == "pointer":
             return self.emit("Select", type, condition, *choices)
-        parts = [
-            self._select_composite(
-                type.part(i), condition, *[self.emit("CompositeExtract", type.part(i), id, i) for id in choices]
-            )
-            for i in range(type.count)
-        ]
+        parts = []
+        for i in range(type.count):
+            extracted = [self.emit("CompositeExtract", type.part(i), id, i) for id in choices]
+            parts.append(self._select_composite(type.part(i), condition, *extracted))
         return self.emit("CompositeConstruct", type, *parts)
 
     def require_pointer_choice(self, type: Type) -> None:
@@ -172,7 +170,7 @@ class InstructionWriter:
             assert dimension is not None
             spec_id = module.launch.size_ids[dimension] if kernel else dimension
             return module.specialization(spec_id or 0, constant(I32, module.launch.sizes[dimension]))
-        if "ubgroup" in name and not module.is_opencl:
+        if "subgroup" in name.lower() and not module.is_opencl:
             module.require("GroupNonUniform", f"the builtin {name}")
         type = value.type if dimension is None else types.vector(value.type, 3)
         variable = module.builtin(name, type)
@@ -189,14 +187,13 @@ class InstructionWriter:
             input = "DotProductInput4x8Bit"
         for capability in ("DotProduct", input):
             self.module.require(capability, "a dot product")
-        name = "SDot" if signs.right else "SUDot" if signs.left else "UDot"
-        product = self.emit(name, I32, x, y, *format)
+        product = self.emit(_DOTS[signs.left, signs.right], I32, x, y, *format)
         return product if value.args[2].is_literal(0) else self.emit("IAdd", I32, product, total)
 
     # Memory
 
     def memory_operands(self, access: Value) -> tuple[int, ...]:
-        """In Vulkan's memory model, barriers and fences order only the accesses that say so."""
+        """The operands by which an access says that barriers and fences order it, as Vulkan's memory model needs."""
         is_shared = self.module.has_vulkan_memory_model and access.args[0].type.space in (types.BUFFER, types.WORKGROUP)
         return (ENUMS["MemoryAccess"]["NonPrivatePointer"],) if is_shared else ()
 
@@ -259,7 +256,7 @@ def _as_words(narrow: Value) -> Value:
 
 
 _WRITERS: dict[str, Callable[[InstructionWriter, Value], int]] = {
-    "prefetch": lambda writer, value: 0,
+    "prefetch": lambda *_: 0,
     "extract": InstructionWriter._extract,
     "dot": InstructionWriter._dot,
     "builtin": InstructionWriter._builtin,

@@ -17,10 +17,11 @@ def write_matrix_op(writer: InstructionWriter, value: Value) -> int:
     if value.op == "matrix_convert":
         return writer.emit(CORE[value.attribute(Conversion).op], type, *operands)
     if value.op == "matrix_multiply":
-        flags = sum(is_set << bit for bit, is_set in enumerate(value.attribute(Signs)))
+        flags = sum(1 << bit for bit, is_set in enumerate(value.attribute(Signs)) if is_set)
         return writer.emit("CooperativeMatrixMulAddKHR", type, *operands, *([flags] if flags else []))
     order = "ColumnMajorKHR" if value.attribute(Order).by_columns else "RowMajorKHR"
-    operands[-1:] = module.word(ENUMS["CooperativeMatrixLayout"][order]), operands[-1], *writer.memory_operands(value)
+    stride = operands.pop()
+    operands += [module.word(ENUMS["CooperativeMatrixLayout"][order]), stride, *writer.memory_operands(value)]
     if value.op == "matrix_load":
         return writer.emit("CooperativeMatrixLoadKHR", type, *operands)
     put(writer.code, "CooperativeMatrixStoreKHR", *operands)

@@ -14,7 +14,7 @@ _SEMANTICS = ENUMS["MemorySemantics"]
 
 
 def _may_be_opencl_1_2(target: Target) -> bool:
-    """A source's own target names no version, but OpenCL 1.2 takes only SPIR-V 1.0."""
+    """Whether the code may run on OpenCL 1.2. A source's own target names no version, but 1.2 takes only SPIR-V 1.0."""
     return target.name == "opencl1.2" or (target.api == "opencl" and not target.name and target.spirv_minor == 0)
 
 
@@ -34,7 +34,8 @@ def barrier_scope(target: Target, scope: Scope) -> int:
 def barrier_semantics(target: Target, scope: Scope, in_vulkan_model: bool) -> int:
     is_opencl = target.api == "opencl"
     memory = _SEMANTICS["WorkgroupMemory"] if scope.workgroup_memory else 0
-    memory |= _SEMANTICS["CrossWorkgroupMemory" if is_opencl else "UniformMemory"] if scope.buffers else 0
+    if scope.buffers:
+        memory |= _SEMANTICS["CrossWorkgroupMemory" if is_opencl else "UniformMemory"]
     if _may_be_opencl_1_2(target) or (is_opencl and scope.sequential):
         return memory | _SEMANTICS["SequentiallyConsistent"]
     if memory and in_vulkan_model:

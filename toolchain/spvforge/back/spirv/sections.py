@@ -16,6 +16,7 @@ Words = list[int]
 
 
 def put(words: Words, name: str, *operands: int) -> None:
+    """Appends an instruction to a section."""
     if len(operands) >= _MOST_WORDS:
         raise SourceError(f"this needs an Op{name} above SPIR-V's limit of {_MOST_WORDS:,} words")
     words.append(len(operands) + 1 << 16 | OPCODES[name])
@@ -23,6 +24,7 @@ def put(words: Words, name: str, *operands: int) -> None:
 
 
 def string(text: str | bytes) -> tuple[int, ...]:
+    """The words of a literal string, with its closing zero."""
     data = text if isinstance(text, bytes) else text.encode("utf-8", "replace")
     count = len(data) // 4 + 1
     return struct.unpack(f"<{count}I", data.ljust(count * 4, b"\0"))
@@ -66,14 +68,14 @@ class Sections:
             self.extensions[extension] = None
 
     def use_vulkan_memory_model(self) -> None:
-        """Before any code is written. A device with cooperative matrices has it, so the target need not say so."""
+        """Turns the model on, before any code is written. It comes with matrices, so the target need not say so."""
         self.has_vulkan_memory_model = True
         self.capabilities["VulkanMemoryModel"] = None
         if self.target.spirv_minor < 5:
             self.extensions["SPV_KHR_vulkan_memory_model"] = None
 
     def scope(self, number: int) -> int:
-        """What was the device's scope is the queue family's in Vulkan's memory model."""
+        """A scope in this module's memory model. In Vulkan's, the queue family's stands for the device's."""
         is_renamed = self.has_vulkan_memory_model and number == ENUMS["Scope"]["Device"]
         return ENUMS["Scope"]["QueueFamily"] if is_renamed else number
 

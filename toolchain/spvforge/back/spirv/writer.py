@@ -63,7 +63,9 @@ class _ModuleWriter:
     def function(self, function: Function) -> None:
         out, kernel = self.out, function.kernel
         id = self.functions[function] = out.id()
-        params = function.block.params if not kernel else _opencl_parameters(function, kernel) if out.is_opencl else []
+        params = function.block.params
+        if kernel:
+            params = _opencl_parameters(function, kernel) if out.is_opencl else []
         if len(params) > _MOST_PARAMETERS:
             raise SourceError(f"this function is above SPIR-V's limit of {_MOST_PARAMETERS} parameters")
         result, param_types = out.types[return_type(function)], [out.types[param.type] for param in params]
@@ -81,10 +83,10 @@ class _ModuleWriter:
         put(words, "Label", body.label)
         borrowers = self._share_workgroup_variables(function)
         variables = self._variables(function, words)
-        if kernel:
-            variables += (
-                self._opencl_arguments(function, kernel) if out.is_opencl else self._vulkan_arguments(body, kernel)
-            )
+        if kernel and out.is_opencl:
+            self._decorate_opencl_parameters(function, kernel)
+        elif kernel:
+            variables += self._vulkan_arguments(body, kernel)
         body.finish(body.block(function.block))
         words += body.code
         for value in borrowers:
@@ -131,12 +133,11 @@ class _ModuleWriter:
                 used.append(out.values[value])
         return used
 
-    def _opencl_arguments(self, function: Function, kernel: Kernel) -> list[int]:
+    def _decorate_opencl_parameters(self, function: Function, kernel: Kernel) -> None:
         for param, argument in zip(function.block.params, kernel.arguments):
             if argument.restrict or param.type.space == types.FUNCTION:
                 attribute = ENUMS["FunctionParameterAttribute"]["NoAlias" if argument.restrict else "ByVal"]
                 self.out.decorate(self.out.values[param], "FuncParamAttr", attribute)
-        return []
 
     def _vulkan_arguments(self, body: BodyWriter, kernel: Kernel) -> list[int]:
         """Makes a variable for each buffer, and one for the push constants, which it loads."""
@@ -216,7 +217,7 @@ class _ModuleWriter:
 
 
 def _unchanged_buffers(function: Function, kernel: Kernel) -> set[Value]:
-    """Mesa takes NonWritable to mean that nothing writes the memory, so only a buffer without overlap can have it."""
+    """The buffers that may be NonWritable. Mesa takes it that nothing writes those, so they must be `restrict`."""
     apart = {param for param, argument in zip(function.block.params, kernel.arguments) if argument.restrict}
     written = read_and_written(function)[1] if apart else ()
     return apart - {origin.args[0] if origin.op == "reinterpret" else origin for origin in written}
@@ -230,7 +231,8 @@ def _views(function: Function) -> dict[Value, list[Value]]:
         for view in (value for value in function.block.body if value.op == "reinterpret"):
             views.setdefault(view.args[0], []).append(view)
         for buffer, forms in views.items():
-            forms += [buffer] if uses[buffer] > len(forms) else []
+            if uses[buffer] > len(forms):  # it is also used as it is
+                forms.append(buffer)
     return views
 
 
