@@ -32,7 +32,10 @@ def print_module(module: Module) -> str:
 
 
 def _fields(record: tuple[object, ...]) -> str:
-    """A record's fields as text. One that has its default is left out; after that, and for flags, they are named."""
+    """A record's fields as text, without those that have their default.
+
+    Fields with a default are named if that leaves a gap, or if they are flags.
+    """
     names: tuple[str, ...] = getattr(record, "_fields")  # noqa: B009
     defaults: dict[str, object] = getattr(record, "_field_defaults")  # noqa: B009
     stated = [(name, value) for name, value in zip(names, record) if name not in defaults or value != defaults[name]]

@@ -1,7 +1,7 @@
 """Inlines the calls that a target could not make.
 
-    %1: f32 = call @get %0       becomes    %1: f32 = load %0
-    %2: f32 = call @square %1               %2: f32 = call @square %1
+    %1: f32 = call @get %pointer    becomes    %1: f32 = load %pointer
+    %2: f32 = call @square %1                  %2: f32 = call @square %1
 
 Afterwards every internal function is self-contained: it takes and gives no pointer, long vector or matrix, and uses no
 builtin, global or collective op. So only kernels and exported functions have an interface, and only they can hold a
