@@ -1,10 +1,11 @@
-"""Compares random kernels in OpenCL C with PoCL, at -O0 to -O3 in turn, and saves a shrunk kernel for each failure."""
+"""Compares random kernels in OpenCL C with PoCL, each at -O0 to -O3, and saves a shrunk kernel for each failure."""
 
 import argparse
 import sys
 import textwrap
 import time
 from collections import Counter
+from itertools import product
 from pathlib import Path
 
 from random_opencl.case import DEVICES, LEVELS, judge
@@ -23,7 +24,7 @@ def shrunk(writer, level, devices, seconds):
 
 def main():
     parser = argparse.ArgumentParser(prog="./dev fuzz --opencl", description=__doc__)
-    parser.add_argument("-n", "--count", type=int, default=100, help="how many kernels (100)")
+    parser.add_argument("-n", "--count", type=int, default=25, help="how many kernels (25)")
     parser.add_argument("--seed", type=int, default=0, help="the first kernel's seed (0)")
     parser.add_argument("-o", "--output", type=Path, default=Path(__file__).parents[2] / ".dev/failures")
     parser.add_argument("--devices", type=lambda text: text.split(","), default=DEVICES, help=",".join(DEVICES))
@@ -33,8 +34,8 @@ def main():
     if unknown := set(arguments.devices) - set(DEVICES):
         parser.error(f"unknown devices: {', '.join(sorted(unknown))}")
     culprits = Counter()
-    for seed in range(arguments.seed, arguments.seed + arguments.count):
-        writer, level = Writer(seed), LEVELS[seed % len(LEVELS)]
+    for seed, level in product(range(arguments.seed, arguments.seed + arguments.count), LEVELS):
+        writer = Writer(seed)
         source = writer.source(writer.statements)
         if arguments.print:
             print(source, end="")
@@ -44,7 +45,7 @@ def main():
         if culprit:
             print(f"seed {seed}, -O{level}: a fault of {culprit}: {detail.splitlines()[0][:200]}", flush=True)
         if culprit == "spvforge":
-            path = arguments.output / f"opencl_{seed}.cl"
+            path = arguments.output / f"opencl_{seed}_O{level}.cl"
             path.parent.mkdir(parents=True, exist_ok=True)
             notes = textwrap.indent(f"-O{level}: {detail}", "// ")
             path.write_text(f"{shrunk(writer, level, [detail.partition(':')[0]], arguments.shrink)}{notes}\n")

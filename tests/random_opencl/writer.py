@@ -14,6 +14,11 @@ SPACES = ("global", "local", "private", "generic")
 MEMBERS = ("char {}", "ushort {}", "int {}", "ulong {}", "uchar {}[4]", "short {}[4]", "uint {}[4]")
 
 _STATEMENTS = []
+_LOCALS = (
+    "local uint "
+    + ", ".join(f"{name}[{16 * WORKGROUP}] __attribute__((aligned(16)))" for name in ("near", "far"))
+    + ";"
+)
 _KERNEL = """\
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 {aliases}
@@ -21,9 +26,10 @@ typedef struct __attribute__((may_alias{packing})) {{ {members} }} Item;
 typedef struct {{ char tag; uint4 lanes; short steps[4]; double scale; }} Settings;
 constant uint table[16] __attribute__((aligned(16))) = {{{table}}};
 {functions}
-kernel void k(global uint *first, global uint *second, global const uint *input, local uint *near, local uint *far,
+kernel void k(global uint *first, global uint *second, global const uint *input, {near}, {far},
               Settings settings, global uint *results, int n) {{
   local uint tile[{words}] __attribute__((aligned(16)));
+  {locals}
   uint own[16] __attribute__((aligned(16))), spare[16] __attribute__((aligned(16)));
   size_t id = get_global_id(0);
   int lane = get_local_id(0);
@@ -63,11 +69,15 @@ class Writer:
         self.statements = [
             self.choice([self.statement] * 6 + [self.exchange])() for _ in range(self.random.randint(3, 12))
         ]
+        self.has_local_parameters = self.random.random() < 0.5
 
     def source(self, statements):
         body = "\n".join(f"  {each}" for each in statements)
         return _KERNEL.format(
             aliases=" ".join(f"typedef {name} __attribute__((may_alias)) any_{name};" for name in SIZES | VECTORS),
+            near="local uint *near" if self.has_local_parameters else "int unused",
+            far="local uint *far" if self.has_local_parameters else "int idle",
+            locals="" if self.has_local_parameters else _LOCALS,
             packing=self.packing,
             members=" ".join(f"{member};" for member in self.members),
             table=self.table,

@@ -1,5 +1,6 @@
 """Kernels in OpenCL C, as clang compiles them: their parameters, pointers, conversions and library functions."""
 
+import ctypes
 import json
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 
 from harness import assert_same, build, check_elementwise
 from harness.compiling import compiled, refusal
+from harness.devices.cpu import load_text
 from spirv_input.binaries import opencl_c, rewritten
 
 VULKAN = "vulkan1.2+Int64+Float64+GroupNonUniformArithmetic"
@@ -57,6 +59,28 @@ def test_pointers_to_one_buffer_are_equal_where_that_can_be_known():
     expect(source, [data, data[2:], out], [1], devices=("cpu", "object", "opencl"))
     expect(source, [data, data[3:], out], [2], devices=("cpu", "object"))
     assert "Vulkan cannot tell whether those overlap" in refusal(opencl_c(source), VULKAN)
+
+
+def test_a_pointer_that_walks_over_a_local_array():
+    source = """kernel void k(int n, global int *x) {
+      local int tile[8];
+      tile[get_local_id(0)] = x[get_local_id(0)];
+      barrier(CLK_LOCAL_MEM_FENCE);
+      for (local int *p = tile; p != tile + n; p++) x[get_local_id(0)] += *p;
+    }"""
+    expect(source, [3, WORDS[:8]], WORDS[:8] + WORDS[:3].sum(dtype=np.uint32), block=8)
+
+
+@pytest.mark.parametrize("level", [0, 2])
+def test_a_library_takes_and_gives_any_pointer(level):
+    source = """typedef struct { char tag; int keys[3]; } Node;
+      int key(private Node *own, local int *shared, int i) { return own[1].keys[i] + shared[i]; }
+      global int *later(global int *p, global int *q, int i) { return i ? p + i : q; }"""
+    library = load_text(compiled(opencl_c(source, level))["ll"])
+    library.later.restype = ctypes.c_void_p
+    start, other = (ctypes.c_void_p(WORDS[i:].ctypes.data) for i in (0, 16))
+    assert library.key(start, other, 2) % 2**32 == (int(WORDS[7]) + int(WORDS[18])) % 2**32
+    assert [library.later(start, other, i) for i in (0, -3)] == [other.value, start.value - 12]
 
 
 def test_the_reflection_follows_a_pointer_through_memory():

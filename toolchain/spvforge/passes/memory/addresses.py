@@ -20,7 +20,7 @@ from spvforge.ir.analysis.alignment import Alignments
 from spvforge.ir.analysis.provenance import Provenance
 from spvforge.ir.attributes import Global
 from spvforge.ir.builder import Values
-from spvforge.ir.nodes import Function, Value, constant, instructions_in, operands_in, undefined
+from spvforge.ir.nodes import Function, Module, Value, constant, instructions_in, operands_in, undefined
 from spvforge.ir.ops import ATOMIC, INT_COMPARE, MEMORY_ACCESS, WRITES
 from spvforge.ir.rewriter import Rewriter
 from spvforge.ir.types import BUFFER, CONSTANT, F32, GENERIC, I8, I32, I64, VOID, Type
@@ -29,9 +29,14 @@ from spvforge.passes.memory import pieces
 # Numbered memory starts above all real addresses, and each has room for any offset in either direction.
 _FIRST_NUMBER = 1 << 62
 _SPACING = 1 << 44
+_RELATIONS = INT_COMPARE | {"sub"}
 
 
 class Addresses(Rewriter):
+    def __init__(self, module: Module) -> None:
+        super().__init__(module)
+        self._has_addresses = self.target.api == "opencl" and self.target.allows("Int64")
+
     def applies(self, function: Function) -> bool:
         return "at" in function.ops or "address" in function.ops
 
@@ -78,12 +83,7 @@ class Addresses(Rewriter):
             return self._pointer(old) if old in self.passed_on else old
         if old.op in MEMORY_ACCESS and old.args[0].op == "at":
             return self._access(old, args[1:])
-        if (
-            self.target.api == "vulkan"
-            and self.is_active
-            and (old.op in INT_COMPARE or old.op == "sub")
-            and old.args[0].type is I64
-        ):
+        if not self._has_addresses and self.is_active and old.op in _RELATIONS and old.args[0].type is I64:
             self._refuse_overlap(*old.args)
         return super().instruction(old, args)
 
@@ -97,7 +97,7 @@ class Addresses(Rewriter):
     def _is_real(self, memory: Value) -> bool:
         """Whether its address is the machine's. In a library, any that may be passed on is."""
         is_visible = memory.op == "param" or (not self.old.kernel and memory not in self.held)
-        return is_visible and self.target.api == "opencl"
+        return is_visible and self._has_addresses
 
     def _address(self, memory: Value) -> Value:
         if self._is_real(memory):
@@ -158,9 +158,9 @@ class Addresses(Rewriter):
     def _access_to(self, old: Value, memory: Value, operands: Values) -> Value:
         b, pointer = self.b, old.args[0]
         scalar, size = pointer.type.element, types.size_of(pointer.type.element)
-        index = self._index(pointer, size)
+        index = self._index(pointer, size, I32 if memory in self.held else self.module.index_type)
         if memory in self.held:
-            index = index or b.resize(b("ashr", self._bytes(pointer, memory), _log2(size)), self.module.index_type)
+            index = index or b.resize(b("ashr", self._bytes(pointer, memory), _log2(size)), I32)
             return pieces.access(b, old, self.held[memory], index, operands)
         # Passes that emulate other floats would change the type of the cast, but not the bytes that it leads to.
         held = scalar if scalar is F32 or old.op in ATOMIC else types.integer(scalar.bits)
@@ -176,9 +176,9 @@ class Addresses(Rewriter):
         is_start = self.provenance.is_start(pointer.args[0])
         return offset if is_start else b("add", b("sub", base, self._address(memory)), offset)
 
-    def _index(self, pointer: Value, size: int) -> Value | None:
+    def _index(self, pointer: Value, size: int, type: Type) -> Value | None:
         """The offset in scalars of `size` bytes, if its terms show that it is a whole number of those."""
-        b, type = self.b, self.module.index_type
+        b = self.b
         terms, start = self.alignments.sum(pointer.args[1])
         # In the order of their uses, since the order of a set changes from run to run.
         scaled = [self._scaled(*term) for term in sorted(terms, key=lambda term: self.order[term[0]])]

@@ -79,6 +79,8 @@ class Casts(Rewriter):
         index, size = self.value(old.args[0].args[1]), types.size_of(scalar)
         if types.stride_of(cast.type.element) != size:
             index = b.resize(b("ashr", index, size.bit_length() - 1), self.module.index_type)
+        if self.target.api == "opencl" and not self.target.allows("Int64"):  # so the source's indices have 32 bits
+            index = b.resize(index, types.I32)
         packed = types.elements_pointer(scalar, memory.type.element.count, memory.type.space)
         if self._can_cast() and memory.type is not packed:
             memory = b.pure("cast", types.elements_pointer(scalar, 0, memory.type.space), (memory,))

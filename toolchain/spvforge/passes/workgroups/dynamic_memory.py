@@ -10,10 +10,10 @@ Needs inlined code. Afterwards there is no builtin `DynamicMemorySize`, and `Ker
 
 from spvforge.diagnostics import SourceError
 from spvforge.ir import types
-from spvforge.ir.attributes import Builtin
+from spvforge.ir.attributes import Builtin, Global
 from spvforge.ir.builder import Values
 from spvforge.ir.interface import Argument
-from spvforge.ir.nodes import Function, Value
+from spvforge.ir.nodes import Function, Value, operands_in
 from spvforge.ir.rewriter import Rewriter
 from spvforge.ir.types import I32, Type
 
@@ -26,9 +26,10 @@ class DynamicMemory(Rewriter):
     def applies(self, function: Function) -> bool:
         if function.kernel and function.kernel.internal:  # its program has given it the argument
             return False
-        if function.kernel and function.kernel.workgroup_arguments:  # each has its own memory and size
-            return False
-        return SIZE.name in function.ops or any(map(types.is_dynamic_memory, function.types))
+        has_any = any(map(types.is_dynamic_memory, function.types))
+        memories = (value for value in operands_in(function.block) if value.op == "global") if has_any else ()
+        unsized = (types.is_dynamic_memory(each.type) and each.attribute(Global).sized_by is None for each in memories)
+        return SIZE.name in function.ops or any(unsized)
 
     def signature(self, old: Function) -> tuple[list[Type], list[Type]]:
         params, results = super().signature(old)

@@ -35,6 +35,8 @@ from spvforge.front.syntax.types import SourceType
 from spvforge.ir import types as ir
 from spvforge.ir.nodes import Value, constant, literal_or_zero
 
+_OWN = (ir.FUNCTION, ir.WORKGROUP, ir.CONSTANT)
+
 
 def pointee(op: Operation, pointer: SourceValue) -> SourceType:
     op.require(is_pointer(pointer.type), f"needs a pointer, not {pointer.type}")
@@ -46,6 +48,8 @@ def read(lowering: Lowering, pointer: AnyPointer, type: SourceType, alignment: i
     b, types = lowering.b, lowering.types
     if isinstance(pointer, PointerVariable):
         return lowering.unflatten([type], map(b.load, pointer.variables))[0]
+    if lowering.types.address_bits and holds_pointer(type):
+        pointer = addresses.of_pointer(b, pointer)
     if not isinstance(pointer, Address):
         return from_scalars(type, pointers.load(b, pointer, type, ir_scalars(types, type)))
     layout = _layout_at(lowering, pointer, type)
@@ -60,7 +64,8 @@ def write(lowering: Lowering, pointer: AnyPointer, type: SourceType, value: Any,
     if isinstance(pointer, PointerVariable):
         for variable, part in zip(pointer.variables, lowering.flatten([type], [value])):
             b.store(variable, part)
-    elif isinstance(pointer, Address):
+    elif isinstance(pointer, Address) or (lowering.types.address_bits and holds_pointer(type)):
+        pointer = addresses.of_pointer(b, pointer)
         layout = _layout_at(lowering, pointer, type)
         alignment = alignment or _implied_alignment(type, pointer)
         addresses.store(b, pointer, layout, alignment, stored_scalars(b, type, value))
@@ -143,9 +148,10 @@ def _lower_sized_copy(lowering: Lowering, op: Operation, args: list[Any]) -> Non
 
 def neighbour(lowering: Lowering, pointer: AnyPointer, type: SourceType, distance: Value) -> AnyPointer:
     """C's `pointer + distance`, for a pointer to a `type`."""
-    if isinstance(pointer, Address):
+    is_in_opencl = isinstance(pointer, Pointer) and pointer.root.type.space in _OWN and lowering.types.address_bits
+    if isinstance(pointer, Address) or (is_in_opencl and not distance.is_literal(0)):
         addresses.layout_of(lowering.types, type)  # refuses what has no size
-        return addresses.moved(lowering.b, pointer, distance, layouts.c_size(type))
+        return addresses.moved(lowering.b, addresses.of_pointer(lowering.b, pointer), distance, layouts.c_size(type))
     return pointers.advance(lowering.b, into_memory(pointer), distance)
 
 

@@ -121,9 +121,9 @@ class SpirvValues:
 
     def unpack(self, b: Builder, type: SourceType, value: Value) -> AnyPointer | list[Value]:
         if is_pointer(type):
-            if addresses.is_address(self.types, type) and layouts.is_as_in_c(value.type.element):
+            if details(type).storage in ("CrossWorkgroup", "Generic"):
                 return addresses.start_of(b, value)._replace(space=addresses.space_of(type))
-            return Pointer(value)
+            return Pointer(value)  # until it is cast or moved, so that Vulkan too can follow its path
         b.count(len(scalar_types(type)))
         scalars = []
         for place in Pointer(value).scalars(type):
