@@ -62,14 +62,16 @@ class Endpoint:
         self, url: str, credentials: Credentials, connections: int, timeout: float, progress: Callable[[float], None]
     ) -> None:
         address = _parse(url, "its address")
-        self.shown = f"{address.scheme}://{address.netloc}{(address.path or '').rstrip('/')}"
+        folder = (address.path or "").rstrip("/")
+        self.shown = f"{address.scheme}://{address.netloc}{folder}"
         self.round_trip: float | None = None  # the shortest so far, in seconds
         self.refusal: str | None = None  # the last answer, if it was that the server is busy
         self._query = f"?{address.query}" if address.query else ""
         self._headers = _authorization(credentials, address.auth)
         proxy = _find_proxy(address)
         self._route = f" through the proxy {proxy.netloc}" if proxy else ""
-        self._pools = _make_pools(address, proxy, connections, timeout)
+        self._pool = _make_pools(address, proxy, connections, timeout).connection_from_url(self.shown)
+        self._prefix = self.shown if proxy and address.scheme == "http" else folder  # Only https is tunnelled.
         self._progress = progress
         self._is_closed = False
 
@@ -89,7 +91,7 @@ class Endpoint:
 
     def close(self) -> None:
         self._is_closed = True
-        self._pools.clear()
+        self._pool.close()
 
     def _check(self, method: str, status: int) -> None:
         if not 200 <= status < 300:
@@ -113,10 +115,11 @@ class Endpoint:
 
     def _exchange(self, method: str, path: str, body: bytes | None, limit: int) -> tuple[int, bytes]:
         start, steps = time.monotonic(), _Steps(self._progress)
-        response = self._pools.urlopen(
+        response = self._pool.urlopen(
             method,
-            f"{self.shown}/{path}{self._query}",
+            f"{self._prefix}/{path}{self._query}",
             redirect=False,
+            assert_same_host=False,
             body=_Body(body, steps) if body and len(body) > _PIECE_SIZE else body,
             headers=self._headers | ({} if body is None else {"Content-Length": str(len(body))}),
             preload_content=False,

@@ -6,10 +6,13 @@ points to it.
 
 import threading
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
-from concurrent import futures
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future
+from contextlib import suppress
 from functools import partial
 from hashlib import sha256
+from queue import Empty, SimpleQueue
+from typing import TypeVar
 
 from spvforge_cache.action_result import decode_action_result, encode_action_result
 from spvforge_cache.bundle import MAX_BUNDLE_SIZE, pack_bundle, unpack_bundle
@@ -18,7 +21,8 @@ from spvforge_cache.patience import Patience
 from spvforge_cache.senders import Senders, most_senders
 
 Bundles = list[dict[bytes, bytes]]
-Answer = futures.Future[Bundles]
+Answer = Future[Bundles]
+_Event = TypeVar("_Event")
 
 # In seconds.
 NEARBY = 0.05  # A server that takes longer over its first answer is sent more requests at once.
@@ -67,9 +71,14 @@ class RemoteStore:
             self._settle(answer, [])
         return answer
 
-    def wait(self, answers: Collection[Answer]) -> None:
-        """Returns once one of them is there. If patience runs out first, all are, and empty."""
-        self._wait(lambda seconds: bool(futures.wait(answers, seconds, futures.FIRST_COMPLETED).done))
+    def wait(self, events: SimpleQueue[_Event]) -> _Event:
+        """Takes from a queue that answers add to. If patience runs out first, all answers come, and are empty."""
+        with self._patience.waiting():
+            while self._can_read:
+                with suppress(Empty):
+                    return events.get(timeout=self._seconds_to_wait())
+                self._check_patience()
+        return events.get()
 
     def put(self, names: Sequence[bytes], values: Mapping[bytes, bytes]) -> None:
         """Uploads one bundle in the background."""
@@ -78,7 +87,9 @@ class RemoteStore:
 
     def finish(self) -> None:
         """Waits for the uploads."""
-        self._wait(lambda seconds: not self._can_write or self._senders.idle.wait(seconds))
+        with self._patience.waiting():
+            while self._can_write and not self._senders.idle.wait(self._seconds_to_wait()):
+                self._check_patience()
 
     def finish_before_exit(self) -> None:
         """Returns at once, and has the process wait for the uploads if it ends first.
@@ -112,11 +123,12 @@ class RemoteStore:
         if not 0 < self.round_trip() < NEARBY:
             self._senders.widen()
 
-    def _wait(self, is_over_within: Callable[[float], bool]) -> None:
-        with self._patience.waiting():
-            while self._can_read and not is_over_within(min(self._patience.left(), _LEAST_PATIENCE)):
-                if self._patience.left() <= 0:
-                    self._give_up(self._endpoint.refusal or "is too slow")
+    def _seconds_to_wait(self) -> float:
+        return max(0, min(self._patience.left(), _LEAST_PATIENCE))
+
+    def _check_patience(self) -> None:
+        if self._patience.left() <= 0:
+            self._give_up(self._endpoint.refusal or "is too slow")
 
     def _download(self, names: Sequence[bytes], answer: Answer) -> None:
         bundles: Bundles = []

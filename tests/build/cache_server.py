@@ -31,6 +31,7 @@ class Handler(BaseHTTPRequestHandler):
     def answer(self, status, body, stored=()):
         self.server.log.append((self.command, self.headers["Authorization"], self.client_address))
         self.server.proxy_log.add((self.command, self.headers["Proxy-Authorization"]))
+        self.server.hosts.add(self.headers["Host"])
         fault = self.server.meddle(self, status) or self.server.faults.get(self.command, status)
         if fault == "hang":
             self.server.ended.wait()
@@ -56,7 +57,8 @@ class Server(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.address = f"127.0.0.1:{self.server_port}"
         self.url = f"http://{self.address}/team"
-        self.files, self.faults, self.log, self.proxy_log = {}, {}, [], set()
+        self.files, self.faults, self.log = {}, {}, []
+        self.proxy_log, self.hosts = set(), set()
         self.meddle = lambda request, status: None  # It may take its time, or give a fault.
         self.tls = None
         self.ended = threading.Event()

@@ -69,12 +69,17 @@ def test_many_requests_are_in_flight(work, server, front_end):
 
 
 @pytest.mark.parametrize("front_end", BUILDS)
-def test_a_cold_build_fills_a_distant_server(work, server, front_end):
-    work.write_kernels(12)
+def test_a_cold_build_fills_a_distant_server_for_the_next(work, server, front_end):
+    work.write_kernels(4)
     work.sconstruct(SCONSTRUCT)
     server.meddle = lambda request, status: time.sleep(0.15)
     done = work.run(BUILDS[front_end], env=PATIENT | {"SPVFORGE_REMOTE_CACHE": server.url})
-    assert (done.stderr, len(server.files)) == ("", 24)
+    assert (done.stderr, len(server.files)) == ("", 8)
+    shutil.rmtree(work.cache)
+    (work / ".sconsign.dblite").unlink(missing_ok=True)
+    server.log.clear()
+    done = work.run(BUILDS[front_end], env=PATIENT | {"SPVFORGE_REMOTE_CACHE": server.url})
+    assert (done.stderr, [method for method, _, _ in server.log]) == ("", ["GET"] * 8)
 
 
 def test_a_forked_python_finishes_its_own_uploads(work, server):
@@ -150,6 +155,7 @@ def test_no_content_is_a_miss(server, folder):
 def test_a_proxy_for_http(server, monkeypatch, variable, scheme):
     monkeypatch.setenv(variable, f"{scheme}me:p%40ss@{server.address}")
     assert store_and_fetch("http://cache.test/team") == (True, [])
+    assert server.hosts == {"cache.test"}
     assert f"http://cache.test/team/ac/{NAME.hex()}" in server.files
     assert {login for _, login in server.proxy_log} == {"Basic " + b64encode(b"me:p@ss").decode()}
 

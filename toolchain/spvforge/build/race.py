@@ -20,6 +20,7 @@ from spvforge.build.unit import Unit
 from spvforge_cache.remote import NEARBY, Answer
 
 Work = Callable[[list[Unit]], Iterator[tuple[Unit, Result]]]
+_Event = Callable[[], Iterator[Result]]  # Other threads post these, and only that of `run` calls them.
 
 # In seconds of work. A guess cannot be called off, so a wrong one must not take much longer than its answer.
 _MOST_GUESSED = 1.0
@@ -42,7 +43,7 @@ class Race:
         self._caches = caches
         self._server = server
         self._savings = {unit: _saving(unit, each) for unit, each in zip(units, seconds)}
-        self._events: SimpleQueue[Callable[[], Iterator[Result]]] = SimpleQueue()
+        self._events: SimpleQueue[_Event] = SimpleQueue()
         self._unfinished = len(units)
         self._unanswered = {unit: caches.ask(unit) for unit in units}
         most = _MOST_GUESSED if workers else _MOST_GUESSED_HERE
@@ -65,13 +66,17 @@ class Race:
         while self._unfinished:
             if self._events.empty():
                 self._start_work()
-            if self._events.empty() and not self._running:
-                start = time.monotonic()
-                self._server.store.wait(self._unanswered.values())
-                self._waited += time.monotonic() - start
-            yield from self._events.get()()
+            yield from self._next_event()()
         if is_alone:
             self._server.record_wait(self._waited, self._saved)
+
+    def _next_event(self) -> _Event:
+        if self._running or not self._events.empty():
+            return self._events.get()
+        start = time.monotonic()
+        event = self._server.store.wait(self._events)
+        self._waited += time.monotonic() - start
+        return event
 
     def _run_without_waiting(self) -> Iterator[Result]:
         """The answer only decides on the upload, and on whether to wait next time."""
