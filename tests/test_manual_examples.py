@@ -19,7 +19,7 @@ ROOT = Path(__file__).parent.parent
 PAGES = ["README.md", *sorted(page.relative_to(ROOT).as_posix() for page in (ROOT / "docs").glob("*.md"))]
 
 NOT_RUNNABLE = {"text", "nginx"}  # conda-forge's nginx lacks the DAV module.
-BUILT_LATER = (".c", ".comp")
+BUILT_LATER = (".c", ".comp", ".cl")
 
 # The files that a page uses and does not show, and where they are under examples/.
 SCALE = {"scale.mlir": "quickstart/scale.mlir"}

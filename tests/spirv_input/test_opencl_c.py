@@ -153,6 +153,14 @@ def test_shuffles_and_other_functions():
     expect(source, [*arguments, np.zeros(6, np.int32)], [3, 2, 7, 2, -65536 + 5, 5])
 
 
+def test_demoted_doubles_keep_their_bytes():
+    source = """typedef struct { char tag; double x; } Item;
+      kernel void k(Item item, global double *out) { Item two[2] = {item, item}; out[1] = two[item.tag].x * out[0]; }"""
+    item = np.array([(1, 1.5)], np.dtype("i1, f8", align=True)).view(np.uint8)
+    program = rewritten(opencl_c(source), target="vulkan1.1", demote_f64=True)
+    assert list(program.run([item, np.float64([3, 0])])[1]) == [3, 4.5]
+
+
 def test_a_sum_over_a_subgroup():
     source = "kernel void k(global int *x) { x[get_local_id(0)] = sub_group_reduce_add(x[get_local_id(0)]); }"
     expect(source, [np.int32([1, 20, 300, 4000])], [4321] * 4, block=4)
