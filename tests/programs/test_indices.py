@@ -8,7 +8,7 @@ from spvforge.tensors.indices import Division, Indices, Sum
 
 def value(indices, index, variables):
     def atom(number):
-        meaning = indices.meaning(number)
+        meaning = indices.key_of(number)
         if not isinstance(meaning, Division):
             return variables[meaning]
         quotient, remainder = divmod(value(indices, meaning.dividend, variables), meaning.divisor)

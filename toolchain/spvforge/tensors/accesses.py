@@ -102,17 +102,20 @@ class Accesses:
     def _step(self, index: Sum, loop: Value) -> int | None:
         total = 0
         for atom, factor in index.terms:
-            meaning = self.indices.meaning(atom)
-            if meaning is loop:
+            key = self.indices.key_of(atom)
+            if key is loop:
                 total += factor
-            elif isinstance(meaning, Division):
-                inner = self._step(meaning.dividend, loop)
-                if inner != 0 and (inner != 1 or meaning.divisor % _SHORTEST_RUN):
+            elif isinstance(key, Division):
+                inner = self._step(key.dividend, loop)
+                if inner == 0:
+                    continue
+                if inner != 1 or key.divisor % _SHORTEST_RUN:
                     return None
-                if inner:
-                    self.runs[loop] = math.gcd(self.runs.get(loop, 0), meaning.divisor)
-                    total += factor if meaning.op == "index_mod" else 0
-            elif isinstance(meaning, Value) and loop in self.loops_of(meaning):
+                # Between two multiples of the divisor, the quotient stands still and the remainder counts along.
+                self.runs[loop] = math.gcd(self.runs.get(loop, 0), key.divisor)
+                if key.op == "index_mod":
+                    total += factor
+            elif isinstance(key, Value) and loop in self.loops_of(key):
                 return None
         return total
 
@@ -122,10 +125,10 @@ class Accesses:
         while first > 0 and self.sizes[loops[first]].is_literal(1):  # so that one of them moves, if any does
             first -= 1
         is_plain = not any(read.is_guarded for read in self.reads)
-        while first and all(self.sizes[loop].op == "const" for loop in loops[first - 1 :]):
+        while first > 0 and all(self.sizes[loop].op == "const" for loop in loops[first - 1 :]):
             inner, outer, length = self.moving(loops[first:]), loops[first - 1], self.extent(*loops[first:])
             steps = [(read.steps.get(inner[-1], 0), read.steps.get(outer, 0)) for read in self.reads if inner]
-            continues = is_plain and all(step is not None and step * length == next for step, next in steps)
+            continues = is_plain and all(step is not None and step * length == outer_step for step, outer_step in steps)
             if not (continues or length < least or self.extent(outer) == 1):
                 break
             first -= 1

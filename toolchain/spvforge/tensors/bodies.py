@@ -9,7 +9,7 @@ from spvforge.tensors import build, costs
 from spvforge.tensors.folds import folds_of, is_contraction
 
 KERNEL_OPS = ("generate", "parallel", "launch")  # whose bodies run on the device
-_MOST_FREE = 200  # instructions
+_MOST_FREE = 200  # instructions; a body with that many is costly even if they only compute indices
 
 
 class Body(NamedTuple):
@@ -35,18 +35,17 @@ def describe(generate: Nest, known: dict[Nest, Body]) -> Body:
     folds = sum(value.op == "fold" for value in code)
     is_fixed = any(value.op in EFFECTS or value.op == "load" for value in code)
     own_folds = folds_of(block)
+    producers = [tensor.nest for tensor in reads if isinstance(tensor, Generated)]
+    reads_only_sourceless = len(producers) == len(reads) and all(known[each].is_sourceless for each in producers)
     return Body(
         reads,
         _cost(block),
         is_fixed,
         folds,
         has_free_order=len(own_folds) == folds and all(fold.terms() for fold in own_folds),
-        is_contraction=bool(folds) and is_contraction(generate),
-        follows_fold=bool(folds)
-        or any(isinstance(t, Generated) and t.nest.args == generate.args and known[t.nest].follows_fold for t in reads),
-        is_sourceless=not folds
-        and not is_fixed
-        and all(isinstance(t, Generated) and known[t.nest].is_sourceless for t in reads),
+        is_contraction=folds > 0 and is_contraction(generate),
+        follows_fold=folds > 0 or any(each.args == generate.args and known[each].follows_fold for each in producers),
+        is_sourceless=folds == 0 and not is_fixed and reads_only_sourceless,
     )
 
 

@@ -8,7 +8,6 @@ A check runs only along the dimensions that its condition depends on. Afterwards
 in a loop or a switch, or on a fold's total. There it behaves as in any kernel.
 """
 
-from functools import partial
 from typing import NamedTuple
 
 from spvforge.ir.builder import Values
@@ -59,16 +58,20 @@ class Checks(TensorRewriter):
         return old if old in self._moved else super().instruction(old, args)
 
     def nest(self, old: Nest, args: tuple[Value, ...]) -> Values:
-        for check in _checks(old.blocks[0]) if old.op == "generate" else ():
-            assertion = check.steps[-1].next
-            self._moved.add(assertion)
-            self.b.at = assertion.at
-            (holds,) = self.generate((), partial(self._holds_throughout, check, args))
-            self.b.effect("assert", VOID, (self.element(holds, ()),), assertion.attr)
-        self.b.at = old.at
+        if old.op == "generate":
+            for check in _checks(old.blocks[0]):
+                self._move_to_host(check, args)
+            self.b.at = old.at
         return super().nest(old, args)
 
-    def _holds_throughout(self, check: _Check, extents: Values, _: object = None) -> Values:
+    def _move_to_host(self, check: _Check, sizes: Values) -> None:
+        assertion = check.steps[-1].next
+        self._moved.add(assertion)
+        self.b.at = assertion.at
+        (holds,) = self.generate((), lambda _: self._holds_throughout(check, sizes))
+        self.b.effect("assert", VOID, (self.element(holds, ()),), assertion.attr)
+
+    def _holds_throughout(self, check: _Check, extents: Values) -> Values:
         """For all indices of the check's first block."""
         b, params = self.b, check.steps[0].block.params
         visited = [size if index in check.inputs else b("umin", size, 1) for index, size in zip(params, extents)]

@@ -1,5 +1,6 @@
 """Finds the two sides of a contraction, as in a matrix product: what its rows share, and what its columns share."""
 
+from collections.abc import Collection
 from itertools import combinations
 from typing import NamedTuple
 
@@ -68,12 +69,10 @@ def _loops_of_sides(accesses: Accesses) -> tuple[list[Value], list[Value]]:
     """Those that tell apart the two reads which are shared most."""
     loops = accesses.moving(accesses.block.params)
     reads = [read.steps for read in accesses.stepping_reads()]
-    pairs = [
-        (
-            [loop for loop in loops if loop in a and loop not in b],
-            [loop for loop in loops if loop in b and loop not in a],
-        )
-        for a, b in combinations(reads, 2)
-    ]
+
+    def only_in(steps: Collection[Value], other_steps: Collection[Value]) -> list[Value]:
+        return [loop for loop in loops if loop in steps and loop not in other_steps]
+
+    pairs = [(only_in(first, second), only_in(second, first)) for first, second in combinations(reads, 2)]
     one, other = max(pairs, key=lambda pair: min(accesses.extent(*side) for side in pair), default=([], []))
     return (other, one) if one and other and loops.index(one[-1]) > loops.index(other[-1]) else (one, other)

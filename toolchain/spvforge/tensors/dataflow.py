@@ -50,13 +50,12 @@ def is_same(one: Value, other: Value, equal: dict[Value, Value]) -> bool:
     if one is other or equal.get(one) is other:
         return True
     is_alike = one.op == other.op and one.op in PURE and one.type is other.type and _plain(one) == _plain(other)
-    if (
-        is_alike
-        and len(one.args) == len(other.args)
-        and all(is_same(*pair, equal) for pair in zip(one.args, other.args))
-    ):
-        equal[one] = other
-    return equal.get(one) is other
+    if not is_alike or len(one.args) != len(other.args):
+        return False
+    if not all(is_same(*pair, equal) for pair in zip(one.args, other.args)):
+        return False
+    equal[one] = other
+    return True
 
 
 def _plain(value: Value) -> Attr:

@@ -27,8 +27,8 @@ _MOST_REPEATS = 4  # sites, for what is computed again
 _MOST_GUARDED_READS = 25  # of each element by a contraction, past which its padding is written out
 _CHEAP = 3  # instructions that cost about as much as a store and a load
 _ROW_REPEAT_COST = 40  # what a kernel may compute again as it passes over a row that is in its cache
-_LONGEST_ROW = 1 << 15
-_HOST_TRIPS = 8
+_LONGEST_ROW = 1 << 15  # elements of a row, or steps of a fold, where the row shares the fold
+_HOST_TRIPS = 8  # what a loop of the host counts as
 _MOST_FRAME = 1.5  # a guarded site counts as read in the frame around a tensor too
 
 
@@ -60,21 +60,21 @@ class FusionPlan:
         self._blocks = {placed.value: placed.block for placed in code}
         self._buffered = {v.args[0].nest for v in values if v.op == "buffer_of" and isinstance(v.args[0], Generated)}
         self._updates: dict[Value, list[int]] = {}  # for each tensor or buffer, the positions of its updates
-        for value in values:
-            for buffer in value.args[: len(value.args) // 2] if value.op == "update" else ():
+        for update in (value for value in values if isinstance(value, Nest) and value.op == "update"):
+            for buffer in update.args[: len(update.results)]:  # their lengths follow
                 updated = buffer.args[0] if buffer.op == "buffer_of" else buffer
-                self._updates.setdefault(updated, []).append(self._positions[value])
+                self._updates.setdefault(updated, []).append(self._positions[update])
         for value in values:
             if isinstance(value, Nest) and value.op == "generate":
                 self._bodies[value] = describe(value, self._bodies)
-        self._next_update = self._next_updates()
+        self._next_update = self._next_updates() if self._updates else {}
         for value in reversed(values):
             self._place(value)
 
     def _next_updates(self) -> dict[Nest, int]:
         """For each generate, the position of the first later update of a tensor that it may read if it is inlined."""
         found: dict[Nest, int] = {}
-        for generate, body in self._bodies.items() if self._updates else ():
+        for generate, body in self._bodies.items():
             candidates = [found[t.nest] for t in body.reads if isinstance(t, Generated) and t.nest in found]
             for tensor in body.reads:
                 candidates += self._updates.get(tensor if isinstance(tensor, Generated) else tensor.args[0], ())
@@ -165,7 +165,8 @@ class FusionPlan:
         if leaves_setup and (body.reads or body.cost > _CHEAP):
             return None
         sites = list(map(self._hoisted, sites))
-        return sites if (self._fits if body.folds else self._pays)(generate, body, sites) else None
+        is_inlined = self._fold_fits(generate, body, sites) if body.folds else self._pays(generate, body, sites)
+        return sites if is_inlined else None
 
     def _can_wait_for(self, generate: Nest, root: Nest) -> bool:
         """Reading a tensor after its update has begun would force that update to copy it."""
@@ -184,9 +185,9 @@ class FusionPlan:
         in_contraction = any(
             s.root and self.kernels[s.root].has_contraction and len(s.loops) > s.own_loops for s in sites
         )
-        return not has_guard or not in_contraction or self._computed(generate, sites) <= _MOST_GUARDED_READS
+        return not has_guard or not in_contraction or self._repeats(generate, sites) <= _MOST_GUARDED_READS
 
-    def _computed(self, generate: Nest, sites: list[Site]) -> float:
+    def _repeats(self, generate: Nest, sites: list[Site]) -> float:
         """How many times each element would be computed."""
         reads = sum(
             site.reads * _HOST_TRIPS ** max(0, self._loops[site.root] - self._loops[generate])
@@ -196,36 +197,33 @@ class FusionPlan:
         return reads / max(1, costs.volume(generate.args))
 
     def _pays(self, generate: Nest, body: Body, sites: list[Site]) -> bool:
-        times = self._computed(generate, sites)
+        times = self._repeats(generate, sites)
         is_framed = len(sites) == 1 and sites[0].is_guarded and not body.follows_fold  # as a stencil's interior is
         if times <= (_MOST_FRAME if is_framed else 1):
             return len(sites) <= _MOST_MOVED_SITES
         large_reads = {tensor for tensor in body.reads if size_of(tensor) >= costs.volume(generate.args)}
         if body.is_sourceless and body.cost <= _CHEAP and len(sites) <= _MOST_MOVED_SITES:
-            return times * body.cost <= _ROW_REPEAT_COST or not any(
-                self.kernels[s.root].has_contraction for s in sites if s.root
-            )
-        if len(large_reads) > 1 or len(sites) > _MOST_REPEATS:
+            in_contraction = any(self.kernels[site.root].has_contraction for site in sites if site.root)
+            return times * body.cost <= _ROW_REPEAT_COST or not in_contraction
+        if len(large_reads) > 1 or len(sites) > _MOST_REPEATS or times > _MOST_REPEATS:
             return False
         is_one_row = len({site.root for site in sites}) == 1 and all(
-            self._passes_over_row(site) and self._computed(generate, [site]) <= 1 for site in sites
+            self._passes_over_row(site) and self._repeats(generate, [site]) <= 1 for site in sites
         )
         feeding = [self._bodies[tensor.nest] for tensor in large_reads if isinstance(tensor, Generated)]
+        if not is_one_row:
+            return (times - 1) * body.cost <= _CHEAP and not any(each.follows_fold for each in feeding)
         small = (tensor.nest for tensor in body.reads if isinstance(tensor, Generated) and tensor not in large_reads)
-        waits = any(self._bodies[each].folds for each in small if each not in self._constants)  # for its whole row
-        reads_fold = any(each.folds and not waits if is_one_row else each.follows_fold for each in feeding)
-        return (
-            (times - 1) * body.cost <= (_ROW_REPEAT_COST if is_one_row else _CHEAP)
-            and not reads_fold
-            and times <= _MOST_REPEATS
-        )
+        waits_for_row = any(self._bodies[each].folds for each in small if each not in self._constants)
+        could_end_fold = any(each.folds for each in feeding) and not waits_for_row
+        return (times - 1) * body.cost <= _ROW_REPEAT_COST and not could_end_fold
 
     def _passes_over_row(self, site: Site) -> bool:
         return site.root is not None and self.kernels[site.root].fold_depth is not None
 
-    def _fits(self, generate: Nest, body: Body, sites: list[Site]) -> bool:
+    def _fold_fits(self, generate: Nest, body: Body, sites: list[Site]) -> bool:
         """For a generate with a fold."""
-        if len(sites) != 1 or not self._is_early(sites[0]) or self._computed(generate, sites) > 1:
+        if len(sites) != 1 or not self._is_early(sites[0]) or self._repeats(generate, sites) > 1:
             return False
         (site,) = sites
         assert site.root
@@ -241,19 +239,14 @@ class FusionPlan:
 
     def _sibling_site(self, generate: Nest, body: Body, sites: list[Site]) -> Site | None:
         """The site in the first kernel that reads the generate, if that kernel can store it for the later ones."""
-        if (
-            body.folds
-            or body.is_fixed
-            or generate in self._buffered
-            or not sites
-            or any(not site.root for site in sites)
-        ):
+        if body.folds or body.is_fixed or generate in self._buffered:
+            return None
+        if not sites or not all(site.root for site in sites):
             return None
         first = min((site.root for site in sites if site.root), key=self._positions.__getitem__)
         site, *others = [site for site in sites if site.root is first]
         is_plain = first.op == "generate" and self.kernels[first].fold_depth is None and first.args == generate.args
-        is_beside = self._blocks[first] is self._blocks[generate] and (first in self._constants) == (
-            generate in self._constants
-        )
+        is_same_phase = (first in self._constants) == (generate in self._constants)  # both at set-up, or neither
+        is_beside = self._blocks[first] is self._blocks[generate] and is_same_phase
         fits = is_plain and is_beside and self._can_wait_for(generate, first) and self._has_room(first, body)
         return site if fits and not others and site == self.tracer.start(first) else None

@@ -50,7 +50,7 @@ class Division(NamedTuple):
 
 
 class _Entry(NamedTuple):
-    meaning: Hashable  # a Division, or what the caller gave
+    key: Hashable  # a Division, or what the caller gave
     bounds: Bounds
     variables: frozenset[Atom]  # the loop variables that it depends on
 
@@ -62,11 +62,11 @@ class Indices:
         self._entries: list[_Entry] = []
         self._atoms: dict[Hashable, Atom] = {}
 
-    def _intern(self, meaning: Hashable, bounds: Bounds, variables: frozenset[Atom]) -> Sum:
-        if meaning not in self._atoms:
-            self._atoms[meaning] = len(self._entries)
-            self._entries.append(_Entry(meaning, bounds, variables))
-        return _alone(self._atoms[meaning])
+    def _intern(self, key: Hashable, bounds: Bounds, variables: frozenset[Atom]) -> Sum:
+        if key not in self._atoms:
+            self._atoms[key] = len(self._entries)
+            self._entries.append(_Entry(key, bounds, variables))
+        return _alone(self._atoms[key])
 
     def variable(self, key: Hashable, extent: int | None) -> Sum:
         """It counts from 0 to below `extent`, which is None if only the run will know it."""
@@ -77,8 +77,8 @@ class Indices:
     def opaque(self, key: Hashable, operands: Iterable[Sum] = ()) -> Sum:
         return self._intern(key, (-inf, inf), frozenset().union(*map(self.variables, operands)))
 
-    def meaning(self, atom: Atom) -> Hashable:
-        return self._entries[atom].meaning
+    def key_of(self, atom: Atom) -> Hashable:
+        return self._entries[atom].key
 
     def variables(self, index: Sum) -> frozenset[Atom]:
         return frozenset().union(*(self._entries[atom].variables for atom, _ in index.terms))
@@ -89,7 +89,7 @@ class Indices:
 
     def divisions(self, index: Sum) -> list[Division]:
         """All in it, inner ones first."""
-        found = [meaning for atom, _ in index.terms if isinstance(meaning := self.meaning(atom), Division)]
+        found = [key for atom, _ in index.terms if isinstance(key := self.key_of(atom), Division)]
         return [inner for division in found for inner in (*self.divisions(division.dividend), division)]
 
     def is_transparent(self, index: Sum) -> bool:
@@ -111,7 +111,7 @@ class Indices:
         """Also puts a remainder and its quotient together again."""
         total = left.plus(right, factor)
         for atom, scale in total.terms:
-            rest = self.meaning(atom)
+            rest = self.key_of(atom)
             if isinstance(rest, Division) and rest.op == "index_mod" and (joined := self._joined(total, rest, scale)):
                 return self.add(total.plus(_alone(atom), -scale), joined)
         return total
@@ -122,7 +122,7 @@ class Indices:
         for atom, factor in total.terms:
             if factor != scale * rest.divisor:
                 continue
-            other = self.meaning(atom)
+            other = self.key_of(atom)
             if atom == quotient.atom:  # x % c + x / c * c
                 return rest.dividend.times(scale).plus(quotient, -factor)
             if isinstance(other, Division) and other.op == "index_mod" and other.dividend == quotient:
@@ -138,7 +138,7 @@ class Indices:
         return self._divide(index, divisor)[1]
 
     def _divide(self, index: Sum, divisor: int) -> tuple[Sum, Sum]:
-        """The quotient and the remainder. Both have a meaning only where `index` is not negative."""
+        """The quotient and the remainder. Both are valid only where `index` is not negative."""
         whole, rest = _split(index, divisor)
         low, high = self.bounds(rest)
         if low > -inf and high < inf and low // divisor == high // divisor:
@@ -156,7 +156,7 @@ class Indices:
             if low >= 0 and high < common and self.bounds(large)[0] >= 0:  # (4a + b) / 12 is a / 3 for b below 4
                 quotient, remainder = self._divide(large, divisor // common)
                 return quotient, small.plus(remainder, common)
-        inner = None if rest.atom is None else self.meaning(rest.atom)
+        inner = None if rest.atom is None else self.key_of(rest.atom)
         if isinstance(inner, Division) and inner.op == "index_div":
             return self.divide(inner.dividend, inner.divisor * divisor), self._division("index_mod", rest, divisor)
         if isinstance(inner, Division) and inner.divisor % divisor == 0:
@@ -184,20 +184,23 @@ class Indices:
             return None
         left, right = map(operand, value.args)
         if value.op == "mul":
-            return right.times(left.offset) if not left.terms else None if right.terms else left.times(right.offset)
+            if left.terms and right.terms:
+                return None
+            return left.times(right.offset) if left.terms else right.times(left.offset)
         if right.terms or right.offset <= 0:
             return None
-        return (self.divide if value.op == "index_div" else self.modulo)(left, right.offset)
+        quotient, remainder = self._divide(left, right.offset)
+        return quotient if value.op == "index_div" else remainder
 
     def build(self, b: Builder, index: Sum, type: Type, value_of: Callable[[Hashable], Value]) -> Value:
         """Outer variables are added first, so that inner loops share those steps."""
         total = constant(type, 0)
         for atom, factor in sorted(index.terms, key=lambda term: max(self._entries[term[0]].variables, default=-1)):
-            meaning = self.meaning(atom)
-            if isinstance(meaning, Division):
-                term = b(meaning.op, self.build(b, meaning.dividend, type, value_of), meaning.divisor)
+            key = self.key_of(atom)
+            if isinstance(key, Division):
+                term = b(key.op, self.build(b, key.dividend, type, value_of), key.divisor)
             else:
-                term = b.resize(value_of(meaning), type, signed=True)
+                term = b.resize(value_of(key), type, signed=True)
             total = b("sub", total, term) if factor == -1 else b("add", total, b("mul", term, factor))
         return b("add", total, index.offset)
 
@@ -241,8 +244,8 @@ class ValueIndices(Indices):
         return self.value(b, self.of(index), index.type)
 
     def value(self, b: Builder, index: Sum, type: Type) -> Value:
-        def value_of(meaning: Hashable) -> Value:
-            assert isinstance(meaning, Value)
-            return meaning
+        def value_of(key: Hashable) -> Value:
+            assert isinstance(key, Value)
+            return key
 
         return self.build(b, index, type, value_of)

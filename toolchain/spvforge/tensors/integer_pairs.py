@@ -22,7 +22,8 @@ _LEAST_STEPS = 8
 
 def pair_dot(b: Builder, x: Value, y: Value) -> Value:
     """What the op means."""
-    lows, highs = ([b("ashr", b("shl", word, shift), 16) for word in (x, y)] for shift in (16, 0))
+    lows = [b("ashr", b("shl", word, 16), 16) for word in (x, y)]
+    highs = [b("ashr", word, 16) for word in (x, y)]
     return b("add", b("mul", *lows), b("mul", *highs))
 
 

@@ -47,24 +47,24 @@ class Launches(Rewriter):
             return super().nest(old, args)
         b, block = self.b, args[3:6]
         if any(size.op != "const" for size in block) or math.prod(size.literal for size in block) > _MOST_INVOCATIONS:
-            self._spread(old, [b.resize(size, self.module.index_type) for size in args[:6]])
+            self._as_parallel(old, [b.resize(size, self.module.index_type) for size in args[:6]])
             return ()
         if _has_known_work(old):
             args = (*args[:6], b("mul", build.product(b, args[:6], I64), 1 + costs.block_cost(old.blocks[0])))
         return super().nest(old, args)
 
-    def _spread(self, launch: Nest, sizes: Values) -> None:
-        b = self.b
+    def _as_parallel(self, launch: Nest, sizes: Values) -> None:
+        b, grid, block = self.b, sizes[:3], sizes[3:]
 
         def invocation(indices: list[Value]) -> None:
-            for dimension, (group, local) in enumerate(zip(indices[2::-1], indices[:2:-1])):
-                groups, size = sizes[dimension], sizes[3 + dimension]
+            group_ids, local_ids = reversed(indices[:3]), reversed(indices[3:])
+            for dimension, (group, local, groups, size) in enumerate(zip(group_ids, local_ids, grid, block)):
                 ids = (group, local, b("add", b("mul", group, size), local), groups, size)
                 self._ids |= {Builtin(name, dimension): id for name, id in zip(_GRID_IDS, ids)}
             self.inline(launch.blocks[0])
             self._ids = {}
 
-        build.parallel(b, [*sizes[2::-1], *sizes[:2:-1]], invocation)
+        build.parallel(b, [*reversed(grid), *reversed(block)], invocation)  # x moves fastest
 
     def instruction(self, old: Value, args: tuple[Value, ...]) -> Value:
         if isinstance(old.attr, Builtin) and old.attr in self._ids:

@@ -108,9 +108,11 @@ class Layouts(TensorRewriter):
             own = self._estimate(accesses, loop, self._constants)
             return own * (1 if loop is favoured else _LEAST_GAIN) + (0 if loop is candidates[-1] else copy_cost)
 
-        best = block.params.index(min(reversed(candidates), key=cost) if candidates[1:] else candidates[0])
-        others = [dimension for dimension in range(len(block.params)) if dimension != best]
-        return None if best == len(others) else (*others, best)
+        best = min(reversed(candidates), key=cost) if len(candidates) > 1 else candidates[0]
+        if best is block.params[-1]:
+            return None
+        last = block.params.index(best)
+        return (*(dimension for dimension in range(len(block.params)) if dimension != last), last)
 
     def _favoured(self, accesses: Accesses, loops: Sequence[Value]) -> Value:
         """What is likely to suit the kernels that follow: a loop that weights move with, or else the input's last."""
@@ -118,5 +120,8 @@ class Layouts(TensorRewriter):
         if along := [loop for loop in loops if any(loop in read.steps for read in weights)]:
             return along[-1]
         inputs = [read.tensor for read in accesses.reads if read.tensor not in self._constants]
-        order, params = self._orders.get(max(inputs, key=size_of)) if inputs else None, accesses.block.params
-        return params[order[-1]] if order and len(order) == len(params) and params[order[-1]] in loops else loops[-1]
+        order = self._orders.get(max(inputs, key=size_of)) if inputs else None
+        params = accesses.block.params
+        if order and len(order) == len(params) and params[order[-1]] in loops:
+            return params[order[-1]]
+        return loops[-1]

@@ -43,7 +43,9 @@ class LongFolds(TensorRewriter):
         steps, are_few = costs.volume(fold.extents), costs.volume(args) < _ENOUGH_FOLDS
         terms, has_reuse = fold.terms(), not is_static and is_contraction(old)
         if terms and not has_reuse:
-            if steps > (2 * _PIECE if are_few else _LONGEST) if is_static else are_few:
+            most_steps = 2 * _PIECE if are_few else _LONGEST
+            is_worth_cutting = steps > most_steps if is_static else are_few
+            if is_worth_cutting:
                 return self._side_by_side(old, args, fold, terms)
         elif self._limits_loops and (steps > _LONGEST or not is_static):
             return self._in_turn(old, args, fold)
@@ -85,9 +87,8 @@ class LongFolds(TensorRewriter):
                 self.copy(fold.term_code())
                 return combined(totals, self.operands(term.value for term in terms))
 
-            return self.fold(
-                [length if is_even else b("smin", length, b("smax", b("sub", steps, first), 0))], identities, step
-            )
+            own_length = length if is_even else b("smin", length, b("smax", b("sub", steps, first), 0))
+            return self.fold([own_length], identities, step)
 
         partial_totals = self.generate([*sizes, pieces], piece)
 

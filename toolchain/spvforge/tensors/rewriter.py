@@ -99,12 +99,10 @@ class TensorRewriter(Rewriter):
             return build.divide(self.b, *args)
         if old.op == "index_mod":
             return build.modulo(self.b, *args)
-        if (
-            old.op in _ORDERS
-            and args[0].type is self.index_type
-            and (truth := self._decided(old.op, *args)) is not None
-        ):
-            return constant(BOOL, truth)
+        if old.op in _ORDERS and args[0].type is self.index_type:
+            truth = self._decided(old.op, *args)
+            if truth is not None:
+                return constant(BOOL, truth)
         return super().instruction(old, args)
 
     def _decided(self, op: str, left: Value, right: Value) -> bool | None:

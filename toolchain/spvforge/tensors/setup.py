@@ -70,9 +70,9 @@ class Setup(TensorRewriter):
         def set_up() -> Values:
             self.copy(sources)
             self.copy(early)
-            copies = {state.attr: state for state in states}
-            made = {name: b.effect("unique", state.type, self.operands(state.args)) for name, state in copies.items()}
-            self.values.update((state, made[state.attr]) for state in states)
+            by_name = {state.attr: state for state in states}
+            own = {name: b.effect("unique", state.type, self.operands(state.args)) for name, state in by_name.items()}
+            self.values.update((state, own[state.attr]) for state in states)
             return [new if is_buffer(new.type) else build.buffer_of(b, new) for new in self.operands(kept)]
 
         block = b.arm(set_up)

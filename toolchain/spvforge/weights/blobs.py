@@ -112,7 +112,10 @@ def cut(text: Text) -> CutSource:
         at += found.end()
         if found["edge"]:
             in_trailer = not in_trailer
-        elif blob := _list(text, at) if read(text, at, at + 1) == b"[" else _string(text, at, in_trailer):
+            continue
+        is_list = read(text, at, at + 1) == b"["
+        blob = _list(text, at) if is_list else _string(text, at, in_trailer)
+        if blob:
             gaps.append(read(text, gap, at))
             room -= len(gaps[-1]) + len(_marker(len(blobs), blob))
             blobs.append(blob)

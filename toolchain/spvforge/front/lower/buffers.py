@@ -82,7 +82,8 @@ def _range(b: Builder, expression: Expression, inputs: Sequence[_Range]) -> _Ran
 
 
 def fill(lowering: Lowering, target: MemRef, element: Any) -> None:
-    b, (target,) = lowering.b, _merged(lowering.b, [target], target.sizes)
+    b = lowering.b
+    (target,) = _merged(b, [target], target.sizes)
     tensors.parallel(lowering, target.sizes, lambda at: memory.store_at(b, element, target, at))
 
 

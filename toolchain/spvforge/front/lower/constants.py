@@ -131,12 +131,10 @@ def splat_of(types: Converter, dense: Dense) -> list[Value] | None:
     if isinstance(dense.values, Blob):
         return None
     scalar, count = types.scalars(dense.type.element)
-    one = (
-        count * (8 if dense.type.element.kind == "index" else ir.size_of(scalar))
-        if isinstance(dense.values, bytes)
-        else count
-    )
-    if len(dense.values) != one or (scalar is ir.BOOL and dense.values not in (b"\x00", b"\xff", [0], [1])):
+    length = count  # of one element
+    if isinstance(dense.values, bytes):
+        length *= 8 if dense.type.element.kind == "index" else ir.size_of(scalar)
+    if len(dense.values) != length or (scalar is ir.BOOL and dense.values not in (b"\x00", b"\xff", [0], [1])):
         return None
     return dense_constants(types, dense._replace(type=tensor_type([], dense.type.element)))
 

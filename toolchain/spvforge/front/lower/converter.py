@@ -213,8 +213,9 @@ class Converter:
         """An index counts scalars, and also those that a layout skips. A `?` is checked at the launch."""
         layout = None if layout_map(type) else strided_layout(type)
         steps = zip(type.shape, layout.strides) if layout else ()
+        offset = (layout.offset or 0) if layout else 0
         reach = 1 + sum(max(stride or 0, 0) * max((size or 1) - 1, 0) for size, stride in steps)
-        extent = max(type.element_count, reach + ((layout and layout.offset) or 0))
+        extent = max(type.element_count, reach + offset)
         if extent * self.stored(type.element)[1] > 1 << (self.index.bits - 1):
             raise SourceError(f"{type} has too many elements for an index of {self.index.bits} bits{self.index_hint}")
 

@@ -179,6 +179,8 @@ def _as_integers(ends: tuple[float, float]) -> layout_maps.Range:
 def _with_symbols(b: Builder, types: Converter, type: SourceType, mapped: MemRef) -> MemRef:
     """The strided form of a memref whose map has one linear result."""
     rank = len(type.shape)
-    offset, *steps = (position(b, mapped, [types.index_constant(i == k) for i in range(rank)]) for k in range(-1, rank))
+    corner = [types.index_constant(0)] * rank
+    offset = position(b, mapped, corner)
+    steps = [position(b, mapped, [*corner[:i], types.index_constant(1), *corner[i + 1 :]]) for i in range(rank)]
     strided = MemRef(mapped.base, offset, mapped.sizes, tuple([b("sub", step, offset) for step in steps]))
     return types.memref(b, type, mapped.base, iter(types.unknown_values(type, strided)))

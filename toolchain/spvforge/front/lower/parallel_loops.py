@@ -27,6 +27,11 @@ class HostLoops:
     enclosing: list[bool] = field(default_factory=list)  # for each parallel one around: whether a step is a workgroup
     outputs: dict[SourceValue, tensors.Draft] = field(default_factory=dict)  # that an `in_parallel` may insert into
 
+    @property
+    def is_in_workgroup(self) -> bool:
+        """Whether each step of the innermost parallel loop is a workgroup."""
+        return bool(self.enclosing) and self.enclosing[-1]
+
 
 def lower_parallel(
     lowering: Lowering,

@@ -52,13 +52,16 @@ def _check_call(op: Operation, fits: object, takes: str) -> None:
 def _size(type: SourceType) -> tuple[int, int]:
     """The bytes of a scalar of it under `mlir-runner`, and how many scalars it has."""
     if type.kind in LIST_KINDS:
-        return _size(type.element)[0], 2 if type.kind == "complex" else type.element_count
-    return 8 if type.kind == "index" else -(-type.bits // 8), 1
+        count = 2 if type.kind == "complex" else type.element_count
+        return _size(type.element)[0], count
+    size = 8 if type.kind == "index" else (type.bits + 7) // 8
+    return size, 1
 
 
 def _spelled(lowering: Lowering, printed: SourceType, given: SourceType, element: Any) -> Piece:
     """The function's name says what the bytes mean, whichever type the source gives them."""
-    b, scalar = lowering.b, printed.element if printed.kind in LIST_KINDS else printed
+    b = lowering.b
+    scalar = printed.element if printed.kind in LIST_KINDS else printed
     held = ir.I64 if scalar is source.INDEX else lowering.types.scalar(scalar)
 
     def spelled(value: Value) -> Piece:

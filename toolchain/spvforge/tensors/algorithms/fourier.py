@@ -76,10 +76,8 @@ def _butterfly(row: list[Complex], sign: int) -> list[Complex]:
     if count % 2:
         terms = [[_turned(z, sign * j * k, count) for j, z in enumerate(row)] for k in range(count)]
         return [reduce(complex_numbers.add, each) for each in terms]
-    even, odd = (
-        _butterfly(row[::2], sign),
-        [_turned(z, sign * k, count) for k, z in enumerate(_butterfly(row[1::2], sign))],
-    )
+    even = _butterfly(row[::2], sign)
+    odd = [_turned(z, sign * k, count) for k, z in enumerate(_butterfly(row[1::2], sign))]
     return [*map(complex_numbers.add, even, odd), *map(complex_numbers.subtract, even, odd)]
 
 
@@ -97,8 +95,9 @@ def _merged(
             return [*at[:dimension], b("add", b("mul", block, done), k), *at[dimension + 2 :]]
 
         row = [_read(b, parts, place(b("add", group, j * groups))) for j in range(radix)]
-        for j in range(1, radix if done > 1 else 1):
-            row[j] = complex_numbers.multiply(row[j], _read(b, roots, [b("mul", k, j * groups)]))
+        if done > 1:  # in the first pass, each twiddle factor is 1
+            for j in range(1, radix):
+                row[j] = complex_numbers.multiply(row[j], _read(b, roots, [b("mul", k, j * groups)]))
         for j, z in enumerate(_butterfly(row, sign)):
             for output, value in zip(outputs, _values(z)):
                 output.store(place(b("add", b("mul", group, radix), j)), value)

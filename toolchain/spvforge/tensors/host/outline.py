@@ -8,6 +8,7 @@ from spvforge.ir.attributes import Launch
 from spvforge.ir.builder import Builder, Values
 from spvforge.ir.formulas import compound
 from spvforge.ir.interface import Argument, Kernel
+from spvforge.ir.layout import round_up
 from spvforge.ir.nodes import Function, Module, Nest, Value, captured, constant, instructions_in, root_of
 from spvforge.ir.ops import WRITES
 from spvforge.ir.printer import print_module
@@ -84,7 +85,7 @@ class Outline(_PlainArithmetic):
         for i, value in enumerate(inputs):
             scalar = value.type.element.element if is_buffer(value.type) else _passed_type(value.type)
             argument = Argument(f"arg{i}", "scalar", scalar.name, scalar.name, binding=i)
-            start = pushed + -pushed % types.size_of(scalar)
+            start = round_up(pushed, types.size_of(scalar))
             if is_buffer(value.type):
                 argument = argument._replace(
                     kind="buffer", type=f"memref<?x{scalar}>", shape=(None,), restrict=are_distinct
@@ -93,10 +94,8 @@ class Outline(_PlainArithmetic):
             elif is_opencl or value is memory:
                 argument = argument._replace(storage="value")
             elif start + types.size_of(scalar) <= _MOST_PUSHED_BYTES:
-                argument, pushed = (
-                    argument._replace(storage="push_constant", byte_offset=start),
-                    start + types.size_of(scalar),
-                )
+                argument = argument._replace(storage="push_constant", byte_offset=start)
+                pushed = start + types.size_of(scalar)
             arguments.append(argument)
         kernel = Kernel(
             tuple(arguments), (), pushed, subgroup_size=launch.attribute(Launch).subgroup_size, internal=True
@@ -138,7 +137,9 @@ def _are_distinct(launch: Nest, inputs: list[Value]) -> bool:
 
 
 def _passed_type(scalar: Type) -> Type:
-    return scalar if scalar.bits in (32, 64) else I32 if scalar.bits < 32 else types.I64
+    if scalar.bits in (32, 64):
+        return scalar
+    return I32 if scalar.bits < 32 else types.I64
 
 
 def _widened(b: Builder, value: Value) -> Value:

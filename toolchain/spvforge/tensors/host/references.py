@@ -12,7 +12,7 @@ from collections.abc import Iterable
 from functools import partial
 
 from spvforge.ir.builder import Values
-from spvforge.ir.nodes import Block, Function, Nest, Value, captured, exit_operands, operands_in
+from spvforge.ir.nodes import Block, Function, Nest, Value, captured, exit_operands, operands_in, results_of
 from spvforge.ir.program_rules import is_buffer
 from spvforge.ir.rewriter import Rewriter
 from spvforge.ir.types import VOID
@@ -75,11 +75,14 @@ class References(Rewriter):
             if isinstance(value, Nest) and value.blocks:
                 self.values.update(zip(value.results, self._nest(value, owned, living)))
             else:
-                self._take(_buffers(value.args) if value.op == "unique" else [], owned, living)
+                if value.op == "unique":
+                    self._take(_buffers(value.args), owned, living)
                 self.copy([value])
-            made = _buffers(value.results if isinstance(value, Nest) else [value])
-            self._count("retain", made if value.op in _ALIASES else ())
-            owned += made if value.op not in _UNCOUNTED else ()
+            made = _buffers(results_of(value))
+            if value.op in _ALIASES:
+                self._count("retain", made)
+            if value.op not in _UNCOUNTED:
+                owned += made
             release_unused(position)
 
     def _nest(self, nest: Nest, owned: list[Value], living: list[Value]) -> Values:

@@ -28,7 +28,8 @@ def combiners_of(loop: Counted) -> list[str] | None:
     if not reached.isdisjoint(selectors):
         return None
     found = [_combiners(*pair, sources, reached) for pair in zip(loop.carried, loop.body.exit.args[1:])]
-    return [next(iter(each)) for each in found if each] if all(each and len(each) == 1 for each in found) else None
+    combiners = [each.pop() for each in found if each and len(each) == 1]
+    return combiners if len(combiners) == len(found) else None
 
 
 def _reached(loop: Counted, sources: dict[Value, list[Value]]) -> set[Value]:

@@ -53,7 +53,7 @@ class Bounds:
         self.assumed: dict[Sum, None] = {}
         self._varying = varying
         self._may_assume = may_assume
-        self._meanings: list[Hashable] = []  # of each atom, which comes after those that it is made from
+        self._keys: list[Hashable] = []  # of each atom, which comes after those that it is made from
         self._atoms: dict[Hashable, int] = {}
         self._changing: set[int] = set()
         self._monomials: list[Monomial] = []
@@ -74,14 +74,16 @@ class Bounds:
 
     def terms(self, total: Sum) -> list[tuple[Monomial, int]]:
         """With the offset, if there is one."""
-        return [(self._monomials[n], factor) for n, factor in total.terms] + [((), total.offset)] * bool(total.offset)
+        terms = [(self._monomials[number], factor) for number, factor in total.terms]
+        return [*terms, ((), total.offset)] if total.offset else terms
 
-    def _atom(self, meaning: Hashable, changes: bool) -> Sum:
-        if meaning not in self._atoms:
-            self._atoms[meaning] = len(self._meanings)
-            self._changing.update([len(self._meanings)] if changes else ())
-            self._meanings.append(meaning)
-        return self._term([self._atoms[meaning]])
+    def _atom(self, key: Hashable, changes: bool) -> Sum:
+        if key not in self._atoms:
+            self._atoms[key] = len(self._keys)
+            if changes:
+                self._changing.add(self._atoms[key])
+            self._keys.append(key)
+        return self._term([self._atoms[key]])
 
     def product(self, left: Sum, right: Sum) -> Sum:
         terms = (self._term(x + y, m * n) for x, m in self.terms(left) for y, n in self.terms(right))
@@ -141,14 +143,14 @@ class Bounds:
     def of(self, value: Value) -> Sum:
         """Loops must be declared before the values that are made from their variables."""
         if value not in self._sums:
-            found = self._meaning_of(value) if value.type.bits >= 32 or value.op == "const" else None
+            found = self._expanded(value) if value.type.bits >= 32 or value.op == "const" else None
             if found is None or len(found.terms) > _MOST_TERMS:
                 changes = value in self._varying
                 found = self._atom(_Between(value, None, None) if changes else value, changes)
             self._sums[value] = found
         return self._sums[value]
 
-    def _meaning_of(self, value: Value) -> Sum | None:
+    def _expanded(self, value: Value) -> Sum | None:
         op, args = value.op, value.args
         if op == "const":
             return Sum((), signed(value))
@@ -179,7 +181,8 @@ class Bounds:
             return Sum(), Sum((), number if op in ("and", "umin") else number - 1)
         if op in ("index_div", "sdiv", "ashr"):
             divisor = Sum((), 1 << number if op == "ashr" else number)
-            return Sum() if op == "index_div" else None, self._quotient(self.of(args[0]), divisor)
+            low = Sum() if op == "index_div" else None
+            return low, self._quotient(self.of(args[0]), divisor)
         return None
 
     # Bounds
@@ -210,7 +213,7 @@ class Bounds:
         if atom is None:
             return total
         self._steps += 1
-        (factor, rest), meaning = self.divided(total, self._term([atom])), self._meanings[atom]
+        (factor, rest), key = self.divided(total, self._term([atom])), self._keys[atom]
         sign = self.sign(factor)
         if not sign or self._steps > _MOST_STEPS:
             return None
@@ -218,15 +221,18 @@ class Bounds:
         def at(end: Sum | None) -> Sum | None:
             return None if end is None else self._highest(rest.plus(self.product(factor, end)))
 
-        if isinstance(meaning, _Between):
-            return at(meaning.high if sign > 0 else meaning.low)
-        if isinstance(meaning, _Quotient):
-            dividend = self._highest(meaning.dividend) if sign > 0 else Sum()
-            return None if dividend is None else at(self._quotient(dividend, meaning.divisor) if sign > 0 else Sum())
-        assert isinstance(meaning, _Extreme)
-        found = [end for end in map(at, meaning.choices) if end is not None]
-        if (meaning.op == "smin") != (sign > 0):
-            return self.extreme("smax", *found) if len(found) == len(meaning.choices) else None
+        if isinstance(key, _Between):
+            return at(key.high if sign > 0 else key.low)
+        if isinstance(key, _Quotient):
+            if sign < 0:
+                return at(Sum())
+            dividend = self._highest(key.dividend)
+            return None if dividend is None else at(self._quotient(dividend, key.divisor))
+        assert isinstance(key, _Extreme)
+        found = [end for end in map(at, key.choices) if end is not None]
+        is_greatest_choice = key.op == ("smax" if sign > 0 else "smin")
+        if is_greatest_choice:  # so each choice needs a bound; otherwise that of any one will do
+            return self.extreme("smax", *found) if len(found) == len(key.choices) else None
         constants = [] if self._may_assume else [end for end in found if not end.terms]  # they make the better code
         return self.extreme("smin", *(constants or found)) if found else None
 
@@ -235,31 +241,35 @@ class Bounds:
         terms = self.terms(total)
         if all(factor > 0 and all(map(self._is_natural, monomial)) for monomial, factor in terms):
             return True
-        for monomial, factor in sorted(terms, reverse=True) if depth else ():
-            if len(monomial) == 1 and isinstance(meaning := self._meanings[monomial[0]], _Extreme):
+        if depth == 0:
+            return False
+        for monomial, factor in sorted(terms, reverse=True):
+            if len(monomial) == 1 and isinstance(key := self._keys[monomial[0]], _Extreme):
                 rest = total.plus(self._term(monomial, factor), -1)
-                holds = (self.proves(rest.plus(choice, factor), depth - 1) for choice in meaning.choices)
-                return any(holds) if (meaning.op == "smax") == (factor > 0) else all(holds)
+                holds = (self.proves(rest.plus(choice, factor), depth - 1) for choice in key.choices)
+                is_greatest_choice = key.op == ("smax" if factor > 0 else "smin")
+                return any(holds) if is_greatest_choice else all(holds)
         return False
 
     def _is_natural(self, atom: int) -> bool:
-        meaning = self._meanings[atom]
-        if isinstance(meaning, _Extreme):
-            return (any if meaning.op == "smax" else all)(map(self.proves, meaning.choices))
-        return isinstance(meaning, _Quotient)
+        key = self._keys[atom]
+        if isinstance(key, _Extreme):
+            holds = map(self.proves, key.choices)
+            return any(holds) if key.op == "smax" else all(holds)
+        return isinstance(key, _Quotient)
 
     def build(self, b: Builder, total: Sum, value_of: Callable[[Value], Value]) -> Value:
         """A known polynomial, as an i64. `value_of` gives the new form of a known value."""
         built = partial(self.build, b, value_of=value_of)
 
         def atom(number: int) -> Value:
-            meaning = self._meanings[number]
-            if isinstance(meaning, _Extreme):
-                return reduce(partial(b, meaning.op), map(built, meaning.choices))
-            if isinstance(meaning, _Quotient):
-                return b("udiv", b("smax", built(meaning.dividend), 0), b("smax", built(meaning.divisor), 1))
-            assert isinstance(meaning, Value)
-            return b.resize(value_of(meaning), I64, signed=True)
+            key = self._keys[number]
+            if isinstance(key, _Extreme):
+                return reduce(partial(b, key.op), map(built, key.choices))
+            if isinstance(key, _Quotient):
+                return b("udiv", b("smax", built(key.dividend), 0), b("smax", built(key.divisor), 1))
+            assert isinstance(key, Value)
+            return b.resize(value_of(key), I64, signed=True)
 
         products = (reduce(partial(b, "mul"), map(atom, atoms), constant(I64, n)) for atoms, n in self.terms(total))
         return reduce(partial(b, "add"), products, constant(I64, 0))

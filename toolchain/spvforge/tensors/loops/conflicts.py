@@ -130,7 +130,8 @@ class Conflicts:
         if common and (x.offset - y.offset) % common:
             yield _TRUE
         (stride, x_rest), (other, y_rest) = (bounds.divided(each, self._number) for each in (x, y))
-        if stride == other != Sum() and (sign := bounds.sign(stride)):
+        sign = bounds.sign(stride) if stride == other and stride != Sum() else 0
+        if sign:
             within = partial(self._within_stride, stride.times(sign))
             yield within(x_rest, y_rest, None)
             for row in dict.fromkeys((*bounds.strides(x_rest), *bounds.strides(y_rest))):
@@ -141,7 +142,9 @@ class Conflicts:
     def _without_rows(self, x: Sum, y: Sum, row: Sum) -> tuple[Sum, Sum]:
         """Less multiples of `row`, so that the two are as near to each other as they can be."""
         x, y = (self._bounds.divided(each, row)[1] for each in (x, y))
-        rows = 0 if row.terms else (2 * (x.offset - y.offset) + row.offset) // (2 * row.offset)
+        if row.terms:
+            return x, y
+        rows = (2 * (x.offset - y.offset) + row.offset) // (2 * row.offset)  # their distance, to the nearest row
         return x, y.plus(row, rows)
 
     def _within_stride(self, stride: Sum, x: Sum, y: Sum, row: Sum | None) -> Value:

@@ -48,7 +48,8 @@ def defined_in(blocks: Iterable[Block]) -> dict[Value, None]:
     for block in blocks:
         found |= dict.fromkeys(block.params)
         for value in block.body:
-            found |= defined_in(value.blocks) if isinstance(value, Nest) else {}
+            if isinstance(value, Nest):
+                found |= defined_in(value.blocks)
             found |= dict.fromkeys((value, *results_of(value)))
     return found
 

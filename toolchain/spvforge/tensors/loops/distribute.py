@@ -10,6 +10,7 @@ Needs `views`. Afterwards there is no `forall`.
 
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
+from itertools import zip_longest
 
 from spvforge.ir import types
 from spvforge.ir.builder import Values
@@ -65,8 +66,9 @@ class _Stages:
         pending = list(plan.stages)
         for stage in pending:
             pending += (inner for stages in stage.inner for inner in stages)
-            for value in self._needs(stage) if stage.kind != "host" else ():
-                self._readers.setdefault(value, set()).add(stage.code[0])
+            if stage.kind != "host":
+                for value in self._needs(stage):
+                    self._readers.setdefault(value, set()).add(stage.code[0])
 
     def build(self, stages: Sequence[Stage]) -> None:
         builders = {
@@ -87,7 +89,8 @@ class _Stages:
         b = self._b
         sizes = [b("smax", self._plan.bounds.build(b, bound, self._known), 0) for bound in level.bounds]
         plain = [None if extent in self._plan.varying else self._known(extent) for extent in level.extents]
-        return [own or b.resize(size, self._code.index_type) for own, size in zip([*plain, None], sizes)]
+        # The level of a scratch buffer has a bound, but no extent.
+        return [own or b.resize(size, self._code.index_type) for own, size in zip_longest(plain, sizes)]
 
     def _sizes(self, stage: Stage) -> list[Value]:
         """Along an index on which it does not depend, a stage runs once, or never."""
@@ -152,7 +155,7 @@ class _Stages:
         code, sizes = self._code, self._sizes(stage)
 
         def step(indices: list[Value], *_: Values) -> Values:
-            return self._enter(stage, indices, stage.code, (), tuple)
+            return self._enter(stage, indices, stage.code, (), lambda: ())
 
         if any(value.op == "element" or value in self.tensors for value in self._needs(stage)):
             code.generate(sizes, step)
@@ -220,8 +223,8 @@ class _Stages:
         b, code = self._b, self._code
         tests = [b("slt", indices[i], code.value(level.extents[i])) for i in level.padded]
         if level.condition:
-            condition = code.value(level.condition[0])
-            tests.append(condition if level.condition[1] else b.not_(condition))
+            condition, runs_if = level.condition
+            tests.append(code.value(condition) if runs_if else b.not_(code.value(condition)))
         if not tests:
             return within()
         return b.if_(build.all_of(b, tests), within, lambda: [undefined(model.type) for model in models])

@@ -34,9 +34,8 @@ def _is_the_hosts(loop: Nest) -> bool:
     is_static = counted and counted.start.op == counted.stop.op == counted.step.op == "const"
     if counted and is_static and signed(counted.stop) - signed(counted.start) <= signed(counted.step):
         return True
-    return any(arg.type.space == BUFFER for arg in loop.args) or any(
-        value.op in _HOSTS_WORK for value in with_nested(loop)
-    )
+    carries_buffers = any(arg.type.space == BUFFER for arg in loop.args)
+    return carries_buffers or any(value.op in _HOSTS_WORK for value in with_nested(loop))
 
 
 def _can_be_kernels(forall: Value) -> bool:
@@ -88,7 +87,9 @@ class Parallelize(Rewriter):
         if loop is None:
             raise _StaysSerial("it does not count upwards with a sign")
         wide = I64 if loop.counter.type.bits > 32 else I32
-        start, stop, step = (b.resize(each, wide, signed=True) for each in self.operands(loop[2:]))
+        start, stop, step = (
+            b.resize(each, wide, signed=True) for each in self.operands([loop.start, loop.stop, loop.step])
+        )
         trips = build.trip_count(b, start, stop, b("smax", step, 1))
         if (combiners := combiners_of(loop)) is None:
             raise _StaysSerial("a step needs a value from the one before, other than a running total")

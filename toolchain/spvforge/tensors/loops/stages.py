@@ -116,7 +116,7 @@ class Plan:
             self.bounds.declare(index, extent)
             self._indices[index] = frozenset([index])
         lowest = [self.bounds.lowest(self.bounds.of(extent)) for extent in extents]
-        padded = [i for i, pair in enumerate(zip(lowest, bounds)) if pair[0] != pair[1]]
+        padded = [i for i, (low, high) in enumerate(zip(lowest, bounds)) if low != high]
         return Level(block, block.params[: len(extents)], extents, [b for b in bounds if b is not None], padded)
 
     def _bound(self, size: Value) -> Sum | None:
@@ -162,8 +162,10 @@ class Plan:
         if has_effects(block.body) and any(nested.op == "load" for value in rest for nested in with_nested(value)):
             raise NeedsTheHost
         last = stages[-1] if stages else None
-        if last and last.kind == "scalars" and last.levels[-1] is own and not has_effects(last.code):
-            rest += [] if any(map(_is_long_reduction, last.code)) else stages.pop().code
+        if last and last.kind == "scalars" and last.levels[-1] is own:
+            can_join = not has_effects(last.code) and not any(map(_is_long_reduction, last.code))
+            if can_join:  # the reduction then computes its terms itself
+                rest += stages.pop().code
         reduction = self._stage("reduction", levels, [loop], own)
         return [*stages, reduction._replace(code=[loop, *rest])]
 
@@ -222,12 +224,10 @@ class Plan:
     def _stages_of(self, value: Value, levels: tuple[Level, ...]) -> list[Stage]:
         if value.op == "assert":
             return [self._stage("check", levels, [value])]
-        if (
-            value.op == "new_buffer"
-            and self._is_only_accessed(value)
-            and (length := self._bound(value.args[0])) is not None
-        ):
-            return [self._stage("scratch", levels, [value], Level(levels[-1].block, bounds=[length]))]
+        if value.op == "new_buffer" and self._is_only_accessed(value):
+            length = self._bound(value.args[0])
+            if length is not None:
+                return [self._stage("scratch", levels, [value], Level(levels[-1].block, bounds=[length]))]
         if value.op == "stored" and value.args[0].op == "new_buffer":
             return [self._stage("frozen", levels, [value])]
         if not isinstance(value, Nest):

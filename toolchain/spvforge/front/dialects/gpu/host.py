@@ -34,7 +34,7 @@ def for_kernels(rule: Rule) -> Rule:
     """The rule of an op that needs a grid around it."""
 
     def lower(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
-        if op.name == "gpu.barrier" and lowering.on_host and lowering.states[HostLoops].enclosing[-1:] == [True]:
+        if op.name == "gpu.barrier" and lowering.on_host and lowering.states[HostLoops].is_in_workgroup:
             return None  # the loops over this workgroup's threads run one after another anyway
         is_placed = not lowering.in_program or lowering.states[Launching].is_active
         op.require(is_placed, "cannot be in host code; it must be inside a gpu.launch or a kernel")
@@ -64,7 +64,8 @@ def host_rule(
         op.require(lowering.in_program, "needs a program's host code; name the host's function with --program NAME")
         op.require(lowering.on_host, "cannot be inside a kernel")
         op.require(len(op.results) >= results, "needs a result")
-        op.require_types(op.results[results:], [TOKEN][: len(op.results) - results], "its token")
+        tokens = op.results[results:]
+        op.require_types(tokens, [TOKEN] if tokens else [], "its token")
         awaited = next((i for i, operand in enumerate(op.operands) if operand.type is not TOKEN), len(args))
         made = lower(lowering, op, op.operands[awaited:])
         set_results(op, [made, ()] if results else [()])

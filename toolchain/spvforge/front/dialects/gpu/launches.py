@@ -34,17 +34,18 @@ class _Operands(NamedTuple):
 
 def _set_segments(op: Operation, sizes: int, dynamic_memory: int, *others: int) -> None:
     """Without the tokens, which `_split` counts again."""
-    op.attrs["operandSegmentSizes"] = (0, *[1] * 6, *[int(sizes > 6)] * 3, dynamic_memory, *others)
+    grid_and_block, cluster = [1] * 6, [1 if sizes > 6 else 0] * 3
+    op.attrs["operandSegmentSizes"] = (0, *grid_and_block, *cluster, dynamic_memory, *others)
 
 
 def _split(op: Operation, operands: Sequence[SourceValue], takes_arguments: bool) -> _Operands:
     """Before LLVM 18 no segment is for clusters, and before LLVM 17 none is for a stream."""
     counts = op.integers("operand_segment_sizes" if "operand_segment_sizes" in op.attrs else "operandSegmentSizes")[1:]
-    has_clusters = len(counts) >= 10
+    size_count = 9 if len(counts) >= 10 else 6  # with those of a cluster, or without
     groups = op.split(operands, counts, len(counts))
-    op.require(len(groups) >= 7 + takes_arguments, "has segment sizes that do not match its operands")
-    sizes = [size for group in groups[: 9 if has_clusters else 6] for size in group]
-    dynamic_memory, *others = groups[9 if has_clusters else 6 :]
+    op.require(len(groups) >= (8 if takes_arguments else 7), "has segment sizes that do not match its operands")
+    sizes = [size for group in groups[:size_count] for size in group]
+    dynamic_memory, *others = groups[size_count:]
     are_sizes = all(size.type is INDEX or (takes_arguments and size.type.kind == "int") for size in sizes)
     op.require(are_sizes and len(sizes) in (6, 9), "needs three indices for its grid, and three for its block")
     op.require_types(dynamic_memory, [I32] if dynamic_memory else [], "its dynamic_shared_memory_size")
@@ -78,23 +79,30 @@ def _launch(lowering: Lowering, op: Operation, kernel: Launch, given: _Operands,
 # gpu.launch
 
 
+class _Level(NamedTuple):
+    """The tokens of `(%x, %y, %z) in (%nx = %a, %ny = %b, %nz = %c)`."""
+
+    ids: list[int]
+    sizes: list[int]
+    uses: list[int]
+
+
 def _parse_dynamic_memory(p: Parser) -> list[SourceValue]:
     return [p.resolve(p.use(), I32)] if p.accept("dynamic_shared_memory_size") else []
 
 
 def _parse_launch(p: Parser, op: Operation) -> forms.Types:
-    def level(keyword: str) -> tuple[list[int], list[int], list[int]]:
-        """The names of the ids and of the sizes, and the uses that give the sizes."""
+    def level(keyword: str) -> _Level:
         p.expect(keyword)
         ids = p.uses_in("(")
         p.expect("in")
         names, uses = forms.assignments(p)
         op.require(len(ids) == len(names) == 3, f"needs three ids and three sizes for its {keyword}")
-        return ids, names, uses
+        return _Level(ids, names, uses)
 
-    cluster = level("clusters") if p.peek() == "clusters" else ([], [], [])
+    cluster = level("clusters") if p.peek() == "clusters" else _Level([], [], [])
     grid, block = level("blocks"), level("threads")
-    sizes, memory = p.resolve_all(grid[2] + block[2] + cluster[2], INDEX), _parse_dynamic_memory(p)
+    sizes, memory = p.resolve_all(grid.uses + block.uses + cluster.uses, INDEX), _parse_dynamic_memory(p)
     op.operands = sizes + memory
     _set_segments(op, len(sizes), len(memory))
     while p.peek() in ("module", "function"):  # names for upstream's outlining
@@ -102,7 +110,7 @@ def _parse_launch(p: Parser, op: Operation) -> forms.Types:
         p.expect("(")
         op.attrs[name] = Symbol((p.symbol(),))
         p.expect(")")
-    names = grid[0] + block[0] + grid[1] + block[1] + cluster[0] + cluster[1]
+    names = grid.ids + block.ids + grid.sizes + block.sizes + cluster.ids + cluster.sizes
     op.regions = [p.region([*((name, INDEX) for name in names), *parse_attributions(p, op)])]
     return forms.nothing(p, op)
 

@@ -25,15 +25,19 @@ def evaluate(lowering: Lowering, expression: Expression, indices: Values) -> Val
     if isinstance(expression, Input):
         return indices[expression.number]
     left, right = (evaluate(lowering, side, indices) for side in (expression.left, expression.right))
-    match expression.operator, _is_never_negative(expression.left):
-        case "+", _:
+    match expression.operator:
+        case "+":
             return b("add", left, right)
-        case "*", _:
+        case "*":
             return b("mul", left, right)
-        case "floordiv", is_simple:
-            return (build.divide if is_simple else compound.floor_divide)(b, left, right)
-        case "mod", is_simple:
-            return (build.modulo if is_simple else compound.modulo)(b, left, right)
+        case "floordiv" if _is_never_negative(expression.left):
+            return build.divide(b, left, right)
+        case "floordiv":
+            return compound.floor_divide(b, left, right)
+        case "mod" if _is_never_negative(expression.left):
+            return build.modulo(b, left, right)
+        case "mod":
+            return compound.modulo(b, left, right)
     return compound.ceil_divide(b, left, right)
 
 
@@ -61,7 +65,7 @@ def loop_extents(lowering: Lowering, nest: Structured) -> list[Value]:
     """Also checks that every access of the loops is in range."""
     op = nest.op
     candidates: list[list[Value]] = [[] for _ in range(nest.rank)]
-    stated: list[set[int | None]] = [{None} for _ in range(nest.rank)]
+    stated: list[set[int | None]] = [set() for _ in range(nest.rank)]
     for operand in nest.operands:
         for position, result in enumerate(operand.map):
             op.require(_is_affine(result), "needs affine maps, whose divisors are positive numbers")
@@ -72,7 +76,7 @@ def loop_extents(lowering: Lowering, nest: Structured) -> list[Value]:
     for loop, sizes in enumerate(candidates):
         message = f"has operands whose sizes differ along loop {loop}"
         op.require(sizes, f"has no operand that gives the length of loop {loop}")
-        op.require(len(stated[loop]) <= 2, message)
+        op.require(len(stated[loop] - {None}) <= 1, message)
         extents.append(agreed_size(lowering, op, sizes, message))
     for number, operand in enumerate(nest.operands):
         is_read_anyway = number >= len(nest.inputs) and operand.is_plain  # as a reduction's first total
@@ -102,7 +106,10 @@ def _stays_below(lowering: Lowering, expression: Expression, size: Value, extent
     low = high = wide(lowering.types.index_constant(terms.pop(CONSTANT_TERM, 0) or 0))
     for loop, factor in terms.items():
         reach = b("mul", b("sub", wide(extents[loop]), 1), wide(lowering.types.index_constant(factor or 0)))
-        low, high = (low, b("add", high, reach)) if (factor or 0) > 0 else (b("add", low, reach), high)
+        if factor and factor > 0:
+            high = b("add", high, reach)
+        else:
+            low = b("add", low, reach)
     return b("and", b("sge", low, 0), b("slt", high, wide(size)))
 
 
@@ -144,8 +151,9 @@ def separating_loops(output: Operand, extents: Values) -> set[int]:
     for _ in extents:
         for terms in sums:
             unknown = {loop: abs(n) for loop, n in terms.items() if n and loop != CONSTANT_TERM and loop not in known}
-            if unknown and _leads(loop := max(unknown, key=unknown.__getitem__), unknown, extents):
-                known.add(loop)
+            widest = max(unknown, key=unknown.__getitem__, default=None)
+            if widest is not None and _leads(widest, unknown, extents):
+                known.add(widest)
     return known
 
 

@@ -151,6 +151,7 @@ def _inverse(op: Operation, permutation: tuple[int, ...], rank: int) -> list[int
 # Contractions, convolutions and poolings. A letter is a loop. Where an input has D, H or W, the output's d, h or w
 # steps by the stride, and the window's D, H or W by the dilation.
 
+# A row has the two inputs and the output, so that of `dot` ends with an empty word.
 _CONTRACTIONS = {
     "dot": "k k ",
     "matvec": "mk k m",

@@ -64,7 +64,7 @@ class Arithmetic:
             return self("div", number(operands[0].type, 1), *operands)
         row = _UNARY.get(function) or _BINARY[function]
         names = {"float": row.floats, "int": row.integers, "index": row.integers, "complex": row.complex}
-        name = (type.scalar is I1 and row.booleans) or names.get(type.scalar.kind, "")
+        name = row.booleans if type.scalar is I1 and row.booleans else names.get(type.scalar.kind, "")
         self._op.require(name, f"has no '{function}' for {type}")
         return self._apply(name, [type] * len(operands), operands, type)
 

@@ -116,9 +116,11 @@ def _groups(nest: Structured) -> list[list[int]]:
 
 def _can_fold(lowering: Lowering, nest: Structured) -> bool:
     """Each group runs the payload by itself, so none may need the running totals of another."""
+    if not all(output.is_plain for output in nest.outputs):
+        return False
     groups = _groups(nest)
-    if not all(output.is_plain for output in nest.outputs) or len(groups) < 2:
-        return all(output.is_plain for output in nest.outputs)
+    if len(groups) < 2:
+        return True
     probe = _Probe.of(lowering, nest)
     running = {number for number, output in enumerate(nest.outputs) if len(output.dimensions) < nest.rank}
     return not probe.uses_memory and all(probe.sources[n] & running <= set(group) for group in groups for n in group)

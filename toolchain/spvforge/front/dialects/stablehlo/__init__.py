@@ -18,9 +18,9 @@ from spvforge.front.dialects.stablehlo import (
 from spvforge.front.lower.dialect import Dialect
 
 _MODULES = (
-    *(control, custom_calls, elementwise, fourier, indexing, linear_algebra),
-    *(normalization, products, random_bits, reductions, shapes, tuples, windows),
-)
+    control, custom_calls, elementwise, fourier, indexing, linear_algebra,
+    normalization, products, random_bits, reductions, shapes, tuples, windows,
+)  # fmt: skip
 _REFUSALS = {
     "it is a collective, and a program runs on one device; export the function without pmap or shard_map": (
         "all_gather all_reduce all_to_all collective_broadcast collective_permute reduce_scatter "

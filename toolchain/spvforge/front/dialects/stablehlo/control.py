@@ -145,8 +145,9 @@ def _branch(
         return carrier.flatten(lowering.region(op, region, (), (), END, types))
 
     arms = [partial(arm, region) for region in regions]
-    for each in arms if selector.op == "const" else ():
-        b.arm(each)  # most never run, but all are checked
+    if selector.op == "const":
+        for each in arms:
+            b.arm(each)  # most never run, but all are checked
     if len(cases) == 1:
         results = b.if_(b("eq", selector, cases[0]), arms[1], arms[0])
     else:

@@ -140,7 +140,7 @@ def _getrf(lowering: Lowering, op: Operation, args: list[Tensor]) -> list[Tensor
 def _trsm(lowering: Lowering, op: Operation, args: list[Tensor]) -> Tensor:
     _require_operands(op, 2)
     side, triangle, diagonal = _letter(op, "side", "LR"), _letter(op, "uplo", "LU"), _letter(op, "diag", "NU")
-    form = linear_algebra.TRANSPOSITIONS[1 + "NTC".index(_letter(op, "trans_x", "NTC"))]
+    form = {"N": "NO_TRANSPOSE", "T": "TRANSPOSE", "C": "ADJOINT"}[_letter(op, "trans_x", "NTC")]
     return linear_algebra.solve(lowering, op, args, side == "L", triangle == "L", diagonal == "U", form)
 
 

@@ -21,6 +21,7 @@ from spvforge.ir.formulas import compound
 from spvforge.ir.nodes import Value
 
 _ORDERS = ("NOTYPE", "FLOAT", "TOTALORDER", "SIGNED", "UNSIGNED")
+_OWN_ORDERS: dict[str | None, str] = {SIGNED: "SIGNED", scalars.UNSIGNED: "UNSIGNED", scalars.BOOLEAN: "UNSIGNED"}
 
 
 def mapped(
@@ -66,7 +67,7 @@ def compare(lowering: Lowering, op: Operation, args: list[Tensor]) -> Tensor:
     b, type = lowering.b, one_element_type(op, args)
     direction, kind = op.choice("comparison_direction", scalars.DIRECTIONS), kind_of(type)
     order = op.choice("compare_type", _ORDERS) if "compare_type" in op.attrs else "NOTYPE"
-    own = "SIGNED" if kind == SIGNED else "UNSIGNED" if type.kind == "int" else "FLOAT"
+    own = _OWN_ORDERS.get(kind, "FLOAT")
     is_total = order == "TOTALORDER" and kind == FLOAT
     op.require(is_total or order in ("NOTYPE", own), f"cannot compare elements of type {type} as {order}")
 

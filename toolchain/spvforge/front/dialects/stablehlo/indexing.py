@@ -95,8 +95,8 @@ class _Windows(NamedTuple):
 
     def starts(self, lowering: Lowering, batch: Values) -> dict[int, Value]:
         """By the operand's dimension, as the indices have them."""
-        source, index = known.view(lowering, self.indices), lowering.types.index_constant
-        source = self.indices if any(at.op != "const" for at in batch) else source
+        index, is_fixed = lowering.types.index_constant, all(at.op == "const" for at in batch)
+        source = known.view(lowering, self.indices) if is_fixed else self.indices
 
         def number(position: int) -> Value:
             column = [index(position)] if self.vector < len(source.sizes) else []
@@ -111,10 +111,10 @@ class _Windows(NamedTuple):
         return [given.get(dimension, lowering.types.index_constant(0)) for dimension in range(rank)]
 
 
-def _windows(lowering: Lowering, numbers: Operation, operand: Tensor, indices: Tensor, names: str) -> _Windows:
-    """`numbers` has the dimension numbers as its attributes. Gather and scatter differ only in their `names`."""
+def _windows(lowering: Lowering, op: Operation, operand: Tensor, indices: Tensor, names: str) -> _Windows:
+    """Checks the dimension numbers, which are `op`'s attributes. Gather and scatter differ only in their `names`."""
     offsets_name, collapsed_name, batching_name, partners_name, moved_name = names.split()
-    op, rank, index_rank = numbers, len(operand.sizes), len(indices.sizes)
+    rank, index_rank = len(operand.sizes), len(indices.sizes)
     op.require(indices.element.kind == "int", "needs integers as its indices")
     vector = op.attribute("index_vector_dim", int, 0)
     op.require(0 <= vector <= index_rank, f"needs an 'index_vector_dim' of at most {index_rank}")

@@ -20,7 +20,7 @@ from spvforge.ir import types as ir
 from spvforge.ir.builder import Values
 from spvforge.ir.nodes import Value, number
 
-TRANSPOSITIONS = ("TRANSPOSE_INVALID", "NO_TRANSPOSE", "TRANSPOSE", "ADJOINT")
+_TRANSPOSITIONS = ("TRANSPOSE_INVALID", "NO_TRANSPOSE", "TRANSPOSE", "ADJOINT")
 
 
 class _Field:
@@ -99,17 +99,19 @@ def cholesky(lowering: Lowering, op: Operation, source: Tensor, is_lower: bool, 
 def solve(
     lowering: Lowering, op: Operation, args: list[Tensor], is_left: bool, is_lower: bool, is_unit: bool, form: str
 ) -> Tensor:
-    """x of op(a) x = b, or of x op(a) = b. `form` is the one of TRANSPOSITIONS that op is.
+    """x of op(a) x = b, or of x op(a) = b. `form` is the one of _TRANSPOSITIONS that op is.
 
     Transposing and reversing turn each case into that of a lower triangle on the left.
     """
     b, type = lowering.b, one_element_type(op, args)
     a, sides = (_matrices(lowering, op, tensor, are_square=i == 0) for i, tensor in enumerate(args))
-    if (form != "NO_TRANSPOSE") == is_left:
+    is_transposed = form != "NO_TRANSPOSE"
+    if is_transposed == is_left:  # x a = b is the same as a' x' = b', so on the right side two transpositions cancel
         a, is_lower = _transposed(lowering, a), not is_lower
     sides = sides if is_left else _transposed(lowering, sides)
     *batch, size = tensor_checks.agreed_shape(lowering, op, [a.sizes[:-1], sides.sizes[:-1]], rules.MISMATCH)
-    field, flipped = _Field(lowering, a.element), [] if is_lower else [len(batch), len(batch) + 1]
+    field = _Field(lowering, a.element)
+    flipped = [] if is_lower else [len(batch), len(batch) + 1]
     a, sides = shapes.reversed_in(lowering, a, flipped), shapes.reversed_in(lowering, sides, flipped[:1])
 
     def coefficient(at: Values) -> Any:
@@ -138,7 +140,8 @@ def lu(lowering: Lowering, op: Operation, source: Tensor) -> list[Tensor]:
     """Both factors in one matrix, and for each step the row that was swapped in, counted from 1 as in LAPACK."""
     b, a = lowering.b, _matrices(lowering, op, source, are_square=False)
     field, (*batch, rows, columns) = _Field(lowering, a.element), a.sizes
-    steps, real = rows if rows is columns else b("umin", rows, columns), scalars.real_type(a.element)
+    steps = rows if rows is columns else b("umin", rows, columns)
+    real = scalars.real_type(a.element)
 
     def multiplier(x: Any, pivot: Any) -> Any:
         return lowering.select(field.is_zero(pivot), a.element, x, field.divide(x, pivot))
@@ -206,8 +209,8 @@ def _cholesky(lowering: Lowering, op: Operation, args: list[Tensor]) -> Tensor:
 
 def _triangular_solve(lowering: Lowering, op: Operation, args: list[Tensor]) -> Tensor:
     is_left, is_lower, is_unit = (bool(op.attribute(name, int)) for name in ("left_side", "lower", "unit_diagonal"))
-    form = op.choice("transpose_a", TRANSPOSITIONS)
-    op.require(form != TRANSPOSITIONS[0], "needs a valid 'transpose_a'")
+    form = op.choice("transpose_a", _TRANSPOSITIONS)
+    op.require(form != "TRANSPOSE_INVALID", "needs a valid 'transpose_a'")
     return solve(lowering, op, args, is_left, is_lower, is_unit, form)
 
 

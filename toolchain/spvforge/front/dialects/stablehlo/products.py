@@ -34,11 +34,12 @@ def _sums(
     lowering: Lowering,
     op: Operation,
     factors: Sequence[Tensor],
-    space: tuple[Values, Values],
+    sizes: Values,
+    extents: Values,
     origins: Callable[[list[Value], list[Value]], Sequence[Values]],
     least_type: Sequence[SourceType] = (),
 ) -> Tensor:
-    """`space` has the sizes of the result and of one sum. `origins` gives each factor's indices for a term."""
+    """A tensor of `sizes`, with a sum of products over `extents` in each element. `origins` places a term's factors."""
     b, result = lowering.b, op.results[0].type.element
     type = _working_type(op, [*(factor.element for factor in factors), *least_type])
 
@@ -48,10 +49,10 @@ def _sums(
             values = [scalars.convert(lowering, x.read(b, at), x.element, type) for x, at in zip(factors, places)]
             return [scalars.apply("add", b, type, totals[0], scalars.apply("multiply", b, type, *values))]
 
-        (total,) = tensors.fold(lowering, space[1], [type], [scalars.of_value(lowering, type, 0)], step)
+        (total,) = tensors.fold(lowering, extents, [type], [scalars.of_value(lowering, type, 0)], step)
         return scalars.convert(lowering, total, type, result)
 
-    return tensors.make(lowering, result, space[0], element)
+    return tensors.make(lowering, result, sizes, element)
 
 
 # dot_general
@@ -125,7 +126,7 @@ def _contracted(
         return [placed([*batching[i], *free[i], *contracting[i]], outer[: len(batch)] + own[i] + inner) for i in (0, 1)]
 
     sizes = [*batch, *picked(factors[0].sizes, free[0]), *picked(factors[1].sizes, free[1])]
-    return _sums(lowering, op, factors, (sizes, depth), origins, least_type)
+    return _sums(lowering, op, factors, sizes, depth, origins, least_type)
 
 
 def _dot(lowering: Lowering, op: Operation, args: list[Tensor]) -> Tensor:
@@ -228,11 +229,8 @@ def _convolution(lowering: Lowering, op: Operation, args: list[Tensor]) -> Tenso
     def origins(outer: list[Value], inner: list[Value]) -> list[Values]:
         outer, within = list(outer), dict(zip(summed, inner))
         group = outer.pop(in_result.feature) if groups > 1 else index(0)
-        sample, feature, offsets = (
-            outer[in_result.batch],
-            within[in_image.feature],
-            [within[d] for d in in_image.spatial],
-        )
+        sample, feature = outer[in_result.batch], within[in_image.feature]
+        offsets = [within[d] for d in in_image.spatial]
         places = [axis.place(b, outer[d], offset) for axis, d, offset in zip(axes, in_result.spatial, offsets)]
         return [
             in_image.arrange(
@@ -246,7 +244,7 @@ def _convolution(lowering: Lowering, op: Operation, args: list[Tensor]) -> Tenso
     sizes = in_result.arrange(batch, outputs, [windows_count for _, windows_count in measures])
     grouped = [*sizes[: in_result.feature], *group_dimensions, *sizes[in_result.feature :]]
     extents = picked(in_image.arrange(batch, features, [axis.window for axis in axes]), summed)
-    result = _sums(lowering, op, [source, kernel], (grouped, extents), origins)
+    result = _sums(lowering, op, [source, kernel], grouped, extents, origins)
     sizes[in_result.feature] = kernel.sizes[in_kernel.batch]
     return tensors.reshaped(lowering, result, sizes) if groups > 1 else result
 

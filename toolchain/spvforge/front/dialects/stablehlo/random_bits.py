@@ -102,13 +102,16 @@ def generate(lowering: Lowering, op: Operation, state: Tensor, sizes: Values) ->
     is_wide, scalar = type.bits == 64, lowering.types.scalar(type)
     if is_threefry and not is_wide and sizes:
         blocks, place = _in_pairs(lowering, op, sizes)
+    elif is_threefry:
+        blocks, place = _in_rows(lowering, sizes, 1)
     else:
-        blocks, place = _in_rows(lowering, sizes, 1 if is_threefry else 2 if is_wide else 4)
+        blocks, place = _in_rows(lowering, sizes, 2 if is_wide else 4)
 
     def key_and_counter() -> tuple[Values, Values]:
         """The counter of Philox has 128 bits. A short state has the key as its upper half."""
-        key, *counter = (_words(b, each) for each in known.read_all(lowering, state, stated))
-        return key, counter[0] if is_threefry else counter[0] + [*counter, key][1]
+        key, low, *rest = (_words(b, each) for each in known.read_all(lowering, state, stated))
+        high = rest[0] if rest else key
+        return key, (low if is_threefry else low + high)
 
     def element(at: list[Value]) -> Value:
         (key, counter), (number, position) = key_and_counter(), place(at)

@@ -25,7 +25,9 @@ Cases = dict[str, Function | str]  # by kind of element; a string names an op of
 
 def kind_of(type: SourceType) -> str | None:
     if type.kind == "int":
-        return BOOLEAN if type.bits == 1 else UNSIGNED if type.name.startswith("u") else SIGNED
+        if type.bits == 1:
+            return BOOLEAN
+        return UNSIGNED if type.name.startswith("u") else SIGNED
     if type.kind == "complex":
         return COMPLEX if type.element.name in ("f32", "f64") else None
     return FLOAT if type.kind == "float" else None
@@ -140,8 +142,8 @@ def reduce_precision(b: Builder, x: Value, exponent_bits: int, fraction_bits: in
         bits = b("and", b("add", bits, half), -1 << dropped)
     if exponent_bits < type.bits - 1 - own_fraction:
         exponent, reach = b("and", bits, infinity_bits(type)), (1 << exponent_bits - 1) - 1
-        overflows = b("ugt", exponent, exponent_bias(type) + reach << own_fraction)
-        underflows = b("ule", exponent, exponent_bias(type) - reach << own_fraction)
+        overflows = b("ugt", exponent, (exponent_bias(type) + reach) << own_fraction)
+        underflows = b("ule", exponent, (exponent_bias(type) - reach) << own_fraction)
         bits = b.select(overflows, b("or", sign, infinity_bits(type)), b.select(underflows, sign, bits))
     return b.select(b("isnan", x), x if fraction_bits else math.inf, b.convert("bitcast", bits, type))
 
@@ -161,7 +163,8 @@ def compare(b: Builder, kind: str | None, direction: str, x: Any, y: Any) -> Val
     if kind == FLOAT:
         return b("fune" if name == "ne" else f"fo{name}", x, y)
     if kind != COMPLEX:
-        return b(name if name in ("eq", "ne") else ("s" if kind == SIGNED else "u") + name, x, y)
+        sign = "s" if kind == SIGNED else "u"
+        return b(name if name in ("eq", "ne") else sign + name, x, y)
     by_real, by_imaginary = (compare(b, FLOAT, direction, *parts) for parts in zip(x, y))
     return b.select(b("foeq", x[0], y[0]), by_imaginary, by_real)
 
@@ -211,8 +214,11 @@ def inexact(on_float: Function | str, formula: Callable[..., Complex | Term]) ->
 
 def _extreme(name: str, on_float: Function, direction: str, on_booleans: str) -> Cases:
     return {
-        **{BOOLEAN: on_booleans, SIGNED: f"s{name}", UNSIGNED: f"u{name}"},
-        **{FLOAT: on_float, COMPLEX: partial(_choose_complex, direction)},
+        BOOLEAN: on_booleans,
+        SIGNED: f"s{name}",
+        UNSIGNED: f"u{name}",
+        FLOAT: on_float,
+        COMPLEX: partial(_choose_complex, direction),
     }
 
 

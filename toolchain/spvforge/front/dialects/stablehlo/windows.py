@@ -29,13 +29,21 @@ class Axis(NamedTuple):
     low: Value
     high: Value
 
+    @property
+    def steps(self) -> Values:
+        return self.stride, self.base_dilation, self.window_dilation
+
     def place(self, b: Builder, number: Value, offset: Value) -> Value:
         """Of an element of a window, in the padded tensor."""
         return b("add", b("mul", number, self.stride), b("mul", offset, self.window_dilation))
 
     def is_plain(self) -> bool:
         """Whether each window is one element, with nothing skipped or added."""
-        return all(x.is_literal(1) for x in self[:4]) and all(x.is_literal(0) for x in self[4:])
+        return (
+            all(x.is_literal(1) for x in (self.window, *self.steps))
+            and self.low.is_literal(0)
+            and self.high.is_literal(0)
+        )
 
 
 def axes_of(lowering: Lowering, op: Operation, window: Values, steps: Sequence[Values], padding: Values) -> list[Axis]:
@@ -89,7 +97,7 @@ def reduce_window(lowering: Lowering, op: Operation, reduction: Reduction, axes:
     is_reversed = axis.low.is_literal(0)
     near, far = (axis.high, axis.low) if is_reversed else (axis.low, axis.high)
     is_whole = [b("eq", axis.window, size), b("eq", b("add", near, 1), size), b("eq", far, 0)]
-    is_scan = build.all_of(b, [*is_whole, *(b("eq", step, 1) for step in axis[1:4])])
+    is_scan = build.all_of(b, [*is_whole, *(b("eq", step, 1) for step in axis.steps)])
     scan = partial(_scan, lowering, reduction, along, is_reversed)
     if is_scan.op == "const" or axis.window.op == "const":
         return scan() if is_scan.is_literal(1) else general()
@@ -119,7 +127,8 @@ def _each_window(lowering: Lowering, op: Operation, reduction: Reduction, axes: 
 
 def _scan(lowering: Lowering, reduction: Reduction, along: int, is_reversed: bool) -> list[Tensor]:
     """The specification lets a reduction be grouped freely, and take in its initial value any number of times."""
-    (inputs, initials, types, combine), flipped = reduction, [along] if is_reversed else []
+    inputs, initials, types, combine = reduction
+    flipped = [along] if is_reversed else []
     terms = [shapes.reversed_in(lowering, tensor, flipped) for tensor in inputs]
     step: Combine = (lambda total, term: combine(term, total)) if is_reversed else combine
     scanned = tensor_algorithms.scan(lowering, terms, along, step, is_associative=True)

@@ -95,8 +95,9 @@ def _checked_indices(lowering: Lowering, op: Operation, operands: Sequence[Sourc
     op.require(operands, "needs a ranked tensor")
     op.require_types(operands[1:], [INDEX] * len(ranked(op, operands[0].type).shape), "its indices")
     indices = [operand.lowered for operand in operands[1:]]
-    for index, size in zip(indices, operands[0].lowered.sizes if lowering.on_host else ()):
-        tensors.require(lowering, op, lowering.b("ult", index, size), "has an index out of range")
+    if lowering.on_host:
+        for index, size in zip(indices, operands[0].lowered.sizes):
+            tensors.require(lowering, op, lowering.b("ult", index, size), "has an index out of range")
     return indices
 
 

@@ -106,7 +106,8 @@ def _parse_parallel_insert(p: Parser, op: Operation) -> forms.Types:
 
 
 def _lower_parallel_insert(lowering: Lowering, op: Operation, args: list[Any]) -> None:
-    b, draft = lowering.b, lowering.states[HostLoops].outputs.get(op.operands[1]) if len(args) >= 2 else None
+    b = lowering.b
+    draft = lowering.states[HostLoops].outputs.get(op.operands[1]) if len(args) >= 2 else None
     if draft is None:
         raise op.error("must be in an 'scf.forall.in_parallel', and insert into one of that loop's shared_outs")
     piece, slice = piece_and_slice(lowering, op, args[1])

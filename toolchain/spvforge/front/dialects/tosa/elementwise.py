@@ -67,8 +67,12 @@ def _simple(
 
     def lower(lowering: Lowering, op: Operation, *args: Tensor) -> Tensor:
         element = one_element_type(op, args)
-        for_integers = booleans if element.bits == 1 else (is_unsigned(element) and unsigned) or integers
-        formula = floats if element.kind == "float" else for_integers
+        if element.kind == "float":
+            formula = floats
+        elif element.bits == 1:
+            formula = booleans
+        else:
+            formula = unsigned if unsigned and is_unsigned(element) else integers
         if formula is None:
             raise op.error(f"does not work on {element}")
         build = partial(lowering.b, formula) if isinstance(formula, str) else partial(formula, lowering.b)
@@ -110,7 +114,7 @@ def _lower_right_shift(lowering: Lowering, op: Operation, *args: Tensor) -> Tens
 def _extreme(op: Operation, which: str, element: SourceType, b: Builder, x: Value, y: Value) -> Value:
     """`which` is min or max."""
     if element.kind == "float":
-        return compound.combine(b, f"{which}imum{'num' if ignores_nan(op) else ''}", x, y)
+        return compound.combine(b, f"{which}imumnum" if ignores_nan(op) else f"{which}imum", x, y)
     return b(f"{'u' if is_unsigned(element) else 's'}{which}", x, y)
 
 

@@ -75,9 +75,8 @@ def _lower_reshape(lowering: Lowering, op: Operation, x: Tensor, shape: Shape) -
     whole = b("mul", given, rest) if _INFERRED in shape else given
     agreed_size(lowering, op, [count, whole], "cannot change the number of elements")
     sizes = [_inferred(lowering, op, x, given, rest) if size == _INFERRED else index(size) for size in shape]
-    return as_result(
-        lowering, op, tensors.reshaped(lowering, x, as_result(lowering, op, x._replace(sizes=tuple(sizes))).sizes)
-    )
+    stated = as_result(lowering, op, x._replace(sizes=tuple(sizes))).sizes
+    return tensors.reshaped(lowering, x, stated)
 
 
 def _inferred(lowering: Lowering, op: Operation, x: Tensor, given: Value, rest: Value) -> Value:

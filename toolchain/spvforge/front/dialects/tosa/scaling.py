@@ -27,6 +27,7 @@ def apply_scale(b: Builder, value: Value, multiplier: Value, shift: Value, round
     product = b("mul", b.resize(value, I64, signed=True), b.resize(multiplier, I64, signed=True))
     half = b("lshr", b("shl", 1, amount), 1)
     if rounds_twice:
+        # Past a shift of 31, the first rounding moves the product by 2^30 away from zero.
         nudge = b.select(b("ugt", shift, 31), b("sub", 1 << 30, b("shl", b.resize(b("slt", value, 0), I32), 31)), 0)
         half = b("add", half, b.resize(nudge, I64, signed=True))
     return b("ashr", b("add", product, half), amount)

@@ -42,13 +42,14 @@ def _row(items: list[Piece], _: int) -> Piece:
 
 def _lower(lowering: Lowering, op: Operation, args: list[Any]) -> None:
     has_text = "stringLiteral" in op.attrs
-    op.require(len(args) + has_text <= 1, "prints one value or one string")
+    op.require(len(args) <= (0 if has_text else 1), "prints one value or one string")
     pieces: list[Piece | str] = [op.attribute("stringLiteral", str)] if has_text else []
     for operand, value in zip(op.operands, args):
         type = operand.type
         op.require(type.scalar.kind in ("int", "index", "float"), f"prints numbers and vectors, not {type}")
         scalars = [_scalar(lowering, type.scalar, scalar) for scalar in scalars_of(value)]
-        pieces.append(printing.nested(scalars, (type.dimensions or (1,)) if type.kind == "vector" else (), _row))
+        shape = (type.dimensions or (1,)) if type.kind == "vector" else ()
+        pieces.append(printing.nested(scalars, shape, _row))
     if not has_text:
         pieces.append(_ENDINGS[op.choice("punctuation", _ENDINGS) if "punctuation" in op.attrs else "newline"])
     printing.write(lowering.b, *pieces)

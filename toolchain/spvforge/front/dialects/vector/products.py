@@ -51,7 +51,10 @@ def lower_outerproduct(lowering: Lowering, op: Operation, args: list[Any], mask:
     result = _outer_product_type(op, op.operands[0].type, op.operands[1].type)
     op.require_types([*op.operands[2:], *op.results], [result] * (len(args) - 1), "its accumulator and result")
     shape = [len(args[0]), len(as_lanes(args[1]))]
-    factors = [rearranged(lowering, op, as_lanes(args[i]), shape, [1 - i, i]) for i in range(2)]
+    factors = [
+        rearranged(lowering, op, args[0], shape, strides=[1, 0]),
+        rearranged(lowering, op, as_lanes(args[1]), shape, strides=[0, 1]),
+    ]
     active = mask_lanes(op, mask, result.dimensions)
     multiply = _multiplication(result)
     if len(args) == 2:

@@ -20,8 +20,9 @@ def for_blocks(code: Bufferize, space: Space, name: str, grid: Values, block: Ca
     if space.block in code.origins:  # It is in a kernel already.
         code.loops(grid[::-1], (), lambda ids, _: block(*ids[::-1]))
         return
-    for count in grid if code.index_type is I64 else ():
-        build.require(b, b("ule", count, 0xFFFFFFFF), "a tensor has too many rows for one launch")
+    if code.index_type is I64:
+        for count in grid:
+            build.require(b, b("ule", count, 0xFFFFFFFF), "a tensor has too many rows for one launch")
 
     def workgroup() -> None:
         block(*(code.indices.declare(code.id("WorkgroupId", n), count) for n, count in enumerate(grid)))
@@ -35,9 +36,8 @@ def for_piece(code: Bufferize, count: Value, piece: Value, size: int, body: Call
     is_static = count.op == "const"
     size = min(size, count.literal) if is_static else size
     first = b("mul", piece, size)
-    length = (
-        code.index(size) if is_static and count.literal % max(size, 1) == 0 else b("smin", b("sub", count, first), size)
-    )
+    is_even = is_static and count.literal % max(size, 1) == 0
+    length = code.index(size) if is_even else b("smin", b("sub", count, first), size)
 
     def step(at: list[Value], _: Values) -> None:
         index = b("add", first, at[0])

@@ -135,15 +135,14 @@ class _Widener(Rewriter):
         return place, None if reads and is_in_row else self._mask
 
     def _is_varying(self, index: Sum) -> bool:
-        meanings = (self._indices.meaning(atom) for atom, _ in index.terms)
+        keys = (self._indices.key_of(atom) for atom, _ in index.terms)
         return any(
-            self._is_varying(each.dividend) if isinstance(each, Division) else _varies(self._new(each))
-            for each in meanings
+            self._is_varying(each.dividend) if isinstance(each, Division) else _varies(self._new(each)) for each in keys
         )
 
-    def _new(self, meaning: Hashable) -> Value:
-        assert isinstance(meaning, Value)
-        return self.value(meaning)
+    def _new(self, key: Hashable) -> Value:
+        assert isinstance(key, Value)
+        return self.value(key)
 
     def _offset(self, index: Sum, like: Value) -> Value:
         """As an i64. Loop variables are added after the extension where that cannot wrap, so LLVM steps a pointer."""

@@ -21,12 +21,19 @@ def lane_loops(accesses: Accesses, registers: Registers) -> list[Value]:
     return accesses.merged(accesses.block.params, least=registers.lanes // 2)
 
 
+def _vectors_at_once(accesses: Accesses, cost: int) -> int:
+    """How many registers of elements one step of the loop takes."""
+    if accesses.folds:
+        return 4  # to hide the latency of each total
+    return 2 if cost <= _CHEAP else 1
+
+
 def by_vectors(code: Bufferize, space: Space, accesses: Accesses, registers: Registers) -> None:
     b, loops, cost = code.b, lane_loops(accesses, registers), 1 + costs.block_cost(space.block)
     rank, last = len(space.sizes) - len(loops), accesses.moving(loops)[-1]
     gathers = [read for read in accesses.reads if read.steps.get(last, 0) not in (0, 1)]
     lanes = plans.lanes_for(registers, space.block.exit.args)
-    vectors = 1 if gathers else 4 if accesses.folds else 2 if cost <= _CHEAP else 1
+    vectors = 1 if gathers else _vectors_at_once(accesses, cost)
     width = plans.vector_width(accesses, accesses.moving(loops), lanes, vectors * lanes)
     piece = max(1, BLOCK_COST // cost // width)  # in vectors
     rows = max(1, BLOCK_COST // cost // accesses.extent(*loops))

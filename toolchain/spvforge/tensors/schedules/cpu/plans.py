@@ -78,13 +78,10 @@ def tile_for(accesses: Accesses, lane_loop: Value, registers: Registers) -> Tile
         vectors = ceil_divide(tile.width, lanes)
         loads = tile.rows + vectors * max(len(wide), 1) * (_MASKED_LOADS if has_branches and length % tile.width else 1)
         step = max(tile.rows * vectors * len(fold.totals), loads, 2 * _FMA_LATENCY) / 2
-        spills = 1 + 0.2 * min(panel_bytes * tile.width // _CACHE_BYTES, 2) * (height > tile.rows)
-        return (
-            ceil_divide(height, tile.rows)
-            * ceil_divide(length, tile.width)
-            * (step + 0.05 * (tile.rows + vectors) + 0.2)
-            * spills
-        )
+        rereads_panel = height > tile.rows
+        spills = 1 + 0.2 * min(panel_bytes * tile.width // _CACHE_BYTES, 2) if rereads_panel else 1
+        tiles = ceil_divide(height, tile.rows) * ceil_divide(length, tile.width)
+        return tiles * (step + 0.05 * (tile.rows + vectors) + 0.2) * spills
 
     def fits(rows: int, vectors: int) -> bool:
         return rows * vectors * len(fold.totals) + (vectors if rows > 1 else 2) + 1 <= registers.total
@@ -134,6 +131,13 @@ def _arithmetic(accesses: Accesses) -> float:
     return (1 + costs.block_cost(accesses.block)) / 6
 
 
+def _read_cycles(step: int | None, lanes: int) -> float:
+    """The cycles of a read that moves by `step` from lane to lane: a broadcast, a vector load, or else a gather."""
+    if step == 0:
+        return 0.25
+    return 0.6 if step == 1 else lanes
+
+
 def cycles_across(accesses: Accesses, lane_loop: Value, constants: Collection[Value], registers: Registers) -> float:
     params, is_tile = accesses.block.params, is_tiled(accesses)
     lanes = math.gcd(lanes_for(registers, accesses.block.exit.args), accesses.runs.get(lane_loop, 0))
@@ -145,7 +149,7 @@ def cycles_across(accesses: Accesses, lane_loop: Value, constants: Collection[Va
         step = read.steps.get(lane_loop, 0)
         if read.element in packed and read.tensor not in constants:
             once += accesses.extent(*read.steps) * (0.4 if step == 1 else 1.2)
-        cost = 0.25 if step == 0 or read.element in packed else 0.6 if step == 1 else lanes
+        cost = _read_cycles(0 if read.element in packed else step, lanes)
         cost += _MASK_COST if lane_loop in (read.guards or ()) else 0
         each += cost * accesses.extent(*read.fold_indices)
     return accesses.extent(*params) / length * ceil_divide(length, lanes) * each + once
@@ -157,9 +161,7 @@ def cycles_along(accesses: Accesses, loops: Sequence[Value], registers: Register
     lanes = math.gcd(lanes_for(registers, fold.totals), accesses.runs.get(loops[-1], 0))
     length, steps = accesses.extent(*accesses.merged(loops, 0)), accesses.extent(*loops)
     moves = [read.steps.get(loops[-1], 0) for read in accesses.reads if read.fold_indices]
-    each = _arithmetic(accesses) / max(steps, 1) + sum(
-        0.25 if move == 0 else 0.6 if move == 1 else lanes for move in moves
-    )
+    each = _arithmetic(accesses) / max(steps, 1) + sum(_read_cycles(move, lanes) for move in moves)
     outside = sum(costs.instruction_cost(value) for value in accesses.block.body if value is not fold.nest)
     vectors = steps / max(length, 1) * ceil_divide(length, lanes)
     return accesses.extent(*accesses.block.params) * (vectors * each + _HORIZONTAL_COST + outside / 2)

@@ -75,11 +75,10 @@ def by_rows(code: Bufferize, space: Space, accesses: Accesses, registers: Regist
 
 def _repeated_term(code: Bufferize, space: Space, rows: Rows, folds: list[Fold]) -> _Kept | None:
     loops, type = space.block.params[rows.rank :], space.block.exit.args[0].type
+    row_sizes = tuple(space.sizes[rows.rank :])
     costly = [value for value in rows.own if value.type is type and value.op in costs.LIBRARY_OPS]
     for fold in folds:
-        if not is_computed_in(space.block, fold.extents) and code.operands(fold.extents) == tuple(
-            space.sizes[rows.rank :]
-        ):
+        if not is_computed_in(space.block, fold.extents) and code.operands(fold.extents) == row_sizes:
             for term, again in product(fold.block.body, costly):
                 if is_same(term, again, dict(zip(fold.indices, loops))):
                     return _Kept(fold, term, again)

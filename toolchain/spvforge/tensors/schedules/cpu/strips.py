@@ -30,6 +30,7 @@ _ANY_STACK = 64 << 10  # bytes that the caller's thread is sure to have
 _MOST_STACK = 512 << 10
 _FEWEST_ROWS = 12
 _MOST_ROWS = 72
+_TILE_ROWS = 6  # of the usual tile of a contraction
 
 
 class _Stage(NamedTuple):
@@ -104,7 +105,11 @@ def _strip_rows(height: int, row_bytes: int) -> int:
     most = min(_MOST_ROWS, (_ANY_STACK if 2 * _FEWEST_ROWS * row_bytes <= _ANY_STACK else _MOST_STACK) // row_bytes)
     if height <= most:
         return height
-    return next((n for n in range(most, most // 3, -1) if height % n == 0 and -n % 6 * 12 <= n), most - most % 6)
+    for rows in range(most, most // 3, -1):
+        wasted = -rows % _TILE_ROWS  # in the strip's last tile
+        if height % rows == 0 and wasted <= rows / 12:
+            return rows
+    return most - most % _TILE_ROWS
 
 
 def _chains(function: Function) -> Iterator[list[_Stage]]:
@@ -141,10 +146,12 @@ def _leading_loops(generate: Nest) -> list[Value]:
 
 def _can_start(generate: Nest) -> bool:
     """A large contraction, whose rows are longer than its fold."""
-    if generate.op != "generate" or len(generate.results) != 1 or len(folds := folds_of(generate.blocks[0])) != 1:
+    if generate.op != "generate" or len(generate.results) != 1:
         return False
+    folds = folds_of(generate.blocks[0])
     return (
-        _is_plain(generate)
+        len(folds) == 1
+        and _is_plain(generate)
         and bool(_leading_loops(generate))
         and costs.volume(generate.args) * size_of(generate.results[0].type.element) >= _LEAST_BYTES
         and generate.args[-1].literal > costs.volume(folds[0].extents)
@@ -156,7 +163,9 @@ def _next_stage(stage: _Stage, readers: dict[Value, list[Value]]) -> _Stage | No
     tensor, *other_results = stage.generate.results
     if other_results or tensor.type.element.kind != "float" or stage.row_loops != _leading_loops(stage.generate):
         return None
-    if len(found := readers.get(tensor, [])) != 1 or not isinstance(reader := found[0], Nest) or not _is_plain(reader):
+    found = readers.get(tensor, [])
+    reader = found[0] if len(found) == 1 else None
+    if not isinstance(reader, Nest) or not _is_plain(reader):
         return None
     accesses, length = Accesses(reader.blocks[0], reader.args), stage.generate.args[-1].literal
     reads = [read for read in accesses.reads if read.tensor is tensor]

@@ -76,15 +76,12 @@ class _Tiles:
         b, code, (height, width, _) = self._b, self._code, self._tile
         first_row, first_column = b("mul", number, height), b("mul", panel, width)
         is_even = self._length.op == "const" and self._length.literal % width == 0
-        whole = Lanes(code, first_column, width)
-        partial_ = (
-            whole
-            if is_even
-            else Lanes(code, first_column, width, b("smin", b("sub", self._length, first_column), width))
-        )
+        whole = existing = Lanes(code, first_column, width)
+        if not is_even:
+            existing = Lanes(code, first_column, width, b("smin", b("sub", self._length, first_column), width))
         rows = [self._row(first_row, n) for n in range(height)]
         ahead = partial(self._fetch_ahead, panel, number)
-        totals = partial_.run(lambda at, _: self._totals([self._indices(batch, row, at) for row in rows], ahead))
+        totals = existing.run(lambda at, _: self._totals([self._indices(batch, row, at) for row in rows], ahead))
         count = len(self._fold.totals)
         held = [types.held_as(total.type) for total in self._fold.totals]
         memory = [b.variable(types.array(type, height * width, size_of(type))) for type in held]
@@ -101,10 +98,10 @@ class _Tiles:
             blocks.for_piece(code, self._height, number, height, partial(finish, lanes))
 
         if is_even or (self._length.op == "const" and self._length.literal < width):
-            finish_all(partial_)
+            finish_all(existing)
         else:
             is_whole = b("sle", b("add", first_column, width), self._length)
-            b.if_(is_whole, partial(finish_all, whole), partial(finish_all, partial_))
+            b.if_(is_whole, partial(finish_all, whole), partial(finish_all, existing))
 
     def _row(self, first: Value, n: int) -> Value:
         """A row past the end computes the last one again."""
@@ -120,13 +117,13 @@ class _Tiles:
             return
         steps, in_block = costs.volume(extents), self._tiles_in_block()
         for read in self._accesses.reads:
-            _, *sizes = build.sizes_of(read.tensor) or [None]
-            is_large = costs.volume(build.sizes_of(read.tensor)) * size_of(read.element.type) > _NEAR_BYTES
-            if is_large and sizes == [*extents, code.index(width)]:
+            sizes = build.sizes_of(read.tensor)
+            is_large = costs.volume(sizes) * size_of(read.element.type) > _NEAR_BYTES
+            has_panels = sizes[1:] == (*extents, code.index(width))
+            if is_large and has_panels:
                 step = b("add", b("mul", b("urem", tile, in_block), steps), build.linearize(b, at, extents, tile.type))
-                ahead = b(
-                    "add", b("mul", b("add", panel, 1), steps * width), b("mul", step, ceil_divide(width, in_block))
-                )
+                next_panel = b("mul", b("add", panel, 1), steps * width)
+                ahead = b("add", next_panel, b("mul", step, ceil_divide(width, in_block)))
                 b.effect("prefetch", VOID, (b.access(code.value(read.tensor).args[0], ahead),), Locality(2))
 
     def _totals(self, elements: list[list[Value]], at_each_step: Callable[[Values], None]) -> Values:
@@ -143,9 +140,10 @@ class _Tiles:
         def step(at: list[Value], totals: list[Value]) -> Values:
             at_each_step(at)
             following: list[Value] = []
+            remaining = iter(totals)
             for values in surroundings:
                 code.values.update(zip(used, values))
-                following += code.inline(fold.block, at + totals[len(following) :][: len(fold.totals)])
+                following += code.inline(fold.block, at + [next(remaining) for _ in fold.totals])
             return following
 
         return code.loops(code.operands(fold.extents), initial, step)

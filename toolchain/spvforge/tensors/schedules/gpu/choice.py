@@ -41,12 +41,16 @@ def for_gpus(code: Bufferize, space: Space) -> None:
         _by_rows(code, space, is_bounded)
 
 
+def _power_of_two_up_to(number: int) -> int:
+    return 1 << (number.bit_length() - 1) if number else 0
+
+
 def _by_rows(code: Bufferize, space: Space, is_bounded: bool) -> None:
     block = space.block
     rows, folds = split_rows(block), folds_of(block)
     steps = max(costs.volume(fold.extents) for fold in folds)
     row_count, row_length = costs.volume(space.sizes[: rows.rank]), costs.volume(space.sizes[rows.rank :])
-    size = min(WORKGROUP_SIZE, 1 << (max(steps, row_length) // _LEAST_STEPS).bit_length() >> 1)
+    size = min(WORKGROUP_SIZE, _power_of_two_up_to(max(steps, row_length) // _LEAST_STEPS))
     # Each invocation of a workgroup would repeat an effect.
     can_share = size >= _LEAST_STEPS and all(fold.terms() for fold in folds) and not has_effects(block.body)
     if can_share and (row_length > 1 or row_count < _ENOUGH_INVOCATIONS or not is_bounded):

@@ -52,14 +52,13 @@ def _write(b: Builder, matrix: Value, memory: Value, start: Value) -> None:
 def by_matrices(code: Bufferize, space: Space, accesses: Accesses, contraction: Contraction) -> None:
     """Devices with subgroups of 32 or more have matrices of 16 by 16. The others have 8 by 8."""
     b, lanes = code.b, _subgroup_size(code.target)
-    edge, down = (16 if lanes >= 32 else 8), (1 if lanes == 64 else 2)
+    edge = 16 if lanes >= 32 else 8
+    down = 1 if lanes == 64 else 2  # a workgroup has this many subgroups down, and two across
     halves = [side._replace(values=[side.values[0].args[0]]) for side in (contraction.rows, contraction.columns)]
     narrow = contraction._replace(rows=halves[0], columns=halves[1])
     blocks = Blocks(code, space, accesses, narrow, (2 * down * edge, 4 * edge), 2 * down * lanes, lambda type: type)
-    left, right, sums = (
-        types.matrix(*kind)
-        for kind in ((F16, edge, edge, "A"), (F16, edge, edge, "B"), (F32, edge, edge, "Accumulator"))
-    )
+    left, right = types.matrix(F16, edge, edge, "A"), types.matrix(F16, edge, edge, "B")
+    sums = types.matrix(F32, edge, edge, "Accumulator")
 
     def first_of(part: Value, matrix: Value | int) -> Value:
         return b("mul", b("add", b("mul", part, 2), matrix), edge)
