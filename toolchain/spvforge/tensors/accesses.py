@@ -33,7 +33,7 @@ class Read(NamedTuple):
 
 
 class Accesses:
-    """Of a body that runs for all indices below `sizes`. `orders` has the tensors that are not row-major."""
+    """The reads of a body that runs for all indices below `sizes`. `orders` has the tensors that are not row-major."""
 
     def __init__(self, block: Block, sizes: Values, orders: Mapping[Value, Order] | None = None) -> None:
         self.block = block
@@ -47,14 +47,14 @@ class Accesses:
         self.reads = list(self._reads(block, (), None))
 
     def extent(self, *loops: Value) -> int:
-        """Their steps together, or a guess."""
+        """The product of the loops' steps, with a guess for each dynamic one."""
         return costs.volume(self.sizes[loop] for loop in loops)
 
     def loops_of(self, value: Value) -> frozenset[Value]:
         return self._loops.get(value, frozenset())
 
     def moving(self, loops: Sequence[Value]) -> list[Value]:
-        """Those with more than one step."""
+        """The loops that have more than one step."""
         return [loop for loop in loops if not self.sizes[loop].is_literal(1)]
 
     def stepping_reads(self) -> list[Read]:
@@ -100,6 +100,7 @@ class Accesses:
         return position
 
     def _step(self, index: Sum, loop: Value) -> int | None:
+        """How far one step of `loop` moves the index; None if unevenly."""
         total = 0
         for atom, factor in index.terms:
             key = self.indices.key_of(atom)
@@ -120,7 +121,10 @@ class Accesses:
         return total
 
     def merged(self, loops: Sequence[Value], least: int) -> list[Value]:
-        """The last of `loops`, with those before it that continue it in each read, or until it has `least` steps."""
+        """The last loops, as many as can run as one.
+
+        A loop joins them if it continues them in each read, or while they have fewer than `least` steps.
+        """
         first = len(loops) - 1
         while first > 0 and self.sizes[loops[first]].is_literal(1):  # so that one of them moves, if any does
             first -= 1

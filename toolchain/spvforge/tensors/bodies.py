@@ -28,7 +28,7 @@ class Body(NamedTuple):
 
 
 def describe(generate: Nest, known: dict[Nest, Body]) -> Body:
-    """`known` has the generates that it may read."""
+    """Sums up a generate's body. `known` has the generates that it may read."""
     block = generate.blocks[0]
     code = list(instructions_in(block))
     reads = [value.args[0] for value in code if value.op == "element"]
@@ -50,7 +50,7 @@ def describe(generate: Nest, known: dict[Nest, Body]) -> Body:
 
 
 def _cost(block: Block) -> int:
-    """Integer arithmetic on indices alone is free."""
+    """The cost of one element. Integer arithmetic on indices alone is free."""
     data: set[Value] = set()  # what depends on an element that was read
     cost = 0
     for value in instructions_in(block):
@@ -79,7 +79,7 @@ class Placed(NamedTuple):
 
 
 def host_code(block: Block, loops: int = 0) -> Iterator[Placed]:
-    """In order."""
+    """Each instruction outside the kernels, in order."""
     for value in block.body:
         yield Placed(value, block, loops)
         if isinstance(value, Nest) and value.op not in KERNEL_OPS:

@@ -1,5 +1,9 @@
 """Gives each tensor a buffer, and has a schedule make a kernel of each `generate` and `parallel`.
 
+    %t = generate %n { (%i)                  %t = new_buffer %n
+      yield fneg(element %x, %i)       ->    launch { ... store (access %t, %i), fneg(load (access %x, %i)) }
+    }
+
 Needs `fuse` and `setup`. Afterwards there is no tensor, fold or update: only host code and `launch` nests.
 """
 
@@ -28,7 +32,10 @@ class Schedule(Protocol):
 
 
 class Bufferize(TensorRewriter):
-    """A tensor's new form is a `stored`, which is only taken apart again."""
+    """The pass, and what the schedules build their kernels with.
+
+    A tensor's new form is a `stored`, which is only taken apart again.
+    """
 
     def __init__(self, module: Module, schedule: Schedule) -> None:
         super().__init__(module)
@@ -119,7 +126,7 @@ class Bufferize(TensorRewriter):
             self.b.store(self.address(output, self.moved(space.block, indices)), build.to_memory(self.b, value))
 
     def in_loops(self, space: Space) -> None:
-        """One element after another, where the builder stands."""
+        """Computes one element after another, where the builder stands."""
 
         def element(indices: list[Value], _: Values) -> None:
             self.evaluate(space.block, indices)
@@ -128,7 +135,7 @@ class Bufferize(TensorRewriter):
         self.loops(space.sizes, (), element)
 
     def position(self, tensor: Value, indices: Values) -> Sum:
-        """In the tensor's buffer."""
+        """Where an element lies in the tensor's buffer."""
         sizes = build.sizes_of(tensor)
         if any(size.op != "const" for size in sizes[1:]):  # A product with such a size hides what is in the index.
             indices = [self.indices.simplified(self.b, index) for index in indices]

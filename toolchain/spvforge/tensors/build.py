@@ -35,7 +35,7 @@ def empty(b: Builder, element_type: Type, sizes: Values) -> Value:
 def fold(
     b: Builder, extents: Values, initial: Values, step: Callable[[list[Value], list[Value]], Values]
 ) -> list[Value]:
-    """In a body: `step(indices, totals)` gives the next totals, in row-major order.
+    """Reduces inside a body: `step(indices, totals)` gives the next totals, in row-major order.
 
     Where each total only takes in a term by a sum, product, minimum, maximum or bitwise op, the order is free.
     """
@@ -47,7 +47,10 @@ def fold(
 
 
 def element(b: Builder, tensor: Value, indices: Values) -> Value:
-    """The indices must be in range. Where they may not be, read in an `if_`: a `select` reads in any case."""
+    """Reads a tensor.
+
+    The indices must be in range. Where they may not be, read in an `if_`: a `select` reads in any case.
+    """
     return b.pure("element", tensor.type.element, (tensor, *indices))
 
 
@@ -60,6 +63,7 @@ def sizes_of(tensor: Value) -> tuple[Value, ...]:
 
 
 def stored(b: Builder, buffer: Value, element_type: Type, sizes: Values) -> Value:
+    """The tensor whose elements a buffer holds in row-major order."""
     origin = buffer.args[0] if buffer.op == "buffer_of" else None
     if origin and origin.type.element is element_type and sizes_of(origin) == tuple(sizes):
         return origin
@@ -67,7 +71,7 @@ def stored(b: Builder, buffer: Value, element_type: Type, sizes: Values) -> Valu
 
 
 def buffer_of(b: Builder, tensor: Value) -> Value:
-    """It must not be written."""
+    """The buffer that holds a tensor. It must not be written."""
     return (
         tensor.args[0] if tensor.op == "stored" else b.pure("buffer_of", types.buffer(tensor.type.element), (tensor,))
     )
@@ -89,7 +93,10 @@ def without(indices: Values, dimension: int) -> list[Value]:
 
 
 def divide(b: Builder, index: Value, divisor: Value) -> Value:
-    """Of an index that is not negative, and was computed without wrapping. Unlike `udiv`, it can be simplified away."""
+    """Divides an index, in a form that can be simplified away, unlike `udiv`.
+
+    The index must not be negative, and must have been computed without wrapping.
+    """
     return b("udiv" if _is_final(b, index, divisor) or divisor.is_literal(1) else "index_div", index, divisor)
 
 
@@ -100,7 +107,7 @@ def modulo(b: Builder, index: Value, divisor: Value) -> Value:
 
 
 def _is_final(b: Builder, index: Value, divisor: Value) -> bool:
-    """Only a program's indices are simplified later."""
+    """Whether nothing will simplify a division later. Only a program's indices are."""
     return index.op == divisor.op == "const" or not b.function.program
 
 
@@ -120,7 +127,10 @@ def linearize(b: Builder, indices: Values, sizes: Values, type: Type) -> Value:
 
 
 def delinearize(b: Builder, position: Value, sizes: Values) -> list[Value]:
-    """The first dimension that moves takes what the others leave, with no division by its own size."""
+    """The indices at a position in row-major order.
+
+    The first dimension that moves takes what the others leave, with no division by its own size.
+    """
     if not sizes:
         return []
     first = next((n for n, size in enumerate(sizes) if not size.is_literal(1)), 0)
@@ -184,7 +194,7 @@ def filled(b: Builder, models: Values, fill: Callable[[list[Mutable]], object]) 
 
 
 def parallel(b: Builder, extents: Values, body: Callable[[list[Value]], object]) -> None:
-    """One kernel. No run of `body(indices)` may write what another reads or writes, except by atomics."""
+    """Builds one kernel. No run of `body(indices)` may write what another reads or writes, except by atomics."""
 
     def without_results(indices: list[Value]) -> None:
         body(indices)
@@ -249,7 +259,7 @@ def by_device(b: Builder, sizes: Values, on_cpu: Callable[[], Values], on_gpu: C
 
 
 def trip_count(b: Builder, start: Value, stop: Value, step: Value) -> Value:
-    """Of a loop whose step is above 0."""
+    """How often a loop runs. Its step must be above 0."""
     length = b("sub", b("smax", stop, start), start)
     return divide(b, b("add", length, b("sub", step, 1)), step)
 
@@ -278,7 +288,7 @@ def checked_count(b: Builder, sizes: Values, index_type: Type, what: str = "tens
 
 
 def new_buffer(b: Builder, scalar: Type, count: Value) -> Value:
-    """`count` is an i64. The elements are undefined."""
+    """Allocates `count` undefined elements. `count` is an i64."""
     return b.effect("new_buffer", types.buffer(scalar), (count,))
 
 
@@ -290,7 +300,7 @@ def launch(
     body: Callable[[], object],
     work: Value = UNKNOWN_WORK,
 ) -> None:
-    """`body` builds a kernel's code, which may use the host's buffers and scalars.
+    """Launches the kernel that `body` builds, which may use the host's buffers and scalars.
 
     `work` is about how many instructions all invocations run. The calling thread runs a launch that has little, so it
     must be left unknown if the kernel needs much stack.

@@ -1,5 +1,9 @@
 """Stops loops from carrying values that they never change, such as the weights and sizes that JAX passes through them.
 
+    %r, %s = loop %x, %w { (%a, %b)                 %r, _ = loop %x, %w { (%a, _)
+      ... yield f(%a, %b), %b               ->        ... yield f(%a, %w), %w
+    }                                               }                               and %s is %w
+
 Afterwards such a value is used directly, so it is known to be a constant, a size of an argument or a weight.
 """
 

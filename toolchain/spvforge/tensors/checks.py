@@ -34,6 +34,7 @@ class _Check(NamedTuple):
 
 
 def _checks(block: Block) -> list[_Check]:
+    """The way to each assertion in the block that the host can test."""
     found = []
     for position, value in enumerate(block.body):
         inner = [_Check([], set())] if value.op == "assert" else []
@@ -72,7 +73,7 @@ class Checks(TensorRewriter):
         self.b.effect("assert", VOID, (self.element(holds, ()),), assertion.attr)
 
     def _holds_throughout(self, check: _Check, extents: Values) -> Values:
-        """For all indices of the check's first block."""
+        """Builds whether the assertion holds for all indices of the check's first block."""
         b, params = self.b, check.steps[0].block.params
         visited = [size if index in check.inputs else b("umin", size, 1) for index, size in zip(params, extents)]
 
@@ -83,6 +84,7 @@ class Checks(TensorRewriter):
         return self.fold(visited, [_TRUE], step)
 
     def _holds(self, check: _Check) -> Values:
+        """Builds whether the assertion holds, or is not reached, at the current indices."""
         first, *rest = check.steps
         self.copy(first.code)
         inner, operands = check._replace(steps=rest), self.operands(first.next.args)

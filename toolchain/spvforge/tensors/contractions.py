@@ -38,6 +38,7 @@ class Contraction(NamedTuple):
 
 
 def as_contraction(accesses: Accesses) -> Contraction | None:
+    """Splits a kernel into two sides, if it is one fold whose steps only combine what those give."""
     block = accesses.block
     if len(accesses.folds) != 1 or has_effects(block.body):
         return None
@@ -66,7 +67,7 @@ def as_contraction(accesses: Accesses) -> Contraction | None:
 
 
 def _loops_of_sides(accesses: Accesses) -> tuple[list[Value], list[Value]]:
-    """Those that tell apart the two reads which are shared most."""
+    """The loops of the rows and of the columns: those that tell apart the two reads which are shared most."""
     loops = accesses.moving(accesses.block.params)
     reads = [read.steps for read in accesses.stepping_reads()]
 

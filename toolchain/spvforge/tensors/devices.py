@@ -1,4 +1,7 @@
-"""Keeps the code for one kind of device, where an algorithm has a way for each. Afterwards there is no `on_cpu`."""
+"""Keeps the code for one kind of device, where an algorithm has a way for each. Afterwards there is no `on_cpu`.
+
+if on_cpu { %a = ... } { %b = ... }      ->      %a = ...      for the CPU
+"""
 
 from spvforge.ir.nodes import Function, Module, Value, constant
 from spvforge.ir.types import BOOL

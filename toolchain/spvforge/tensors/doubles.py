@@ -1,5 +1,8 @@
 """Demotes a program's `f64`, before fusion and schedules see it. So its tensors are `f32`, and take half the memory.
 
+    %x = stored %argument : f64      ->      %bits = stored %argument : i64
+                                             %x = generate %n { (%i) yield narrowed(element %bits, %i) } : f32
+
 A buffer that keeps eight bytes for each element, such as an argument, is converted by a `generate` of its own.
 """
 

@@ -49,6 +49,7 @@ class DynamicSizes(TensorRewriter):
             self._not_negative.add(_unextended(condition.args[0]))
 
     def _plainer(self, old: Value, args: tuple[Value, ...]) -> Value | None:
+        """What takes the place of an instruction, if it is one of the patterns above."""
         if old.op == "element" and all(index.op == "const" for index in args[1:]) and (shape := _listed(old.args[0])):
             return self.inline(shape, args[1:])[0]
         if old.op == "slt" and args[1].is_literal(0) and _unextended(args[0]) in self._not_negative:

@@ -74,7 +74,7 @@ class FoldOrder(TensorRewriter):
 
 
 def _split(accesses: Accesses, loop: Value) -> list[_Part]:
-    """The slowest part first."""
+    """Splits a loop at the numbers by which its index is divided. The slowest part comes first."""
     if accesses.sizes[loop].op != "const":
         return [_Part(loop, 1, None)]
     parts, whole = [], accesses.extent(loop)
@@ -86,12 +86,15 @@ def _split(accesses: Accesses, loop: Value) -> list[_Part]:
 
 
 def _leading_read(accesses: Accesses, loops: Sequence[Value]) -> Read | None:
-    """A read that all lanes share, since the others can be packed in any order; or else the largest."""
+    """The read that decides the loops' order.
+
+    It is one that all lanes share, since the others can be packed in any order; or else the largest.
+    """
     last = accesses.block.params[-1:]
     reads = [read for read in accesses.reads if not read.steps.keys().isdisjoint(loops)]
     return max(reads, key=lambda read: (read.steps.keys().isdisjoint(last), size_of(read.tensor)), default=None)
 
 
 def _distance(read: Read, loop: Value) -> float:
-    """Loops that do not move the read evenly go outside."""
+    """How far the loop moves the read. One that does not move it evenly counts as furthest, so it goes outside."""
     return abs(read.steps.get(loop) or 0) or float("inf")

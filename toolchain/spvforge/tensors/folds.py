@@ -31,7 +31,7 @@ class Fold(NamedTuple):
         return self.nest.blocks[0]
 
     def terms(self) -> list[Term] | None:
-        """One for each total, if all can take in their terms in any order and grouping."""
+        """The term of each total, if all can take in their terms in any order and grouping."""
         carried = dependents(self.block.body, self.totals)
         found = [term_of(total, following) for total, following in zip(self.totals, self.block.exit.args)]
         terms = [term for term in found if term and term.value not in carried]
@@ -54,6 +54,7 @@ def folds_of(block: Block) -> list[Fold]:
 
 
 def term_of(total: Value, following: Value) -> Term | None:
+    """The term that `following` combines with `total`, if the order of such steps is free."""
     choices = following.args[-2:]
     if total not in choices or len(choices) < 2:
         return None

@@ -84,6 +84,7 @@ class FusionPlan:
         return found
 
     def _place(self, value: Value) -> None:
+        """Decides where an instruction's tensors are computed, and notes the sites that it reads."""
         if value.op == "element":
             self._add_site(value.args[0], Site(None, tuple(map(self.tracer.indices.opaque, value.args[1:])), ()))
         if not isinstance(value, Nest) or value.op not in KERNEL_OPS:
@@ -169,7 +170,10 @@ class FusionPlan:
         return sites if is_inlined else None
 
     def _can_wait_for(self, generate: Nest, root: Nest) -> bool:
-        """Reading a tensor after its update has begun would force that update to copy it."""
+        """Whether the generate can be computed as late as `root`.
+
+        Reading a tensor after its update has begun would force that update to copy it.
+        """
         update = self._next_update.get(generate)
         return update is None or self._positions[root] < update
 
@@ -179,6 +183,7 @@ class FusionPlan:
         return has_buffers and (bool(body.folds) or kernel.cost + body.cost <= _MOST_COST)
 
     def _can_move(self, generate: Nest, body: Body, sites: list[Site]) -> bool:
+        """Whether to inline a generate that only moves data."""
         if len(sites) > _MOST_MOVED_SITES and len(body.reads) > 1:
             return False
         has_guard = any(value.op == "if" for value in generate.blocks[0].body)
@@ -197,6 +202,7 @@ class FusionPlan:
         return reads / max(1, costs.volume(generate.args))
 
     def _pays(self, generate: Nest, body: Body, sites: list[Site]) -> bool:
+        """Whether computing a generate without a fold at each site costs less than a kernel and a buffer."""
         times = self._repeats(generate, sites)
         is_framed = len(sites) == 1 and sites[0].is_guarded and not body.follows_fold  # as a stencil's interior is
         if times <= (_MOST_FRAME if is_framed else 1):
@@ -222,7 +228,7 @@ class FusionPlan:
         return site.root is not None and self.kernels[site.root].fold_depth is not None
 
     def _fold_fits(self, generate: Nest, body: Body, sites: list[Site]) -> bool:
-        """For a generate with a fold."""
+        """Whether a generate with a fold can go into the one kernel that reads it."""
         if len(sites) != 1 or not self._is_early(sites[0]) or self._repeats(generate, sites) > 1:
             return False
         (site,) = sites

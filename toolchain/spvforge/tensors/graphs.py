@@ -1,5 +1,8 @@
 """Lets the blocks of a graph use each other's tensors, though control flow can carry only buffers.
 
+    %t = generate %n { ... }      ->      %made = generate %n { ... }
+                                          %t = stored (buffer_of %made), %n
+
 Each new tensor is taken apart into its buffer and put together again, and `structure` repeats the second step in each
 block that reads it. Wherever the two steps end up seeing each other, the next pass over tensors cancels them.
 """

@@ -69,7 +69,7 @@ class Indices:
         return _alone(self._atoms[key])
 
     def variable(self, key: Hashable, extent: int | None) -> Sum:
-        """It counts from 0 to below `extent`, which is None if only the run will know it."""
+        """The sum for a loop variable that counts from 0 to below `extent`, which is None if it is dynamic."""
         if extent == 1:
             return Sum()
         return self._intern(key, (0, extent - 1 if extent else inf), frozenset([len(self._entries)]))
@@ -88,7 +88,7 @@ class Indices:
         return all(atom in self._entries[atom].variables for atom, _ in index.terms)
 
     def divisions(self, index: Sum) -> list[Division]:
-        """All in it, inner ones first."""
+        """All divisions in a sum, inner ones first."""
         found = [key for atom, _ in index.terms if isinstance(key := self.key_of(atom), Division)]
         return [inner for division in found for inner in (*self.divisions(division.dividend), division)]
 
@@ -108,7 +108,7 @@ class Indices:
     # Arithmetic
 
     def add(self, left: Sum, right: Sum, factor: int = 1) -> Sum:
-        """Also puts a remainder and its quotient together again."""
+        """left + right * factor, with each remainder and its quotient put together again."""
         total = left.plus(right, factor)
         for atom, scale in total.terms:
             rest = self.key_of(atom)
@@ -193,7 +193,7 @@ class Indices:
         return quotient if value.op == "index_div" else remainder
 
     def build(self, b: Builder, index: Sum, type: Type, value_of: Callable[[Hashable], Value]) -> Value:
-        """Outer variables are added first, so that inner loops share those steps."""
+        """Builds the code of a sum. Outer variables are added first, so that inner loops share those steps."""
         total = constant(type, 0)
         for atom, factor in sorted(index.terms, key=lambda term: max(self._entries[term[0]].variables, default=-1)):
             key = self.key_of(atom)
@@ -226,7 +226,7 @@ class ValueIndices(Indices):
         self._sums: dict[Value, Sum] = {}
 
     def declare(self, variable: Value, extent: Value) -> Value:
-        """Gives what to use for the variable: itself, or 0 if that is all that it can be."""
+        """Notes a loop variable's range, and gives what to use for it: itself, or 0 if that is all it can be."""
         if variable.op == "const":
             return variable
         self._sums[variable] = self.variable(variable, static(extent))

@@ -21,14 +21,14 @@ _LEAST_STEPS = 8
 
 
 def pair_dot(b: Builder, x: Value, y: Value) -> Value:
-    """What the op means."""
+    """Builds the op from plain arithmetic: the products of the words' signed halves, added up."""
     lows = [b("ashr", b("shl", word, 16), 16) for word in (x, y)]
     highs = [b("ashr", word, 16) for word in (x, y)]
     return b("add", b("mul", *lows), b("mul", *highs))
 
 
 def _range(value: Value) -> tuple[int, int]:
-    """Of a signed integer, as far as extensions and sums tell."""
+    """The least and the greatest value of a signed integer, as far as extensions and sums tell."""
     half = 1 << value.type.bits - 1
     if value.op == "const":
         return signed(value), signed(value)

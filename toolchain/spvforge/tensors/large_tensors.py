@@ -1,5 +1,9 @@
 """Cuts a tensor that is too large for one of Vulkan's storage buffers into pieces, such as a vocabulary's embeddings.
 
+    %t = generate 1000 { (%i) yield f(%i) }        %a = generate 500 { (%i) yield f(%i) }
+    element %t, %j                           ->    %b = generate 500 { (%i) yield f(%i + 500) }
+                                                   if %j < 500 { element %a, %j } { element %b, %j - 500 }
+
 A read then chooses its piece. This takes weights and a `generate` of static sizes, where only `element` uses them.
 Needs fusion, so that only tensors that get a buffer are left.
 """
@@ -28,12 +32,12 @@ class _Cut(NamedTuple):
     step: int
 
     def parts(self) -> list[tuple[int, int]]:
-        """The start and the length of each."""
+        """The start and the length of each piece."""
         return [(start, min(self.step, self.size - start)) for start in range(0, self.size, self.step)]
 
 
 def _cut(sizes: list[int], element_bytes: int) -> _Cut | None:
-    """Along the longest dimension, into equal pieces."""
+    """How to cut a tensor, if it must and can be: along the longest dimension, into equal pieces."""
     if prod(sizes) * element_bytes <= MOST_BYTES:
         return None
     size = max(sizes)
@@ -49,7 +53,7 @@ def _bytes_of(tensor: Value) -> int:
 
 
 def _cuts(function: Function) -> dict[Value, _Cut]:
-    """For each tensor. Weights are cut as one long row, since that is how their file holds them."""
+    """The cut of each large tensor. Weights are cut as one long row, since that is how their file holds them."""
     code = list(instructions_in(function.block))
     blocks = [function.block, *(block for value in code if isinstance(value, Nest) for block in value.blocks)]
     needed_whole = {used for value in code if value.op != "element" for used in value.args}
@@ -77,7 +81,7 @@ class LargeTensors(TensorRewriter):
         return super().body(old, params)
 
     def nest(self, old: Nest, args: tuple[Value, ...]) -> Values:
-        """Once nothing reads the whole tensor, it is dropped."""
+        """Makes the pieces beside the whole tensor, which is dropped once nothing reads it."""
         for number, result in enumerate(old.results):
             if cut := self._cuts.get(result):
                 self._pieces[result] = [self._generated(old, number, args, cut, *part) for part in cut.parts()]
@@ -108,7 +112,7 @@ class LargeTensors(TensorRewriter):
         return super().instruction(old, args)
 
     def _read(self, pieces: list[Value], cut: _Cut, indices: Values) -> Value:
-        """The indices count from the start of the first of `pieces`."""
+        """Reads from the piece that has the element. The indices count from the start of the first of `pieces`."""
         b, index = self.b, indices[cut.dimension]
         if len(pieces) == 1:
             return self.element(pieces[0], indices)

@@ -1,5 +1,8 @@
 """Adapts the launches that a source wrote.
 
+    launch %groups, %size { ... GlobalInvocationId ... }
+    ->      parallel %groups, %size { (%g, %l) ... %g * %size + %l ... }
+
 Where invocations neither share memory nor wait for each other, a workgroup is only a way to count them. If its size is
 known only at run time, or is more than devices take, the launch becomes a `parallel`, which runs at any size.
 
@@ -29,7 +32,7 @@ def _cooperates(launch: Nest) -> bool:
 
 
 def _has_known_work(launch: Nest) -> bool:
-    """Memory of its own may need more stack than the calling thread has."""
+    """Whether a launch gets an estimate. Memory of its own may need more stack than the calling thread has."""
     has_memory = any(value.op in ("variable", "global") for value in captured(launch))
     return not has_memory and all(value.op != "loop" for value in instructions_in(launch.blocks[0]))
 

@@ -85,7 +85,7 @@ class Layouts(TensorRewriter):
         return super().element(tensor, [indices[dimension] for dimension in order])
 
     def _order(self, generate: Nest) -> Order | None:
-        """None if it stays as it is."""
+        """The best order of a generate's dimensions; None if it stays as it is."""
         block = generate.blocks[0]
         if len(block.params) < 2 or not block.body or (generate in self._constants and not folds_of(block)):
             return None

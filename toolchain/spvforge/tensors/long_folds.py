@@ -1,5 +1,9 @@
 """Cuts long folds into pieces.
 
+    generate { fold 65536 { (%k, %t) yield fadd %t, element %x, %k } }
+    ->      %parts = generate 16 { (%p) fold 4096 { (%k, %t) yield fadd %t, element %x, %p * 4096 + %k } }
+            generate { fold 16 { (%p, %t) yield fadd %t, element %parts, %p } }
+
 Where the order is free, one kernel folds each piece and another folds the pieces' totals, so that a sum of a million
 numbers uses all cores. The pieces follow from the shapes alone, so every run adds in the same order.
 
@@ -57,12 +61,14 @@ class LongFolds(TensorRewriter):
         self.copy(needed(old.blocks[0].body, inputs_of(fold.nest)))
 
     def _finish(self, old: Nest, fold: Fold, totals: Values) -> Values:
+        """Builds the rest of the body, given the fold's totals."""
         self.values.update(zip(fold.nest.results, totals))
         body = old.blocks[0].body
         self.copy(value for value in body if value is not fold.nest)
         return self.operands(old.blocks[0].exit.args)
 
     def _side_by_side(self, old: Nest, sizes: Values, fold: Fold, terms: list[Term]) -> Values:
+        """One kernel folds each piece, and a second one folds their totals."""
         b, extents = self.b, self.operands(fold.extents)
         steps = build.product(b, extents, self.index_type)
         if steps.op == "const":
@@ -102,6 +108,7 @@ class LongFolds(TensorRewriter):
         return self.generate(sizes, whole)
 
     def _in_turn(self, old: Nest, sizes: Values, fold: Fold) -> Values:
+        """A loop of the host launches one kernel for each piece, which goes on from the totals so far."""
         b, extents = self.b, self.operands(fold.extents)
         steps = build.product(b, extents, self.index_type)
 

@@ -44,7 +44,7 @@ class TensorRewriter(Rewriter):
         return build.generate(self.b, sizes, lambda indices: body(self.declared(indices, sizes)))
 
     def fold(self, extents: Values, initial: Values, step: Callable[[list[Value], list[Value]], Values]) -> list[Value]:
-        """Dimensions of one step are left out."""
+        """Builds a fold, without the dimensions of one step."""
         if any(extent.is_literal(0) for extent in extents):
             return list(initial)
         looping = [extent for extent in extents if not extent.is_literal(1)]

@@ -1,5 +1,11 @@
 """Moves what depends on weights and constants alone into a `once` nest, which runs at a program's set-up.
 
+    %w = stored weights                              %kept = once {
+    %t = generate { ... element %w ... }      ->       %t = generate { ... element (stored weights) ... }
+    ... element %t ...                                 yield buffer_of %t
+                                                     }
+                                                     ... element (stored %kept) ...
+
 So transposed, packed and folded weights cost nothing in a run, and still no code depends on their values. Needs fusion.
 Afterwards `weights` and `data` are only in that nest, which starts the function, and there is no `state`.
 """
@@ -51,7 +57,10 @@ def _is_observed(nest: Nest) -> bool:
 
 
 def _is_trivial(value: Value) -> bool:
-    """A tensor that is empty or all of one value is no slower to make than to copy, and an update would copy it."""
+    """Whether a tensor is empty or all of one value.
+
+    Such a one is no slower to make than to copy, and an update would copy it.
+    """
     return isinstance(value, Nest) and value.op == "generate" and not value.blocks[0].body
 
 

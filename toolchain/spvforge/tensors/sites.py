@@ -95,7 +95,7 @@ class _Trace:
         return self._sums[value]
 
     def _opaque(self, value: Value) -> Sum:
-        """The same op on the same sums is the same atom, in whichever body it stands."""
+        """The atom for a value that is no sum. The same op on the same sums is one atom, in any body."""
         if value not in self._inside:
             return self._indices.opaque(value)
         operands = tuple(map(self._sum, inputs_of(value)))

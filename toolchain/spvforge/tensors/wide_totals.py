@@ -1,5 +1,8 @@
 """Keeps long sums and products of half floats in `f32`, and rounds them once.
 
+    fold %n, %first { (%k, %t) yield fadd %t, %x } : f16
+    ->      fptrunc (fold %n, fpext(%first) { (%k, %t) yield fadd %t, fpext(%x) } : f32)
+
 Rounded at each step, a sum of ones would stop at 256 in `bf16`, and at 2,048 in `f16`.
 """
 
@@ -51,14 +54,14 @@ class WideTotals(TensorRewriter):
         return [converted(b, total, first.type) for total, first in zip(totals, args[rank:])]
 
     def _widened(self, term: Term) -> Value:
-        """A product may be fused with its sum, so it is not rounded either."""
+        """A term in `f32`. A product may be fused with its sum, so it is not rounded either."""
         is_fused = term.combiner == "fadd" and term.value.op == "fmul"
         parts = [converted(self.b, x, F32) for x in self.operands(term.value.args if is_fused else [term.value])]
         return self.b("fmul", *parts) if is_fused else parts[0]
 
 
 def _wide_terms(nest: Nest) -> dict[int, Term]:
-    """By the position of their totals."""
+    """The terms of a fold whose totals need widening, by the position of those."""
     if nest.op != "fold":
         return {}
     fold = as_fold(nest)

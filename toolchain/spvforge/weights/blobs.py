@@ -60,7 +60,7 @@ class CutSource(NamedTuple):
     gaps: list[bytes]
 
     def code(self, kept: Collection[int] = ()) -> bytes:
-        """With a marker for each blob whose number is not in `kept`. Raises CodeTooLarge."""
+        """The code, with a marker for each blob whose number is not in `kept`. Raises CodeTooLarge."""
         restored = sum(self.blobs[number].stop - self.blobs[number].start for number in kept)
         if restored + sum(map(len, self.gaps)) > limits.SOURCE_BYTES:
             raise CodeTooLarge
@@ -88,7 +88,7 @@ class CutSource(NamedTuple):
         return diagnostic._replace(column=column, source_line=line, omitted=omitted)
 
     def error(self, number: int, message: str) -> Diagnostic:
-        """At the start of a blob."""
+        """An error at the start of a blob."""
         before = self._replace(blobs=self.blobs[:number]).code().decode("utf-8-sig", "replace")
         lines = re.split(r"\r\n?|\n", before)
         blob = self.blobs[number]
@@ -102,7 +102,7 @@ def _marker(number: int, blob: Blob) -> bytes:
 
 
 def cut(text: Text) -> CutSource:
-    """Raises CodeTooLarge, as soon as that is certain, or OSError."""
+    """Finds the blobs of a source. Raises CodeTooLarge, as soon as that is certain, or OSError."""
     blobs: list[Blob] = []
     gaps: list[bytes] = []
     room = limits.SOURCE_BYTES
@@ -140,7 +140,7 @@ def _search(text: Text, start: int, pattern: re.Pattern[bytes], room: int) -> re
 
 
 def _string(text: Text, start: int, is_resource: bool) -> Blob | None:
-    """None for one with an escape or a template's name, which is left to the parser."""
+    """The blob of the string at `start`. None for one with an escape or a template's name, which the parser reads."""
     end = find(text, start + 1, b'"\\$\r\n')
     digits = end - start - len('"0x')
     closer = read(text, end, end + 1)
@@ -154,7 +154,7 @@ def _string(text: Text, start: int, is_resource: bool) -> Blob | None:
 
 
 def _list(text: Text, start: int) -> Blob | None:
-    """None unless it is long, and has nothing but numbers and brackets as far as can be told here."""
+    """The blob of the list at `start`, if it is long, and has only numbers and brackets as far as can be told here."""
     commas, line_ends, last_line, stop = 0, [], 0, start
     for at, chunk in list_chunks(text, start):
         commas += chunk.count(b",")

@@ -23,7 +23,7 @@ _LONGEST_ITEM = 1 << 24
 
 
 def decode_list(text: Iterable[bytes], weight: Weight) -> Iterator[bytes]:
-    """`text` has no comments. Raises ValueError."""
+    """The bytes of a list, a chunk at a time. `text` has no comments. Raises ValueError."""
     is_float = weight.scalar in types.FLOATS
     items = re.compile((_ITEMS % (_FLOAT if is_float else _INTEGER)).encode())
     structure, checked = _structure(weight), 0

@@ -22,7 +22,7 @@ class WeightsFile(NamedTuple):
         return format.end_of(self.plan.weights)
 
     def chunks(self) -> Iterator[bytes]:
-        """Raises CompileError, for wrong data or a source that can no longer be read."""
+        """The file's bytes. Raises CompileError, for wrong data or a source that can no longer be read."""
         yield format.header(self.plan.weights)
         try:
             for weight in self.plan.weights:

@@ -19,7 +19,7 @@ def end_of(weights: Sequence[Weight]) -> int:
 
 
 def layout_digest(weights: Sequence[Weight]) -> bytes:
-    """It covers each constant's place and type, and none of its values."""
+    """A digest of each constant's place and type, and none of its values."""
     return digest("".join(f"{w.offset} {w.width} {w.scalar} {w.parts} {list(w.shape)}\n" for w in weights).encode())
 
 

@@ -11,7 +11,7 @@ _IS_TRUE = bytes([0] + [1] * 255)
 
 
 def decode_hexadecimal(digits: Iterable[bytes], size: int, weight: Weight) -> Iterator[bytes]:
-    """`size` is that of the data. Each chunk of digits holds whole elements. Raises ValueError."""
+    """Decodes `size` bytes of data, where each chunk of digits holds whole elements. Raises ValueError."""
     left = weight.size
     for chunk in digits:
         data = _bytes(chunk)
@@ -40,7 +40,7 @@ def _unpacked(packed: bytes) -> bytes:
 
 
 def _widened(narrow: bytes, bits: int, width: int) -> bytes:
-    """MLIR gives an integer as few whole bytes as hold it."""
+    """Pads each integer to `width` bytes. MLIR gives it as few whole bytes as hold it."""
     size = (bits + 7) // 8
     data = bytearray(len(narrow) // size * width)
     for place in range(size):

@@ -11,7 +11,7 @@ _FIRST_CHUNK_BYTES = 1 << 12
 
 
 class LargeFile(NamedTuple):
-    """It is opened for each read, and must be as it was each time."""
+    """A file that stays on disk. It is opened for each read, and must be as it was each time."""
 
     path: str
     size: int
@@ -22,7 +22,7 @@ Text = bytes | LargeFile
 
 
 def open_text(path: str, most_held: int | None = None) -> Text:
-    """A file is large past `most_held` bytes, or else past the limit for code.
+    """A file's bytes; or a LargeFile past `most_held` bytes, or else past the limit for code.
 
     Raises OSError, also for a file or a pipe that is past its limit.
     """

@@ -47,7 +47,7 @@ def values_in(region: Region) -> Iterator[SourceValue]:
 
 
 def rebind(values: dict[SourceValue, Any]) -> dict[SourceValue, Any]:
-    """Gives what they stood for before."""
+    """Gives source values other lowered forms, and returns those that they had."""
     before = {value: value.lowered for value in values}
     for value, lowered in values.items():
         value.lowered = lowered

@@ -22,7 +22,7 @@ _Range = tuple[Value, Value]  # the least and the greatest value, as i64
 
 
 def allocate(lowering: Lowering, type: SourceType, operands: Values) -> MemRef:
-    """`operands` are the dynamic sizes, and then the layout's symbols.
+    """Allocates a memref. `operands` are the dynamic sizes, and then the layout's symbols.
 
     In a kernel, memory that is not the workgroup's can reach no other invocation, so it is private.
     """
@@ -52,7 +52,7 @@ def _in_buffer(lowering: Lowering, type: SourceType, operands: Values) -> MemRef
 
 
 def _extents(lowering: Lowering, type: SourceType, sizes: Values, symbols: Values) -> list[Value]:
-    """Of the row-major memory that the layout indexes, as i64."""
+    """The sizes of the row-major memory that the layout indexes, as i64."""
     b, map = lowering.b, as_map(type)
     wide = partial(b.resize, type=ir.I64, signed=True)
     inputs = [(constant(ir.I64, 0), b("sub", wide(size), 1)) for size in sizes]

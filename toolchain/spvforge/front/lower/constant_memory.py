@@ -33,7 +33,7 @@ def constant_memory(types: Converter, type: SourceType, elements: Dense, name: G
 
 
 def _laid_out(type: SourceType, scalars: list[Value], count: int) -> list[Value]:
-    """`scalars` has `count` for each element, in row-major order. The layout's gaps are zeros."""
+    """Moves row-major scalars, `count` for each element, to their places in the layout. Its gaps are zeros."""
     extent = memory.extent(type)
     if extent * count > limits.CONSTANT_ELEMENTS:
         raise SourceError(f"{type} reaches over more than the limit of {limits.CONSTANT_ELEMENTS:,} elements")

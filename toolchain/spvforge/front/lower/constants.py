@@ -16,7 +16,7 @@ NO_DATA = "the data of this constant is not in the file; print it without --mlir
 
 
 def scalar_constant(types: Converter, value: int | float, type: SourceType) -> Value:
-    """An integer with a float type gives the float's bits."""
+    """The constant for a number of `type`. An integer with a float type gives the float's bits."""
     scalar = types.scalar(type)
     if isinstance(value, float):
         if scalar.kind != "float":
@@ -140,5 +140,5 @@ def splat_of(types: Converter, dense: Dense) -> list[Value] | None:
 
 
 def constant_bytes(types: Converter, dense: Dense) -> bytes:
-    """In the layout of the ABI."""
+    """A constant's elements, in the layout of the ABI."""
     return b"".join(value.literal.to_bytes(ir.size_of(value.type), "little") for value in dense_constants(types, dense))

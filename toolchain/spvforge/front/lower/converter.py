@@ -47,7 +47,7 @@ class Unknown(NamedTuple):
 
 
 def unknowns(type: SourceType) -> list[Unknown]:
-    """Those of a memref's `memory_type`, in the order of the kernel ABI."""
+    """The `?`s of a memref's `memory_type`, in the order of the kernel ABI."""
     type = memory_type(type)
     layout = strided_layout(type)
     found = [Unknown("size", i) for i, size in enumerate(type.shape) if size is None]
@@ -194,7 +194,7 @@ class Converter:
         return MemRef(base, known(0), sizes, self.row_major(b, sizes))
 
     def _mapped(self, b: Builder, type: SourceType, map: AffineMap, memory: MemRef) -> MemRef:
-        """A `?` of `type` is the most whole tiles that `memory` has room for."""
+        """The memref of `type` that indexes `memory` through `map`. A `?` is the most whole tiles that fit there."""
         self.check_steps(type, map, layout_maps.index_ranges(type.shape))
         sizes = {i: self.index_constant(size) for i, size in enumerate(type.shape) if size is not None}
         for growth in layout_maps.growths(map, type.shape):
@@ -210,7 +210,10 @@ class Converter:
             raise SourceError(f"the layout of {type} overflows an index of {self.index.bits} bits{self.index_hint}")
 
     def _check_extent(self, type: SourceType) -> None:
-        """An index counts scalars, and also those that a layout skips. A `?` is checked at the launch."""
+        """Refuses a memref that an index cannot reach all of.
+
+        An index counts scalars, and also those that a layout skips. A `?` is checked at the launch.
+        """
         layout = None if layout_map(type) else strided_layout(type)
         steps = zip(type.shape, layout.strides) if layout else ()
         offset = (layout.offset or 0) if layout else 0

@@ -28,7 +28,7 @@ def sizes(op: Operation, operand: SourceValue) -> tuple[Value, ...]:
 
 
 def viewed(lowering: Lowering, element: SourceType, memref: MemRef) -> Tensor:
-    """Each read gives what the memref holds then."""
+    """A memref as a tensor, of which each read gives what the memref holds then."""
     b, types = lowering.b, lowering.types
     return Tensor(element, memref.sizes, compute=lambda at: memory.load_at(b, types, element, memref, at))
 
@@ -40,7 +40,7 @@ def snapshot(lowering: Lowering, element: SourceType, memref: MemRef) -> Tensor:
 
 
 def contents(lowering: Lowering, op: Operation, operand: SourceValue) -> Tensor:
-    """Of a tensor or a memref."""
+    """The elements of a tensor or a memref, as a tensor."""
     sizes(op, operand)
     if operand.type.kind == "memref":
         return snapshot(lowering, operand.type.element, operand.lowered)
@@ -49,13 +49,13 @@ def contents(lowering: Lowering, op: Operation, operand: SourceValue) -> Tensor:
 
 
 def write(lowering: Lowering, tensor: Tensor, memref: MemRef) -> None:
-    """The two have the same sizes."""
+    """Stores a tensor in a memref of the same sizes."""
     b = lowering.b
     tensors.parallel(lowering, tensor.sizes, lambda at: memory.store_at(b, tensor.read(b, at), memref, at))
 
 
 def kept(lowering: Lowering, tensor: Tensor) -> Tensor:
-    """Inside a kernel, a costly tensor is better computed once into private memory, if it is known to be small."""
+    """Inside a kernel, computes a costly tensor once into private memory, if it is known to be small."""
     if lowering.on_host:
         return tensor
     ranges = Ranges(lowering.counters, lowering.b.function.kernel)
@@ -69,7 +69,7 @@ def kept(lowering: Lowering, tensor: Tensor) -> Tensor:
 
 
 def deliver(lowering: Lowering, op: Operation, outputs: Sequence[SourceValue], values: Sequence[Tensor]) -> None:
-    """Each of `values` has the shape and the element type of its output."""
+    """Makes each value a result, or writes it to its memref. It has the shape and the element type of its output."""
     op.require_types(op.results, result_types(outputs), "its results")
     set_results(op, [value for output, value in zip(outputs, values) if output.type.kind == "tensor"])
     for output, value in zip(outputs, values):

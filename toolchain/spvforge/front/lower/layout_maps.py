@@ -40,7 +40,7 @@ def inputs_of(*expressions: Expression) -> set[int]:
 
 
 def check_map(map: AffineMap) -> None:
-    """The other functions here need a map that has passed this."""
+    """Refuses a map that is no valid layout. The other functions here need one that has passed."""
     operations = [part for result in map.results for part in parts_of(result) if isinstance(part, Binary)]
     if len(operations) > limits.LAYOUT_OPERATORS or len(map.results) > limits.RANK:
         raise SourceError(
@@ -74,7 +74,7 @@ def index_ranges(shape: Sequence[Size]) -> list[Range]:
 
 
 def range_of(expression: Expression, inputs: Sequence[Range]) -> Range:
-    """An end that moves when the inputs without a bound grow has none."""
+    """The least and the greatest value. An end that moves when the inputs without a bound grow is None."""
 
     def within(far: int) -> _Interval:
         ends = [(-far if low is None else low, far if high is None else high) for low, high in inputs]
@@ -111,7 +111,10 @@ class Growth(NamedTuple):
 
 
 def growths(map: AffineMap, shape: Sequence[Size]) -> list[Growth]:
-    """One for each result without a bound, so that each `?` follows from the memory. `map` must use no symbol."""
+    """The growth of each result without a bound, so that each `?` follows from the memory.
+
+    `map` must use no symbol.
+    """
     dynamic = {dimension for dimension, size in enumerate(shape) if size is None}
     unbounded = {i for i, result in enumerate(map.results) if range_of(result, index_ranges(shape))[1] is None}
     found = [growth for i in sorted(unbounded) for d in sorted(dynamic) if (growth := _growth(map, i, d, shape))]

@@ -87,7 +87,10 @@ def computed(b: Builder, count: int, element: Read) -> LongVector:
 
 
 def view(count: int, element: Read, *sources: LongVector) -> LongVector:
-    """`element` is cheap and pure, and gives the scalar type of the first of `sources`, which it reads."""
+    """A vector without code of its own.
+
+    `element` is cheap and pure, and gives the scalar type of the first of `sources`, which it reads.
+    """
     b, depth = sources[0].b, 1 + max(source.depth for source in sources)
     if depth > _DEEPEST_VIEW and count > LONGEST_LIST:
         return computed(b, count, element)
@@ -101,7 +104,7 @@ def mapped(b: Builder, build: Callable[..., Value], args: Sequence[Any]) -> Long
 
 
 def coordinates(b: Builder, index: Value, shape: Sequence[int]) -> list[Value]:
-    """Of the element at `index`, in row-major order."""
+    """The coordinates of the element at `index`, in row-major order."""
     found = []
     for size in reversed(shape[1:]):
         found.append(b("urem", index, size))

@@ -27,7 +27,7 @@ def lower_mapped(lowering: Lowering, op: Operation, args: list[Any]) -> None:
 
 
 def also_on_tensors(rules: Mapping[str, Rule]) -> dict[str, Rule]:
-    """An op without operands, or with an `on_tensors` of its own, stays as it is."""
+    """The rules, extended to tensors. One without operands, or with its own `on_tensors`, stays as it is."""
     return {
         name: rule._replace(on_tensors=lower_mapped) if rule.operands and not rule.on_tensors else rule
         for name, rule in rules.items()

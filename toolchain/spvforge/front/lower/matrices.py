@@ -35,7 +35,7 @@ def insert(b: Builder, matrix: Value, index: Value, element: Value) -> Value:
 
 
 def mapped(b: Builder, op: Operation, type: ir.Type, matrices: Values, build: Callable[..., Value]) -> Value:
-    """`build(*scalars)` gives each element of the result."""
+    """A matrix whose elements `build(*scalars)` gives, from those of `matrices`."""
     are_alike = all((each.type.shape, each.type.use) == (type.shape, type.use) for each in matrices)
     op.require(are_alike, "needs matrices of one shape and use")
     block = b.block([matrix.type.element for matrix in matrices], lambda scalars: [build(*scalars)])
@@ -43,7 +43,7 @@ def mapped(b: Builder, op: Operation, type: ir.Type, matrices: Values, build: Ca
 
 
 def read(b: Builder, type: ir.Type, stride: Value, by_columns: bool, element: Callable[[Value], Value]) -> Value:
-    """`stride` and the offset that `element` is given count the matrix's elements."""
+    """Loads a matrix. `stride` and the offset that `element` is given count the matrix's elements."""
     block = b.block([ir.I32], lambda params: [element(params[0])])
     return b.nest("matrix_read", [b.resize(stride, ir.I32)], [block], [type], Order(by_columns))[0]
 

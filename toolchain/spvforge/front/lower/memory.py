@@ -33,7 +33,7 @@ def position(b: Builder, memref: MemRef, indices: Sequence[Value]) -> Value:
 def positions(
     b: Builder, memref: MemRef, indices: Sequence[Value], dimensions: Sequence[int], shape: Sequence[int]
 ) -> list[Value]:
-    """Those of a block that starts at `indices` and has `shape` along `dimensions`, in row-major order."""
+    """The positions of a block that starts at `indices` and has `shape` along `dimensions`, in row-major order."""
     b.count(3 * math.prod(shape))
     if memref.map:
         offsets = (dict(zip(dimensions, place)) for place in product(*map(range, shape)))
@@ -46,7 +46,7 @@ def positions(
 
 
 def positions_in_row(b: Builder, memref: MemRef, indices: Sequence[Value], steps: Sequence[Value]) -> list[Value]:
-    """Those of the elements that lie `steps` further than `indices` along the last dimension."""
+    """The positions of the elements that lie `steps` further than `indices` along the last dimension."""
     b.count(4 * len(steps))
     if memref.map and indices:
         return [position(b, memref, [*indices[:-1], b("add", indices[-1], step)]) for step in steps]
@@ -160,7 +160,10 @@ def allocate(
 def in_new_memory(
     b: Builder, types: Converter, type: SourceType, base: Value, operands: Sequence[Value], extents: Sequence[Value]
 ) -> MemRef:
-    """`operands` are as for `allocate`. `extents` is the shape of the memory, for a layout that is not strided."""
+    """The memref of `type` in the new memory at `base`.
+
+    `operands` are as for `allocate`. `extents` is the shape of the memory, for a layout that is not strided.
+    """
     map, zero, given = as_map(type), types.index_constant(0), iter(operands)
     sizes = tuple([next(given) if size is None else types.index_constant(size) for size in type.shape])
     symbols = tuple([next(given, zero) for _ in range(map.symbols)])

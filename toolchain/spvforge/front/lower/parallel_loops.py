@@ -42,7 +42,7 @@ def lower_parallel(
     body: Callable[[list[Value], list[Any]], Sequence[Any]],
     over_workgroups: bool = False,
 ) -> list[Any]:
-    """`body(indices, totals)` gives the next totals, which have `types`."""
+    """Lowers a parallel loop. `body(indices, totals)` gives the next totals, which have `types`."""
     b, loops, flat = lowering.b, lowering.states[HostLoops], lowering.flatten(types, initial)
     for each in ranges:
         tensors.require(lowering, op, b("sgt", each.step, 0), "needs steps above 0")

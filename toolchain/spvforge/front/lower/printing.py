@@ -49,7 +49,7 @@ def write(b: Builder, *pieces: Piece | str) -> None:
 
 
 def write_layout(b: Builder, offset: Value, sizes: Values, strides: Values) -> None:
-    """The address is always 0, so that a program prints the same in each run."""
+    """Prints a memref's descriptor. The address is always 0, so that a program prints the same in each run."""
     shape, steps = (joined([number(b, each) for each in values], ", ") for values in (sizes, strides))
     write(b, f"base@ = 0x0 rank = {len(sizes)} offset = ", number(b, offset))
     write(b, " sizes = [", shape, "] strides = [", steps, "]")

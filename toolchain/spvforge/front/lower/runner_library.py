@@ -59,7 +59,7 @@ def _size(type: SourceType) -> tuple[int, int]:
 
 
 def _spelled(lowering: Lowering, printed: SourceType, given: SourceType, element: Any) -> Piece:
-    """The function's name says what the bytes mean, whichever type the source gives them."""
+    """Formats an element as `printed`: the function's name says what the bytes mean, whatever their type is."""
     b = lowering.b
     scalar = printed.element if printed.kind in LIST_KINDS else printed
     held = ir.I64 if scalar is source.INDEX else lowering.types.scalar(scalar)

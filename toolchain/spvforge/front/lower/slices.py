@@ -73,7 +73,10 @@ def _is_large(slice: Slice, sizes: Values) -> bool:
 
 
 def inserted(lowering: Lowering, piece: Tensor, target: Tensor, slice: Slice) -> Tensor:
-    """A large piece fuses with its neighbours. A small one is written in place, so a loop of those stays linear."""
+    """`target` with `piece` at the slice.
+
+    A large piece fuses with its neighbours. A small one is written in place, so a loop of those stays linear.
+    """
     b = lowering.b
     are_positive = all(stride.op == "const" and signed(stride) > 0 for stride in slice.strides)
     if are_positive and (not lowering.on_host or _is_large(slice, target.sizes)):
@@ -108,7 +111,7 @@ def concatenated(lowering: Lowering, pieces: Sequence[Tensor], dimension: int) -
 
 
 def from_elements(lowering: Lowering, type: SourceType, sizes: Values, elements: Sequence[Any]) -> Tensor:
-    """`sizes` are constants, and `elements` of `type` are in row-major order."""
+    """A tensor of `elements`, which are in row-major order. `sizes` are constants."""
     b, index = lowering.b, lowering.types.index_constant
 
     def chosen(indices: list[Value]) -> Any:

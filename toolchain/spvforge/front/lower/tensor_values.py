@@ -49,7 +49,7 @@ def dynamic_sizes(type: SourceType, tensor: Tensor) -> list[Value]:
 
 
 def from_buffer(b: Builder, types: Converter, element: SourceType, buffer: Value, sizes: Values) -> Tensor:
-    """The buffer has the layout of the ABI, and nothing may write it any more."""
+    """The tensor in a buffer that has the layout of the ABI. Nothing may write it any more."""
     scalar, count = types.scalars(element)
     if count == 1:
         return Tensor(element, tuple(sizes), (build.stored(b, buffer, scalar, sizes),))

@@ -34,7 +34,10 @@ def make_all(lowering: Lowering, elements: Sequence[SourceType], sizes: Values, 
 
 
 def _once_for_each_block(b: Builder, body: Body) -> Body:
-    """Otherwise a chain of tensors that each have two readers would take exponential time."""
+    """`body`, built only once for the same indices in one block.
+
+    Otherwise a chain of tensors that each have two readers would take exponential time.
+    """
     known: dict[tuple[int, tuple[Value, ...]], tuple[list[Value], Any]] = {}  # holding the block keeps its id unique
 
     def remembered(indices: list[Value]) -> Any:
@@ -51,7 +54,7 @@ def _one_of(body: Body, position: int) -> Body:
 
 
 def make(lowering: Lowering, element: SourceType, sizes: Values, body: Body) -> Tensor:
-    """`body(indices)` gives an element."""
+    """A tensor whose elements `body(indices)` gives."""
     return make_all(lowering, [element], sizes, lambda indices: [body(indices)])[0]
 
 
@@ -61,7 +64,7 @@ def empty(lowering: Lowering, element: SourceType, sizes: Values) -> Tensor:
 
 
 def rearranged(lowering: Lowering, source: Tensor, sizes: Values, origin: Callable[[list[Value]], Values]) -> Tensor:
-    """`origin(indices)` gives the indices in `source` of each element."""
+    """A tensor of elements of `source`. `origin(indices)` gives the indices there of each."""
     return make(lowering, source.element, sizes, lambda indices: source.read(lowering.b, origin(indices)))
 
 
@@ -80,7 +83,7 @@ def fold(
     initial: Sequence[Any],
     step: Callable[[list[Value], list[Any]], Sequence[Any]],
 ) -> list[Any]:
-    """In a body: `step(indices, totals)` gives the next totals. Outside a program it is a loop nest, in order."""
+    """Reduces inside a body: `step(indices, totals)` gives the next totals. Outside a program it is a loop nest."""
     b = lowering.b
 
     def flat_step(indices: list[Value], totals: Values) -> Values:
@@ -99,7 +102,7 @@ def fold(
 
 
 def parallel(lowering: Lowering, extents: Values, body: Body) -> None:
-    """On the host it is a kernel, and inside a kernel a loop nest."""
+    """Runs `body(indices)` for all indices: as a kernel on the host, and inside a kernel as a loop nest."""
     if lowering.on_host:
         with lowering.in_kernel():
             build.parallel(lowering.b, extents, body)
@@ -154,7 +157,7 @@ def require(lowering: Lowering, op: Operation, condition: Value, message: str) -
 
 
 def constant_buffer(lowering: Lowering, dense: Dense, element: SourceType) -> Value:
-    """Of a program: a buffer in the layout of the ABI, which must not be written."""
+    """A program's constant as a buffer in the layout of the ABI, which must not be written."""
     type = ir.buffer(lowering.types.scalars(element)[0])
     if isinstance(dense.values, Blob):
         return lowering.b.pure("weights", type, (), span_of(lowering.file, dense, dense.values.number))

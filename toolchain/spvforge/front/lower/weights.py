@@ -15,7 +15,7 @@ class _Spans(dict[Weight, Span]):
 
 
 def describe(types: Converter, dense: Dense, blob: int) -> Weight:
-    """All but its offset."""
+    """The weight that a constant is, but for its offset."""
     type = dense.type
     if None in type.shape:
         raise SourceError(f"a constant needs a static shape, which {type} is not")
@@ -26,7 +26,7 @@ def describe(types: Converter, dense: Dense, blob: int) -> Weight:
 
 
 def identity(weight: Weight) -> Weight:
-    """Equal for constants that have the same bytes, whatever their shapes."""
+    """A key that is equal for constants that have the same bytes, whatever their shapes."""
     return weight._replace(offset=0, shape=(weight.scalars // weight.parts,))
 
 

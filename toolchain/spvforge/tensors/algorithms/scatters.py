@@ -123,7 +123,10 @@ class _Scatter:
         return self._for_each(apply)
 
     def _last_only(self) -> list[Value]:
-        """Only the places that are hit get a number, so the work does not grow with the targets."""
+        """Stores only the last update of each element.
+
+        Only the places that are hit get a number, so the work does not grow with the targets.
+        """
         b = self._b
         if self._index_type is not I32:
             build.require(b, b("ult", self.count, 1 << 32), "a scatter has more than 4,294,967,295 updates")
@@ -150,7 +153,10 @@ class _Scatter:
         return self._for_each(apply)
 
     def _by_sorting(self, is_associative: bool) -> list[Value]:
-        """A segment has the updates of one window. Its first takes in the target, so its last is the result."""
+        """Sorts the updates by their place, and combines them in a segmented scan.
+
+        A segment has the updates of one window. Its first takes in the target, so its last is the result.
+        """
         b, (count,) = self._b, self._windows_if_any()
         nowhere = constant(self._index_type, -1)
 

@@ -42,7 +42,7 @@ def _by_heap(b: Builder, tensors: Values, dimension: int, k: Value, precedes: Pr
 
 
 def _stably(b: Builder, precedes: Precedes, x: Values, y: Values) -> Value:
-    """For elements that each end with their position."""
+    """Whether `x` precedes `y`, with a tie broken by position. Each ends with its position."""
     return b.select(b("ult", x[-1], y[-1]), b.not_(precedes(y[:-1], x[:-1])), precedes(x[:-1], y[:-1]))
 
 

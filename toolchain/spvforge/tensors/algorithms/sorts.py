@@ -35,7 +35,7 @@ def first_by_merging(b: Builder, tensors: Values, dimension: int, k: Value, prec
 
 
 def _merged(b: Builder, tensors: Values, dimension: int, kept: Value, precedes: Precedes) -> list[Value]:
-    """Only the first `kept` elements of each row are defined."""
+    """Sorts by merging ever longer runs. Only the first `kept` elements of each row are defined."""
     sizes = build.sizes_of(tensors[0])
     length = sizes[dimension]
 

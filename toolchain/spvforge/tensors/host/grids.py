@@ -1,5 +1,9 @@
 """Cuts a grid into boxes where it may have more workgroups than Vulkan promises. Each box is a launch of its own.
 
+    launch %n { ... WorkgroupId ... }      ->      for %start = 0 to %n step 65535 {
+                                                     launch min(%n - %start, 65535) { ... WorkgroupId + %start ... }
+                                                   }
+
 The kernel adds its box's start to its ids, so it sees the whole grid.
 """
 

@@ -1,5 +1,7 @@
 """Lets the host's own loads and stores reach a buffer, through a `map` of it.
 
+    load (access %buffer, %i)      ->      load (access (map %buffer), %i)
+
 A map waits for the device and fetches the buffer if a kernel may have changed it. A loop without a dispatch maps its
 buffers once, before it starts. Needs `outline`. Afterwards the host accesses only Host memory.
 """

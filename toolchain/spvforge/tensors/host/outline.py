@@ -1,5 +1,8 @@
 """Makes a kernel of each `launch`, and leaves a `dispatch` of it. Equal kernels are made once.
 
+    launch %grid, %size { ... %buffer ... %n ... }      ->      dispatch @map.1 %grid, %size, %buffer, %n
+                                                                kernel @map.1(%buffer, %n) { ... }
+
 A kernel's arguments are the buffers and scalars of the host that its body uses.
 """
 
@@ -116,7 +119,7 @@ def _dynamic_memory(launch: Nest) -> Value | None:
 
 
 def _note(value: Value, addresses: dict[Value, None], inputs: dict[Value, None]) -> None:
-    """An address cannot be passed, so the kernel computes it again."""
+    """Adds a value that a kernel uses to its inputs. An address cannot be passed, so the kernel computes it again."""
     if value.op in ("access", "generic", "view"):
         for operand in value.args:
             _note(operand, addresses, inputs)

@@ -1,5 +1,11 @@
 """Counts the references to each buffer, so that its memory serves another as soon as nothing can read it.
 
+    %a = new_buffer %n                 %a = new_buffer %n
+    dispatch @f %a                     dispatch @f %a
+    %b = new_buffer %n         ->      %b = new_buffer %n
+    dispatch @g %a, %b                 dispatch @g %a, %b
+    ...                                release %a
+
 After Reinking, Xie, de Moura and Leijen, "Perceus: Garbage Free Reference Counting with Reuse" (PLDI 2021). A block
 owns one reference to each buffer that it defines, and gives it up at the last use. Yielding a buffer, starting a loop
 with it and `unique` take a reference. So a `unique` of a buffer that is used no more finds the only one, and does not
@@ -54,14 +60,14 @@ class References(Rewriter):
                 self._count("retain", [buffer])
 
     def _block(self, block: Block, owned: list[Value]) -> Values:
-        """The block owns those buffers from its start. It yields a reference with each buffer."""
+        """Copies a block that owns those buffers from its start. It yields a reference with each buffer."""
         self._instructions(block, owned)
         self._take(_buffers(block.exit.args), owned)
         self._count("release", owned)
         return self.operands(block.exit.args)
 
     def _instructions(self, block: Block, owned: list[Value], later: Iterable[Value] = ()) -> None:
-        """Leaves in `owned` what the exit or `later` uses."""
+        """Copies the block's instructions, and leaves in `owned` what the exit or `later` uses."""
         last = _last_uses(block, later)
 
         def release_unused(after: int) -> None:
@@ -95,7 +101,7 @@ class References(Rewriter):
         return b.nest(nest.op, self.operands(nest.args), arms, [result.type for result in nest.results], nest.attr)
 
     def _loop(self, loop: Nest, owned: list[Value], living: list[Value]) -> Values:
-        """What the head still owns at its end goes to the body, or else leaves the loop as further results."""
+        """Copies a loop. What its head still owns at the end goes to the body, or else leaves as further results."""
         head, body = loop.blocks
         self._take(_buffers(loop.args), owned, [*living, *captured(loop)])
         remaining = _buffers(head.params)

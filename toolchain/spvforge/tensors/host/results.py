@@ -1,5 +1,9 @@
 """Lets the kernels that compute a result write it straight into the caller's buffer. Any other result is copied there.
 
+    %r = new_buffer %n                 %r = result_buffer %n
+    dispatch @f %r             ->      dispatch @f %r
+    deliver %r, %n
+
 Afterwards there is no `deliver`.
 """
 

@@ -14,7 +14,7 @@ _ADDS = {"sub": ("add", [True, False]), "fsub": ("fadd", [True, False]), "fma": 
 
 
 def combiners_of(loop: Counted) -> list[str] | None:
-    """One for each carried value, if all are totals that nothing else in the body depends on."""
+    """The combiner of each carried value, if all are totals that nothing else in the body depends on."""
     sources: dict[Value, list[Value]] = {}  # of the results and parameters of the nests in the body
     for receiver, source in flows_in(loop.body):
         sources.setdefault(receiver, []).append(source)
@@ -48,7 +48,7 @@ def _reached(loop: Counted, sources: dict[Value, list[Value]]) -> set[Value]:
 def _combiners(
     total: Value, following: Value, sources: dict[Value, list[Value]], reached: set[Value]
 ) -> set[str] | None:
-    """Those on the ways from `following` back to `total`. None if a way leads elsewhere."""
+    """The combiners on the ways from `following` back to `total`. None if a way leads elsewhere."""
     combiners: set[str] = set()
     pending = [following]
     for value in pending:

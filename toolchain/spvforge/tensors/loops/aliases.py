@@ -11,7 +11,7 @@ from spvforge.tensors import build
 
 
 class Aliases:
-    """It must be made where the new function starts."""
+    """Builds tests of whether buffers overlap. It must be made where the new function starts."""
 
     def __init__(self, b: Builder, old: Function, program: Program) -> None:
         self.origins = Origins(old)
@@ -20,7 +20,7 @@ class Aliases:
         self._spans = {buffer: _span(b, program, buffer) for buffer in buffers}
 
     def are_apart(self, first: Value, second: Value, new: tuple[Value, Value] | None) -> Value:
-        """`new` has the new forms of the two buffers, if those can be used here."""
+        """Builds whether two buffers share no memory. `new` has their new forms, if those can be used here."""
         b, ours, theirs = self._b, self.origins.allocations(first), self.origins.allocations(second)
         tests = []
         if any(x is y or (x.op == y.op == "state" and x.attr == y.attr) for x in ours for y in theirs):

@@ -43,7 +43,7 @@ class _Between(NamedTuple):
 
 
 class Bounds:
-    """All values but those in `varying` are known. A bound is a polynomial in those, or None if there is none.
+    """Finds bounds that are polynomials in the known values: all but those in `varying`. None is no bound.
 
     Where the sign of a known factor matters, and `may_assume`, it is taken to be the usual one. The caller must then
     check that each of `assumed` is not negative.
@@ -73,7 +73,7 @@ class Bounds:
         return Sum(((self._numbers[monomial], factor),))
 
     def terms(self, total: Sum) -> list[tuple[Monomial, int]]:
-        """With the offset, if there is one."""
+        """The monomials and their factors, with the offset as the last if there is one."""
         terms = [(self._monomials[number], factor) for number, factor in total.terms]
         return [*terms, ((), total.offset)] if total.offset else terms
 
@@ -124,7 +124,7 @@ class Bounds:
     # From the IR
 
     def declare(self, index: Value, extent: Value) -> Sum:
-        """It counts from 0 to below `extent`."""
+        """Notes that `index` counts from 0 to below `extent`."""
         self._sums[index] = self._atom(_Between(index, Sum(), self.of(extent).plus(ONE, -1)), changes=True)
         return self._sums[index]
 
@@ -134,14 +134,14 @@ class Bounds:
         return self._quotient(last, step if self.is_known(step) else ONE).plus(ONE)
 
     def declare_counter(self, loop: Counted, trips: Sum) -> Sum:
-        """Gives the variable that numbers the loop's steps."""
+        """Notes a loop's counter, and gives the variable that numbers its steps."""
         number = self._atom(_Between(loop.counter, Sum(), trips.plus(ONE, -1)), changes=True)
         step = self.of(loop.step)
         self._sums[loop.counter] = self.of(loop.start).plus(self.product(number, step if self.is_known(step) else ONE))
         return number
 
     def of(self, value: Value) -> Sum:
-        """Loops must be declared before the values that are made from their variables."""
+        """The polynomial of a value. Loops must be declared before the values that are made from their variables."""
         if value not in self._sums:
             found = self._expanded(value) if value.type.bits >= 32 or value.op == "const" else None
             if found is None or len(found.terms) > _MOST_TERMS:
@@ -209,6 +209,7 @@ class Bounds:
         return None if negated is None else negated.times(-1)
 
     def _highest(self, total: Sum) -> Sum | None:
+        """An upper bound. It replaces the innermost atom that changes by its own bound, until none is left."""
         atom = max((a for monomial, _ in self.terms(total) for a in monomial if a in self._changing), default=None)
         if atom is None:
             return total
@@ -276,5 +277,5 @@ class Bounds:
 
 
 def static_product(bounds: Iterable[Sum]) -> int:
-    """Of those that are constants."""
+    """The product of the bounds that are constants."""
     return math.prod(bound.offset for bound in bounds if not bound.terms)

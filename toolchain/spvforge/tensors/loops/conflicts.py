@@ -35,7 +35,7 @@ class _Access(NamedTuple):
 
 
 class Conflicts:
-    """Of one loop. The conditions are built where `b` stands, and `known` gives the new form of a value there."""
+    """Builds the conditions for one loop, where `b` stands. `known` gives the new form of a value there."""
 
     def __init__(self, b: Builder, loop: Counted, aliases: Aliases, known: Callable[[Value], Value]) -> None:
         self._b, self._aliases, self._known = b, aliases, known
@@ -47,7 +47,7 @@ class Conflicts:
         self._accesses = list(dict.fromkeys(self._accesses_in(loop.body)))
 
     def _accesses_in(self, block: Block) -> Iterator[_Access]:
-        """But for those to memory that a step allocates for itself."""
+        """The loads and stores, but for those to memory that a step allocates for itself."""
         bounds = self._bounds
         for value in block.body:
             if isinstance(value, Nest):
@@ -71,7 +71,7 @@ class Conflicts:
         return build.all_of(self._b, [self._below(total, Sum((), _MOST_SCRATCH)) for total in totals])
 
     def conditions(self) -> list[Value]:
-        """All must hold."""
+        """The conditions that must all hold for the steps to be independent."""
         found: dict[Value, None] = {}
         for first, second in combinations_with_replacement(self._accesses, 2):
             if first.is_write or second.is_write:
@@ -81,11 +81,12 @@ class Conflicts:
         return [*found, *(self._holds(total) for total in self._bounds.assumed)]
 
     def _holds(self, total: Sum) -> Value:
-        """Whether it is not negative."""
+        """Builds whether a polynomial is not negative."""
         bounds = self._bounds
         return _TRUE if bounds.proves(total) else self._b("sge", bounds.build(self._b, total, self._known), 0)
 
     def _below(self, smaller: Sum | None, larger: Sum | None) -> Value:
+        """Builds whether `smaller` is below `larger`. It is false if that could hold only for tiny sizes."""
         if smaller is None or larger is None:
             return _FALSE
         slack = larger.plus(smaller, -1).plus(ONE, -1)
@@ -123,6 +124,7 @@ class Conflicts:
             yield self._below(self._bounds.highest(last), self._bounds.lowest(upper.position.times(sizes[1])))
 
     def _in_one_buffer(self, first: _Access, second: _Access) -> Iterator[Value]:
+        """Conditions of which any one keeps two accesses to a buffer apart."""
         bounds, x, y = self._bounds, first.position, second.position
         if first.buffer in self._varying:
             return
@@ -140,7 +142,7 @@ class Conflicts:
             yield from self._in_separate_ranges(first, second)
 
     def _without_rows(self, x: Sum, y: Sum, row: Sum) -> tuple[Sum, Sum]:
-        """Less multiples of `row`, so that the two are as near to each other as they can be."""
+        """`x` and `y` less multiples of `row`, so that the two are as near to each other as they can be."""
         x, y = (self._bounds.divided(each, row)[1] for each in (x, y))
         if row.terms:
             return x, y

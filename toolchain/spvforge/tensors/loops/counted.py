@@ -27,7 +27,7 @@ class Counted(NamedTuple):
 
 
 def as_counted(loop: Value) -> Counted | None:
-    """It rises, while the counter is below the stop as a signed number."""
+    """The parts of a loop whose counter rises while it is below the stop, as a signed number."""
     if not isinstance(loop, Nest) or loop.op != "loop":
         return None
     head, body = loop.blocks
@@ -43,7 +43,7 @@ def as_counted(loop: Value) -> Counted | None:
 
 
 def defined_in(blocks: Iterable[Block]) -> dict[Value, None]:
-    """In order."""
+    """The parameters, instructions and results of the blocks, at any depth and in order."""
     found: dict[Value, None] = {}
     for block in blocks:
         found |= dict.fromkeys(block.params)

@@ -93,7 +93,7 @@ class _Stages:
         return [own or b.resize(size, self._code.index_type) for own, size in zip_longest(plain, sizes)]
 
     def _sizes(self, stage: Stage) -> list[Value]:
-        """Along an index on which it does not depend, a stage runs once, or never."""
+        """The sizes of a stage's kernel. Along an index on which it does not depend, it runs once, or never."""
         sizes = [pair for level in stage.levels for pair in zip(level.indices, self._bounds(level))]
         code = [*self._needs(stage), *(nested for value in stage.code for nested in with_nested(value))]
         for handle in (value for value in self._inside if value.op in HANDLES and value not in self._plan.varying):
@@ -151,7 +151,10 @@ class _Stages:
             build.parallel(self._b, sizes, lambda indices: step(code.declared(indices, sizes)))
 
     def _check(self, stage: Stage) -> None:
-        """The host tests what follows from indices alone. `checks` brings the outcome of any other test to it."""
+        """Builds an assertion.
+
+        The host tests what follows from indices alone. `checks` brings the outcome of any other test to it.
+        """
         code, sizes = self._code, self._sizes(stage)
 
         def step(indices: list[Value], *_: Values) -> Values:

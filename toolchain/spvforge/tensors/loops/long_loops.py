@@ -19,7 +19,7 @@ _MOST_STEPS = 60_000  # lavapipe allows 65,535, of which emulated ops take some
 
 
 def _has_own_loops(block: Block) -> bool:
-    """Folds that stand directly in a body without effects are the schedules' business."""
+    """Whether a body has loops that no schedule sees to: all but its own folds, if it has no effect."""
     scheduled = () if has_effects(block.body) else set(block.body)
     return any(
         value.op == "loop" or (value.op == "fold" and value not in scheduled) for value in instructions_in(block)

@@ -1,5 +1,9 @@
 """Makes a `forall` of each plain loop whose steps provably do not conflict, and warns of a nest that stays serial.
 
+    for %i = 0 to %n {                          if %x and %y do not overlap {
+      store %y[%i], load %x[%i]         ->        forall %n { (%i) store %y[%i], load %x[%i] }
+    }                                           } { the loop as it was }
+
 Where only the run can tell, as for arguments that may overlap, it chooses between the `forall` and the loop as it was.
 Needs `views`.
 """
@@ -29,7 +33,7 @@ class _StaysSerial(Exception):
 
 
 def _is_the_hosts(loop: Nest) -> bool:
-    """Whether it launches, prints or computes tensors, or is no loop in truth."""
+    """Whether a loop launches, prints or computes tensors, or has at most one step."""
     counted = as_counted(loop)
     is_static = counted and counted.start.op == counted.stop.op == counted.step.op == "const"
     if counted and is_static and signed(counted.stop) - signed(counted.start) <= signed(counted.step):
@@ -125,7 +129,7 @@ class Parallelize(Rewriter):
         return results
 
     def _forall(self, loop: Counted, args: tuple[Value, ...], trips: Value, combiners: list[str]) -> Values:
-        """Each step starts from totals that hold nothing, and then adds its own to the running ones."""
+        """Builds the `forall`. Each step starts from totals that hold nothing, and adds its own to the running ones."""
         b = self.b
         identities = [compound.identity(combiner, total.type) for combiner, total in zip(combiners, loop.carried)]
 

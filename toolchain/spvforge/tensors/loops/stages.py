@@ -96,7 +96,7 @@ def _is_long_reduction(value: Value) -> bool:
 
 
 class Plan:
-    """Raises NeedsTheHost."""
+    """The stages of a `forall`. Raises NeedsTheHost."""
 
     def __init__(self, loop: Nest) -> None:
         self.varying = varying_in(loop.blocks)
@@ -107,7 +107,7 @@ class Plan:
         self.stages = self._nested(loop, (), self._level(loop))
 
     def _level(self, nest: Nest) -> Level | None:
-        """Of a parallel loop or `generate`, if its extents have bounds."""
+        """The level of a parallel loop or `generate`, if its extents have bounds."""
         block, extents = nest.blocks[0], nest.args[: rank_of(nest)]
         bounds = [self._bound(extent) for extent in extents]
         if None in bounds:
@@ -135,7 +135,7 @@ class Plan:
         return frozenset().union(*(self._indices.get(value, ()) for value in self.sources(values)))
 
     def _stage(self, kind: str, levels: tuple[Level, ...], code: list[Value], own: Level | None = None) -> Stage:
-        """One that only reads runs once for all steps that read the same."""
+        """Makes a stage. One that only reads runs once for all steps that read the same."""
         own_indices = frozenset(index for level in levels for index in level.indices)
         if kind == "scratch" or (kind != "check" and has_effects(code)):
             indices = own_indices
@@ -254,7 +254,7 @@ class Plan:
         return [stage for level in guarded for stage in self._block(level.block.body, (*levels, level))]
 
     def _is_only_accessed(self, buffer: Value) -> bool:
-        """Only then can each step's part of it be told."""
+        """Whether a buffer is only accessed and frozen. Only then can each step's part of it be told."""
         block = self._loop.blocks[0]
         users = [value for value in instructions_in(block) if buffer in value.args]
         is_yielded = any(buffer in exit_operands(nested.exit) for nested in blocks_in(block))

@@ -15,6 +15,7 @@ WORKGROUP_SIZE = 128  # all that Vulkan promises
 
 
 def work(code: Bufferize, space: Space) -> Value:
+    """About how many instructions the whole kernel runs, as an i64."""
     rows = split_rows(space.block)
     each = rows.cost(space.sizes) // max(1, costs.volume(space.sizes[rows.rank :]))
     return code.b("mul", build.product(code.b, space.sizes, I64), min(each, 1 << 24))

@@ -15,13 +15,13 @@ class Rows(NamedTuple):
     own: list[Value]  # those of each element
 
     def cost(self, sizes: Values) -> int:
-        """Of one row."""
+        """The cost of one row."""
         shared, own = (sum(map(costs.instruction_cost, code)) for code in (self.shared, self.own))
         return shared + (1 + own) * costs.volume(sizes[self.rank :])
 
 
 def split_rows(block: Block) -> Rows:
-    """Without a shared fold, each element is a row."""
+    """Splits a body into what a row shares and the rest. Without a shared fold, each element is a row."""
     folds = [fold.nest for fold in folds_of(block)]
     rank = len(block.params)
     if folds and not has_effects(block.body):

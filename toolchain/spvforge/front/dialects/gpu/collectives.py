@@ -167,7 +167,10 @@ def _lane_operands(count: int) -> tuple[SourceType, ...]:
 
 
 def _from_lane(source: Callable[[Builder, Operation, list[Any]], tuple[Value, Value]]) -> Callable[..., Any]:
-    """`source` gives the lane to read, and whether that is valid. An invalid one gives the invocation's own value."""
+    """The lowering of an op that reads another lane.
+
+    `source` gives the lane, and whether that is valid. An invalid one gives the invocation's own value.
+    """
 
     def lower(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
         type = _value_type(op, others=_lane_operands(len(args)))

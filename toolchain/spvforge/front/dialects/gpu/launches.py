@@ -33,13 +33,13 @@ class _Operands(NamedTuple):
 
 
 def _set_segments(op: Operation, sizes: int, dynamic_memory: int, *others: int) -> None:
-    """Without the tokens, which `_split` counts again."""
+    """Sets the op's segment sizes, without the tokens, which `_split` counts again."""
     grid_and_block, cluster = [1] * 6, [1 if sizes > 6 else 0] * 3
     op.attrs["operandSegmentSizes"] = (0, *grid_and_block, *cluster, dynamic_memory, *others)
 
 
 def _split(op: Operation, operands: Sequence[SourceValue], takes_arguments: bool) -> _Operands:
-    """Before LLVM 18 no segment is for clusters, and before LLVM 17 none is for a stream."""
+    """Sorts the operands by role. No segment is for clusters before LLVM 18, nor for a stream before LLVM 17."""
     counts = op.integers("operand_segment_sizes" if "operand_segment_sizes" in op.attrs else "operandSegmentSizes")[1:]
     size_count = 9 if len(counts) >= 10 else 6  # with those of a cluster, or without
     groups = op.split(operands, counts, len(counts))
@@ -55,7 +55,7 @@ def _split(op: Operation, operands: Sequence[SourceValue], takes_arguments: bool
 
 
 def _launch(lowering: Lowering, op: Operation, kernel: Launch, given: _Operands, body: Callable[[], object]) -> None:
-    """A launch with a size of 0 does nothing."""
+    """Checks the sizes and launches `body`. A launch with a size of 0 does nothing."""
     b, state = lowering.b, lowering.states[Launching]
     sizes = [b.resize(size, ir.I64, signed=True) for size in (*given.grid, *given.block)]
     if all(size.op == "const" for size in sizes[3:]):
@@ -170,7 +170,10 @@ def _find_kernel(scope: Scope, op: Operation) -> tuple[Scope, Operation]:
 
 
 def _block_size(lowering: Lowering, op: Operation, kernel: Operation, given: Values) -> Values:
-    """A size in `spirv.entry_point_abi` wins, as under upstream's Vulkan runner. `known_block_size` is a promise."""
+    """The block size to launch with.
+
+    A size in `spirv.entry_point_abi` wins, as under upstream's Vulkan runner. `known_block_size` is a promise.
+    """
     b = lowering.b
     if stated := stated_sizes(kernel)[0]:
         return [constant(ir.I64, size) for size in stated]

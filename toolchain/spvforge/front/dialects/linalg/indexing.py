@@ -62,7 +62,7 @@ def place(lowering: Lowering, operand: Operand, indices: Values) -> list[Value]:
 
 
 def loop_extents(lowering: Lowering, nest: Structured) -> list[Value]:
-    """Also checks that every access of the loops is in range."""
+    """The length of each loop. It also checks that every access of the loops is in range."""
     op = nest.op
     candidates: list[list[Value]] = [[] for _ in range(nest.rank)]
     stated: list[set[int | None]] = [set() for _ in range(nest.rank)]
@@ -85,7 +85,7 @@ def loop_extents(lowering: Lowering, nest: Structured) -> list[Value]:
 
 
 def _require_in_range(lowering: Lowering, nest: Structured, number: int, extents: Values, loops: Sequence[int]) -> None:
-    """Unless one of `loops` is empty."""
+    """Checks that the loops stay inside the operand `number`, unless one of `loops` is empty."""
     b, operand = lowering.b, nest.operands[number]
     inside = [
         _stays_below(lowering, result, operand.value.sizes[position], extents)
@@ -114,7 +114,10 @@ def _stays_below(lowering: Lowering, expression: Expression, size: Value, extent
 
 
 def _all_below(lowering: Lowering, expression: Expression, size: Value, extents: Values) -> Value:
-    """For an expression that divides. Unless it only grows, its extremes may lie anywhere, so a kernel tries all."""
+    """Builds whether an expression that divides stays below `size`.
+
+    Unless it only grows, its extremes may lie anywhere, so a kernel tries all indices.
+    """
     b, one = lowering.b, lowering.types.index_constant(1)
     if _is_never_negative(expression):
         most = _upper_bound(lowering, expression, [b("sub", extent, 1) for extent in extents])
@@ -135,7 +138,7 @@ def _all_below(lowering: Lowering, expression: Expression, size: Value, extents:
 
 
 def _upper_bound(lowering: Lowering, expression: Expression, last: Values) -> Value:
-    """Of an expression that is never negative, for indices up to `last`."""
+    """An upper bound of an expression that is never negative, for indices up to `last`."""
     if not isinstance(expression, Binary):
         return evaluate(lowering, expression, last)
     left, right = (_upper_bound(lowering, side, last) for side in (expression.left, expression.right))

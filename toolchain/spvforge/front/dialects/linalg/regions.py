@@ -35,7 +35,7 @@ class _Loops:
 
 
 def region_payload(lowering: Lowering, op: Operation, inputs: int, arguments: int | None = None) -> Payload:
-    """The region takes the elements of the first `arguments` operands; by default, of all."""
+    """The op's region as a payload. It takes the elements of the first `arguments` operands, or of all."""
     types = [element_type(operand.type) for operand in op.operands]
     body = region_body(lowering, op, types[:arguments], _END, types[inputs:])
     stack = lowering.states[_Loops].stack
@@ -111,7 +111,7 @@ def _parse_scalar_op(p: Parser) -> Operation:
 
 
 def _block_of(op: Operation, scalar: Operation, is_reduce: bool) -> SourceBlock:
-    """A reduction's op takes the total first."""
+    """The block that the short form `{ scalar.op }` stands for. A reduction's op takes the total first."""
     block, end = SourceBlock(scalar.at), Operation(_END, YIELD, scalar.at)
     *inputs, output = (SourceValue(element_type(operand.type), scalar.at) for operand in op.operands)
     block.args = [*inputs, output] if is_reduce else inputs

@@ -52,7 +52,10 @@ def _on_tensors(lowering: Lowering, nest: Structured, extents: Values) -> list[T
 
 
 def _on_host_memrefs(lowering: Lowering, nest: Structured, extents: Values) -> None:
-    """An input that may share memory with an output is read before anything is written, unless it is a recurrence."""
+    """Lowers an op on memrefs in host code.
+
+    An input that may share memory with an output is read before anything is written, unless it is a recurrence.
+    """
     stores, apart = _memref_stores(lowering, nest), _apart(nest, extents)
     parallel = [loop for loop in apart if loop not in nest.reductions]
     is_map = len(parallel) == nest.rank
@@ -115,7 +118,7 @@ def _groups(nest: Structured) -> list[list[int]]:
 
 
 def _can_fold(lowering: Lowering, nest: Structured) -> bool:
-    """Each group runs the payload by itself, so none may need the running totals of another."""
+    """Whether the outputs can be folds. Each group runs the payload by itself, so none may need another's totals."""
     if not all(output.is_plain for output in nest.outputs):
         return False
     groups = _groups(nest)
@@ -145,7 +148,7 @@ def _layout(output: Operand) -> list[int | None]:
 
 
 def _loop_indices(lowering: Lowering, layout: Sequence[int | None], indices: Values, rank: int) -> list[Value]:
-    """Those of the loops in `layout`, and 0 for the others."""
+    """The indices of all loops: `indices` for those in `layout`, and 0 for the others."""
     known = dict(zip(layout, indices))
     return [known.get(loop, lowering.types.index_constant(0)) for loop in range(rank)]
 

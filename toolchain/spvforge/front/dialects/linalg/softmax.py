@@ -21,12 +21,12 @@ from spvforge.tensors.build import replaced, without
 
 
 def working_type(element: SourceType) -> SourceType:
-    """A sum of half floats would soon stop growing."""
+    """The type to compute in: at least `f32`, since a sum of half floats would soon stop growing."""
     return F32 if element.bits < 32 else element
 
 
 def softmax(lowering: Lowering, source: Tensor, dimension: int, allows_empty_rows: bool = False) -> Tensor:
-    """With `allows_empty_rows`, a row that is all minus infinity gives zeros, and not NaN."""
+    """Softmax along `dimension`. With `allows_empty_rows`, a row of minus infinities gives zeros, and not NaN."""
     b, working = lowering.b, working_type(source.element)
     scalar = lowering.types.scalar(working)
 
@@ -63,7 +63,7 @@ def softmax(lowering: Lowering, source: Tensor, dimension: int, allows_empty_row
 
 
 def _write_row(lowering: Lowering, source: Tensor, target: MemRef, dimension: int, row: list[Value]) -> None:
-    """Inside a kernel. The row's maximum and sum are known before it is written, so the two may be the same memory."""
+    """Writes one row, inside a kernel. Its maximum and sum come first, so source and target may be one memory."""
     b, length = lowering.b, [source.sizes[dimension]]
 
     def place(at: list[Value]) -> list[Value]:

@@ -65,7 +65,10 @@ def stated_maps(op: Operation) -> list[AffineMap]:
 def structured(
     op: Operation, inputs: int, maps: Sequence[AffineMap], payload: Payload, reductions: frozenset[int] | None = None
 ) -> Structured:
-    """The op has that many inputs, and then its outputs. By default, the loops that no output has are reductions."""
+    """Checks the maps of an op that has that many inputs, and then its outputs.
+
+    By default, the loops that no output has are reductions.
+    """
     op.require(op.operands and len(maps) == len(op.operands), "needs operands, and an indexing map for each")
     rank, operands = maps[0].dimensions, []
     for number, (operand, map) in enumerate(zip(op.operands, maps)):
@@ -85,7 +88,7 @@ def structured(
 
 
 def _simplest(expression: Expression, rank: int) -> Expression:
-    """MLIR reads `d0 * 1 + 0` as `d0`, which then gives a loop its length."""
+    """A loop or a constant, if the expression is one. MLIR reads `d0 * 1 + 0` as `d0`, which gives a loop's length."""
     if isinstance(expression, Input | int) or (terms := linear_terms(expression, rank)) is None:
         return expression
     offset = terms.pop(CONSTANT_TERM, 0) or 0

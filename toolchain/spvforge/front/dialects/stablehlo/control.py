@@ -72,7 +72,7 @@ def _unchanged(body: Region) -> set[int]:
 
 
 def _while(lowering: Lowering, op: Operation, args: list[Any]) -> None:
-    """The integers that the condition reads are fetched once, before the loop, so that no step has to wait for them."""
+    """Lowers a loop. The integers that its condition reads are fetched once, before it, so that no step has to wait."""
     rules.require_tensors(lowering, op, op.operands)
     op.require_types(op.results, types_of(op.operands), "its results")
     op.require(op.regions[0], "has an empty region")
@@ -136,7 +136,7 @@ def _loop(lowering: Lowering, op: Operation, args: list[Tensor], on_device: set[
 def _branch(
     lowering: Lowering, op: Operation, selector: Value, cases: Sequence[int], regions: Sequence[Region]
 ) -> None:
-    """The first region is for any other case."""
+    """Lowers a choice among regions, of which the first is for any other case."""
     b, types = lowering.b, types_of(op.results)
     rules.require_tensors(lowering, op, op.results)
     carrier = _Carrier(lowering, types)

@@ -15,7 +15,7 @@ from spvforge.tensors.algorithms import fourier
 
 
 def _transformed(lowering: Lowering, source: Tensor, dimensions: Sequence[int], sign: int) -> Tensor:
-    """The sizes of the dimensions are constants."""
+    """Transforms along each of `dimensions`, whose sizes must be constants."""
     tensors.require_host(lowering)
     b, sizes = lowering.b, source.sizes
     parts = tensors.rearranged(lowering, source, sizes, lambda at: at).parts  # whose own sizes are the constants

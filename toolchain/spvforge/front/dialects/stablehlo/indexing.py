@@ -23,7 +23,7 @@ from spvforge.tensors.algorithms.scatters import Placement
 
 
 def _clamped(lowering: Lowering, start: Value, type: SourceType, most: Value) -> Value:
-    """As an index from 0 to `most`."""
+    """A start as an index from 0 to `most`."""
     b, index = lowering.b, lowering.types.index
     if most.is_literal(0):
         return most
@@ -94,7 +94,7 @@ class _Windows(NamedTuple):
     batch: Values  # its sizes
 
     def starts(self, lowering: Lowering, batch: Values) -> dict[int, Value]:
-        """By the operand's dimension, as the indices have them."""
+        """The numbers of one window's start, by the operand's dimension and in the type of the indices."""
         index, is_fixed = lowering.types.index_constant, all(at.op == "const" for at in batch)
         source = known.view(lowering, self.indices) if is_fixed else self.indices
 

@@ -25,12 +25,12 @@ class _Elements(dict[tuple[Value, ...], Sequence[Any]]):
 
 
 def elements(lowering: Lowering, tensor: Tensor) -> Sequence[Any]:
-    """All of them, or the one that it has throughout. Empty if the host does not have them."""
+    """All elements of a tensor, or the one that it has throughout. Empty if the host does not have them."""
     return lowering.states[_Elements].get(tensor.parts, ())
 
 
 def remember(lowering: Lowering, tensor: Tensor, values: Sequence[Any]) -> Tensor:
-    """The values must be visible wherever the tensor is."""
+    """Notes a tensor's elements. They must be visible wherever the tensor is."""
     if tensor.parts:
         lowering.states[_Elements][tensor.parts] = values
     return tensor
@@ -57,7 +57,7 @@ def scalar(lowering: Lowering, type: SourceType, value: Any) -> Tensor:
 
 
 def view(lowering: Lowering, tensor: Tensor) -> Tensor:
-    """Only for reading, which then gives the host's own scalars if it has them."""
+    """The tensor in a form only for reading, which gives the host's own scalars if it has them."""
     values = elements(lowering, tensor)
     return _view(lowering, tensor.element, tensor.sizes, values) if values else tensor
 
@@ -78,6 +78,6 @@ def is_small(type: SourceType) -> bool:
 
 
 def read_all(lowering: Lowering, tensor: Tensor, type: SourceType) -> list[Any]:
-    """In row-major order. The type has a static shape."""
+    """All elements, in row-major order. The type has a static shape."""
     source, index = view(lowering, tensor), lowering.types.index_constant
     return [source.read(lowering.b, list(map(index, at))) for at in product(*map(range, type.dimensions))]

@@ -69,7 +69,10 @@ def _by_steps(
 
 
 def cholesky(lowering: Lowering, op: Operation, source: Tensor, is_lower: bool, keeps_rest: bool = False) -> Tensor:
-    """The other triangle is zero, unless it `keeps_rest`. A matrix that is not positive definite gets NaNs."""
+    """The Cholesky factor.
+
+    The other triangle is zero, unless it `keeps_rest`. A matrix that is not positive definite gets NaNs.
+    """
     b, a = lowering.b, _matrices(lowering, op, source, are_square=True)
     a = a if is_lower else _transposed(lowering, a)
     field, (*batch, size, _) = _Field(lowering, a.element), a.sizes
@@ -99,7 +102,7 @@ def cholesky(lowering: Lowering, op: Operation, source: Tensor, is_lower: bool, 
 def solve(
     lowering: Lowering, op: Operation, args: list[Tensor], is_left: bool, is_lower: bool, is_unit: bool, form: str
 ) -> Tensor:
-    """x of op(a) x = b, or of x op(a) = b. `form` is the one of _TRANSPOSITIONS that op is.
+    """Solves op(a) x = b, or x op(a) = b. `form` says what op is, as `transpose_a` does.
 
     Transposing and reversing turn each case into that of a lower triangle on the left.
     """

@@ -72,7 +72,7 @@ def _parse_dot_general(p: Parser, op: Operation) -> forms.Types:
 
 
 def _rounded(lowering: Lowering, algorithm: Operation, side: str, factor: Tensor) -> Tensor:
-    """As the algorithm has it. A factor that it splits into components stays whole, which is no less exact."""
+    """A factor in the algorithm's precision. One that it splits into components stays whole, which is no less exact."""
     precision = algorithm.attribute(f"{side}_precision_type", str)
     algorithm.require(precision in _PRECISIONS, f"has an algorithm on {precision}, which is not supported")
     algorithm.require(factor.element.kind == "float", "has an algorithm, so it needs floats")
@@ -172,7 +172,7 @@ class _Layout(NamedTuple):
 
 
 def _layouts(op: Operation, rank: int) -> list[_Layout]:
-    """Of the input, the kernel and the output."""
+    """The layouts of the input, the kernel and the output."""
     rows = [plain(item) for item in op.attribute("dimension_numbers", DialectAttribute).items if item != "x"]
     op.require(len(rows) == 3, "needs 'dimension_numbers' such as [b, 0, f]x[0, i, o]->[b, 0, f]")
     layouts = []

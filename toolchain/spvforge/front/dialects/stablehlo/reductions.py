@@ -83,7 +83,7 @@ def _reduce(lowering: Lowering, op: Operation, args: list[Tensor]) -> list[Tenso
 
 
 def comparator(body: Callable[[Sequence[Any]], list[Any]]) -> CompareElements:
-    """The body takes two elements of the first operand, then two of the second, and so on."""
+    """A body as an order. It takes two elements of the first operand, then two of the second, and so on."""
 
     def precedes(x: list[Any], y: list[Any]) -> Value:
         result: Value = body([element for pair in zip(x, y) for element in pair])[0]

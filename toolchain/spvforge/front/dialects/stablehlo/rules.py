@@ -31,7 +31,7 @@ def rule(
     regions: int = 0,
     is_cheap: bool = False,
 ) -> Rule:
-    """The tensors that `compute` gives must have the op's result types.
+    """The rule of an op on tensors. Those that `compute` gives must have the op's result types.
 
     The host itself computes an op that `is_cheap`, if its result is small and it has all the operands' elements.
     """

@@ -43,7 +43,7 @@ def of_value(lowering: Lowering, type: SourceType, value: float) -> Any:
 
 
 def on_floats(formula: Callable[..., Term]) -> Function:
-    """Half floats are computed in `f32`, and rounded once."""
+    """A formula as a function on floats. Half floats are computed in `f32`, and rounded once."""
 
     def function(b: Builder, *args: Value) -> Value:
         type = args[0].type
@@ -62,7 +62,7 @@ def on_complex(formula: Callable[..., Complex | Term]) -> Function:
 
 
 def evaluate(cases: Cases, b: Builder, type: SourceType, *args: Any) -> Any:
-    """`type` is that of the arguments."""
+    """Applies the case for `type`, which is that of the arguments."""
     function = cases[kind_of(type) or ""]
     return b(function, *args) if isinstance(function, str) else function(b, *args)
 
@@ -170,7 +170,7 @@ def compare(b: Builder, kind: str | None, direction: str, x: Any, y: Any) -> Val
 
 
 def _saturated(b: Builder, x: Value, type: ir.Type, is_signed: bool) -> Value:
-    """A NaN gives 0."""
+    """Converts a float to the nearest integer of `type` towards zero. A NaN gives 0."""
     x = x if x.type is ir.F64 else b.convert("fpext", x, ir.F32)
     low, high = (-1 << type.bits - 1, 1 << type.bits - 1) if is_signed else (0, 1 << type.bits)
     inside = b.convert("fptosi" if is_signed else "fptoui", x, type)

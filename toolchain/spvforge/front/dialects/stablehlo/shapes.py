@@ -49,7 +49,7 @@ def constant(lowering: Lowering, op: Operation, args: list[Tensor]) -> Tensor:
 
 
 def _result_sizes(lowering: Lowering, op: Operation, args: list[Tensor]) -> Values:
-    """From the last operand of a dynamic op, and else from the type."""
+    """The result's sizes: from the last operand of a dynamic op, and else from the type."""
     type = op.results[0].type
     if "dynamic_" not in op.name:
         op.require(None not in type.shape, f"needs a static shape, which {type} is not")
@@ -73,7 +73,7 @@ def _dimension_size(lowering: Lowering, op: Operation, args: list[Tensor]) -> Te
 
 
 def broadcast(lowering: Lowering, op: Operation, source: Tensor, sizes: Values, dimensions: Sequence[int]) -> Tensor:
-    """`dimensions` has the result's dimension for each of the source's, whose size is the same or 1."""
+    """`source` in `sizes`. `dimensions` has the result's for each of the source's, whose size is the same or 1."""
     b = lowering.b
     op.require(len(dimensions) == len(source.sizes), "needs a dimension of the result for each of its operand")
     for size, whole in zip(source.sizes, picked(sizes, dimensions)):
@@ -176,7 +176,7 @@ def _slice(lowering: Lowering, op: Operation, args: list[Tensor]) -> Tensor:
 
 
 def padded_size(lowering: Lowering, op: Operation, size: Value, low: Value, high: Value, step: Value) -> Value:
-    """It may be negative."""
+    """A size after dilation by `step` and padding. It may be negative."""
     if low.is_literal(0) and high.is_literal(0) and step.is_literal(1):
         return size
     b = lowering.b
@@ -188,7 +188,7 @@ def padded_size(lowering: Lowering, op: Operation, size: Value, low: Value, high
 
 
 def padded(lowering: Lowering, source: Tensor, filler: Tensor, sizes: Values, lows: Values, steps: Values) -> Tensor:
-    """`steps` are the distances between the source's elements. `filler` has rank 0."""
+    """Pads `source` to `sizes` with `filler`, of rank 0. `steps` are the distances between the source's elements."""
     if tuple(sizes) == source.sizes and all(x.is_literal(0) for x in lows) and all(x.is_literal(1) for x in steps):
         return source
 

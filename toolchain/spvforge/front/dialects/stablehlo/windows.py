@@ -34,7 +34,7 @@ class Axis(NamedTuple):
         return self.stride, self.base_dilation, self.window_dilation
 
     def place(self, b: Builder, number: Value, offset: Value) -> Value:
-        """Of an element of a window, in the padded tensor."""
+        """Where an element of a window lies in the padded tensor."""
         return b("add", b("mul", number, self.stride), b("mul", offset, self.window_dilation))
 
     def is_plain(self) -> bool:
@@ -47,7 +47,10 @@ class Axis(NamedTuple):
 
 
 def axes_of(lowering: Lowering, op: Operation, window: Values, steps: Sequence[Values], padding: Values) -> list[Axis]:
-    """`steps` has the strides and the two dilations. `padding` has a low and a high number for each dimension."""
+    """An axis for each dimension.
+
+    `steps` has the strides and the two dilations. `padding` has a low and a high number for each dimension.
+    """
     rules.require_positive(lowering, op, [step for each in steps for step in each], "strides and dilations")
     return [Axis(*each) for each in zip(window, *steps, padding[::2], padding[1::2])]
 
@@ -85,7 +88,10 @@ class Reduction(NamedTuple):
 
 
 def reduce_window(lowering: Lowering, op: Operation, reduction: Reduction, axes: list[Axis]) -> list[Tensor]:
-    """Windows that each reach to one end of a dimension are a scan. If its size is dynamic, the run decides that."""
+    """Reduces each window.
+
+    Windows that each reach to one end of a dimension are a scan. If its size is dynamic, the run decides that.
+    """
     b, sizes = lowering.b, reduction.inputs[0].sizes
     rules.require_positive(lowering, op, [axis.window for axis in axes], "sizes of windows")
     general = partial(_each_window, lowering, op, reduction, axes)
@@ -126,7 +132,10 @@ def _each_window(lowering: Lowering, op: Operation, reduction: Reduction, axes: 
 
 
 def _scan(lowering: Lowering, reduction: Reduction, along: int, is_reversed: bool) -> list[Tensor]:
-    """The specification lets a reduction be grouped freely, and take in its initial value any number of times."""
+    """Reduces windows that reach to one end of a dimension, as a scan.
+
+    The specification lets a reduction be grouped freely, and take in its initial value any number of times.
+    """
     inputs, initials, types, combine = reduction
     flipped = [along] if is_reversed else []
     terms = [shapes.reversed_in(lowering, tensor, flipped) for tensor in inputs]

@@ -19,7 +19,7 @@ from spvforge.tensors import build
 
 
 def result_sizes(lowering: Lowering, op: Operation, dynamic: Sequence[SourceValue]) -> tuple[Value, ...]:
-    """Of an op that has an operand for each `?` of its result."""
+    """The sizes of the result of an op that has an operand for each `?` of it."""
     type = ranked(op, op.results[0].type)
     op.require_types(dynamic, [INDEX] * type.shape.count(None), "its dynamic sizes")
     sizes = sizes_for(lowering.types, type, (operand.lowered for operand in dynamic))
@@ -91,7 +91,7 @@ def _parse_access(p: Parser, op: Operation) -> SourceValue:
 
 
 def _checked_indices(lowering: Lowering, op: Operation, operands: Sequence[SourceValue]) -> Values:
-    """`operands` must be a tensor and its indices. The host checks the range of its own accesses."""
+    """The indices in `operands`, which start with a tensor. The host checks the range of its own accesses."""
     op.require(operands, "needs a ranked tensor")
     op.require_types(operands[1:], [INDEX] * len(ranked(op, operands[0].type).shape), "its indices")
     indices = [operand.lowered for operand in operands[1:]]

@@ -28,7 +28,7 @@ def _require_alike(op: Operation, values: Sequence[SourceValue]) -> None:
 
 
 def _checked_slice(lowering: Lowering, op: Operation, whole: Tensor, dynamic: Sequence[Sequence[SourceValue]]) -> Slice:
-    """An empty slice may lie anywhere."""
+    """The op's slice, which must lie inside `whole` unless it is empty."""
     b, rank = lowering.b, len(whole.sizes)
     slice = Slice(*(mixed_values(lowering, op, name, group) for name, group in zip(views.SLICE_PARTS, dynamic)))
     op.require(all(len(part) == rank for part in slice), f"needs {rank} offsets, sizes and strides")

@@ -65,7 +65,7 @@ def _conformed(lowering: Lowering, op: Operation, values: Sequence[Tensor], type
 
 
 def _yielded(lowering: Lowering, op: Operation, region: Region, arguments: Sequence[Tensor]) -> list[Tensor]:
-    """A region without arguments uses the values around it instead."""
+    """Lowers a region, and gives what it yields. One without arguments uses the values around it instead."""
     if not region:
         return []
     inputs, last = types_of(region[0].args), region[-1].ops[-1:]
@@ -77,7 +77,7 @@ def _yielded(lowering: Lowering, op: Operation, region: Region, arguments: Seque
 
 
 def _flat(lowering: Lowering, op: Operation, values: Sequence[Tensor]) -> Values:
-    """As the op's results."""
+    """The flat form of values that have the types of the op's results."""
     return lowering.flatten(types_of(op.results), _conformed(lowering, op, values, types_of(op.results)))
 
 

@@ -94,7 +94,7 @@ def _padded_and_window(lowering: Lowering, op: Operation, image: Tensor, sizes: 
 
 
 def _correlated(lowering: Lowering, op: Operation, image: Tensor, weights: Tensor, window: Window) -> Tensor:
-    """`weights` has the output channels first, and the input channels last."""
+    """The sums of a convolution. `weights` has the output channels first, and the input channels last."""
     channels = agreed_size(lowering, op, [image.sizes[-1], weights.sizes[-1]], _CHANNELS_DIFFER)
     sizes = [image.sizes[0], *window.positions(lowering, op, image), weights.sizes[0]]
 

@@ -25,7 +25,7 @@ Formula = str | Callable[..., Value]  # an op of the IR, or a function of a Buil
 
 
 def _broadcast_size(lowering: Lowering, op: Operation, sizes: Values) -> Value:
-    """A dynamic size may turn out to be 1."""
+    """The size that all of `sizes` broadcast to. A dynamic one may turn out to be 1."""
     b = lowering.b
     others = sorted(
         dict.fromkeys(size for size in sizes if not size.is_literal(1)), key=lambda size: size.op != "const"
@@ -88,7 +88,7 @@ def _sigmoid(b: Builder, x: Value) -> Value:
 
 
 def _divide(b: Builder, x: Value, y: Value) -> Value:
-    """A CPU would trap on 0, and on -1 with the lowest integer."""
+    """A signed division that cannot trap, as a CPU's would on 0, and on -1 with the lowest integer."""
     may_trap = b("ult", b("add", y, 1), 2)
     return b.select(may_trap, b("mul", x, y), b("sdiv", x, b.select(may_trap, 1, y)))
 
@@ -112,7 +112,7 @@ def _lower_right_shift(lowering: Lowering, op: Operation, *args: Tensor) -> Tens
 
 
 def _extreme(op: Operation, which: str, element: SourceType, b: Builder, x: Value, y: Value) -> Value:
-    """`which` is min or max."""
+    """The minimum or the maximum, as `which` is min or max."""
     if element.kind == "float":
         return compound.combine(b, f"{which}imumnum" if ignores_nan(op) else f"{which}imum", x, y)
     return b(f"{'u' if is_unsigned(element) else 's'}{which}", x, y)
@@ -187,7 +187,7 @@ def _lower_select(lowering: Lowering, op: Operation, condition: Tensor, *choices
 
 
 def _rounded_to_integer(b: Builder, x: Value, type: ir.Type, unsigned: bool) -> Value:
-    """To the nearest even one, saturating. A NaN gives 0."""
+    """Rounds a float to the nearest even integer, saturating. A NaN gives 0."""
     x = b("roundeven", x if x.type.bits >= 32 else compound.convert_float(b, x, ir.F32))
     low, high = operands.range_of(type.bits, unsigned)
     is_low, is_high = b("folt", x, low), b("foge", x, high + 1)  # powers of two, which are exact

@@ -22,7 +22,7 @@ LARGEST = (1 << 31) - 1  # of the numbers in attributes and shapes, so that thei
 
 
 def rule(lower: Callable[..., Any], operands: int, results: int = 1, shapes: Collection[int] = ()) -> Rule:
-    """For `lower(lowering, op, *operands)`. Operands and results are tensors, but for the operands at `shapes`."""
+    """The rule for `lower(lowering, op, *operands)`. Operands and results are tensors, but for those at `shapes`."""
 
     def checked(lowering: Lowering, op: Operation, args: list[Any]) -> Any:
         for position, operand in enumerate(op.operands):
@@ -125,7 +125,7 @@ def single(lowering: Lowering, op: Operation, tensor: Tensor, what: str) -> Scal
 
 
 def zero_point(lowering: Lowering, op: Operation, tensor: Tensor, element: SourceType) -> Scalar | None:
-    """For numbers of type `element`. None if it is 0, as that of floats must be."""
+    """The zero point for numbers of type `element`. None if it is 0, as that of floats must be."""
     fits = (tensor.element.kind, tensor.element.bits) == (element.kind, element.bits)
     op.require(fits, f"needs a zero point of type {element}, not {tensor.element}")
     read, value = single(lowering, op, tensor, "zero point"), known(tensor)

@@ -37,7 +37,7 @@ def _combiner(op: Operation, which: str, element: SourceType) -> str:
 def _reduced(
     lowering: Lowering, combiner: str, source: Tensor, extents: Values, place: Callable[[list[Value]], Values]
 ) -> Value:
-    """In the accumulator's type, or else as an i1."""
+    """Combines the elements at `place(indices)`, in the accumulator's type or else as an i1."""
     b, type = lowering.b, ir.BOOL if combiner in ("and", "or") else operands.accumulator(source.element)
 
     def step(inner: list[Value], totals: Values) -> Values:
@@ -98,7 +98,7 @@ def _pooled(
     result: SourceType,
     finish: Callable[[Value, Values], Value],
 ) -> Tensor:
-    """`finish(total, indices)` gives an element."""
+    """Combines each window. `finish(total, indices)` gives an element."""
     b, kernel, amounts = lowering.b, numbers(op, "kernel", 2, 1), numbers(op, "pad", 4, 0)
     operands.require_rank(op, image, 4, "input")
     op.require(all(amount < kernel[i // 2] for i, amount in enumerate(amounts)), "needs a 'pad' below its 'kernel'")
@@ -123,7 +123,7 @@ def _lower_max_pool(lowering: Lowering, op: Operation, x: Tensor) -> Tensor:
 
 
 def _pixels(lowering: Lowering, op: Operation, image: Tensor, at: Values) -> Value:
-    """How many of a window's are not padding, as an i32."""
+    """How many pixels of a window are not padding, as an i32."""
     b, amounts, counts = lowering.b, op.integers("pad"), []
     rows = zip(at[1:], image.sizes[1:], op.integers("kernel"), op.integers("stride"), amounts[::2], amounts[1::2])
     for position, size, kernel, stride, before, after in rows:

@@ -52,7 +52,10 @@ def _name(op: Operation) -> str:
 
 
 def name_variables(outline: Outline) -> None:
-    """The generic form names them by strings. As symbols, their first values are found to be weights."""
+    """Makes a symbol of each variable, so that its first value is found to be weights.
+
+    The generic form names them by strings.
+    """
     pending = []
     for scope, op in outline.members:
         pending.append(op)
@@ -70,7 +73,7 @@ def _lower_variable(lowering: Lowering, op: Operation, args: list[Any]) -> None:
 
 
 def _memory(lowering: Lowering, op: Operation, element: SourceType) -> MemRef:
-    """A variable without a first value starts as zeros."""
+    """The memory of the variable that the op names. One without a first value starts as zeros."""
     name = _name(op)
     variable = lowering.states[_Local].get(name) or lowering.scope.lookup(op, name)
     op.require(variable.name == "tosa.variable", f"needs a 'tosa.variable', not a '{variable.name}'")

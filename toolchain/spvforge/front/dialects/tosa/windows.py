@@ -20,7 +20,7 @@ class Window(NamedTuple):
     dilations: Shape
 
     def positions(self, lowering: Lowering, op: Operation, image: Tensor) -> list[Value]:
-        """How many it has along each dimension."""
+        """How many positions the window has along each dimension."""
         b, counts = lowering.b, []
         for whole, size, stride, dilation in zip(image.sizes[1:], *self):
             room = b("sub", b("sub", wide(b, whole), 1), b("mul", b("sub", wide(b, size), 1), dilation))
@@ -37,7 +37,7 @@ class Window(NamedTuple):
 
 
 def padded(lowering: Lowering, op: Operation, source: Tensor, amounts: Shape, fill: operands.Scalar) -> Tensor:
-    """`amounts` has a pair for each dimension: before and after."""
+    """Pads `source` with `fill()`. `amounts` has a pair for each dimension: before and after."""
     if not any(amounts):
         return source
     index, before, after = lowering.types.index_constant, amounts[::2], amounts[1::2]
@@ -47,7 +47,7 @@ def padded(lowering: Lowering, op: Operation, source: Tensor, amounts: Shape, fi
 
 
 def centred(lowering: Lowering, op: Operation, source: Tensor, point: Tensor, accumulator: ir.Type) -> Tensor:
-    """Less its zero point, so that padding is 0."""
+    """`source` less its zero point, so that padding is 0."""
     b, element = lowering.b, source.element
     zero_point = operands.zero_point(lowering, op, point, element)
     if zero_point is None:

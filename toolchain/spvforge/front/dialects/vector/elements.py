@@ -101,7 +101,7 @@ def _element_position(
 
 
 def _possible_values(index: Value, size: int) -> Sequence[int]:
-    """Those that `index` may have, in a dimension of `size`."""
+    """The values that `index` may have, in a dimension of `size`."""
     if index.op != "const":
         return range(size)
     return [signed(index)] if 0 <= signed(index) < size else []

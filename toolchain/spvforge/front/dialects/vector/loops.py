@@ -54,7 +54,7 @@ def start_of(b: Builder, position: Values, shape: Sequence[int]) -> Value:
 
 
 def from_either(b: Builder, left: Values, right: Values, count: int, source_of: long_vectors.Read) -> LongVector:
-    """`source_of` counts through `left` and then `right`."""
+    """A vector of lanes from two others. `source_of` counts through `left` and then `right`."""
     first, second = long_vectors.of(b, left), long_vectors.of(b, right)
 
     def element(index: Value) -> Value:
@@ -66,7 +66,7 @@ def from_either(b: Builder, left: Values, right: Values, count: int, source_of: 
 
 
 def repacked(b: Builder, lanes: Values, new: Type) -> LongVector:
-    """Each element comes from the shortest row of old ones whose bits make whole new ones."""
+    """The same bits as elements of `new`. Each comes from the shortest row of old ones that makes whole new ones."""
     source = long_vectors.of(b, lanes)
     old = source.type.element
     bits = math.lcm(old.bits, new.bits)
@@ -130,7 +130,7 @@ def scanned(
 
 
 def position(lowering: Lowering, memref: SourceValue, indices: Values, steps: dict[int, Value]) -> Value:
-    """Of the element that lies further than `indices` by `steps`, which has those along some dimensions."""
+    """The position of the element that lies further than `indices` by `steps`, which has some dimensions."""
     b = lowering.b
     moved = [
         b("add", at, b.resize(steps[i], at.type, signed=True)) if i in steps else at for i, at in enumerate(indices)
@@ -165,7 +165,7 @@ def store_all(b: Builder, memref: SourceValue, lanes: Values, reach: Reach) -> N
 def expand_or_compress(
     lowering: Lowering, memref: SourceValue, indices: Values, active: Values, lanes: Values, loads: bool
 ) -> list[LongVector]:
-    """The active lanes lie packed in memory. Gives the vector that is loaded, if any."""
+    """Loads or stores the active lanes, which lie packed in memory. Gives the loaded vector, if any."""
     b = lowering.b
     mask, source = long_vectors.of(b, active), long_vectors.of(b, lanes)
 

@@ -95,7 +95,7 @@ def _parse_write(p: Parser, op: Operation) -> forms.Types:
 
 
 def _checked_axes(op: Operation, block: _Block) -> list[int]:
-    """Those along which the block may leave the memref."""
+    """The axes along which the block may leave the memref."""
     promises = op.integers("in_bounds", (0,) * len(block.axes))
     op.require(len(promises) == len(block.axes), f"needs {len(block.axes)} booleans as 'in_bounds'")
     return [axis for axis, in_bounds in zip(block.axes, promises) if axis is not None and not in_bounds]

@@ -55,14 +55,14 @@ def vector_at(code: Bufferize, number: Value, width: int) -> Lanes:
 
 
 def last_vector(code: Bufferize, length: Value, width: int, carried: Values, step: Step) -> Values:
-    """Takes what is left after the whole vectors, if anything is."""
+    """Runs `step` on what is left after the whole vectors, if anything is."""
     b = code.b
     first, rest = b("mul", whole_vectors(code, length, width), width), b("urem", length, width)
     return b.if_(b("ne", rest, 0), lambda: step(Lanes(code, first, width, rest), carried), lambda: carried)
 
 
 def sweep(code: Bufferize, length: Value, width: int, carried: Values, step: Step) -> Values:
-    """Takes all indices below `length`."""
+    """Runs `step` on all indices below `length`, a vector at a time."""
     count = whole_vectors(code, length, width)
     if not count.is_literal(0):
         carried = code.loops([count], carried, lambda at, so_far: step(vector_at(code, at[0], width), so_far))

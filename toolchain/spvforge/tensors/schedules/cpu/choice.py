@@ -19,7 +19,10 @@ def suits_vectors(block: Block) -> bool:
 
 
 def for_cpus(registers: Registers, code: Bufferize, space: Space) -> None:
-    """What has effects or loops of its own is left to the SIMD across invocations that any kernel gets."""
+    """Chooses a schedule and builds the kernel.
+
+    What has effects or loops of its own is left to the SIMD across invocations that any kernel gets.
+    """
     block = space.block
     if not suits_vectors(block):
         by_invocations(code, space)

@@ -62,7 +62,7 @@ class Lanes:
         self.mask = None if is_full else code.b("ult", self._numbers, code.b.splat(self._count, width))
 
     def run(self, lane_code: LaneCode, vectors: Values = ()) -> list[Value]:
-        """Gives a vector for each scalar of the code."""
+        """Runs the code in all lanes, and gives a vector for each scalar that it gives."""
         code = self._code
         bound = self._count if self._count.op == "const" else code.index(self._width)
 
@@ -75,7 +75,7 @@ class Lanes:
 
 
 class _Widener(Rewriter):
-    """A value that is the same in all lanes stays a scalar."""
+    """Copies one lane's code as code on vectors. A value that is the same in all lanes stays a scalar."""
 
     def __init__(self, code: Bufferize, lane: Value, width: int, mask: Value | None) -> None:
         super().__init__(code.module)
@@ -115,7 +115,7 @@ class _Widener(Rewriter):
         return self.emit(op, types.vector(old.type, self._width), tuple(operands), old.attr)
 
     def _pair_dot(self, x: Value, y: Value) -> Value:
-        """In the form that LLVM knows as x86's `pmaddwd`."""
+        """Builds a `pair_dot` in the form that LLVM knows as x86's `pmaddwd`."""
         b, count = self.b, 2 * self._width
         halves = [b.resize(b.convert("bitcast", words, types.vector(I16, count)), I32, signed=True) for words in (x, y)]
         products = b("mul", *halves)
@@ -145,7 +145,10 @@ class _Widener(Rewriter):
         return self.value(key)
 
     def _offset(self, index: Sum, like: Value) -> Value:
-        """As an i64. Loop variables are added after the extension where that cannot wrap, so LLVM steps a pointer."""
+        """Builds an index as an i64.
+
+        Loop variables are added after the extension where that cannot wrap, so LLVM steps a pointer.
+        """
         late = Sum()
         for atom, factor in reversed(index.terms):
             term = Sum(((atom, factor),))
@@ -180,7 +183,10 @@ class _Widener(Rewriter):
         return self.wide(self.inline(block))
 
     def _masked(self, block: Block, condition: Value) -> Values:
-        """The arm runs only if some lane takes it, so what its lanes share is safe to compute."""
+        """Builds an arm under a mask.
+
+        It runs only if some lane takes it, so what its lanes share is safe to compute.
+        """
         if all(value.op in SPECULATABLE for value in block.body):
             return self._wide_results(block)
         b, outer = self.b, self._mask

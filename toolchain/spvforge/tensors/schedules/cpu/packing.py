@@ -60,7 +60,7 @@ class Packing(TensorRewriter):
             self._packed[read.element] = (self._known[key][1], loops, lane_loop)
 
     def _content(self, accesses: Accesses, read: Read, loops: Sequence[Value], lane_loop: Value) -> Hashable:
-        """Equal for reads that make equal panels, as the steps of an unrolled recurrent network do."""
+        """A key that is equal for reads with equal panels, as in the steps of an unrolled recurrent network."""
         is_static = all(size.op == "const" for size in build.sizes_of(read.tensor))
         if not is_static or not accesses.indices.is_affine(read.position):
             return read.element

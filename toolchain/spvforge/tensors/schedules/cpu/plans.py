@@ -36,7 +36,7 @@ class Tile(NamedTuple):
 
 
 def lanes_for(registers: Registers, values: Sequence[Value]) -> int:
-    """In a register, of the widest of the values. Narrow ones count as words, to which most ops widen them."""
+    """How many of the widest value fit in a register. Narrow ones count as words, to which most ops widen them."""
     return max(1, registers.lanes * 32 // max([32, *(value.type.bits for value in values)]))
 
 
@@ -62,6 +62,7 @@ def _reuse(accesses: Accesses, read: Read) -> int:
 
 
 def tile_for(accesses: Accesses, lane_loop: Value, registers: Registers) -> Tile:
+    """The tile that takes the fewest cycles, of those that fit in the registers."""
     (fold,) = accesses.folds
     wide = [read for read in accesses.stepping_reads() if lane_loop in read.steps]
     others = [loop for loop in accesses.block.params if loop is not lane_loop]
@@ -93,7 +94,7 @@ def tile_for(accesses: Accesses, lane_loop: Value, registers: Registers) -> Tile
 
 
 def reads_to_pack(accesses: Accesses, lane_loop: Value, constants: Collection[Value]) -> list[Read]:
-    """Of a tiled kernel: those worth a copy in the order in which a tile reads them."""
+    """The reads of a tiled kernel that are worth a copy in the order in which a tile reads them."""
     (fold,) = accesses.folds
     return [
         read
@@ -139,6 +140,7 @@ def _read_cycles(step: int | None, lanes: int) -> float:
 
 
 def cycles_across(accesses: Accesses, lane_loop: Value, constants: Collection[Value], registers: Registers) -> float:
+    """The kernel's cycles with the lanes across the result's `lane_loop`."""
     params, is_tile = accesses.block.params, is_tiled(accesses)
     lanes = math.gcd(lanes_for(registers, accesses.block.exit.args), accesses.runs.get(lane_loop, 0))
     is_merged = lane_loop is accesses.moving(params)[-1] and not is_tile
@@ -156,7 +158,7 @@ def cycles_across(accesses: Accesses, lane_loop: Value, constants: Collection[Va
 
 
 def cycles_along(accesses: Accesses, loops: Sequence[Value], registers: Registers) -> float:
-    """With the lanes along the last of `loops`, which are those of the kernel's only fold."""
+    """The kernel's cycles with the lanes along the last of `loops`, which are those of its only fold."""
     (fold,) = accesses.folds
     lanes = math.gcd(lanes_for(registers, fold.totals), accesses.runs.get(loops[-1], 0))
     length, steps = accesses.extent(*accesses.merged(loops, 0)), accesses.extent(*loops)
@@ -172,7 +174,7 @@ def _has_free_fold(accesses: Accesses) -> bool:
 
 
 def goes_along(accesses: Accesses, constants: Collection[Value], registers: Registers) -> bool:
-    """For a kernel whose loops are in their final order."""
+    """Whether the lanes are better along the fold, for a kernel whose loops are in their final order."""
     block = accesses.block
     loops = accesses.moving(block.params)
     if not loops or accesses.moving(block.params[split_rows(block).rank :]):

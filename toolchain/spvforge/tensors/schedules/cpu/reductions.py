@@ -136,7 +136,7 @@ def _fold_in_lanes(
 
 
 def _combined(b: Builder, combiner: str, vector: Value) -> Value:
-    """All its lanes, half with half."""
+    """Combines all lanes of a vector, half with half."""
     while (half := vector.type.count // 2) > 1:
         halves = (b.permute([vector], range(first, first + half)) for first in (0, half))
         vector = compound.combine(b, combiner, *halves)

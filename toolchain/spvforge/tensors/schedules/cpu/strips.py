@@ -1,5 +1,10 @@
 """Makes one kernel of a contraction, what is then done to its rows, and a contraction along those rows: attention.
 
+    %s = generate %m, %n { q k' }                 launch ceil(%m / 48) {
+    %p = generate %m, %n { softmax %s }     ->      48 rows of %s, and then of %p, in variables
+    %o = generate %m, %d { %p v }                   48 rows of %o
+                                                  }
+
 A block takes a strip of rows through all of them, each with its usual schedule. What lies between them is as large as
 a strip and stays on the stack, so memory grows with the length of a sequence and not with its square.
 """
@@ -101,7 +106,7 @@ def _row_bytes(chain: list[_Stage]) -> int:
 
 
 def _strip_rows(height: int, row_bytes: int) -> int:
-    """Equal strips if that can be, and such as the caller's stack holds."""
+    """The rows of a strip: a divisor of `height` if one suits the tiles, and no more than the stack holds."""
     most = min(_MOST_ROWS, (_ANY_STACK if 2 * _FEWEST_ROWS * row_bytes <= _ANY_STACK else _MOST_STACK) // row_bytes)
     if height <= most:
         return height
@@ -113,6 +118,7 @@ def _strip_rows(height: int, row_bytes: int) -> int:
 
 
 def _chains(function: Function) -> Iterator[list[_Stage]]:
+    """Each run of generates that becomes one kernel."""
     readers: dict[Value, list[Value]] = {}
     code = {placed.value: placed.block for placed in host_code(function.block)}
     for value in code:
@@ -145,7 +151,7 @@ def _leading_loops(generate: Nest) -> list[Value]:
 
 
 def _can_start(generate: Nest) -> bool:
-    """A large contraction, whose rows are longer than its fold."""
+    """Whether a generate can start a chain: a large contraction, whose rows are longer than its fold."""
     if generate.op != "generate" or len(generate.results) != 1:
         return False
     folds = folds_of(generate.blocks[0])

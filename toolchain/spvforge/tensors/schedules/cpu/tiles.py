@@ -53,7 +53,7 @@ class _Tiles:
         return [known[loop] for loop in self._space.block.params]
 
     def _tiles_in_block(self) -> int:
-        """So that the blocks are about equal."""
+        """How many tiles a block has, so that the blocks are about equal."""
         extent, tile = self._accesses.extent, self._tile
         tiles = ceil_divide(extent(*tile.row_loops), tile.rows)
         columns = extent(*self._batch_loops) * ceil_divide(extent(self._space.block.params[-1]), tile.width)
@@ -72,7 +72,10 @@ class _Tiles:
         blocks.for_blocks(code, self._space, "contract", grid, block)
 
     def _one_tile(self, batch: Value, panel: Value, number: Value) -> None:
-        """The totals pass through memory, so that the code after the fold stands once and not for each row."""
+        """Computes and stores a tile.
+
+        The totals pass through memory, so that the code after the fold stands once and not for each row.
+        """
         b, code, (height, width, _) = self._b, self._code, self._tile
         first_row, first_column = b("mul", number, height), b("mul", panel, width)
         is_even = self._length.op == "const" and self._length.literal % width == 0
@@ -104,14 +107,14 @@ class _Tiles:
             b.if_(is_whole, partial(finish_all, whole), partial(finish_all, existing))
 
     def _row(self, first: Value, n: int) -> Value:
-        """A row past the end computes the last one again."""
+        """The index of a tile's row `n`. A row past the end computes the last one again."""
         b, height = self._b, self._height
         if n == 0 or (height.op == "const" and n <= (height.literal - 1) % self._tile.rows):
             return b("add", first, n)
         return self._code.indices.declare(b("smin", b("add", first, n), b("sub", height, 1)), height)
 
     def _fetch_ahead(self, panel: Value, tile: Value, at: Values) -> None:
-        """The tiles of a block together bring in the next panel, a little at each step of their folds."""
+        """Prefetches the next panel. The tiles of a block share that, a little at each step of their folds."""
         b, code, width, extents = self._b, self._code, self._tile.width, self._fold.extents
         if any(extent.op != "const" for extent in extents):
             return

@@ -50,7 +50,7 @@ def _write(b: Builder, matrix: Value, memory: Value, start: Value) -> None:
 
 
 def by_matrices(code: Bufferize, space: Space, accesses: Accesses, contraction: Contraction) -> None:
-    """Devices with subgroups of 32 or more have matrices of 16 by 16. The others have 8 by 8."""
+    """Builds the kernel. Devices with subgroups of 32 or more have matrices of 16 by 16, and others of 8 by 8."""
     b, lanes = code.b, _subgroup_size(code.target)
     edge = 16 if lanes >= 32 else 8
     down = 1 if lanes == 64 else 2  # a workgroup has this many subgroups down, and two across

@@ -40,7 +40,7 @@ def by_workgroups(code: Bufferize, space: Space, rows: Rows, size: int) -> None:
 def _in_strides(
     code: Bufferize, extents: Values, size: int, initial: Values, step: Callable[[list[Value], Values], Values | None]
 ) -> list[Value]:
-    """Neighbouring invocations take neighbouring indices."""
+    """Shares a loop among a workgroup. Neighbouring invocations take neighbouring indices."""
     b = code.b
     count = build.product(b, extents, code.index_type)
 

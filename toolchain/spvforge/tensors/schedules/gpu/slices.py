@@ -38,7 +38,10 @@ class Slice(NamedTuple):
 
 
 class Blocks:
-    """Each has `shape` rows and columns, and `size` invocations. `held` gives a value's type in workgroup memory."""
+    """The blocks of a contraction's result, each with `shape` rows and columns, and `size` invocations.
+
+    `held` gives a value's type in workgroup memory.
+    """
 
     def __init__(
         self,
@@ -78,7 +81,7 @@ class Blocks:
             self._b.if_(self._b("slt", index, count), inside)
 
     def launch(self, block: Callable[[Slice, Slice, Value], None]) -> None:
-        """`block` gets the rows, the columns and the invocation's number."""
+        """Launches a workgroup for each block. `block` gets the rows, the columns and the invocation's number."""
         code, contraction, (rows, columns) = self._code, self._contraction, self._shape
         height, width = self._count(contraction.rows.loops), self._count(contraction.columns.loops)
         grid = [code.pieces(width, columns), code.pieces(height, rows), self._count(contraction.batch)]
@@ -115,7 +118,7 @@ class Blocks:
         initial: Values,
         use: Callable[[Value, Values], Values],
     ) -> list[Value]:
-        """`use` gets the number of steps that are in memory, and the totals."""
+        """Loops over the fold's slices. `use` gets the number of steps that are in memory, and the totals."""
         b, code = self._b, self._code
 
         def one_slice(at: list[Value], totals: list[Value]) -> Values:
@@ -134,7 +137,10 @@ class Blocks:
         return self._steps.op == "const" and self._steps.literal % DEPTH == 0
 
     def _copy(self, slice: Slice, start: Value, invocation: Value, stage: Stage) -> None:
-        """Neighbouring invocations read neighbouring elements, along the fold or along the side."""
+        """Copies a slice into workgroup memory.
+
+        Neighbouring invocations read neighbouring elements, along the fold or along the side.
+        """
         b, code, side = self._b, self._code, slice.side
         instructions = self._contraction.code_of(side.values)
         reads = [read for read in self._accesses.reads if read.steps.keys() & side.loops and read.fold_indices]

@@ -43,6 +43,7 @@ class Tiling(NamedTuple):
 
 
 def tiling_for(accesses: Accesses, contraction: Contraction) -> Tiling | None:
+    """The cheapest tiling that fits; None if the contraction is too small for any to pay."""
     rows, columns, fold = contraction.rows, contraction.columns, contraction.fold
     height, width, batches = (accesses.extent(*loops) for loops in (rows.loops, columns.loops, contraction.batch))
     if min(height, width) < RUN or height * width * batches * accesses.extent(*fold.indices) < _LEAST_WORK:
@@ -67,7 +68,7 @@ def tiling_for(accesses: Accesses, contraction: Contraction) -> Tiling | None:
 
 
 def _staged_type(type: Type) -> Type:
-    """Neighbours in one word could not be stored without atomics."""
+    """A value's type in workgroup memory: a whole word, since storing a part of one would need atomics."""
     return type if type.bits >= 32 else I32
 
 
