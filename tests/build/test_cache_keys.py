@@ -45,13 +45,8 @@ def test_each_option_is_in_the_keys_of_what_it_affects(field):
     changed = Options(**{field: OTHER_VALUES[field]})
     kinds = {"spv", "ll", "json", "o"}
     affected = {kind for kind in kinds if keys.recipe_digest(changed, kind) != keys.recipe_digest(Options(), kind)}
-    assert affected == (
-        {"o"}
-        if field in ("cpu", "cpu_features", "triple", "omits_cpu_code")
-        else kinds - {"spv"}
-        if "symbol" in field
-        else kinds
-    )
+    only = {"cpu": {"o"}, "cpu_features": {"o"}, "triple": {"o"}, "omits_cpu_code": {"ll", "o"}}
+    assert affected == only.get(field, kinds - {"spv"} if "symbol" in field else kinds)
 
 
 def test_each_part_of_a_target_is_in_the_key():

@@ -54,6 +54,12 @@ def test_a_shader_with_images_has_only_its_words_and_table(folder):
         spvforge.load(folder / "picture.spv", "vulkan")
 
 
+def test_cpu_code_is_an_error_only_where_it_is_asked_for(folder):
+    assert "gets no CPU code" in run(folder, *COMMAND, "compile", "picture.spv", "-o", "plain", "-Werror")
+    assert (folder / "plain/picture.spv").read_bytes() == (folder / "picture.spv").read_bytes()
+    assert "error: OpTypeImage" in run(folder, *COMMAND, "compile", "picture.spv", "-o", "asked.ll", status=1)
+
+
 def test_the_reflection_lists_members(folder):
     (kernel,) = json.loads((folder / "lib.spvforge/blocks.json").read_text())["kernels"]
     members = {each["name"]: each for each in kernel["arguments"][0]["block"]["members"]}

@@ -194,6 +194,8 @@ def test_images_are_described_and_get_no_cpu_code():
 def test_what_the_target_lacks_is_named():
     found = refusal(glsl(IMAGES), "vulkan1.1", emit=GPU, may_keep=True)
     assert "since the target lacks RuntimeDescriptorArray; to keep it as it is, pass --target vulkan1.1+Runt" in found
+    found = refusal(glsl(IMAGES, "--target-env", "vulkan1.3"), "vulkan1.1+Int64", emit=GPU, may_keep=True)
+    assert found.endswith("takes 1.3; to keep it as it is, pass --target vulkan1.3+Int64+RuntimeDescriptorArray")
 
 
 def test_the_limits_of_a_target_hold():

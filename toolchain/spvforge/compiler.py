@@ -178,7 +178,7 @@ class _Job:
             return
         if not refusals:
             self.warnings += plan.warnings_for_cpu(warnings)
-        elif "ll" in emit or not self.options.omits_cpu_code:
+        elif not self.options.omits_cpu_code:
             self.errors += refusals
             self.notes.append(SourceError("only a GPU can run this shader; for that, pass --emit spv,json,h"))
             return

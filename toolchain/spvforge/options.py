@@ -50,7 +50,7 @@ class Options(NamedTuple):
     triple: str | None = None  # objects only; None: this machine's
     programs: tuple[str, ...] = ()  # the functions that are programs; if empty, they are found
     devices: tuple[str, ...] = ("cpu", "gpu")  # that programs are compiled for; without "cpu", no kernel has CPU code
-    omits_cpu_code: bool = False  # objects only: a shader that only a GPU can run is left out, and is no error
+    omits_cpu_code: bool = False  # a shader that only a GPU can run gives an empty "ll" or "o", and no error
     target_number: int = 0  # in a library of several targets, each has its own host functions
     weights: tuple[Weight, ...] = ()  # what `weights.blobs` cut out of the source, in the order of the file
 

@@ -8,7 +8,13 @@ from spvforge.build.keys import compiler_digest, make_key
 from spvforge.options import Options
 
 _PAST_BUILDS_KEPT = 16
-_SHOWN_NAMES = {"debug_path": "debug", "symbol_stem": "symbol names", "cpu_features": "cpu", "programs": "program"}
+_SHOWN_NAMES = {
+    "debug_path": "debug",
+    "symbol_stem": "symbol names",
+    "cpu_features": "cpu",
+    "programs": "program",
+    "omits_cpu_code": "emit",
+}
 
 
 class PastBuild(NamedTuple):

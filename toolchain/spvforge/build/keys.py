@@ -59,7 +59,9 @@ def recipe_digest(options: Options, kind: str) -> str:
 
         toolchain += [llvm_version(), options.triple or f"{platform.machine()} {sys.platform}"]
     else:
-        options = options._replace(cpu=None, cpu_features="", triple=None, omits_cpu_code=False)
+        options = options._replace(cpu=None, cpu_features="", triple=None)
+    if kind in ("spv", "json"):
+        options = options._replace(omits_cpu_code=False)
     if kind == "spv":
         options = options._replace(symbol_prefix="", symbol_stem="")
     return make_key(kind, ascii(options), *toolchain).hex()

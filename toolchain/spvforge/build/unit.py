@@ -10,6 +10,7 @@ from spvforge.build import variants
 from spvforge.build.history import PastBuild, describe_build
 from spvforge.build.jobs import Job, Result, read_text, source_stem
 from spvforge.build.sources import prepare_source, shader_source, snapshot_if_shader
+from spvforge.build.text import SPIRV_MAGICS
 from spvforge.build.validation import find_validators
 from spvforge.build.watching import Watcher, unwatched
 from spvforge.config.hints import respell_all
@@ -59,6 +60,9 @@ class Unit:
         self.source = self.prepared.code
         self.source_digest = shader.digest() if shader else digest(self.source).hex()
         self.options = self.prepared.options
+        has_default_kinds = job.recipe.adds_weights and "spv" in job.recipe.emit  # so nobody asked for CPU code
+        if has_default_kinds and (shader or self.source.startswith(SPIRV_MAGICS)):
+            self.options = self.options._replace(omits_cpu_code=True)
         self.kinds = compiler_kinds(job.recipe.emit)
         self.validators = find_validators(job.recipe)
         self.unvalidated = self.validators

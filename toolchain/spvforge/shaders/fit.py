@@ -35,7 +35,7 @@ class Change(NamedTuple):
     reason: str  # follows "since"
     at: int
     is_needed: bool = True  # or else a shader that cannot be rewritten stays as it is
-    lacking: str = ""  # a suffix for the target
+    lacking: tuple[str, ...] | None = None  # the suffixes with which a recent target would take it, if any would
 
 
 def target_for(shader: Shader, options: Options) -> Target:
@@ -60,13 +60,16 @@ def find_changes(constants: Constants, options: Options) -> list[Change]:
     return changes
 
 
-def explain(changes: list[Change], target: Target) -> SourceError:
-    """The note for an error that comes only from rewriting."""
-    first = next((change for change in changes if change.is_needed), changes[0])
-    lacking = "+".join(dict.fromkeys(change.lacking for change in changes if change.lacking))
-    advice = f"; to keep it as it is, pass --target {target.spelling()}+{lacking}"
-    suffices = lacking and all(change.lacking or not change.is_needed for change in changes)
-    return SourceError(f"the shader is rewritten, since {first.reason}{advice if suffices else ''}", first.at)
+def explain(changes: list[Change], target: Target, minor: int) -> SourceError:
+    """The note for an error that comes only from rewriting a shader of SPIR-V 1.`minor`."""
+    needed = [change for change in changes if change.is_needed]
+    if minor > target.spirv_minor:
+        target = target._replace(name="", spirv_minor=minor)
+    suitable = "+".join(dict.fromkeys([target.spelling(), *(name for each in needed for name in each.lacking or ())]))
+    advice = (
+        f"; to keep it as it is, pass --target {suitable}" if all(each.lacking is not None for each in needed) else ""
+    )
+    return SourceError(f"the shader is rewritten, since {needed[0].reason}{advice}", needed[0].at)
 
 
 def unusual_layout(constants: Constants, target: Target) -> int:
@@ -85,7 +88,7 @@ def _guaranteed(since: dict[int, str], target: Target) -> set[str]:
 def _lacking(shader: Shader, target: Target) -> Iterator[Change]:
     minor, header = shader.binary.minor_version, shader.sections.header
     if minor > target.spirv_minor:
-        yield Change(f"it is SPIR-V 1.{minor}, and the target takes 1.{target.spirv_minor}", -1)
+        yield Change(f"it is SPIR-V 1.{minor}, and the target takes 1.{target.spirv_minor}", -1, lacking=())
     capabilities = _guaranteed(_CAPABILITIES_SINCE, target)
     extensions = {*target.extensions, *_guaranteed(_EXTENSIONS_SINCE, target)}
     for declared in header["Capability"]:
@@ -93,10 +96,10 @@ def _lacking(shader: Shader, target: Target) -> Iterator[Change]:
         extensions.update(CAPABILITIES[name][2])  # The target has them, or will with the capability.
         is_offered = target.allows(name) or (not target.name and name in target.capabilities)
         if name not in capabilities and not is_offered:
-            yield Change(f"the target lacks {name}", declared.at, lacking=name)
+            yield Change(f"the target lacks {name}", declared.at, lacking=(name,))
     for declared in header["Extension"]:
         if (name := declared.values[0]) not in extensions and not target.unrestricted:
-            yield Change(f"the target lacks {name}", declared.at, lacking=name)
+            yield Change(f"the target lacks {name}", declared.at, lacking=(name,))
 
 
 def _asked_for(shader: Shader, options: Options) -> Iterator[Change]:

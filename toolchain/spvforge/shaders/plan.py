@@ -38,7 +38,9 @@ class ShaderPlan:
 
     def why_rewritten(self) -> list[SourceError]:
         """Notes for the errors of rewriting."""
-        return [fit.explain(self.changes, self.target)] if self._shader.is_for_vulkan else []
+        if not self._shader.is_for_vulkan:
+            return []
+        return [fit.explain(self.changes, self.target, self._shader.binary.minor_version)]
 
     def with_blocks(self, reflection: bytes) -> bytes:
         """Completes the reflection of a binary that was rewritten."""

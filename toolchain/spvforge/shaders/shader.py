@@ -16,6 +16,7 @@ from spvforge.front.syntax.lexer import check_size
 from spvforge.ir.interface import SIZE_NAMES
 from spvforge.options import Options
 from spvforge.spec.opcodes import OPCODES
+from spvforge.target import canonical_capability
 
 _SIZE_MODES = ("LocalSize", "LocalSizeId")
 
@@ -38,7 +39,7 @@ class Shader:
         self.instructions = self.binary.instructions()
         self.sections = Sections(self.instructions, self.known)
         header = self.sections.header
-        self.capabilities: list[str] = sorted(set(self.sections.listed("Capability")))
+        self.capabilities: list[str] = sorted(set(map(canonical_capability, self.sections.listed("Capability"))))
         self.extensions: list[str] = sorted(set(self.sections.listed("Extension")))
         self.is_for_vulkan = {entry.values[0] for entry in header["EntryPoint"]} == {"GLCompute"}
         modes = header["ExecutionMode"] + header["ExecutionModeId"]
