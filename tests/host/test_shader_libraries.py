@@ -43,6 +43,15 @@ def test_one_library_is_right_on_each_device(folder, device, variables):
     ]
 
 
+def test_a_constant_that_is_the_subgroup_size_needs_a_certain_size(folder):
+    driver = SHADERS.with_name("watched") / "driver.c"  # It poses as hardware with several sizes.
+    link = ["-Wl,--wrap=dlopen,--wrap=dlsym", "-lm", "-lpthread", "-ldl"]
+    run(folder, "cc", "main.o", driver, "liblib.a", "libsums.a", *link, "-o", "posing")
+    assert "pipeline size=32 full" in run(folder, "./posing", SUBGROUPS="8 16 32 1")
+    assert "must know its subgroup size" in run(folder, "./posing", SUBGROUPS="8 16 32 0", status=1)
+    assert "and the device's have 128" in run(folder, "./posing", SUBGROUPS="128 128 128 1", status=1)
+
+
 def test_a_shader_with_images_has_only_its_words_and_table(folder):
     header = (folder / "lib.h").read_text()
     assert "lib_blocks_main_launch" in header and "lib_picture_main_push_constants" in header
