@@ -1,5 +1,6 @@
 """Runs one kernel at one level of optimisation, and tells our faults from those of clang's SPIR-V back end."""
 
+import re
 import subprocess
 from typing import NamedTuple
 
@@ -15,6 +16,12 @@ from spvforge.diagnostics import CompileError
 DEVICES = ("cpu", "object", "opencl", "vulkan")
 LEVELS = range(4)
 
+_VULKAN_TARGETS = (
+    "vulkan1.1+Float64",
+    "vulkan1.2+Int8+Int16+Int64+Float64+StorageBuffer8BitAccess+StorageBuffer16BitAccess",
+)
+# A pointer that may lead into either buffer is compared with another, or walks.
+_MAY_COMPARE_BUFFERS = re.compile(r"(global|generic)\d ==|\*(end|low) =")
 _SETTINGS_BYTES = 48
 _CANNOT_COMPARE = "Vulkan cannot tell whether those overlap"
 
@@ -36,9 +43,9 @@ def _run(program):
     return [output.tobytes() for output in program.run(_arguments(), GROUPS, block=WORKGROUP)]
 
 
-def _program(binary, device):
+def _program(binary, device, level):
     if device == "vulkan":
-        return rewritten(binary, target="vulkan1.2+Int64+Float64")
+        return rewritten(binary, target=_VULKAN_TARGETS[level % 2])
     return rewritten(binary) if device == "opencl" else build(binary, device)
 
 
@@ -58,12 +65,12 @@ def judge(source, level, devices=DEVICES):
     expected = None
     for device in devices:
         try:
-            program = _program(binary, device)
+            program = _program(binary, device, level)
             reflection = build(binary, "cpu").reflection
             expected = expected or _run(Program("opencl", source, reflection))
             found = _run(program)
         except (CompileError, AssertionError) as error:
-            if device == "vulkan" and _CANNOT_COMPARE in str(error):
+            if device == "vulkan" and _CANNOT_COMPARE in str(error) and _MAY_COMPARE_BUFFERS.search(source):
                 continue
             return Verdict("spvforge", f"{device}: {error}")
         if found != expected:

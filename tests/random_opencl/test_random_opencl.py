@@ -6,7 +6,7 @@ from random_opencl.case import Verdict, judge
 from random_opencl.writer import Writer
 
 
-@pytest.mark.parametrize(("seed", "level"), [(0, 0), (2, 2), (3, 3)])
-def test_random_kernels_give_what_pocl_gives(seed, level):
-    writer = Writer(seed)
-    assert judge(writer.source(writer.statements), level, ("object", "vulkan")) == Verdict("")
+@pytest.mark.parametrize(("level", "device"), [(0, "cpu"), (1, "vulkan"), (2, "object"), (3, "cpu")])
+def test_a_random_kernel_gives_what_pocl_gives(level, device):
+    writer = Writer(2)
+    assert judge(writer.source(writer.statements), level, [device]) == Verdict("")

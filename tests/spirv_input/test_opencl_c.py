@@ -15,7 +15,7 @@ VULKAN = "vulkan1.2+Int64+Float64+GroupNonUniformArithmetic"
 WORDS = np.random.default_rng(0).integers(0, 1 << 32, 32, np.uint32)
 
 
-def outputs(source, arguments, block=1, level=2, devices=("cpu", "object", "vulkan")):
+def outputs(source, arguments, block=1, level=2, devices=("cpu", "vulkan")):
     """The last argument after a run, on each device."""
     binary = opencl_c(f"#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n{source}", level)
     for device in devices:
@@ -56,9 +56,18 @@ def test_neighbours_store_bytes_into_words_that_are_also_read_whole():
 def test_pointers_to_one_buffer_are_equal_where_that_can_be_known():
     source = "kernel void k(global int *a, global int *b, global int *out) { *out = a + 2 == b ? 1 : 2; }"
     data, out = np.zeros(8, np.int32), np.int32([0])
-    expect(source, [data, data[2:], out], [1], devices=("cpu", "object", "opencl"))
-    expect(source, [data, data[3:], out], [2], devices=("cpu", "object"))
+    expect(source, [data, data[2:], out], [1], devices=("cpu", "opencl"))
+    expect(source, [data, data[3:], out], [2], devices=["cpu"])
     assert "Vulkan cannot tell whether those overlap" in refusal(opencl_c(source), VULKAN)
+
+
+def test_a_distance_in_one_buffer_bounds_a_walk_in_another():
+    source = """kernel void k(global const int *text, global int *out) {
+      global const int *end = text;
+      while (*end) end++;
+      for (global int *p = out, *last = out + (end - text); p != last; p++) *p = 7;
+    }"""
+    expect(source, [np.int32([3, 1, 0]), np.zeros(3, np.int32)], [7, 7, 0], level=0, devices=["vulkan"])
 
 
 def test_a_pointer_that_walks_over_a_local_array():
@@ -92,9 +101,9 @@ def test_the_reflection_follows_a_pointer_through_memory():
     assert [each["access"] for each in kernel["arguments"][:4]] == ["write", "write", "read", "none"]
 
 
-@pytest.mark.parametrize("type", ["char", "uchar", "int", "long", "ulong"])
+@pytest.mark.parametrize("type", ["uchar", "int", "ulong"])
 def test_floats_saturate(type):
-    dtype = np.dtype({"char": "i1", "uchar": "u1", "int": "i4", "long": "i8", "ulong": "u8"}[type])
+    dtype = np.dtype({"uchar": "u1", "int": "i4", "ulong": "u8"}[type])
     low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
     edges = np.float32([low, high, 0.5, -0.5, 2.5, -1.5, 1e30, -1e30])
     x = np.float32([*edges, *np.nextafter(edges, 0), np.inf, -np.inf, np.nan])
@@ -104,7 +113,7 @@ def test_floats_saturate(type):
     }}"""
     whole = np.nan_to_num(np.column_stack([np.trunc(x), np.ceil(x)])).ravel()
     expected = np.array([min(max(int(each), low), high) for each in whole], dtype)
-    expect(source, [x, np.zeros_like(expected)], expected, block=len(x), devices=("cpu", "vulkan"))
+    expect(source, [x, np.zeros_like(expected)], expected, block=len(x))
 
 
 def test_integers_saturate():

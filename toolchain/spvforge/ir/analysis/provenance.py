@@ -1,6 +1,7 @@
 """Finds the memory that each integer may be an address in, after Andersen (1994): without regard to order or offset."""
 
 from collections import defaultdict
+from collections.abc import Collection
 
 from spvforge.ir.analysis.pointers import flows
 from spvforge.ir.nodes import Function, Nest, Value, instructions_in, root_of
@@ -14,30 +15,32 @@ _STARTS = ("address", "const", "undef")
 class Provenance:
     """Memory is named by the operand of its `address`. For a function in which calls that take pointers are inlined."""
 
-    def __init__(self, function: Function) -> None:
+    def __init__(self, function: Function, plain: Collection[Value] = ()) -> None:
+        """The `plain` values are taken for numbers that lead nowhere."""
         values = list(instructions_in(function.block))
-        self.memories = list(dict.fromkeys(value.args[0] for value in values if value.op == "address"))
+        memories = dict.fromkeys(value.args[0] for value in values if value.op == "address")
+        self.numbers = {memory: number for number, memory in enumerate(memories)}
         self._contents: defaultdict[Value, Value] = defaultdict(lambda: Value("contents", VOID))
         self._found: defaultdict[Value, set[Value]] = defaultdict(set)
         self._heirs: defaultdict[Value, dict[Value, None]] = defaultdict(dict)  # these get all that a value has
         self._accesses: defaultdict[Value, list[Value]] = defaultdict(list)  # by pointer
         self._pending: list[tuple[Value, Value]] = [(param, OUTSIDE) for param in function.block.params]
-        self._pending += [(self._contents[each], OUTSIDE) for each in self.memories if each in function.block.params]
+        self._pending += [(self._contents[each], OUTSIDE) for each in memories if each.op == "param"]
         self._sources: defaultdict[Value, list[Value]] = defaultdict(list)
         for receiver, source in flows(function):
             self._sources[receiver].append(source)
             self._link(source, receiver)
         for value in values:
-            self._note(value)
+            if value not in plain:
+                self._note(value)
         self._spread()
         leaves = [value for sources in self._sources.values() for value in sources if value not in self._sources]
         self._computed = self._choices_of([value for value in leaves if value.op not in _STARTS])
         self._foreign = self._choices_of([value for value in leaves if self._found.get(value) == {OUTSIDE}])
 
     def of(self, value: Value) -> list[Value]:
-        """In the order of `memories`."""
-        found = self._found.get(value, ())
-        return [memory for memory in self.memories if memory in found]
+        """In the order of their `numbers`."""
+        return sorted(self._found.get(value, set()) - {OUTSIDE}, key=self.numbers.__getitem__)
 
     def may_be_foreign(self, value: Value) -> bool:
         """Whether it may be a number that no `address` has gone into."""

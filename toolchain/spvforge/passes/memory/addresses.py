@@ -35,6 +35,7 @@ _RELATIONS = INT_COMPARE | {"sub"}
 class Addresses(Rewriter):
     def __init__(self, module: Module) -> None:
         super().__init__(module)
+        self.without_differences: Provenance | None = None  # where overlap cannot be known
         self._has_addresses = self.target.api == "opencl" and self.target.allows("Int64")
 
     def applies(self, function: Function) -> bool:
@@ -43,9 +44,10 @@ class Addresses(Rewriter):
     def body(self, old: Function, params: Values) -> Values:
         for callee in old.callees:  # first, as this pass keeps state for one function at a time
             self.function(callee)
-        self.is_active = self.applies(old)
-        if self.is_active:
+        self.without_differences = None
+        if self.applies(old):
             self.old, self.provenance, self.alignments = old, Provenance(old), Alignments(old)
+            self.without_differences = None if self._has_addresses else self._without_differences()
             self.order = {value: i for i, value in enumerate(operands_in(old.block))}
             self.held = self._declare_anew()
             self.at_entry: dict[tuple[str, Value, Type], Value] = {}
@@ -53,6 +55,12 @@ class Addresses(Rewriter):
             uses.subtract(value.args[0] for value in instructions_in(old.block) if value.op in MEMORY_ACCESS)
             self.passed_on = {value for value, count in uses.items() if count and value.op == "at"}
         return super().body(old, params)
+
+    def _without_differences(self) -> Provenance:
+        """The distance between two pointers is the same wherever their buffer lies."""
+        subtractions = (value for value in instructions_in(self.old.block) if value.op == "sub")
+        differences = {value for value in subtractions if all(map(self.provenance.of, value.args))}
+        return Provenance(self.old, differences) if differences else self.provenance
 
     def _declare_anew(self) -> dict[Value, Value]:
         """The new form of each variable and constant that is only accessed at addresses."""
@@ -83,8 +91,8 @@ class Addresses(Rewriter):
             return self._pointer(old) if old in self.passed_on else old
         if old.op in MEMORY_ACCESS and old.args[0].op == "at":
             return self._access(old, args[1:])
-        if not self._has_addresses and self.is_active and old.op in _RELATIONS and old.args[0].type is I64:
-            self._refuse_overlap(*old.args)
+        if self.without_differences and old.op in _RELATIONS and old.args[0].type is I64:
+            self._refuse_overlap(self.without_differences, *old.args)
         return super().instruction(old, args)
 
     def _at_entry(self, op: str, type: Type, memory: Value) -> Value:
@@ -102,12 +110,12 @@ class Addresses(Rewriter):
     def _address(self, memory: Value) -> Value:
         if self._is_real(memory):
             return self._at_entry("address", I64, memory)
-        return constant(I64, _FIRST_NUMBER + _SPACING * self.provenance.memories.index(memory))
+        return constant(I64, _FIRST_NUMBER + _SPACING * self.provenance.numbers[memory])
 
-    def _refuse_overlap(self, left: Value, right: Value) -> None:
+    def _refuse_overlap(self, provenance: Provenance, left: Value, right: Value) -> None:
         kernel, params = self.old.kernel, self.old.block.params
         apart = {param for param, argument in zip(params, kernel.arguments if kernel else ()) if argument.restrict}
-        first, second = ({*self.provenance.of(side)} & {*params} - apart for side in (left, right))
+        first, second = ({*provenance.of(side)} & {*params} - apart for side in (left, right))
         if first and second and len(first | second) > 1:
             raise SourceError(
                 "this compares pointers that may lead into two buffers, and Vulkan cannot tell whether those overlap; "

@@ -1,7 +1,7 @@
 """Forwards a pointer through a variable that only ever holds that one.
 
-Without optimisation, clang stores each parameter in a variable. A pointer that is taken from the store instead need not
-have a flat form, so it may lead to anything.
+Without optimisation, clang stores each parameter in a variable. A pointer that is taken from the store instead is still
+known to start at its buffer, so its indices can be analysed.
 """
 
 from collections.abc import Sequence
