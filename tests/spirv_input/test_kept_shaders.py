@@ -188,7 +188,7 @@ def test_images_are_described_and_get_no_cpu_code():
     assert kernel["push_constants_size"] == 4
     for kind in ("ll", "o"):
         error, note = refusal(binary, emit=[kind], may_keep=True).splitlines()
-        assert "error: OpTypeImage at word" in error and note.endswith("pass --emit spv,json,h")
+        assert "error: OpTypeImage at word" in error and note.endswith("pass --emit spv,json")
 
 
 def test_what_the_target_lacks_is_named():

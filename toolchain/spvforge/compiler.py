@@ -180,7 +180,7 @@ class _Job:
             self.warnings += plan.warnings_for_cpu(warnings)
         elif not self.options.omits_cpu_code:
             self.errors += refusals
-            self.notes.append(SourceError("only a GPU can run this shader; for that, pass --emit spv,json,h"))
+            self.notes.append(SourceError("only a GPU can run this shader; for that, pass --emit spv,json"))
             return
         else:
             message = f"this shader gets no CPU code and no launch function: {refusals[0].message}"
