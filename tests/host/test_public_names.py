@@ -23,7 +23,8 @@ def keys(value):
 def test_the_manual_has_each_name_of_the_header():
     names = set(re.findall(r"\bspvforge_\w+", HEADER, re.IGNORECASE)) - {"SPVFORGE_INLINE"}  # it is undefined again
     by_a_rule = r"spvforge_((i|f|bf)\d\w*_buffer|f[68]E\d\w+)"  # one for each scalar type
-    assert {name for name in names if not re.fullmatch(by_a_rule, name)} <= words("host.md")
+    documented = words("host.md") | words("runtime.md") | words("table.md")
+    assert {name for name in names if not re.fullmatch(by_a_rule, name)} <= documented
 
 
 @pytest.mark.parametrize("flags", [[], ["--no-vulkan"]])
@@ -38,6 +39,12 @@ def test_the_manual_has_each_key_of_the_reflection(options):
     source = "gpu.module @m { gpu.func @k(%a: memref<?xf32>, %b: f32) kernel { gpu.return } }"
     assert {"binding", "constants"} & (found := keys(spvforge.compile(source, **options).reflection))
     assert found <= words("abi.md")
+
+
+def test_the_manual_has_each_key_of_a_programs_reflection():
+    source = "func.func @main(%x: tensor<?xf32>) -> tensor<?xf32> { %y = math.exp %x : tensor<?xf32>\n"
+    found = keys(spvforge.compile(source + "return %y : tensor<?xf32> }").reflection)
+    assert {"programs", "internal"} <= found <= words("abi.md")
 
 
 def test_a_loaded_file_shows_only_its_kernels():
