@@ -23,12 +23,21 @@ Symbols = Callable[[str], int]  # gives a symbol's address, which is valid as lo
 def link(code: bytes, symbols: list[str]) -> Symbols:
     """Loads an object. That needs a C compiler only for thread-local data. Raises DeviceError."""
     if _has_thread_locals(code):
-        library = load_library({"kernels.o": code}, is_shared=False)
-        return lambda name: ctypes.addressof(ctypes.c_char.in_dll(library, name))
+        library = load_library({"kernels.o": code, "addresses.c": _address_table(symbols)}, is_shared=False)
+        addresses = dict(zip(symbols, (ctypes.c_size_t * len(symbols)).in_dll(library, "addresses")))
+        return addresses.__getitem__
     try:
         return native.link_in_memory(code, symbols)
     except RuntimeError as error:
         raise DeviceError(f"cannot link the kernels: {error}") from None
+
+
+def _address_table(symbols: list[str]) -> bytes:
+    """Writes C that exports the symbols' addresses, since a shared library keeps some of them hidden."""
+    lines = ["#define TEXT(x) #x", "#define LABEL(prefix, name) __asm__(TEXT(prefix) name)"]
+    lines += [f'extern const char s{n}[] LABEL(__USER_LABEL_PREFIX__, "{name}");' for n, name in enumerate(symbols)]
+    lines.append(f"const void *const addresses[] = {{{', '.join(f's{n}' for n in range(len(symbols)))}}};\n")
+    return "\n".join(lines).encode()
 
 
 def _has_thread_locals(code: bytes) -> bool:
