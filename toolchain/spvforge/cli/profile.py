@@ -34,10 +34,11 @@ def profile_table(runs: Sequence[TimedRun], source: str) -> list[str]:
     table = [
         "  ".join(f"{cell:{'>' if i < 3 else '<'}{widths[i]}}" for i, cell in enumerate(row)).rstrip() for row in rows
     ]
+    count = len(later[-1].launches)
     set_up = sum(each.duration for each in first.launches if each.is_set_up)
     return [
         *table,
-        f"kernels: {_milliseconds(whole)} in {len(later[-1].launches)} launches",
+        f"kernels: {_milliseconds(whole)} in {count} {'launch' if count == 1 else 'launches'}",
         f"fastest of {len(later)} run{'s' * (len(later) > 1)}: {_milliseconds(min(run.duration for run in later))}",
         f"first run: {_milliseconds(first.duration)}, with {_milliseconds(set_up)} in the kernels of set-up",
     ]
