@@ -46,7 +46,8 @@ def run_batch(
             bars.advance(result)
     session.close()  # Not after Ctrl-C, since it waits for uploads.
     reported = not arguments.report or summary.write_report(arguments.report, session.remote_counts())
-    listed = not arguments.depfile or _write_depfile(arguments, jobs, summary.results, manifest)
+    has_rules = arguments.report or not arguments.check  # An empty depfile would hide the includes of the last build.
+    listed = not (arguments.depfile and has_rules) or _write_depfile(arguments, jobs, summary.results, manifest)
     print(summary.line())
     if not reported or not listed or summary.count("failed"):
         return 1
