@@ -138,7 +138,7 @@ UNREADABLE = {
     "bytecode": (b"ML\xefR\x0dMLIR", "this is MLIR bytecode; turn it into text with: mlir-opt"),
     "utf-16": (kernel("", "").encode("utf-16"), "if it was saved as UTF-16, save it as UTF-8"),
     "latin-1": (b"module \xe9 {}", "the byte 0xE9, which is not UTF-8"),
-    "glsl": (b"#version 450\n", "this is GLSL; compile it first, with: glslang -V"),
+    "glsl": (b"#version 450\n", "this is GLSL; a compute shader is read only from a file"),
     "wide alias": (WIDE_ALIAS, "100,000 other aliases"),
     "deep alias": (DEEP_ALIAS, "or 1,000 levels"),
     "modules": (b"module {" * 2000, "nested deeper than the limit of 1,000 levels"),

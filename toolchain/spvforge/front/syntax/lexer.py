@@ -57,6 +57,12 @@ def without_comments(token: str) -> str:
     return re.sub(COMMENT, "", token) if "//" in token and (token[0] == "<" or token[-1] == "<") else token
 
 
+_START_OF_A_SHADER = (
+    rb"(?:\xef\xbb\xbf)?(?:\s++|//.*+|/\*(?s:.*?)\*/)*+"
+    rb'(?:(?P<version>#version +\d)|#include *["<]|#(?:define|pragma|ifn?def) +\w|(?:__)?kernel\s+void\b)'
+)
+
+
 def check_size(data: bytes) -> None:
     if len(data) > limits.SOURCE_BYTES:
         raise SourceError(f"the file is larger than the limit of {limits.SOURCE_BYTES >> 20} MiB")
@@ -67,8 +73,11 @@ def check_is_text(data: bytes) -> None:
         raise SourceError("this is StableHLO bytecode; write the text instead, as JAX's mlir_module() gives it")
     if data.startswith(b"ML\xefR"):
         raise SourceError("this is MLIR bytecode; turn it into text with: mlir-opt FILE -o TEXT.mlir")
-    if re.match(rb"#version +\d", data):
-        raise SourceError("this is GLSL; compile it first, with: glslang -V FILE -o FILE.spv", 0)
+    if shader := re.match(_START_OF_A_SHADER, data):
+        named = "is read only from a file, or a --stdin-name, that ends in"
+        if shader["version"]:
+            raise SourceError(f"this is GLSL; a compute shader {named} .comp")
+        raise SourceError(f"this is not MLIR; OpenCL C {named} .cl, and GLSL from one that ends in .comp")
     if data.startswith(b"; SPIR-V"):
         raise SourceError("this is SPIR-V assembly; assemble it first, with: spirv-as FILE -o FILE.spv", 0)
     if data.startswith((b"\xff\xfe", b"\xfe\xff")) or b"\0" in data[:4]:
