@@ -13,7 +13,7 @@ START = "cmake_minimum_required(VERSION 3.25)\nproject(p C)\nfind_package(spvfor
 PROJECT = """
 add_custom_command(OUTPUT net.mlir COMMAND cp "${CMAKE_CURRENT_SOURCE_DIR}/net.in" net.mlir DEPENDS net.in VERBATIM)
 spvforge_add_library(k %s NO_VULKAN SOURCES "my kernels/t.mlir" net.mlir s.comp TARGETS phone vulkan1.2
-  INCLUDE_DIRECTORIES "my kernels" DEFINES N=1 VARIANTS twice FACTOR=2.0 thrice FACTOR=3.0)
+  INCLUDE_DIRECTORIES "my kernels" DEFINES N=1 VARIANTS twice FACTOR=2.0 thrice FACTOR=3.0 OPTIONS -Werror)
 add_executable(app main.c)
 target_link_libraries(app PRIVATE k)
 """

@@ -1,7 +1,7 @@
 """A job is one source, or one piece of it, with its recipe and the files that it makes."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
 from spvforge.build.text import split_pieces
@@ -24,6 +24,7 @@ class Job(NamedTuple):
     piece: int | None = None
     weights_path: str | None = None  # an output only if the source has weights
     shader: "Snapshot | None" = None  # None: take it when the job's turn comes, if the source is a shader
+    siblings_use: "Callable[[Job, str], bool] | None" = None  # whether a source built with it uses that constant
 
     def with_weights(self) -> "Job":
         """For a source that is known to have some."""

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from glob import escape, glob
 
 from spvforge.build.jobs import Job, plan_jobs
+from spvforge.build.siblings import as_siblings
 from spvforge.config.manifest import KernelSet, Manifest, Pattern
 from spvforge.config.recipe import PROGRAM_SETTINGS, Recipe
 from spvforge.diagnostics import CompileError, Diagnostic
@@ -19,6 +20,7 @@ def plan_project(manifest: Manifest, output: str, outer: Recipe, only: Collectio
     jobs = []
     for kernels in manifest.kernels:
         sources = _find_sources(manifest, kernels, output)
+        own = []
         for target, common in kernels.recipes.items():
             if only and target not in only:
                 continue
@@ -29,7 +31,8 @@ def plan_project(manifest: Manifest, output: str, outer: Recipe, only: Collectio
                 for source in sources:
                     inside = [part for part in os.path.splitext(source)[0].split(os.sep) if part != os.pardir]
                     base = os.path.normpath(os.path.join(output, target, *inside)) + (f".{variant}" if variant else "")
-                    jobs += plan_jobs(os.path.normpath(os.path.join(root, source)), recipe, base, label)
+                    own += plan_jobs(os.path.normpath(os.path.join(root, source)), recipe, base, label)
+        jobs += as_siblings(own)
     return jobs
 
 

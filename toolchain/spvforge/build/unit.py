@@ -2,6 +2,7 @@
 
 import copy
 import os
+import re
 from typing import TYPE_CHECKING
 
 from spvforge.back.c.header import Code, Module, standalone_header
@@ -21,6 +22,8 @@ from spvforge_cache.digests import digest
 if TYPE_CHECKING:
     from spvforge.build.splitting import Recall
 
+_UNUSED_CONSTANT = r"(?:nothing uses '|--spec )([^':]+)'?: this file has no specialisation constant"
+
 
 def job_options(job: Job) -> Options:
     options = job.recipe.options
@@ -34,6 +37,12 @@ def compiler_kinds(emit: tuple[str, ...]) -> tuple[str, ...]:
     """
     kinds = [part for kind in emit if kind != "weights" for part in (("spv", "json") if kind == "h" else (kind,))]
     return tuple(dict.fromkeys(kinds)) or ("spv",)
+
+
+def _is_for_a_sibling(diagnostic: Diagnostic, job: Job) -> bool:
+    """Whether it warns of a value that this source ignores, but another that is built with it does not."""
+    unused = re.match(_UNUSED_CONSTANT, diagnostic.message)
+    return bool(unused and job.siblings_use and job.siblings_use(job, unused[1]))
 
 
 class Unit:
@@ -100,7 +109,7 @@ class Unit:
 
     def _result(self, status: str, reason: str) -> Result:
         job = self.job
-        located = self.prepared.locate(self.diagnostics)
+        located = self.prepared.locate(each for each in self.diagnostics if not _is_for_a_sibling(each, job))
         diagnostics = respell_all(as_errors(located) if job.recipe.werror else located, job.recipe.front_end)
         if any(each.severity == "error" for each in diagnostics):
             return Result(job, "failed", {}, diagnostics, reason)

@@ -1,5 +1,6 @@
 """Sorts a variant's values: those that the source's text does not use are for its specialisation constants."""
 
+import os
 import re
 from collections.abc import Collection, Iterable
 
@@ -22,8 +23,8 @@ def for_macros(texts: Iterable[bytes], recipe: Recipe, options: Options) -> tupl
     """For GLSL and OpenCL C: the options, and the macros. One with a constant's name would spoil its declaration."""
     if not recipe.variant:
         return options, recipe.defines
-    text = re.sub(rb"(?s)/\*.*?\*/|//[^\n]*", b" ", b"\n".join(texts))
-    words = set(re.findall(rb"\w+", text))
+    text = without_comments(texts)
+    words = set(re.findall(rb"\w+", b" ".join([text, *(os.fsencode(value) for _, value in recipe.defines)])))
     declared = set(re.findall(rb"\bconstant_id\b[^;{}]*?\)[\w\s]*?(\w+)\s*=", text))
     tested = set(re.findall(rb"\w+", b" ".join(re.findall(rb"(?m)^[ \t]*#[ \t]*(?:if|elif).*", text))))
     names = [name for name, _ in recipe.variant]
@@ -36,6 +37,10 @@ def for_macros(texts: Iterable[bytes], recipe: Recipe, options: Options) -> tupl
     ]
     macros = tuple(pair for pair in recipe.defines if pair[0] not in constants)
     return _with_constants(options, recipe, constants + unused), macros
+
+
+def without_comments(texts: Iterable[bytes]) -> bytes:
+    return re.sub(rb"(?s)/\*.*?\*/|//[^\n]*", b" ", b"\n".join(texts))
 
 
 def _with_constants(options: Options, recipe: Recipe, names: Collection[str]) -> Options:

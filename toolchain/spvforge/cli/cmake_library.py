@@ -19,6 +19,7 @@ from spvforge.build.depfile import Rule, write_depfile
 from spvforge.build.jobs import Job, Result, read_text, source_stem
 from spvforge.build.library import Defines, Library
 from spvforge.build.outputs import write_file
+from spvforge.build.siblings import as_siblings
 from spvforge.cli.batch import run_batch
 from spvforge.cli.flags import UsageError, add_build_flags, add_compiler_flags, new_parser, read_recipe, used_manifest
 from spvforge.config.recipe import Recipe, read_name, read_variant
@@ -140,7 +141,7 @@ def build(request: Request, blank: str | None) -> int:
     """`blank` is an object that defines nothing, if the plan asked for one."""
     library, jobs = _plan(request, reads_sources=True)
     Path(_stamp(request, library)).unlink(missing_ok=True)  # A failed job's outputs are removed.
-    return run_batch(jobs, request.arguments, request.manifest, partial(_finish, request, library, blank))
+    return run_batch(as_siblings(jobs), request.arguments, request.manifest, partial(_finish, request, library, blank))
 
 
 def _finish(request: Request, library: Library, blank: str | None, results: Sequence[Result]) -> None:

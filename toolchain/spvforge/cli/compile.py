@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from spvforge.build.jobs import Job, plan_jobs, source_stem
 from spvforge.build.shaders.languages import language_of
+from spvforge.build.siblings import as_siblings
 from spvforge.build.unit import Unit
 from spvforge.cli.batch import run_batch
 from spvforge.cli.flags import UsageError, add_build_flags, add_compiler_flags, read_recipe, used_manifest
@@ -67,7 +68,7 @@ def run(arguments: argparse.Namespace) -> int:
         ]
     if arguments.print_ir_after:
         return max([_print_ir(job, arguments.print_ir_after) for job in jobs], default=0)
-    return run_batch(jobs, arguments, used_manifest(arguments))
+    return run_batch(as_siblings(jobs), arguments, used_manifest(arguments))
 
 
 def _read_stdin() -> bytes:

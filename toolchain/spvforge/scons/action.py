@@ -7,6 +7,7 @@ from SCons.Builder import Builder
 from SCons.Errors import BuildError, UserError
 
 from spvforge.build.shaders.languages import language_of
+from spvforge.build.siblings import Siblings
 from spvforge.diagnostics import OUT_OF_MEMORY
 from spvforge.scons.declaration import Adapter, Declaration
 from spvforge.scons.run import current_run
@@ -48,10 +49,10 @@ _SHADER_BUILDER = Builder(
 
 
 def declare(
-    env: Any, targets: list[Any], source: Any, adapt: Adapter, label: str = "", piece: int | None = None
+    env: Any, targets: list[Any], source: Any, adapt: Adapter, label: str, piece: int | None, siblings: Siblings
 ) -> list[Any]:
     """Has `source` compiled to `targets`, which has a File for each kind that the adapted recipe emits."""
-    declaration = Declaration(env, targets, source, adapt, label, piece)
+    declaration = Declaration(env, targets, source, adapt, label, piece, siblings)
     for target in targets:
         if target is source or target.get_internal_path() == declaration.original:
             raise UserError(f"{source} would be overwritten by its own output; name another target")

@@ -1,6 +1,7 @@
 """The builders Spirv, LlvmIr, Kernels and KernelProject: they name the targets of each source."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import lru_cache, partial
 from typing import Any
@@ -12,6 +13,7 @@ from SCons.Util import flatten
 
 from spvforge.build.jobs import check_outputs, read_whole
 from spvforge.build.library import Defines
+from spvforge.build.siblings import Siblings
 from spvforge.build.text import split_pieces
 from spvforge.config.recipe import KINDS, MANIFEST_NAME, Recipe, read_name, read_variant
 from spvforge.diagnostics import CompileError
@@ -52,13 +54,14 @@ def kernel_project(env: Any, target: Any, source: Any, **overrides: Any) -> Any:
     except (CompileError, ValueError) as error:
         raise UserError(str(error)) from None
     nodes = []
+    sets: defaultdict[object, Siblings] = defaultdict(Siblings)
     for job in jobs:
         file = env.fs.File(job.path)
         if job.weights_path and has_weights(env, file, job.recipe, job.piece):
             job = job.with_weights()
         targets = [env.fs.File(path) for path in job.outputs]
         adapt = partial(with_checks_and_programs, job.recipe)
-        nodes += declare(env, targets, file, adapt, job.label, job.piece)
+        nodes += declare(env, targets, file, adapt, job.label, job.piece, sets[job.siblings_use])
     return NodeList(nodes)
 
 
@@ -112,13 +115,15 @@ def _declare_all(
     defines = read_variants(variants)
     sources = find_sources(env, source)
     nodes = []
+    siblings = Siblings()
     for each, (folder, stem, suffixes) in zip(sources, _name_outputs(env, target, sources, emit)):
         for infix, label, variant, piece in expand_source(env, each, defines):
             kinds, endings = emit, suffixes
             if adds_weights and has_weights(env, each, _adapt(emit, variant, defines[variant], recipe), piece):
                 kinds, endings = (*emit, "weights"), [*suffixes, ".weights"]
             targets = [folder.File(_literal(stem + infix + ending)) for ending in endings]
-            nodes += declare(env, targets, each, partial(_adapt, kinds, variant, defines[variant]), label, piece)
+            adapt = partial(_adapt, kinds, variant, defines[variant])
+            nodes += declare(env, targets, each, adapt, label, piece, siblings)
     return NodeList(nodes)
 
 

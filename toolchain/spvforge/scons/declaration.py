@@ -10,6 +10,7 @@ from spvforge.build import sources
 from spvforge.build.jobs import Job, read_text, read_whole
 from spvforge.build.keys import make_key, recipe_digest
 from spvforge.build.shaders.languages import language_of
+from spvforge.build.siblings import Siblings
 from spvforge.build.text import split_pieces
 from spvforge.build.unit import compiler_kinds
 from spvforge.config.recipe import Recipe
@@ -24,7 +25,16 @@ Adapter = Callable[[Recipe], Recipe]
 class Declaration:
     """How some targets are made from one source."""
 
-    def __init__(self, env: Any, targets: list[Any], source: Any, adapt: Adapter, label: str, piece: int | None):
+    def __init__(
+        self,
+        env: Any,
+        targets: list[Any],
+        source: Any,
+        adapt: Adapter,
+        label: str,
+        piece: int | None,
+        siblings: Siblings,
+    ) -> None:
         self.env = env
         self.targets = targets
         self.source = source
@@ -32,6 +42,8 @@ class Declaration:
         self.label = label
         self.piece = piece
         self.original = original_path(source)
+        self.siblings = siblings
+        siblings.add(self.original, self._job_unless_generated)
 
     def path(self) -> str:
         """The file that the user edits, and not its copy under a VariantDir."""
@@ -79,7 +91,16 @@ class Declaration:
             recipe = recipe._replace(include_dirs=self._include_dirs(), **found)
             with suppress(CompileError, ValueError):  # The build meets it again, and reports it.
                 shader = sources.snapshot_if_shader(self.path(), text, recipe)
-        return Job(self.path(), recipe, outputs, text, self.label, self.piece, shader=shader)
+        return Job(
+            self.path(), recipe, outputs, text, self.label, self.piece, shader=shader, siblings_use=self.siblings.use
+        )
+
+    def _job_unless_generated(self) -> Job | None:
+        """An include that is missing may be yet to be generated too. Raises OSError."""
+        if self.source.has_builder():
+            return None
+        job = self.job(self.path())
+        return None if job.shader and job.shader.lacks_includes() else job
 
     def _include_dirs(self) -> tuple[str, ...]:
         """Under a VariantDir a folder has two places: one for the user's files, and one for what is generated."""

@@ -13,6 +13,7 @@ from spvforge.back.c import runtime_files
 from spvforge.build.keys import compiler_digest
 from spvforge.build.library import Defines, Library, Member, Part
 from spvforge.build.outputs import write_file
+from spvforge.build.siblings import Siblings
 from spvforge.config.recipe import Recipe
 from spvforge.scons.action import declare
 from spvforge.scons.builders import expand_source, find_sources, read_variants, split_target
@@ -111,12 +112,13 @@ def _declare_members(
 ) -> None:
     first = next(iter(by_target.values()))
     recipe = read_recipe(first)
+    siblings = Siblings()
     for source in sources:
         for infix, label, variant, piece in expand_source(first, source, variants):
             stem, text = os.path.splitext(source.name)[0] + infix, peek(first, source, recipe, piece)
             for part in library.add(original_path(source), stem, label, variants[variant], recipe, text).parts:
                 files = [_file(folder, path) for path in part.files.values()]
-                declare(by_target[part.target], files, source, partial(_adapt, part), part.label, piece)
+                declare(by_target[part.target], files, source, partial(_adapt, part), part.label, piece, siblings)
 
 
 def _adapt(part: Part, recipe: Recipe) -> Recipe:

@@ -39,16 +39,23 @@ class Snapshot(NamedTuple):
     def includes(self) -> tuple[str, ...]:
         return tuple([file.path for file in self.originals.values()][1:])
 
+    def lacks_includes(self) -> bool:
+        return any(each.name not in self.copies for text in self.copies.values() for each in find_includes(text))
+
     def locate(self, diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
         """Moves diagnostics about the copies to the user's files."""
         return [self._locate(each) for each in diagnostics]
 
     def _locate(self, diagnostic: Diagnostic) -> Diagnostic:
         if not (file := self.originals.get(diagnostic.file)):
+            if diagnostic.file.isdigit():  # GLSL's number of a source string, which is no path
+                return Diagnostic(diagnostic.severity, f"at {diagnostic.file}:{diagnostic.line}: {diagnostic.message}")
             return diagnostic
+        path = "" if diagnostic.file == next(iter(self.originals)) else file.path
+        if re.search(rb"(?m)^[ \t]*#[ \t]*line\b", file.text):  # The number may not be that of a line of this text.
+            return diagnostic._replace(column=0, file=path)
         line = b"".join(file.text.split(b"\n")[diagnostic.line - 1 : diagnostic.line])
         column = diagnostic.column and len(line[: diagnostic.column - 1].decode(errors="replace")) + 1  # from bytes
-        path = "" if diagnostic.file == next(iter(self.originals)) else file.path
         return diagnostic._replace(column=column, source_line=line.decode(errors="replace"), file=path)
 
 
