@@ -226,3 +226,47 @@ def test_standard_input_stands_for_a_named_file(work):
     with (work / "src/text").open() as text:
         work.spvforge("compile", "-", "--stdin-name", "src/k.cl", "-o", "out", *FLAGS, stdin=text)
     assert list(work.files()) == ["k.ll", "k.spv"]
+
+
+def test_a_missing_include_is_not_sought_around_the_temporary_folder(work, glsl_compiler):
+    work.write("temporary/near.h", "")
+    work.write("far.h", "")
+    work.write("src/a/b/near.comp", '#version 450\n#include "../near.h"\nvoid main() {}\n')
+    work.write("src/a/b/far.cl", '#include "../../far.h"\n')
+    work.write("temporary/far.h", "")
+    assert counts(work.compile(env={"TMPDIR": str(work / "temporary")}, status=1)) == (0, 0, 2)
+
+
+def test_glsl_without_a_version_is_told_so(glsl_compiler):
+    (error,) = errors("// #version 450\nlayout(local_size_x = 4) in;\nvoid main() {}\n", "a.comp").diagnostics
+    assert error.message.startswith("it has no #version")
+
+
+@pytest.mark.parametrize(
+    ("directive", "start"), [("#line 1", "a.comp:1: error: 'x'"), ("#line 1 5", "a.comp: error: at 5:1: 'x'")]
+)
+def test_no_wrong_line_is_shown_after_a_line_directive(glsl_compiler, directive, start):
+    (line,) = str(errors(f"#version 450\n{directive}\nvoid main() {{ x; }}\n", "a.comp")).splitlines()
+    assert line.startswith(start)
+
+
+def test_a_repeated_message_is_given_once():
+    text = "#version 450\n#extension GL_KHR_shader_subgroup_basic : require\n"
+    text += "void main() { subgroupElect(); subgroupElect(); }\n"
+    assert len(errors(text, "a.comp", target="vulkan1.0").diagnostics) == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "suffix"),
+    [(BOM + "/* a\nb */\n// c\n" + GLSL, ".comp"), (OPENCL, ".cl"), ("__kernel void f() {}", ".cl")],
+)
+def test_a_shader_under_another_name_is_told_its_suffix(text, suffix):
+    assert f"ends in {suffix}" in str(errors(text, "a.txt"))
+
+
+def test_a_check_leaves_the_depfile_of_the_build(work):
+    write_shader(work, "a.comp", GLSL)
+    work.compile(*FLAGS, "--depfile", "a.d")
+    rules = (work / "a.d").read_text()
+    work.compile(*FLAGS, "--depfile", "a.d", "--check")
+    assert "scale.h" in rules and (work / "a.d").read_text() == rules

@@ -23,8 +23,10 @@ def read_messages(output: str) -> list[Diagnostic]:
             message = printable(re.sub(r"^'' : +", "", line[head.end() :]))
             number, column = int(head["line"] or 0), int(head["column"] or 0)
             file = os.path.normpath(head["file"]) if number else ""
-            found.append(Diagnostic(head["severity"].lower(), message, number, column, file=file))
-            is_open = True
+            diagnostic = Diagnostic(head["severity"].lower(), message, number, column, file=file)
+            is_open = not number or diagnostic.severity == "note" or diagnostic not in found
+            if is_open:
+                found.append(diagnostic)
         elif is_open:
             found[-1] = found[-1]._replace(message=printable(f"{found[-1].message}\n{line}"))
     if any(each.severity == "error" and each.line for each in found):  # glslang goes on to link what is left.

@@ -7,9 +7,11 @@ import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
+from spvforge.build.shaders.includes import find_includes
 from spvforge.build.shaders.languages import FrontCompiler
 from spvforge.build.shaders.messages import read_messages
 from spvforge.build.text import SPIRV_MAGICS
+from spvforge.build.variants import without_comments
 from spvforge.children import run_child
 from spvforge.config.recipe import Recipe
 from spvforge.diagnostics import CompileError, Diagnostic, printable
@@ -21,6 +23,7 @@ _UNSET = ("CPATH", "C_INCLUDE_PATH", "CCC_OVERRIDE_OPTIONS")
 _CLANG = "--target=spirv64 -x cl -O2 -nostdlibinc -fno-caret-diagnostics -fno-color-diagnostics -fno-crash-diagnostics"
 _OPENCL_C_FOR_TARGET = {"opencl1.2": "CL1.2", "opencl3.0": "CL3.0"}
 _VULKAN_FOR_SPIRV = ("vulkan1.0", "vulkan1.1", "vulkan1.1", "vulkan1.1", "vulkan1.1", "vulkan1.2", "vulkan1.3")
+_MOST_LEVELS_UP = 64
 _INCLUDE_EXTENSION = "GL_GOOGLE_include_directive"
 
 Defines = Iterable[tuple[str, str]]
@@ -36,7 +39,9 @@ def translate(
         flags = _glsl_flags(compiler.family, options, copies)
     flags += [*_define_flags(defines), *(["-g"] if with_lines else []), "-o", "spir-v", next(iter(copies))]
     try:
-        with tempfile.TemporaryDirectory(prefix="spvforge-") as folder:
+        with tempfile.TemporaryDirectory(prefix="spvforge-") as top:
+            folder = os.path.join(top, *["sub-folder"] * _levels_up(copies))
+            os.makedirs(folder, exist_ok=True)
             for name, text in copies.items():
                 Path(folder, name).write_bytes(text)
             done = _run(compiler, flags, folder)
@@ -46,6 +51,9 @@ def translate(
         raise CompileError([Diagnostic("error", f"cannot run {compiler.program}: {error}")]) from None
     printed = (done.stdout + done.stderr).decode(errors="replace")
     if done.returncode or not binary.startswith(SPIRV_MAGICS):
+        source = without_comments([next(iter(copies.values()))])
+        if compiler.family != "clang" and done.returncode > 0 and not re.search(rb"#\s*version\b", source):
+            raise CompileError([Diagnostic("error", "it has no #version; start it with a line such as #version 450")])
         raise CompileError(_failure(compiler, done.returncode, printed))
     own = [] if compiler.family == "clang" else list(_true_in_conditions(copies, defines))
     return binary, own + read_messages(printed)
@@ -66,6 +74,12 @@ def inline_includes(path: str, text: bytes, compiler: FrontCompiler, recipe: Rec
     if done.returncode:
         raise CompileError(_failure(compiler, done.returncode, done.stderr.decode(errors="replace")))
     return done.stdout
+
+
+def _levels_up(copies: Mapping[str, bytes]) -> int:
+    """How far an include that was not found climbs. It must not meet a stranger's file above the temporary folder."""
+    levels = [each.name.count("..") for text in copies.values() for each in find_includes(text)]
+    return min(max(levels, default=0), _MOST_LEVELS_UP)
 
 
 def _clang_flags(options: Options) -> list[str]:
@@ -100,7 +114,8 @@ def _run(
 def _failure(compiler: FrontCompiler, status: int, printed: str) -> list[Diagnostic]:
     messages = read_messages(printed)
     if status > 0 and any(each.severity == "error" for each in messages):
-        return [each if each.line else each._replace(message=f"{compiler.family}: {each.message}") for each in messages]
+        name = os.path.basename(compiler.program)
+        return [each if each.line else each._replace(message=f"{name}: {each.message}") for each in messages]
     how = f"was killed by signal {-status}" if status < 0 else "failed" if status else "wrote no SPIR-V"
     return [Diagnostic("error", printable(f"{compiler.program} {how}\n{printed.strip()}".rstrip()))]
 
