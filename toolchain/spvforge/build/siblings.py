@@ -4,7 +4,6 @@ A build system may compile one source alone, so this reads the others' text and 
 """
 
 import re
-import struct
 from array import array
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -95,6 +94,6 @@ def _binary_uses(binary: bytes) -> _Uses:
         words = array("I", binary)
         words.byteswap()
         binary = words.tobytes()
-    ids = {b"%d" % struct.unpack("<I", each) for each in re.findall(_DECORATE_SPEC_ID, binary)}
+    ids = {b"%d" % int.from_bytes(each, "little") for each in re.findall(_DECORATE_SPEC_ID, binary)}
     names = {*re.findall(rb"([A-Za-z_][\w.$]*+)\0", binary), *(b"workgroup_size_%c" % axis for axis in b"xyz")}
     return _Uses(ids | names if ids else set(), set())
