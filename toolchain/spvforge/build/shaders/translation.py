@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
+from spvforge.build.shaders.clang_prelude import prelude
 from spvforge.build.shaders.includes import find_includes
 from spvforge.build.shaders.languages import FrontCompiler
 from spvforge.build.shaders.messages import read_messages
@@ -23,6 +24,7 @@ _UNSET = ("CPATH", "C_INCLUDE_PATH", "CCC_OVERRIDE_OPTIONS")
 _CLANG = "--target=spirv64 -x cl -O2 -nostdlibinc -fno-caret-diagnostics -fno-color-diagnostics -fno-crash-diagnostics"
 _OPENCL_C_FOR_TARGET = {"opencl1.2": "CL1.2", "opencl3.0": "CL3.0"}
 _VULKAN_FOR_SPIRV = ("vulkan1.0", "vulkan1.1", "vulkan1.1", "vulkan1.1", "vulkan1.1", "vulkan1.2", "vulkan1.3")
+_PRELUDE = "spvforge-prelude.h"
 _MOST_LEVELS_UP = 64
 _INCLUDE_EXTENSION = "GL_GOOGLE_include_directive"
 
@@ -34,7 +36,7 @@ def translate(
 ) -> tuple[bytes, list[Diagnostic]]:
     """The SPIR-V of the first of a snapshot's copies, and the warnings. Raises CompileError."""
     if compiler.family == "clang":
-        flags = [*_clang_flags(options), "-c", "-I."]
+        flags = [*_clang_flags(options), "-c", "-I.", "-include", _PRELUDE]
     else:
         flags = _glsl_flags(compiler.family, options, copies)
     flags += [*_define_flags(defines), *(["-g"] if with_lines else []), "-o", "spir-v", next(iter(copies))]
@@ -44,6 +46,8 @@ def translate(
             os.makedirs(folder, exist_ok=True)
             for name, text in copies.items():
                 Path(folder, name).write_bytes(text)
+            if compiler.family == "clang":
+                Path(folder, _PRELUDE).write_text(prelude(), encoding="ascii")
             done = _run(compiler, flags, folder)
             output = Path(folder, "spir-v")  # No copy's name has a hyphen.
             binary = output.read_bytes() if output.exists() else b""
