@@ -96,6 +96,7 @@ def main():
         return 0
 
     os.environ |= {"POCL_KERNEL_CACHE": "0", "MESA_SHADER_CACHE_DISABLE": "true"}
+    os.environ |= {"POCL_WORK_GROUP_METHOD": "loops", "POCL_PREGION_VALUE_REMAT": "0"}  # See its faults in docs/ops.md.
     if arguments.graphs:
         graphs = [graph for size in range(1, 5) for graph in small_graphs.all_graphs(size)]
         attempt, work, unit = try_graphs, small_graphs.batches(graphs), f"batches of {len(graphs)} graphs"

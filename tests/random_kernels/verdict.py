@@ -22,6 +22,11 @@ class Failure(NamedTuple):
         return self.target, re.sub(r"'.*?'|\d+", "", gist)[:80]
 
 
+def _in_groups_of_one(case):
+    """The same invocations, and their grid. PoCL miscompiles some nested loops in larger groups."""
+    return case.source.replace(f"array<i32: {case.setup.block}, 1, 1>", "array<i32: 1, 1, 1>"), case.setup.invocations
+
+
 def failures(case, targets=None):
     setup = case.setup
     try:
@@ -31,9 +36,10 @@ def failures(case, targets=None):
     found = []
     for target in setup.targets if targets is None else targets:
         options = {"index_bits": setup.index_bits, "scalars": setup.scalars, "timeout": _TIMEOUT}
+        source, grid = _in_groups_of_one(case) if target.startswith("opencl") else (case.source, setup.grid)
         try:
             with vectors_as_loops() if setup.has_long_vectors else nullcontext():
-                outputs = run(case.source, case.arguments, setup.grid, target, **options)
+                outputs = run(source, case.arguments, grid, target, **options)
             compare(outputs, case.arguments, expected, "wrong result")
         except (AssertionError, CompileError) as error:
             found.append(Failure(target, str(error)))
