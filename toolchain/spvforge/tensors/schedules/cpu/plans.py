@@ -1,6 +1,9 @@
 """Chooses how a kernel uses vectors, from rough counts of the cycles that each way would take.
 
 Its lanes go either *across* neighbouring elements of the result, or *along* the innermost loop of its folds.
+
+The counts only rank the ways. They assume two loads and two multiply-adds in a cycle, and a cycle for each lane of a
+gather. The small weights break ties towards fewer loads and tiles, and are tuned with `./dev bench models`.
 """
 
 import math
