@@ -10,7 +10,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-import kernels
+import generated_kernels as kernels
 from measuring import CORES, Command, at_least, at_most, compare, measure, print_costs, print_ratio
 
 LOWERING = "convert-math-to-spirv,convert-gpu-to-spirv,spirv.module(spirv-lower-abi-attrs,spirv-update-vce)"

@@ -12,7 +12,7 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
-import kernels
+import generated_kernels as kernels
 from measuring import CORES, Command, at_least, at_most, compare, measure, print_costs
 
 SCONSTRUCT = """import spvforge.scons

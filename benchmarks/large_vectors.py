@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-import kernels
+import generated_kernels as kernels
 from measuring import Command, at_most, compare, measure, print_costs
 
 SIZES = (4, 2048)

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-import kernels
+import generated_kernels as kernels
 from cache import serve
 from distance import far_away
 from measuring import CORES, Command, Cost, at_least, at_most, measure, print_costs, print_ratio

@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-import kernels
+import generated_kernels as kernels
 from measuring import Command, at_most, compare, measure
 
 BUFFER = "memref<64xi32>"

@@ -12,7 +12,7 @@ from model_parts.workspace import Workspace
 
 _TARGETS = {
     "cpu": ["--iree-hal-target-device=local", "--iree-hal-local-target-device-backends=llvm-cpu"]
-    + ["--iree-llvmcpu-target-cpu=host"],
+    + ["--iree-llvmcpu-target-cpu=host", "--iree-llvmcpu-stack-allocation-limit=262144"],  # AVX-512 passes the default
     "vulkan": ["--iree-hal-target-device=vulkan"],
 }
 _SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1}
