@@ -75,7 +75,7 @@ class Accesses:
 
     def _reads(self, block: Block, fold_indices: tuple[Value, ...], guards: frozenset[Value] | None) -> Iterator[Read]:
         for value in block.body:
-            loops = frozenset().union(*map(self.loops_of, inputs_of(value)))
+            loops = frozenset().union(*[self._loops[each] for each in inputs_of(value) if each in self._loops])
             self._loops.update(dict.fromkeys((value, *results_of(value)), loops))
             if value.op == "element":
                 position = self._position(value)

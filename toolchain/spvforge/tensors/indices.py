@@ -22,6 +22,8 @@ class Sum(NamedTuple):
 
     def plus(self, other: "Sum", factor: int = 1) -> "Sum":
         """self + other * factor"""
+        if not other.terms:
+            return Sum(self.terms, self.offset + other.offset * factor)
         factors = dict(self.terms)
         for atom, own in other.terms:
             factors[atom] = factors.get(atom, 0) + own * factor
@@ -201,8 +203,10 @@ class Indices:
                 term = b(key.op, self.build(b, key.dividend, type, value_of), key.divisor)
             else:
                 term = b.resize(value_of(key), type, signed=True)
-            total = b("sub", total, term) if factor == -1 else b("add", total, b("mul", term, factor))
-        return b("add", total, index.offset)
+            if abs(factor) != 1:
+                term = b.binary("mul", term, constant(type, factor))
+            total = b.binary("sub" if factor == -1 else "add", total, term)
+        return b.binary("add", total, constant(type, index.offset)) if index.offset else total
 
 
 def _split(index: Sum, divisor: int) -> tuple[Sum, Sum]:
@@ -241,7 +245,11 @@ class ValueIndices(Indices):
         return self._sums[value]
 
     def simplified(self, b: Builder, index: Value) -> Value:
-        return self.value(b, self.of(index), index.type)
+        if index.op == "const":
+            return index
+        found = self.of(index)
+        is_plain = found.atom is not None and self.key_of(found.atom) is index
+        return index if is_plain else self.value(b, found, index.type)
 
     def value(self, b: Builder, index: Sum, type: Type) -> Value:
         def value_of(key: Hashable) -> Value:
