@@ -45,9 +45,9 @@ class InstructionWriter:
             return self.allocate(f"[{types.size_of(value.type.element)} x i8]")
         return self.module.variable(value) if value.op == "global" else spell_constant(value)
 
-    def allocate(self, what: str) -> str:
+    def allocate(self, what: str, alignment: int = ALIGNMENT) -> str:
         name = f"%memory{len(self.allocas)}"
-        self.allocas.append(f"  {name} = alloca {what}, align {ALIGNMENT}")
+        self.allocas.append(f"  {name} = alloca {what}, align {alignment}")
         return name
 
     def register(self) -> str:

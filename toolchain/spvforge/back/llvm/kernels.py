@@ -5,12 +5,14 @@ from functools import partial
 
 from spvforge.back.llvm.control_flow import BodyWriter
 from spvforge.back.llvm.entries import BOX_PARAMETERS, write_entries
-from spvforge.back.llvm.module import ModuleText
+from spvforge.back.llvm.module import ALIGNMENT, ModuleText
 from spvforge.ir import types
 from spvforge.ir.attributes import Global
 from spvforge.ir.interface import Kernel
 from spvforge.ir.nodes import Block, Function, Nest, Value
 from spvforge.ir.types import Type
+
+_CACHE_LINE = 64  # bytes. A vector that crosses one takes two accesses.
 
 
 class KernelWriter(BodyWriter):
@@ -91,7 +93,10 @@ class KernelWriter(BodyWriter):
             return super().unplaced(value)
         type, name = value.type.element, f"%stack{len(self.allocas)}"
         if type.kind != "array" or type.count:
-            start = self.allocate(f"[{types.size_of(type) + 2 * self.margin} x i8]")
+            length = types.size_of(type)
+            start = self.allocate(
+                f"[{length + 2 * self.margin} x i8]", _CACHE_LINE if length >= _CACHE_LINE else ALIGNMENT
+            )
         elif types.is_dynamic_memory(value.type):  # with room to round it up to whole elements
             sized_by = value.attribute(Global).sized_by
             size = self.kernel.dynamic_memory if sized_by is None else sized_by

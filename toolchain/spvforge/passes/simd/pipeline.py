@@ -12,6 +12,7 @@ from spvforge.passes.pipeline import CPU, Pass, rewrite
 from spvforge.passes.simd.grid import Gangs
 from spvforge.passes.simd.machine import Vectors
 from spvforge.passes.simd.prepare import Prepare, inline_small_kernels
+from spvforge.passes.simd.rounds import UnrollRounds
 from spvforge.passes.simd.unroll import UnrollRows
 from spvforge.passes.vectors import split
 
@@ -28,6 +29,7 @@ def for_object(machine: Vectors) -> tuple[Pass, ...]:
         rewrite("simd-prepare", Prepare),
         *(halves if machine.halves and step.name == halves.name else step for step in CPU),
         rewrite("lane-math", partial(LaneMath, has_fma=machine.fma, has_rounding=machine.rounding)),
+        rewrite("simd-rounds", UnrollRounds),
         rewrite("simd-unroll", partial(UnrollRows, machine=machine)),
         rewrite("simd", partial(Gangs, machine=machine)),
     )
