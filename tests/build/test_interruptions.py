@@ -69,6 +69,8 @@ def test_ctrl_c_does_not_wait_for_llvm(work, words, status, message):
     with session(work, words) as process:
         wait_until(lambda: members(process, b"serve_one_object"))
         (llvm,) = members(process, b"serve_one_object")
+        # A child that the parent is still starting ends itself, which a stopped one cannot. So let it get to work.
+        wait_until(lambda: b"llvmlite" in Path(f"/proc/{llvm}/maps").read_bytes())
         os.kill(llvm, signal.SIGSTOP)  # Now it takes for ever.
         process.send_signal(signal.SIGINT)
         assert (process.communicate(timeout=20)[1], process.returncode) == (message, status)
