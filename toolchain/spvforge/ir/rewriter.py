@@ -79,6 +79,14 @@ class Rewriter:
         for callee in old.callees:
             self.function(callee)
 
+    def body_with(self, memories: dict[Value, Value], old: Function, params: Values) -> Values:
+        """Builds the body with new forms of some memories, which another kernel may hold differently."""
+        self.values |= memories
+        results = self.inline(old.block, params)
+        for memory in memories:
+            del self.values[memory]
+        return results
+
     # Types
 
     def scalar_type(self, type: Type) -> Type:

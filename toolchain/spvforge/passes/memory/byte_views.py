@@ -58,12 +58,7 @@ class ByteViews(Rewriter):
         return new
 
     def body(self, old: Function, params: Values) -> Values:
-        retyped = _retyped(old)
-        self.values |= retyped
-        results = super().body(old, params)
-        for memory in retyped:  # another kernel may hold it differently
-            del self.values[memory]
-        return results
+        return self.body_with(_retyped(old), old, params)
 
     def instruction(self, old: Value, args: tuple[Value, ...]) -> Value:
         b = self.b

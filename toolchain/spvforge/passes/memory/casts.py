@@ -64,12 +64,7 @@ class Casts(Rewriter):
         return [retyped.get(param, param).type for param in old.block.params], list(old.result_types)
 
     def body(self, old: Function, params: Values) -> Values:
-        retyped = self._retyped(old)
-        self.values |= retyped
-        results = super().body(old, params)
-        for memory in retyped:  # another kernel may hold it differently
-            del self.values[memory]
-        return results
+        return self.body_with(self._retyped(old), old, params)
 
     def instruction(self, old: Value, args: tuple[Value, ...]) -> Value:
         cast = _cast_of(old)
