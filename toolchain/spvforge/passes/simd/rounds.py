@@ -9,7 +9,7 @@ A tree reduction then needs masks only in the rounds that are narrower than a ve
 from spvforge.ir.builder import Values
 from spvforge.ir.nodes import Function, Nest, Value, count_instructions, instructions_in
 from spvforge.ir.rewriter import Rewriter
-from spvforge.passes.simd.trips import count_of
+from spvforge.passes.simd.trips import count_of, inline_trips
 
 _MOST_ROUNDS = 10  # of a tree over 1,024 invocations
 _MOST_INSTRUCTIONS = 400  # of a function's unrolled loops together
@@ -25,12 +25,7 @@ class UnrollRounds(Rewriter):
     def nest(self, old: Nest, args: tuple[Value, ...]) -> Values:
         if not (rounds := _rounds(old)):
             return super().nest(old, args)
-        head, body = old.blocks
-        params: Values = args
-        for _ in range(rounds):
-            self.inline(head, params)
-            params = self.inline(body)
-        return self.inline(head, params)
+        return self.inline(old.blocks[0], inline_trips(self, old, args, rounds))
 
 
 def _rounds(loop: Nest) -> int:

@@ -1,8 +1,10 @@
-"""Finds the loops that count between constants."""
+"""Finds the loops that count between constants, and writes out their trips."""
 
 from typing import NamedTuple
 
+from spvforge.ir.builder import Values
 from spvforge.ir.nodes import Nest, Value, signed
+from spvforge.ir.rewriter import Rewriter
 
 
 class Count(NamedTuple):
@@ -27,3 +29,12 @@ def count_of(loop: Nest) -> Count | None:
     if step <= 0 or end + step > 1 << counter.type.bits - 1 or (test.op == "ult" and min(first, end) < 0):
         return None
     return Count(counter, step, max(0, -((first - end) // step)))
+
+
+def inline_trips(rewriter: Rewriter, loop: Nest, params: Values, count: int) -> Values:
+    """Builds that many trips one after another, without their tests, and gives the next trip's parameters."""
+    head, body = loop.blocks
+    for _ in range(count):
+        rewriter.inline(head, params)
+        params = rewriter.inline(body)
+    return params

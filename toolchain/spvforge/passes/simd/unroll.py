@@ -19,7 +19,7 @@ from spvforge.passes.simd.machine import Vectors
 from spvforge.passes.simd.prepare import MOST_INSTRUCTIONS
 from spvforge.passes.simd.runs import RUN_BYTES
 from spvforge.passes.simd.strides import Shape, Strides
-from spvforge.passes.simd.trips import count_of
+from spvforge.passes.simd.trips import count_of, inline_trips
 from spvforge.passes.simd.vectorize import has_known_ops
 
 _MOST_UNROLLED = 400  # instructions in a trip
@@ -41,15 +41,8 @@ class UnrollRows(Rewriter):
         factor = next((found[old] for found in self._factors.values() if old in found), 1)
         if factor == 1:
             return super().nest(old, args)
-        head, body = old.blocks
-
-        def trips(params: Values, _: Values) -> Values:
-            for _copy in range(factor):
-                self.inline(head, params)
-                params = self.inline(body)
-            return params
-
-        return self.b.loop(args, partial(self.loop_head, head), trips)
+        head = partial(self.loop_head, old.blocks[0])
+        return self.b.loop(args, head, lambda params, _: inline_trips(self, old, params, factor))
 
 
 def _invocations(function: Function) -> list[Block]:
