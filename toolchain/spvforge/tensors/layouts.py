@@ -44,15 +44,17 @@ class Layouts(TensorRewriter):
     def nest(self, old: Nest, args: tuple[Value, ...]) -> Values:
         if old.op != "generate":
             return super().nest(old, args)
-        self._read_as_copies = self._crossed_by_rows(old)
-        results = self._ordered(old, args)
+        crossed = self._crossed_by_rows(old)
+        orders = {tensor: order for tensor, order in self._orders.items() if tensor not in crossed}
+        self._read_as_copies = set(self.operands(crossed))
+        results = self._ordered(old, args, self._order(old, orders))
         self._read_as_copies = set()
         return results
 
     def _crossed_by_rows(self, generate: Nest) -> set[Value]:
-        """The copies of tensors whose new order would make a row's passes jump through memory, each of them."""
+        """Finds the old tensors whose new order would make each pass over a row jump through memory."""
         block = generate.blocks[0]
-        if split_rows(block).rank == len(block.params):
+        if not self._orders or split_rows(block).rank == len(block.params):
             return set()
 
         def jumping(orders: dict[Value, Order]) -> set[Value]:
@@ -60,10 +62,10 @@ class Layouts(TensorRewriter):
             moves = ((read, {read.steps.get(loop, 0) for loop in read.fold_indices}) for read in reads)
             return {read.tensor for read, steps in moves if 1 not in steps and steps - {0}}
 
-        return set(self.operands(jumping(self._orders) - jumping({})))
+        return jumping(self._orders) - jumping({})
 
-    def _ordered(self, old: Nest, args: tuple[Value, ...]) -> Values:
-        if (order := self._order(old)) is None:
+    def _ordered(self, old: Nest, args: tuple[Value, ...], order: Order | None) -> Values:
+        if order is None:
             return super().nest(old, args)
 
         def element(at: list[Value]) -> Values:
@@ -84,16 +86,11 @@ class Layouts(TensorRewriter):
         tensor, order = self._originals[tensor]
         return super().element(tensor, [indices[dimension] for dimension in order])
 
-    def _order(self, generate: Nest) -> Order | None:
+    def _order(self, generate: Nest, orders: dict[Value, Order]) -> Order | None:
         """The best order of a generate's dimensions; None if it stays as it is."""
         block = generate.blocks[0]
         if len(block.params) < 2 or not block.body or (generate in self._constants and not folds_of(block)):
             return None
-        orders = self._orders
-        if self._read_as_copies:
-            orders = {
-                tensor: order for tensor, order in orders.items() if self.value(tensor) not in self._read_as_copies
-            }
         accesses = Accesses(block, generate.args, orders)
         rank = split_rows(block).rank
         candidates = accesses.moving(block.params[rank:]) or accesses.moving(block.params)
